@@ -1,0 +1,3 @@
+from har_cli.cli import main
+
+main()

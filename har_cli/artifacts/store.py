@@ -1,0 +1,179 @@
+"""Writing a stage's artifact, and finding its input."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from har_cli import __version__
+from har_cli.artifacts import history, swap
+from har_cli.artifacts.manifest import FORMAT, MANIFEST, Artifact, Manifest, Parent, file_hash
+from har_cli.errors import HarError
+from har_cli.feedback import log
+
+if TYPE_CHECKING:
+    import numpy as np
+
+_WRITTEN_BY = {
+    "raw": "fetch",
+    "windows": "preprocess",
+    "bits": "booleanize",
+    "model": "train",
+    "program": "quantize",
+    "firmware": "export",
+}
+
+
+@dataclass
+class Draft:
+    """An artifact being written. Put files under `path`, and JSON values in the three dictionaries."""
+
+    path: Path
+    info: dict[str, Any] = field(default_factory=dict)
+    metrics: dict[str, Any] = field(default_factory=dict)
+    run: dict[str, Any] = field(default_factory=dict)
+    artifact: Artifact = field(init=False)  # set once `create`'s block has ended
+
+    def save_array(self, name: str, array: np.ndarray) -> None:
+        import numpy as np
+
+        np.save(self.path / f"{name}.npy", array, allow_pickle=False)
+
+
+def read(path: Path, *kinds: str) -> Artifact:
+    """The artifact at `path`, which must be of one of `kinds` if any are given."""
+    artifact = Artifact.open(path)
+    if kinds and artifact.kind not in kinds:
+        raise HarError(
+            f"{path} is a {artifact.kind} artifact, and this needs {' or '.join(kinds)}. {_how_to_make(kinds)}"
+        )
+    return artifact
+
+
+def find(path: Path | None, *kinds: str) -> Artifact:
+    """A stage's input: `path`, or else the last artifact of these kinds written from this folder."""
+    if path is not None:
+        return read(path, *kinds)
+    entries = [entry for entry in history.written_here() if not kinds or entry.kind in kinds]
+    if not entries:
+        wanted = f"{' or '.join(kinds)} artifact" if kinds else "artifact"
+        raise HarError(f"No {wanted} was written from this folder. {_how_to_make(kinds)}")
+    last = entries[-1]
+    swap.recover(last.path)
+    if not last.path.exists():
+        raise HarError(f"{last.path}, the last {last.kind} artifact written here, is gone. Name the input.")
+    artifact = read(last.path, *kinds)
+    log.info("Using %s", artifact.path)
+    return artifact
+
+
+def _how_to_make(kinds: Sequence[str]) -> str:
+    verbs = [_WRITTEN_BY[kind] for kind in kinds if kind in _WRITTEN_BY]
+    return f"Name one, or run `har {verbs[0]}` first." if verbs else "Name one."
+
+
+def _files(folder: Path) -> list[str]:
+    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if not path.is_dir())
+
+
+def check_destination(kind: str, out: Path | None, force: bool) -> None:
+    """Refuse an `out` that holds something worth keeping. Call it before long work; `create` checks again."""
+    history.written_here()
+    if out is None:
+        return
+    swap.recover(out)
+    if Path.cwd().resolve().is_relative_to(out.resolve()):
+        raise HarError(f"-o {out} would replace the working folder. Name a folder inside it.")
+    if not out.exists():
+        return
+    if not out.is_dir():
+        raise HarError(f"{out} is a file, and -o takes a folder. Name another.")
+    if force or not any(out.iterdir()):
+        return
+    remedy = "Name another folder, or replace it with --force."
+    try:
+        old = Artifact.parse(out)
+    except HarError as error:
+        raise HarError(f"{out} is not empty and is not an intact artifact. {remedy}") from error
+    if old.kind != kind:
+        raise HarError(f"{out} holds a {old.kind} artifact, not {kind}. {remedy}")
+    for name in _files(out):
+        is_build_output = name.startswith("build/") and "CMakeLists.txt" in old.manifest.files
+        if name != MANIFEST and not is_build_output and not old.is_intact(name):
+            raise HarError(f"{out / name} was edited or added after har wrote that folder. {remedy}")
+
+
+def _next_version(folder: Path) -> Path:
+    """Numbers are not reused after a deletion, so a child's path never leads to a stranger."""
+    names = [path.name for path in folder.iterdir()]
+    names += [entry.path.name for entry in history.written_here() if entry.path.resolve().parent == folder]
+    used = [int(name[1:]) for name in names if name[0] == "v" and name[1:].isdecimal()]
+    return folder / f"v{max(used, default=0) + 1}"
+
+
+def _relative(path: Path, start: Path) -> str:
+    on_one_drive = path.anchor == start.anchor
+    return Path(os.path.relpath(path, start) if on_one_drive else path).as_posix()
+
+
+@contextmanager
+def create(
+    kind: str,
+    out: Path | None = None,
+    *,
+    force: bool = False,
+    options: Mapping[str, Any] | None = None,
+    seed: int | None = None,
+    parents: Sequence[Artifact] = (),
+    inherit_from: Artifact | None = None,
+    listed: bool = True,
+) -> Iterator[Draft]:
+    """Write an artifact to `out`, or to the next `artifacts/<kind>/v<N>`. An error leaves nothing behind.
+
+    `inherit_from` is a parent whose own parents are recorded too, present or not, so that a late stage
+    reaches the windows in one step. `listed=False` keeps it out of the working folder's history.
+    """
+    check_destination(kind, out, force)
+    links = {}
+    if inherit_from:
+        links = {k: (inherit_from.parent_path(k), p.hash) for k, p in inherit_from.manifest.parents.items()}
+    links |= {parent.kind: (parent.path.resolve(), parent.hash) for parent in parents}
+    for path, _ in links.values():
+        if out and path.is_relative_to(out.resolve()):
+            raise HarError(
+                f"-o {out} would replace {history.shown(path)}, which this is made from. Name another."
+            )
+
+    folder = out.resolve().parent if out else (history.ROOT / kind).resolve()
+    with swap.staging(folder) as staged:
+        draft = Draft(staged)
+        yield draft
+        files = {name: file_hash(staged / name) for name in _files(staged)}
+        with swap.lock(folder):
+            check_destination(kind, out, force)
+            destination = out.resolve() if out else _next_version(folder)
+            manifest = Manifest(
+                kind=kind,
+                format=FORMAT,
+                tool=__version__,
+                options=dict(options or {}),
+                seed=seed,
+                info=draft.info,
+                metrics=draft.metrics,
+                files=files,
+                parents={k: Parent(path=_relative(p, destination), hash=h) for k, (p, h) in links.items()},
+                run={"written": datetime.now(UTC).isoformat(timespec="seconds"), **draft.run},
+            )
+            # Hash what a reader will see: JSON has no tuples, integer keys or NaN.
+            manifest = Manifest.model_validate_json(manifest.model_dump_json())
+            manifest.hash = manifest.content_hash()
+            (staged / MANIFEST).write_text(manifest.model_dump_json(indent=1) + "\n", encoding="utf-8")
+            swap.swap_in(staged, destination)
+    draft.artifact = Artifact(history.shown(destination), manifest)
+    if listed:
+        history.record(history.Entry(kind=kind, path=draft.artifact.path, hash=manifest.hash))

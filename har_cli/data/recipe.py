@@ -1,0 +1,50 @@
+"""What a window is: its channels, rate, length and stride. Windows, models and programs all carry one."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import BaseModel
+
+from har_cli.errors import HarError
+
+
+class Channel(BaseModel, frozen=True, extra="forbid"):
+    name: str
+    unit: str = ""  # known units are converted to g, rad/s or uT; "" is unknown
+    quantity: Literal["acceleration", "angular_rate", "magnetic_field", "other"] = "other"
+    sensor: str = ""  # the group that the channel belongs to, such as "total_acc" or "ankle_gyro"
+    axis: Literal["x", "y", "z", ""] = ""
+    site: str = ""  # sensors at one site sit in one housing, and turn together
+    # Set when gravity separation made this channel from the sensor's channel `source`.
+    part: Literal["gravity", "body"] | None = None
+    source: str | None = None
+
+
+class Recipe(BaseModel, frozen=True, extra="forbid"):
+    channels: tuple[Channel, ...]
+    rate_hz: float
+    window: int
+    stride: int
+    # Cut-off of the gravity filter: a causal second-order Butterworth low-pass, started in the
+    # steady state of a recording's first sample.
+    gravity_hz: float | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return [channel.name for channel in self.channels]
+
+    def indices(self, names: Sequence[str]) -> list[int]:
+        """The positions of the named channels or sensor groups, in the order asked, in any letter case."""
+        found: list[int] = []
+        for name in names:
+            wanted = name.casefold()
+            matches = [i for i, c in enumerate(self.channels) if c.name == name] or [
+                i for i, c in enumerate(self.channels) if wanted in (c.name.casefold(), c.sensor.casefold())
+            ]
+            if not matches:
+                raise HarError(f"There is no channel {name!r}. Choose from: {', '.join(self.names)}.")
+            found += [index for index in matches if index not in found]
+        return found
+
+    def select(self, names: Sequence[str]) -> "Recipe":
+        return self.model_copy(update={"channels": tuple(self.channels[i] for i in self.indices(names))})

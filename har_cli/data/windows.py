@@ -1,0 +1,72 @@
+"""Labelled windows, split by person: the content of a `windows` artifact."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from har_cli.artifacts import Artifact, Draft
+from har_cli.data.recipe import Recipe
+
+SPLITS = ("train", "val", "test")
+_ARRAYS = ("x", "y", "subject", "split", "recording", "start")
+
+
+@dataclass(frozen=True)
+class Windows:
+    x: np.ndarray  # float32 [window, time, channel], in physical units
+    y: np.ndarray  # int32 [window], an index into `classes`
+    subject: np.ndarray  # int32 [window], an index into `subjects`
+    split: np.ndarray  # int8 [window], an index into SPLITS
+    recording: np.ndarray  # int32 [window]; equal for windows cut from one unbroken stretch
+    start: np.ndarray  # int32 [window], the first sample's place in that stretch
+    recipe: Recipe
+    classes: tuple[str, ...]
+    subjects: tuple[str, ...]  # people, or whatever stands in for them (see `split_by`)
+    inputs: tuple[str, ...]  # the channels that models use unless told otherwise
+    name: str = ""  # the catalogue's name for the data set; "" for a user's own recordings
+    split_by: str = "person"
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, which: np.ndarray) -> Windows:
+        """The windows at these indices, or under this mask."""
+        return replace(self, **{name: getattr(self, name)[which] for name in _ARRAYS})
+
+    def part(self, split: str) -> Windows:
+        return self.take(self.split == SPLITS.index(split))
+
+    def select(self, channels: Sequence[str] | None = None) -> Windows:
+        """Only these channels or sensor groups; by default, `inputs`."""
+        names = channels or self.inputs
+        recipe = self.recipe.select(names)
+        x = self.x if recipe == self.recipe else self.x.take(self.recipe.indices(names), axis=2)
+        return replace(self, x=x, recipe=recipe, inputs=tuple(recipe.names))
+
+    def save(self, draft: Draft) -> None:
+        for name in _ARRAYS:
+            draft.save_array(name, getattr(self, name))
+        draft.info.update(
+            name=self.name,
+            recipe=self.recipe.model_dump(),
+            classes=self.classes,
+            subjects=self.subjects,
+            inputs=self.inputs,
+            split_by=self.split_by,
+        )
+
+    @classmethod
+    def load(cls, artifact: Artifact) -> Windows:
+        info = artifact.info
+        return cls(
+            **{name: artifact.array(name) for name in _ARRAYS},
+            recipe=Recipe.model_validate(info["recipe"]),
+            classes=tuple(info["classes"]),
+            subjects=tuple(info["subjects"]),
+            inputs=tuple(info["inputs"]),
+            name=info["name"],
+            split_by=info["split_by"],
+        )
