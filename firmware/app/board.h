@@ -1,0 +1,33 @@
+/* What the application needs from a board. A port implements these and nothing else. */
+#ifndef BOARD_H
+#define BOARD_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define REG(address) (*(volatile uint32_t *)(address))
+
+/* Bring up the clock that board.toml states, and the serial port at 921,600 baud, 8N1. */
+void board_init(void);
+
+/* The next byte from the serial port, or -1 at once if there is none. */
+int board_receive(void);
+
+void board_send(uint8_t byte);
+
+/* The chip's unique id. A board that has none leaves the zeros, and is never taken for silicon. */
+void board_unique_id(uint32_t id[3]);
+
+/* The rest is needed only by images with a sensor or a meter. */
+typedef enum { BOARD_BUS_SENSOR, BOARD_BUS_METER } board_bus_t;
+
+void board_i2c_init(board_bus_t bus);
+
+/* Write `sent` bytes to a 7-bit address, then read `wanted` bytes. False if it fails or stalls. */
+bool board_i2c(board_bus_t bus, uint8_t address, const uint8_t *out, uint32_t sent, uint8_t *in,
+               uint32_t wanted);
+
+/* The level of the sensor's data-ready pin. */
+bool board_sensor_ready(void);
+
+#endif

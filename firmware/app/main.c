@@ -1,0 +1,105 @@
+/* Answer the host's requests and, in an image with a sensor, follow the sensor between them. */
+#include "board.h"
+#include "cpu.h"
+#include "har_config.h"
+#include "live.h"
+#include "protocol.h"
+#include "replay.h"
+
+#define FIRST_MODE (!HAR_HAS_SENSOR ? MODE_IDLE : HAR_HAS_MODEL ? MODE_PREDICT : MODE_CAPTURE)
+
+static frame_reader_t reader;
+static uint32_t mode;
+
+static void reply(uint8_t status, const void *payload, uint32_t length)
+{
+    reader.header.kind |= REPLY;
+    reader.header.status = status;
+    frame_send(&reader.header, payload, length);
+}
+
+/* Not inlined, so that its buffer is off the stack while the model runs. */
+__attribute__((noinline)) static void say_hello(void)
+{
+    const uint32_t before = cpu_cycles();
+    hello_t hello = {0};
+
+    hello.version = PROTOCOL_VERSION;
+    hello.first_mode = FIRST_MODE;
+#if HAR_HAS_MODEL
+    hello.classes = HAR_CLASSES;
+    hello.batch = REPLAY_BATCH;
+    for (uint32_t i = 0; i < sizeof hello.model_hash; i++) {
+        hello.model_hash[i] = HAR_MODEL_HASH[i];
+    }
+#endif
+#if HAR_HAS_SENSOR
+    hello.sensor_millihertz = HAR_SENSOR_MILLIHERTZ;
+    hello.sensor_micro_g = HAR_SENSOR_MICRO_G;
+    hello.sensor_micro_dps = HAR_SENSOR_MICRO_DPS;
+#endif
+    hello.image_crc = frame_crc(0, image_start, (uint32_t)(image_end - image_start));
+    hello.has_counter = cpu_cycles() != before;
+    if (hello.has_counter) { /* QEMU has no counter, and faults where the id would be */
+        board_unique_id(hello.unique_id);
+    }
+    reply(STATUS_OK, &hello, sizeof hello);
+}
+
+static uint8_t enter(uint32_t wanted)
+{
+    const uint32_t offered = 1u << MODE_IDLE |
+                             HAR_HAS_MODEL * (1u << MODE_WINDOWS | 1u << MODE_STREAM) |
+                             HAR_HAS_SENSOR * (1u << MODE_CAPTURE | 1u << FIRST_MODE);
+
+    if (wanted > MODE_CAPTURE || !(offered >> wanted & 1)) {
+        return STATUS_UNSUPPORTED;
+    }
+    mode = wanted;
+#if HAR_HAS_MODEL
+    replay_start(mode, &reader);
+#endif
+#if HAR_HAS_SENSOR
+    live_start(mode);
+#endif
+    return STATUS_OK;
+}
+
+static void serve(uint32_t length)
+{
+    frame_header_t *request = &reader.header;
+    answer_t answer = {STATUS_OK, 0, 0};
+
+    if (request->kind == REQUEST_HELLO) {
+        say_hello();
+        return;
+    }
+    if (request->kind == REQUEST_MODE) {
+        answer.status = enter(request->argument);
+    } else if (request->kind == REQUEST_STACK) {
+        request->argument = cpu_stack_peak();
+    } else {
+#if HAR_HAS_MODEL
+        replay_serve(mode, request, length, &answer);
+#else
+        (void)length;
+        answer.status = STATUS_UNSUPPORTED;
+#endif
+    }
+    reply(answer.status, answer.payload, answer.length);
+}
+
+int main(void)
+{
+    board_init();
+    enter(FIRST_MODE);
+    for (;;) {
+        const int32_t length = frame_receive(&reader);
+        if (length != FRAME_NONE && reader.header.kind < REQUEST_LIMIT) {
+            serve((uint32_t)length);
+        }
+#if HAR_HAS_SENSOR
+        live_poll(mode);
+#endif
+    }
+}

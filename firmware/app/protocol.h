@@ -1,0 +1,47 @@
+/* The messages between har and the firmware. Every request may safely be repeated. */
+#ifndef PROTOCOL_H
+#define PROTOCOL_H
+
+#include "frame.h"
+
+#define PROTOCOL_VERSION 1
+
+enum {
+    REQUEST_HELLO = 1,    /* -> hello_t */
+    REQUEST_MODE = 2,     /* argument: the mode, which starts afresh */
+    REQUEST_CLASSIFY = 3, /* a window -> result_t */
+    REQUEST_PROFILE = 4,  /* a window -> the cycles of each step */
+    REQUEST_PUSH = 5,     /* samples; argument: the first one's index -> progress_t */
+    REQUEST_ENERGY = 6,   /* a window; argument: how many times to classify it -> energy_t */
+    REQUEST_NAME = 7,     /* argument: a class -> its name in UTF-8 */
+    REQUEST_STACK = 8,    /* -> argument: cpu_stack_peak() */
+    REQUEST_LIMIT = 0x40, /* kinds from here on are not for the firmware, which ignores them */
+
+    REPLY = 0x80, /* added to the request's kind */
+
+    EVENT_FAULT = 0xA0,      /* argument: the fault status register; a reset follows */
+    EVENT_SAMPLE = 0xA1,     /* argument: the sample's index; the sensor's six counts */
+    EVENT_PREDICTION = 0xA2, /* argument: sensor samples so far; prediction_t */
+    EVENT_NO_SENSOR = 0xA3   /* once a second while the sensor does not answer */
+};
+
+enum { STATUS_OK, STATUS_UNSUPPORTED, STATUS_WRONG_MODE, STATUS_BAD_REQUEST, STATUS_NO_METER };
+
+/* A reset leaves MODE_WINDOWS and MODE_STREAM, which is how the host notices it. */
+enum { MODE_IDLE, MODE_WINDOWS, MODE_STREAM, MODE_PREDICT, MODE_CAPTURE };
+
+typedef struct {
+    uint32_t version;
+    uint32_t image_crc; /* of the flash as the chip reads it */
+    uint32_t unique_id[3];
+    uint32_t has_counter;
+    uint32_t first_mode; /* the mode after a reset */
+    uint32_t classes;
+    uint32_t batch; /* most samples in one REQUEST_PUSH */
+    uint32_t sensor_millihertz;
+    uint32_t sensor_micro_g; /* a count; these three are 0 without a sensor */
+    uint32_t sensor_micro_dps;
+    char model_hash[64]; /* hexadecimal; zero bytes without a model */
+} hello_t;
+
+#endif

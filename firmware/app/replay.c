@@ -1,0 +1,144 @@
+#include "replay.h"
+
+#include "cpu.h"
+#include "ina228.h"
+
+#define SAMPLE_BYTES (HAR_SENSOR_CHANNELS * sizeof(int16_t))
+#define WINDOW_BYTES (HAR_WINDOW * HAR_CHANNELS * sizeof(int16_t))
+
+progress_t replay_progress;
+
+/* Whole windows arrive in the stream's own buffer, so that the image holds only one. */
+static har_stream_t stream;
+
+static union {
+    int16_t samples[REPLAY_BATCH][HAR_SENSOR_CHANNELS];
+    struct {
+        uint32_t steps[HAR_STEPS];
+        uint32_t started;
+    } profile;
+#if HAR_HAS_METER
+    energy_t energy;
+#endif
+} scratch;
+
+/* What two readings of the counter differ by with nothing between them. */
+static uint32_t reading_cycles;
+
+void replay_start(uint32_t mode, frame_reader_t *reader)
+{
+    const uint32_t before = cpu_cycles();
+
+    reading_cycles = cpu_cycles() - before;
+    har_stream_init(&stream);
+    replay_progress.samples = replay_progress.windows = replay_progress.between_cycles = 0;
+    reader->payload = mode == MODE_WINDOWS ? (uint8_t *)stream.window : (uint8_t *)scratch.samples;
+    reader->capacity = mode == MODE_WINDOWS ? WINDOW_BYTES : sizeof scratch.samples;
+}
+
+static void classify(void)
+{
+    result_t *result = &replay_progress.last;
+    const uint32_t before = cpu_cycles();
+
+    result->label = har_classify((const int16_t *)stream.window, result->scores);
+    result->cycles = cpu_cycles() - before - reading_cycles;
+}
+
+int replay_push(const int16_t *sample)
+{
+    progress_t *progress = &replay_progress;
+    const uint32_t before = cpu_cycles();
+    const int label = har_stream_push(&stream, sample, progress->last.scores);
+    const uint32_t cycles = cpu_cycles() - before - reading_cycles;
+
+    progress->samples++;
+    if (label == HAR_PENDING) {
+        progress->between_cycles += cycles;
+        return 0;
+    }
+    progress->windows++;
+    progress->last.label = label;
+    progress->last.cycles = cycles;
+    return 1;
+}
+
+static void end_step(unsigned step)
+{
+    const uint32_t now = cpu_cycles();
+
+    scratch.profile.steps[step] += now - scratch.profile.started - reading_cycles;
+    scratch.profile.started = cpu_cycles();
+}
+
+static void profile(void)
+{
+    for (unsigned step = 0; step < HAR_STEPS; step++) {
+        scratch.profile.steps[step] = 0;
+    }
+    har_profiler = end_step;
+    scratch.profile.started = cpu_cycles();
+    har_classify((const int16_t *)stream.window, replay_progress.last.scores);
+    har_profiler = 0;
+}
+
+/* Stops after a window, so that a reply never has two to report. A repeat pushes nothing. */
+static void push(uint32_t first, uint32_t count)
+{
+    if (first == replay_progress.samples) {
+        for (uint32_t i = 0; i < count && !replay_push(scratch.samples[i]); i++) {
+        }
+    }
+}
+
+#if HAR_HAS_METER
+static uint8_t meter(uint32_t runs)
+{
+    if (!ina228_start()) {
+        return STATUS_NO_METER;
+    }
+    const uint32_t before = cpu_cycles();
+    for (; runs; runs--) {
+        har_classify((const int16_t *)stream.window, replay_progress.last.scores);
+    }
+    scratch.energy.cycles = cpu_cycles() - before;
+    return ina228_read(&scratch.energy) ? STATUS_OK : STATUS_NO_METER;
+}
+#endif
+
+void replay_serve(uint32_t mode, const frame_header_t *request, uint32_t length, answer_t *answer)
+{
+    const uint8_t kind = request->kind;
+
+    if (HAR_HAS_SENSOR && kind == REQUEST_NAME && request->argument < HAR_CLASSES) {
+        const char *name = har_class_names[request->argument];
+        answer->payload = name;
+        while (*(const volatile char *)name++) { /* volatile: or it becomes a call to strlen */
+            answer->length++;
+        }
+    } else if (kind == REQUEST_PUSH ? mode != MODE_STREAM : mode != MODE_WINDOWS) {
+        answer->status = STATUS_WRONG_MODE;
+    } else if (kind == REQUEST_PUSH ? length % SAMPLE_BYTES != 0 : length != WINDOW_BYTES) {
+        answer->status = STATUS_BAD_REQUEST;
+    } else if (kind == REQUEST_PUSH) {
+        push(request->argument, length / SAMPLE_BYTES);
+        answer->payload = &replay_progress;
+        answer->length = sizeof replay_progress;
+    } else if (kind == REQUEST_CLASSIFY) {
+        classify();
+        answer->payload = &replay_progress.last;
+        answer->length = sizeof replay_progress.last;
+    } else if (kind == REQUEST_PROFILE) {
+        profile();
+        answer->payload = scratch.profile.steps;
+        answer->length = sizeof scratch.profile.steps;
+#if HAR_HAS_METER
+    } else if (kind == REQUEST_ENERGY) {
+        answer->status = meter(request->argument);
+        answer->payload = &scratch.energy;
+        answer->length = sizeof scratch.energy;
+#endif
+    } else {
+        answer->status = STATUS_UNSUPPORTED;
+    }
+}

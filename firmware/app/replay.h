@@ -1,0 +1,43 @@
+/* The requests that run the model on data from the host. */
+#ifndef REPLAY_H
+#define REPLAY_H
+
+#include "har_config.h"
+#include "protocol.h"
+
+typedef struct {
+    uint8_t status;
+    const void *payload;
+    uint32_t length;
+} answer_t;
+
+#if HAR_HAS_MODEL
+#include "har_model.h"
+
+#define REPLAY_BATCH (HAR_SENSOR_CHANNELS < 48 ? 48 / HAR_SENSOR_CHANNELS : 1)
+
+typedef struct {
+    int32_t label;
+    uint32_t cycles;
+    int32_t scores[HAR_CLASSES];
+} result_t;
+
+typedef struct {
+    uint32_t samples;        /* pushed so far */
+    uint32_t windows;        /* classified so far */
+    uint32_t between_cycles; /* spent on the samples that ended no window; wraps */
+    result_t last;
+} progress_t;
+
+extern progress_t replay_progress;
+
+/* Empty the stream, and point the reader at the buffer that this mode's requests fill. */
+void replay_start(uint32_t mode, frame_reader_t *reader);
+
+/* Give the stream one sample. Nonzero if that ended a window: see `replay_progress.last`. */
+int replay_push(const int16_t *sample);
+
+void replay_serve(uint32_t mode, const frame_header_t *request, uint32_t length, answer_t *answer);
+#endif
+
+#endif

@@ -1,0 +1,14 @@
+/* How the B-L475E-IOT01A is wired. */
+#include "stm32l4.h"
+
+/* The ST-LINK's serial port. */
+#define SERIAL_BASE USART1_BASE
+#define SERIAL_CLOCK_REGISTER RCC_APB2ENR
+#define SERIAL_CLOCK_BIT RCC_APB2ENR_USART1EN
+#define SERIAL_PORT GPIOB_BASE
+#define SERIAL_TX_PIN 6
+#define SERIAL_RX_PIN 7
+
+/* The LSM6DSL's INT1. */
+#define SENSOR_READY_PORT GPIOD_BASE
+#define SENSOR_READY_PIN 11

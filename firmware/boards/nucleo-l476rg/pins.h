@@ -1,0 +1,10 @@
+/* How the NUCLEO-L476RG is wired. */
+#include "stm32l4.h"
+
+/* The ST-LINK's serial port. */
+#define SERIAL_BASE USART2_BASE
+#define SERIAL_CLOCK_REGISTER RCC_APB1ENR1
+#define SERIAL_CLOCK_BIT RCC_APB1ENR1_USART2EN
+#define SERIAL_PORT GPIOA_BASE
+#define SERIAL_TX_PIN 2
+#define SERIAL_RX_PIN 3

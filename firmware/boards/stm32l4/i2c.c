@@ -1,0 +1,106 @@
+/* I2C master at 400 kHz. The meter is on I2C1 (PB8, PB9: the Arduino header's D15 and D14), and the
+ * sensor, where there is one, on I2C2 (PB10, PB11). */
+#include "pins.h"
+
+enum { FUNCTION_I2C = 4, CLOCK_HSI16 = 2 };
+
+/* RM0351's fast-mode example for a 16 MHz clock. */
+#define TIMING                                                                                     \
+    (1u << I2C_TIMINGR_PRESC | 3u << I2C_TIMINGR_SCLDEL | 2u << I2C_TIMINGR_SDADEL |               \
+     3u << I2C_TIMINGR_SCLH | 9u << I2C_TIMINGR_SCLL)
+
+/* A byte takes 1,800 cycles, and a poll at least 4. */
+#define MOST_POLLS 20000u
+
+static uint32_t base_of(board_bus_t bus)
+{
+    return bus == BOARD_BUS_METER ? I2C1_BASE : I2C2_BASE;
+}
+
+/* A reset in mid-read leaves the part holding the data line low. Nine clock pulses free it. */
+static void free_bus(uint32_t clock_pin)
+{
+    REG(GPIOB_BASE + GPIO_BSRR) = 1u << clock_pin;
+    pin_configure(GPIOB_BASE, clock_pin, PIN_OUTPUT, 0);
+    for (uint32_t edge = 0; edge < 18; edge++) {
+        REG(GPIOB_BASE + GPIO_BSRR) = 1u << (edge % 2 ? clock_pin : clock_pin + 16);
+        for (volatile uint32_t pause = 0; pause < 64; pause++) {
+        }
+    }
+}
+
+void board_i2c_init(board_bus_t bus)
+{
+    const bool meter = bus == BOARD_BUS_METER;
+    const uint32_t base = base_of(bus), clock_pin = meter ? 8 : 10;
+
+    RCC(RCC_CCIPR) |= (uint32_t)CLOCK_HSI16 << (meter ? RCC_CCIPR_I2C1SEL : RCC_CCIPR_I2C2SEL);
+    clock_enable(RCC_APB1ENR1, meter ? RCC_APB1ENR1_I2C1EN : RCC_APB1ENR1_I2C2EN);
+    REG(base + I2C_CR1) = 0; /* also clears what a failed transfer left */
+
+    pin_configure(GPIOB_BASE, clock_pin + 1, PIN_INPUT, 0);
+    REG(GPIOB_BASE + GPIO_OTYPER) |= 3u << clock_pin; /* open drain */
+    free_bus(clock_pin);
+    pin_configure(GPIOB_BASE, clock_pin, PIN_ALTERNATE, FUNCTION_I2C);
+    pin_configure(GPIOB_BASE, clock_pin + 1, PIN_ALTERNATE, FUNCTION_I2C);
+
+    REG(base + I2C_TIMINGR) = TIMING;
+    REG(base + I2C_CR1) = 1u << I2C_CR1_PE;
+#ifdef SENSOR_READY_PORT
+    pin_configure(SENSOR_READY_PORT, SENSOR_READY_PIN, PIN_INPUT, 0);
+#endif
+}
+
+static bool wait_for(uint32_t base, uint32_t flag)
+{
+    for (uint32_t polls = 0; polls < MOST_POLLS; polls++) {
+        const uint32_t status = REG(base + I2C_ISR);
+        if (status & 1u << I2C_ISR_NACKF) {
+            break;
+        }
+        if (status & 1u << flag) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool board_i2c(board_bus_t bus, uint8_t address, const uint8_t *out, uint32_t sent, uint8_t *in,
+               uint32_t wanted)
+{
+    const uint32_t base = base_of(bus);
+    const uint32_t start = (uint32_t)address << (I2C_CR2_SADD + 1) | 1u << I2C_CR2_START;
+
+    REG(base + I2C_CR2) = start | sent << I2C_CR2_NBYTES | (wanted ? 0 : 1u << I2C_CR2_AUTOEND);
+    for (; sent; sent--) {
+        if (!wait_for(base, I2C_ISR_TXIS)) {
+            return false;
+        }
+        REG(base + I2C_TXDR) = *out++;
+    }
+    if (wanted) {
+        if (!wait_for(base, I2C_ISR_TC)) {
+            return false;
+        }
+        REG(base + I2C_CR2) =
+            start | wanted << I2C_CR2_NBYTES | 1u << I2C_CR2_RD_WRN | 1u << I2C_CR2_AUTOEND;
+    }
+    for (; wanted; wanted--) {
+        if (!wait_for(base, I2C_ISR_RXNE)) {
+            return false;
+        }
+        *in++ = (uint8_t)REG(base + I2C_RXDR);
+    }
+    if (!wait_for(base, I2C_ISR_STOPF)) {
+        return false;
+    }
+    REG(base + I2C_ICR) = 1u << I2C_ICR_STOPCF;
+    return true;
+}
+
+#ifdef SENSOR_READY_PORT
+bool board_sensor_ready(void)
+{
+    return REG(SENSOR_READY_PORT + GPIO_IDR) >> SENSOR_READY_PIN & 1;
+}
+#endif

@@ -1,0 +1,1 @@
+"""Talking to boards, real and virtual: the protocol, flashing, benchmarks, energy and live data."""

@@ -1,0 +1,134 @@
+"""Requests and replies over a port, with retries. The same code serves real and virtual boards."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from typing import Protocol
+
+from har_cli.device.protocol import BAUD, REPLY, VERSION, Decoder, Frame, Hello, Kind, Mode, Status
+from har_cli.errors import HarError
+from har_cli.export.elf import Image
+
+# Seconds to wait for each try of a request. They add up to how long a silent port takes to report.
+_PATIENCE = (0.1, 0.1, 0.2, 0.2, 0.4, 0.5, 1.0, 1.5)
+
+
+class Port(Protocol):
+    name: str
+
+    def write(self, data: bytes) -> None: ...
+
+    def read(self, timeout: float) -> bytes:
+        """What has arrived, waiting up to `timeout` seconds for the first byte. Empty means that none came."""
+
+    def close(self) -> None: ...
+
+
+class NoAnswer(HarError):
+    pass
+
+
+class WasReset(Exception):
+    """The firmware is no longer in the mode that it was put in."""
+
+
+class Link:
+    def __init__(self, port: Port) -> None:
+        self.port = port
+        self.retries = 0
+        self._decoder = Decoder()
+        self._frames: deque[Frame] = deque()
+        self._sequence = 0
+        self._heard = 0  # bytes
+
+    @property
+    def damaged(self) -> int:
+        return self._decoder.damaged
+
+    def receive(self, timeout: float) -> Frame | None:
+        """The next intact frame, or None if there is none within `timeout` seconds."""
+        deadline = time.monotonic() + timeout
+        while not self._frames:
+            data = self.port.read(timeout)
+            self._heard += len(data)
+            self._frames.extend(self._decoder.feed(data))
+            timeout = deadline - time.monotonic()
+            if not self._frames and (not data or timeout <= 0):
+                return None
+        frame = self._frames.popleft()
+        if frame.kind == Kind.FAULT:
+            raise HarError(
+                f"The firmware on {self.port.name} crashed (fault status {frame.argument:#010x}) and restarted. "
+                "Export and flash it again; if you changed its sources, look there first."
+            )
+        return frame
+
+    def ask(
+        self,
+        kind: Kind,
+        argument: int = 0,
+        payload: bytes = b"",
+        seconds: float = 0,
+        tries: int | None = None,
+    ) -> Frame:
+        """The reply, whatever its status. `seconds` is how long the work itself should take."""
+        self._sequence = self._sequence % 0xFFFF + 1
+        request = Frame(kind, Status.OK, self._sequence, argument, payload).encode()
+        heard = self._heard
+        for attempt, patience in enumerate(_PATIENCE[:tries]):
+            self.retries += attempt > 0
+            self.port.write(request)
+            deadline = time.monotonic() + patience + seconds + 10 * len(request) / BAUD
+            # Events, and late replies to repeated requests, are passed over.
+            while frame := self.receive(max(deadline - time.monotonic(), 0)):
+                if (frame.kind, frame.sequence) == (kind | REPLY, self._sequence):
+                    return frame
+                if time.monotonic() > deadline and not self._frames:
+                    break
+        if self._heard == heard:
+            raise NoAnswer(
+                f"{self.port.name} is silent. Check the cable, press the board's reset button, "
+                "or program it with `har flash`."
+            )
+        raise NoAnswer(
+            f"{self.port.name} sends bytes, but no intact answer. It runs other firmware, or the line is "
+            f"too noisy for {BAUD:,} baud. Program the board with `har flash`, or try another cable."
+        )
+
+    def request(self, kind: Kind, argument: int = 0, payload: bytes = b"", seconds: float = 0) -> Frame:
+        reply = self.ask(kind, argument, payload, seconds)
+        if reply.status == Status.WRONG_MODE:
+            raise WasReset
+        if reply.status != Status.OK:
+            raise HarError(
+                f"The firmware on {self.port.name} refused a {kind.name} request (status {reply.status}). "
+                "Export and flash it again."
+            )
+        return reply
+
+    def hello(self) -> Hello:
+        payload = self.request(Kind.HELLO).payload
+        if payload[:4] != VERSION.to_bytes(4, "little") or len(payload) != Hello.LAYOUT.size:
+            raise HarError(
+                f"The firmware on {self.port.name} is from another version of har. Export and flash it again."
+            )
+        return Hello.parse(payload)
+
+    def confirm(self, model_hash: str, image: Image) -> Hello:
+        """The board's greeting, if it runs this very model in this very image."""
+        hello = self.hello()
+        if hello.model_hash != model_hash:
+            found, wanted = (
+                f"model {h[:12]}" if h else "a capture-only image" for h in (hello.model_hash, model_hash)
+            )
+            raise HarError(f"{self.port.name} runs {found}, not {wanted}. Program it with `har flash`.")
+        if hello.image_crc != image.crc:
+            raise HarError(
+                f"{self.port.name} runs the same model in another image (other kernels, compiler or options). "
+                "Program it with `har flash`."
+            )
+        return hello
+
+    def enter(self, mode: Mode) -> None:
+        self.request(Kind.MODE, mode)

@@ -1,0 +1,123 @@
+"""Running a board's model on windows or samples from the host, across damaged frames and resets."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from har_cli.device.link import Link, WasReset
+from har_cli.device.protocol import Frame, Kind, Mode
+from har_cli.errors import HarError
+from har_cli.export.elf import Image
+from har_cli.feedback import log, progress
+
+_MOST_RESETS = 3
+_OVERFLOWED = 0xFFFFFFFF
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Answers:
+    labels: np.ndarray  # int32 [window]
+    cycles: np.ndarray  # int64 [window]
+    scores: np.ndarray  # int32 [window, class]
+
+    @classmethod
+    def parse(cls, results: list[bytes], classes: int) -> Answers:
+        words = np.frombuffer(b"".join(results), "<i4").reshape(len(results), 2 + classes)
+        return cls(words[:, 0], words[:, 1].astype(np.int64) & 0xFFFFFFFF, words[:, 2:])
+
+
+@dataclass(frozen=True)
+class Streamed:
+    answers: Answers  # their cycles are those of the sample that ended each window
+    ends: np.ndarray  # [window], how many samples had been pushed when it was answered
+    cycles_between: float  # mean, for a sample that ends no window
+
+
+class Replay:
+    def __init__(self, link: Link, model_hash: str, image: Image) -> None:
+        self.link = link
+        self.resets = 0
+        self._confirm = lambda: link.confirm(model_hash, image)
+        self.hello = self._confirm()
+        self._mode: Mode | None = None
+
+    def _in_mode(self, mode: Mode, work: Callable[[], T]) -> T:
+        while True:
+            try:
+                if self._mode != mode:
+                    self.link.enter(mode)
+                    self._mode = mode
+                return work()
+            except WasReset:
+                self._mode = None
+                self.resets += 1
+                if self.resets > _MOST_RESETS:
+                    raise HarError(
+                        f"The board on {self.link.port.name} keeps resetting. Check its power and cable."
+                    ) from None
+                log.warning("The board was reset. Checking its image and carrying on.")
+                self._confirm()
+
+    def on_window(self, kind: Kind, window: np.ndarray, argument: int = 0, seconds: float = 0) -> Frame:
+        payload = window.astype("<i2", copy=False).tobytes()
+        return self._in_mode(Mode.WINDOWS, lambda: self.link.request(kind, argument, payload, seconds))
+
+    def classify(self, windows: np.ndarray) -> Answers:
+        """`windows`: int16 [window, time, channel]."""
+        results = []
+        with progress("Classifying on the board", len(windows)) as advance:
+            for window in windows:
+                results.append(self.on_window(Kind.CLASSIFY, window).payload)
+                advance(1)
+        return Answers.parse(results, self.hello.classes)
+
+    def profile(self, windows: np.ndarray) -> np.ndarray:
+        """Cycles [window, step]."""
+        return np.array([np.frombuffer(self.on_window(Kind.PROFILE, w).payload, "<u4") for w in windows])
+
+    def stream(self, samples: np.ndarray) -> Streamed:
+        """`samples`: int16 [time, sensor channel]. A reset empties the stream, so it starts again."""
+        self._mode = None
+        return self._in_mode(Mode.STREAM, lambda: self._stream(samples.astype("<i2")))
+
+    def _stream(self, samples: np.ndarray) -> Streamed:
+        results: list[bytes] = []
+        ends = []
+        pushed = between = 0
+        with progress("Streaming to the board", len(samples)) as advance:
+            while pushed < len(samples):
+                reply = self.link.request(
+                    Kind.PUSH, pushed, samples[pushed : pushed + self.hello.batch].tobytes()
+                )
+                total, windows, counter = np.frombuffer(reply.payload, "<u4", 3).tolist()
+                if not 0 < total - pushed <= self.hello.batch or not 0 <= windows - len(results) <= 1:
+                    raise WasReset
+                if windows > len(results):
+                    results.append(reply.payload[12:])
+                    ends.append(total)
+                between += (counter - between) % 2**32
+                advance(total - pushed)
+                pushed = total
+        answers = Answers.parse(results, self.hello.classes)
+        return Streamed(answers, np.array(ends, np.int64), between / max(pushed - len(ends), 1))
+
+    def stack_peak(self) -> int:
+        """The most stack used since the last reset, in bytes."""
+        peak = self.link.request(Kind.STACK).argument
+        if peak == _OVERFLOWED:
+            raise HarError(
+                f"The stack on {self.link.port.name} has run into static data, so its answers cannot be trusted. "
+                "Use a smaller model, or a board with more RAM."
+            )
+        return peak
+
+    def finish(self) -> None:
+        """Leave the board doing what it does after a reset."""
+        self.link.enter(self.hello.first_mode)
+        self._mode = None

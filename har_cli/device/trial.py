@@ -1,0 +1,42 @@
+"""Build a program and run it on the virtual board in one call, without artifacts: for tuning and searches."""
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from har_cli.device.link import Link
+from har_cli.device.replay import Answers, Replay
+from har_cli.device.virtual.board import VirtualBoard
+from har_cli.export.options import ImageOptions
+from har_cli.export.project import Budget, Built, build_project
+from har_cli.program import Program
+
+_PROFILED = 16
+
+
+@dataclass(frozen=True)
+class Trial:
+    answers: Answers  # labels, scores and cycles of each window
+    steps: list[tuple[str, float]]  # mean cycles of each step
+    built: Built  # the image, with flash_bytes and ram_bytes
+    stack_peak: int
+
+
+def try_program(
+    program: Program,
+    counts: np.ndarray,
+    kernels: str = "fused",
+    toolchain: str = "zig",
+    folder: Path | None = None,
+    budget: Budget | None = None,
+) -> Trial:
+    """`counts`: int16 [window, time, channel]. With `folder`, the project and its ELF are kept there."""
+    options = ImageOptions(kernels=kernels, toolchain=toolchain)
+    with tempfile.TemporaryDirectory(prefix="har-") as scratch:
+        built = build_project(program, folder or Path(scratch), options, budget)
+    replay = Replay(Link(VirtualBoard(built.image, built.board)), program.hash, built.image)
+    answers = replay.classify(counts)
+    steps = replay.profile(counts[:_PROFILED]).mean(axis=0).tolist()
+    return Trial(answers, list(zip(built.steps, steps, strict=True)), built, replay.stack_peak())
