@@ -1,4 +1,4 @@
-"""The command line: parse, call a stage, print. Stages are imported inside commands to keep start-up quick."""
+"""The command line: parse, call a stage, print. Commands import their stage, so that start-up is quick."""
 
 import sys
 from importlib import import_module
@@ -10,7 +10,7 @@ from har_cli import __version__
 from har_cli.errors import HarError
 
 # Each module names its commands in COMMANDS. This order is the order of `har --help`.
-_MODULES = ("artifacts",)
+_MODULES = ("fetch", "preprocess", "artifacts",)
 
 app = typer.Typer(
     help="From wearable motion recordings to verified Cortex-M4F firmware.",

@@ -7,17 +7,48 @@ from pydantic import BaseModel
 
 from har_cli.errors import HarError
 
+Quantity = Literal["acceleration", "angular_rate", "magnetic_field", "other"]
+
 
 class Channel(BaseModel, frozen=True, extra="forbid"):
     name: str
     unit: str = ""  # known units are converted to g, rad/s or uT; "" is unknown
-    quantity: Literal["acceleration", "angular_rate", "magnetic_field", "other"] = "other"
+    quantity: Quantity = "other"
     sensor: str = ""  # the group that the channel belongs to, such as "total_acc" or "ankle_gyro"
     axis: Literal["x", "y", "z", ""] = ""
     site: str = ""  # sensors at one site sit in one housing, and turn together
     # Set when gravity separation made this channel from the sensor's channel `source`.
     part: Literal["gravity", "body"] | None = None
     source: str | None = None
+
+    def derive(self, part: Literal["gravity", "body"]) -> "Channel":
+        names = {"name": f"{self.name}_{part}", "sensor": self.sensor and f"{self.sensor}_{part}"}
+        return self.model_copy(update={**names, "part": part, "source": self.name})
+
+    @property
+    def measured(self) -> "Channel":
+        """The sensor's channel that this one is, or is derived from."""
+        if self.source is None:
+            return self
+        sensor = self.sensor.removesuffix(f"_{self.part}")
+        return self.model_copy(update={"name": self.source, "sensor": sensor, "part": None, "source": None})
+
+
+def channel_indices(channels: Sequence[Channel], names: Sequence[str]) -> list[int]:
+    """The positions of the named channels, sensor groups or sites, in the order asked, in any letter case."""
+    found: list[int] = []
+    for name in names:
+        wanted = name.casefold()
+        matches = [i for i, c in enumerate(channels) if c.name == name] or [
+            i for i, c in enumerate(channels) if wanted in (c.name.casefold(), c.sensor.casefold())
+        ]
+        matches = matches or [i for i, c in enumerate(channels) if wanted == c.site.casefold()]
+        if not matches:
+            raise HarError(
+                f"There is no channel {name!r}. Choose from: {', '.join(c.name for c in channels)}."
+            )
+        found += [index for index in matches if index not in found]
+    return found
 
 
 class Recipe(BaseModel, frozen=True, extra="forbid"):
@@ -33,18 +64,13 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
     def names(self) -> list[str]:
         return [channel.name for channel in self.channels]
 
+    @property
+    def sensor_channels(self) -> tuple[Channel, ...]:
+        """What a sensor must give: each channel, or its source if it is derived, once, in order of first use."""
+        return tuple({channel.measured.name: channel.measured for channel in self.channels}.values())
+
     def indices(self, names: Sequence[str]) -> list[int]:
-        """The positions of the named channels or sensor groups, in the order asked, in any letter case."""
-        found: list[int] = []
-        for name in names:
-            wanted = name.casefold()
-            matches = [i for i, c in enumerate(self.channels) if c.name == name] or [
-                i for i, c in enumerate(self.channels) if wanted in (c.name.casefold(), c.sensor.casefold())
-            ]
-            if not matches:
-                raise HarError(f"There is no channel {name!r}. Choose from: {', '.join(self.names)}.")
-            found += [index for index in matches if index not in found]
-        return found
+        return channel_indices(self.channels, names)
 
     def select(self, names: Sequence[str]) -> "Recipe":
         return self.model_copy(update={"channels": tuple(self.channels[i] for i in self.indices(names))})

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -46,8 +46,14 @@ class Windows:
         x = self.x if recipe == self.recipe else self.x.take(self.recipe.indices(names), axis=2)
         return replace(self, x=x, recipe=recipe, inputs=tuple(recipe.names))
 
-    def save(self, draft: Draft) -> None:
-        for name in _ARRAYS:
+    def save(self, draft: Draft, blocks: Iterable[np.ndarray] | None = None) -> None:
+        """`blocks` gives `x` a part at a time, so that it need never be whole in memory."""
+        with (draft.path / "x.npy").open("wb") as file:
+            header = {"descr": "<f4", "fortran_order": False, "shape": self.x.shape}
+            np.lib.format.write_array_header_1_0(file, header)
+            for block in (self.x,) if blocks is None else blocks:
+                block.astype("<f4", copy=False).tofile(file)
+        for name in _ARRAYS[1:]:
             draft.save_array(name, getattr(self, name))
         draft.info.update(
             name=self.name,

@@ -1,0 +1,124 @@
+"""The data sets that har knows by name: its own datasets.toml, and then the user's."""
+
+import os
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, ValidationError, model_validator
+
+from har_cli.data.recipe import Channel, Quantity
+from har_cli.errors import HarError
+from har_cli.paths import CATALOGUE, cache_dir
+
+OWN_READER = "recordings"
+
+
+class Sensor(BaseModel, frozen=True, extra="forbid"):
+    name: str
+    quantity: Quantity = "other"
+    unit: str = ""  # as the files have it
+    site: str = ""
+    parts: tuple[str, ...] = ("x", "y", "z")  # none for a single value
+
+    @property
+    def channels(self) -> tuple[Channel, ...]:
+        shared = {"unit": self.unit, "quantity": self.quantity, "sensor": self.name, "site": self.site}
+        return tuple(
+            Channel.model_validate(
+                {"name": f"{self.name}_{part}" if part else self.name, **shared}
+                | ({"axis": part} if part in ("x", "y", "z") else {})
+            )
+            for part in self.parts or ("",)
+        )
+
+
+class Settings(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False):
+    """How recordings become windows: `har preprocess`'s options. None leaves the choice to the next layer."""
+
+    rate: PositiveFloat | None = None
+    window: Annotated[int, Field(ge=2)] | None = None
+    stride: PositiveInt | None = None
+    channels: tuple[str, ...] | None = None
+    inputs: tuple[str, ...] | None = None  # those of `channels` that models use unless told otherwise
+    classes: tuple[str, ...] | None = None
+    gravity: PositiveFloat | None = None
+    max_gap: Annotated[float, Field(ge=0)] | None = None
+    test_subjects: tuple[str, ...] | None = None
+    val_subjects: tuple[str, ...] | None = None
+    source_rate: PositiveFloat | None = None
+    layout: str | None = None
+    time_column: str | None = None
+    time_unit: str | None = None
+    label_column: str | None = None
+    subject_column: str | None = None
+    units: dict[str, str] | None = None
+
+    def over(self, base: "Settings") -> "Settings":
+        """These settings, with `base` filling in. A stride belongs to its window, and inputs to their channels."""
+        given = self.model_dump(exclude_none=True)
+        outdated = {"stride": None} if self.window not in (None, base.window) else {}
+        outdated |= {"inputs": None} if self.channels else {}
+        return base.model_copy(update=outdated | given)
+
+
+class Dataset(BaseModel, frozen=True, extra="forbid"):
+    name: str
+    title: str = ""
+    url: str | None = None
+    wheel: str | None = None  # a pinned requirement, in place of `url`
+    sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")] | None = None
+    licence: str = ""
+    citation: str = ""
+    reader: str = OWN_READER
+    files: tuple[str, ...] = ()  # patterns for the ends of the paths to keep; none keeps all
+    file_count: PositiveInt | None = None  # in a whole copy
+    people: PositiveInt | None = None
+    classes: tuple[str, ...] = ()
+    sensors: tuple[Sensor, ...] = ()
+    defaults: Settings = Settings()
+    presets: dict[str, Settings] = {}
+
+    @model_validator(mode="after")
+    def _is_fetchable(self) -> Self:
+        if not re.fullmatch(r"\w[\w.-]*", self.name):
+            raise ValueError("a name has only letters, digits, '.', '-' and '_'")
+        if self.wheel and (self.url or not self.sha256):
+            raise ValueError("a wheel needs a sha256, and no url")
+        return self
+
+    @property
+    def channels(self) -> tuple[Channel, ...]:
+        return tuple(channel for sensor in self.sensors for channel in sensor.channels)
+
+    @property
+    def cached_at(self) -> Path:
+        return cache_dir() / "datasets" / self.name
+
+
+def _read(path: Path) -> dict[str, Dataset]:
+    try:
+        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise HarError(f"{path} is not valid TOML: {error}. Correct it.") from error
+    found = {}
+    for name, table in tables.items():
+        try:
+            found[name] = Dataset.model_validate(table | {"name": name} if isinstance(table, dict) else table)
+        except ValidationError as error:
+            first = error.errors()[0]
+            key = ".".join(map(str, (name, *first["loc"])))
+            raise HarError(f"{path}, {key}: {first['msg']}. docs/datasets.md lists the keys.") from error
+    return found
+
+
+def catalogue() -> dict[str, Dataset]:
+    """Every set by name. `HAR_DATASETS`, or else datasets.toml in the working folder, adds or replaces sets."""
+    own = Path(os.environ.get("HAR_DATASETS") or "datasets.toml")
+    return _read(CATALOGUE) | (_read(own) if own.is_file() or os.environ.get("HAR_DATASETS") else {})
+
+
+def find_dataset(name: str) -> Dataset | None:
+    sets = catalogue()
+    return sets.get(name) or next((d for d in sets.values() if d.name.casefold() == name.casefold()), None)

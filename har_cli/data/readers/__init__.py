@@ -1,0 +1,1 @@
+"""Files into recordings: `published` for the catalogue's sets, `own` for everything that users save."""

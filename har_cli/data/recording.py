@@ -1,0 +1,58 @@
+"""What every reader gives: samples as the files have them, before any resampling or conversion."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from har_cli.data.recipe import Channel
+
+UNLABELLED = -1
+
+
+@dataclass(frozen=True)
+class Track:
+    """Channels that share a clock. It has `time`, or else evenly spaced rows at `rate_hz`."""
+
+    channels: tuple[Channel, ...]
+    values: np.ndarray  # float32 [row, channel], in each channel's `unit`; NaN where a value is missing
+    time: np.ndarray | None = None  # float64 [row], seconds, as stamped: it may repeat, jitter or restart
+    rate_hz: float | None = None
+    labels: np.ndarray | None = None  # int [row], an index into the recording's `classes`, or UNLABELLED
+
+
+@dataclass(frozen=True)
+class Recording:
+    """One sitting of one person. Its tracks' times have one origin."""
+
+    name: str
+    tracks: tuple[Track, ...]
+    classes: tuple[str, ...] = ()  # if no track has `labels`, the one label of the whole, or none
+    subject: str | None = None
+    split: str | None = None  # where the files themselves put it
+
+    @property
+    def channels(self) -> tuple[Channel, ...]:
+        return tuple(channel for track in self.tracks for channel in track.channels)
+
+
+@dataclass
+class Tally:
+    """What was dropped or mended on the way, by (reason, what is counted)."""
+
+    dropped: Counter[tuple[str, str]] = field(default_factory=Counter)
+    mended: Counter[tuple[str, str]] = field(default_factory=Counter)
+
+    def drop(self, count: int | np.integer, things: str, reason: str) -> None:
+        if count:
+            self.dropped[reason, things] += int(count)
+
+    def mend(self, count: int | np.integer, things: str, how: str) -> None:
+        if count:
+            self.mended[how, things] += int(count)
+
+
+def runs(breaks: np.ndarray) -> list[slice]:
+    """The slices of a sequence of `len(breaks) + 1` items that is cut after each item where `breaks` is true."""
+    edges = [0, *(np.flatnonzero(breaks) + 1).tolist(), len(breaks) + 1]
+    return list(map(slice, edges, edges[1:]))

@@ -1,0 +1,85 @@
+"""Stretches into windows with majority labels (TinyKAN-HAR §3.2.2)."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from har_cli.data.align import MAX_VALUES, Stretch
+from har_cli.data.recipe import Recipe
+from har_cli.data.recording import UNLABELLED, Tally
+from har_cli.errors import HarError
+
+MAX_WINDOWS = 2_000_000
+
+
+def window_starts(length: int, recipe: Recipe) -> np.ndarray:
+    return np.arange(0, length - recipe.window + 1, recipe.stride)
+
+
+def cut(samples: np.ndarray, starts: np.ndarray, window: int) -> np.ndarray:
+    """[window, time, channel] from `samples` [time, channel]."""
+    return samples[starts[:, None] + np.arange(window)]
+
+
+def majority(labels: np.ndarray, starts: np.ndarray, window: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each window's most frequent label (eq. 3), UNLABELLED in a tie, and the share of its samples that have it."""
+    best, most = np.full(len(starts), UNLABELLED, np.int32), np.zeros(len(starts), np.int64)
+    for label in np.unique(labels):
+        places = np.flatnonzero(labels == label)
+        count = np.searchsorted(places, starts + window) - np.searchsorted(places, starts)
+        best[count == most] = UNLABELLED
+        best[count > most] = label
+        most = np.maximum(most, count)
+    return best, most / window
+
+
+def check_size(windows: int, recipe: Recipe) -> None:
+    values = windows * recipe.window * len(recipe.channels)
+    if windows > MAX_WINDOWS or values > MAX_VALUES:
+        raise HarError(
+            f"That makes at least {windows:,} windows and {values:,} values; the limits are {MAX_WINDOWS:,} and "
+            f"{MAX_VALUES:,}. Raise --stride, or choose fewer --channels."
+        )
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Where the labelled windows are, in order of stretch and time. Their samples are copied only when saved."""
+
+    stretches: Sequence[Stretch]
+    recipe: Recipe
+    classes: tuple[str, ...]
+    stretch: np.ndarray  # int32 [window]
+    start: np.ndarray  # int32 [window]
+    y: np.ndarray  # int32 [window]
+
+    def take(self, mask: np.ndarray) -> "Plan":
+        return replace(self, stretch=self.stretch[mask], start=self.start[mask], y=self.y[mask])
+
+    def without_empty_classes(self) -> "Plan":
+        present, y = np.unique(self.y, return_inverse=True)
+        return replace(self, classes=tuple(self.classes[i] for i in present), y=y.astype(np.int32))
+
+    def blocks(self) -> Iterator[np.ndarray]:
+        """The windows' samples, some megabytes at a time."""
+        size = max(1, 2**21 // (self.recipe.window * len(self.recipe.channels)))
+        edges = np.searchsorted(self.stretch, np.arange(len(self.stretches) + 1))
+        for stretch, first, last in zip(self.stretches, edges, edges[1:], strict=False):
+            for begin in range(first, last, size):
+                yield cut(stretch.samples, self.start[begin : min(begin + size, last)], self.recipe.window)
+
+
+def plan_windows(stretches: Sequence[Stretch], recipe: Recipe, classes: Sequence[str], tally: Tally) -> Plan:
+    """The windows whose majority label is one of `classes`."""
+    index = {name: place for place, name in enumerate(classes)}
+    parts = []
+    for number, stretch in enumerate(stretches):
+        starts = window_starts(len(stretch.samples), recipe)
+        own, _ = majority(stretch.labels, starts, recipe.window)
+        y = np.array([*(index.get(name, UNLABELLED) for name in stretch.classes), UNLABELLED])[own]
+        tally.drop((own == UNLABELLED).sum(), "windows", "mostly unlabelled, or a tie between labels")
+        tally.drop((own != UNLABELLED).sum() - (y != UNLABELLED).sum(), "windows", "a class not asked for")
+        parts.append(np.stack([np.full(len(y), number), starts, y])[:, y != UNLABELLED])
+    number, start, y = np.concatenate(parts, axis=1).astype(np.int32)
+    return Plan(stretches, recipe, tuple(classes), number, start, y)

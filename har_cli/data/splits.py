@@ -1,0 +1,232 @@
+"""Training, validation and test: by person, else by recording, else by blocks of time. No seed is involved."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from har_cli.data.recording import Tally, runs
+from har_cli.data.segment import Plan
+from har_cli.errors import HarError
+
+TRAIN, VAL, TEST = 0, 1, 2
+_DROPPED = -1
+
+
+def natural(names: Iterable[str]) -> list[str]:
+    """Without repeats, and in the order that people expect: p2 before p10."""
+
+    def key(name: str) -> tuple[list[str | int], str]:
+        pieces = re.split(r"(\d{1,18})", name.casefold())
+        return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)], name
+
+    return sorted(set(names), key=key)
+
+
+def by_rank(count: int, with_test: bool = True) -> np.ndarray:
+    """Splits for things numbered from 1: multiples of 4 test, and 2, 10, 18… validate. Of three, the third tests."""
+    number = np.arange(1, count + 1)
+    if not with_test:
+        return np.where(number % 5 == 2, VAL, TRAIN)
+    if count == 2:
+        return np.array([TRAIN, TEST])
+    return np.select([number % (3 if count == 3 else 4) == 0, number % 8 == 2], [TEST, VAL], TRAIN)
+
+
+@dataclass(frozen=True)
+class Assignment:
+    plan: Plan  # without the windows that lay between splits
+    split: np.ndarray  # int8 [window]
+    subject: np.ndarray  # int32 [window]
+    subjects: tuple[str, ...]
+    split_by: str
+    explanation: str
+
+
+def _people_named(names: Sequence[str], people: Sequence[str], option: str) -> list[str]:
+    def plain(name: str) -> str:
+        return name.casefold().lstrip("0")
+
+    found = []
+    for name in names:
+        matches = [name] if name in people else [p for p in people if plain(p) == plain(name)]
+        if len(matches) != 1:
+            raise HarError(f"{option}: there is no person {name!r}. Choose from: {', '.join(people)}.")
+        found += matches
+    return found
+
+
+def split_people(
+    people: Sequence[str],
+    test: Sequence[str] | None,
+    val: Sequence[str] | None,
+    usual_test: Sequence[str] = (),
+    usual_val: Sequence[str] = (),
+) -> dict[str, int]:
+    """Each person's split: as asked, else as is usual for the data set, else by rank."""
+    rank = dict(zip(people, by_rank(len(people)), strict=True))
+    testing = _people_named(test or (), people, "--test-subjects")
+    validating = _people_named(val or (), people, "--val-subjects")
+    if both := set(testing) & set(validating):
+        raise HarError(f"{', '.join(natural(both))} cannot both validate and test. Name each person once.")
+
+    def choose(split: int, usual: Sequence[str], taken: Sequence[str]) -> list[str]:
+        free = [person for person in people if person not in taken]
+        if len(free) < 2:
+            return []
+        chosen = [p for p in free if p in usual] or [p for p in free if rank[p] == split]
+        return chosen if 0 < len(chosen) < len(free) else [free[-1 if split == TEST else 1]]
+
+    testing = testing or choose(TEST, usual_test, validating)
+    validating = validating or choose(VAL, usual_val, testing)
+    if len({*testing, *validating}) == len(people) or not testing:
+        raise HarError(f"That leaves nobody to train on or to test. The people are: {', '.join(people)}.")
+    return {p: TEST if p in testing else VAL if p in validating else TRAIN for p in people}
+
+
+def _by_time(plan: Plan, own: np.ndarray, split: np.ndarray, with_test: bool) -> None:
+    """Split the windows `own` of one class: whole bouts of it where there are enough, and else in time order."""
+    bouts = [own[run] for run in runs((np.diff(own) > 1) | (np.diff(plan.stretch[own]) != 0))]
+    if len(bouts) >= 4:
+        for bout, part in zip(bouts, by_rank(len(bouts), with_test), strict=True):
+            split[bout] = part
+        return
+    # The windows that each border will cost are set aside first, so that short recordings fill every split.
+    border = -(-(plan.recipe.window + _margin(plan)) // plan.recipe.stride) - 1
+    usable = len(own) - border * (1 + with_test)
+    test = max(1, round(0.25 * usable)) if with_test else 0
+    val = max(1, round(0.15 * usable))
+    if usable > val + test:
+        split[own[len(own) - test - val - border * with_test :]] = VAL
+        split[own[len(own) - test :]] = TEST
+
+
+def _margin(plan: Plan) -> int:
+    """The fewest samples between windows of different splits."""
+    return plan.recipe.window // 2
+
+
+def _carve(plan: Plan, recording: np.ndarray, split: np.ndarray, with_test: bool) -> bool:
+    """Take validation windows, and test windows if asked, out of training. Says whether a recording was divided."""
+    pool = np.flatnonzero(split == TRAIN)
+    pairs = np.unique(np.stack([recording[pool], plan.y[pool]], axis=1), axis=0)
+    holders = np.bincount(pairs[:, 1])
+    # A recording is filed under its rarest class, and each class's recordings are dealt out separately.
+    rarest = {int(r): int(y) for r, y in pairs[np.argsort(-holders[pairs[:, 1]], kind="stable")]}
+    groups = defaultdict(list)
+    for number in sorted(rarest):
+        groups[rarest[number]].append(number)
+    part = np.zeros(recording.max() + 1, np.int8)
+    divided = np.zeros(len(part), bool)
+    for label, numbers in groups.items():
+        if holders[label] >= 2 + with_test:
+            part[numbers] = by_rank(len(numbers), with_test)
+        else:
+            divided[numbers] = True
+    split[pool] = part[recording[pool]]
+    pool = pool[divided[recording[pool]]]
+    for label in np.unique(plan.y[pool]):
+        own = pool[plan.y[pool] == label]
+        if with_test and len(sources := np.unique(recording[own])) == 2:
+            smaller = recording[own] == min(sources[::-1], key=lambda r: (recording[own] == r).sum())
+            split[own[smaller]] = TEST
+            _by_time(plan, own[~smaller], split, with_test=False)
+        else:
+            _by_time(plan, own, split, with_test)
+    return bool(divided.any())
+
+
+def _keep_apart(plan: Plan, split: np.ndarray) -> None:
+    """Drop each window that shares samples with one of a later split, or comes within the margin of it."""
+    reach = plan.recipe.window + _margin(plan)
+    place = plan.stretch.astype(np.int64) * 2**33 + plan.start
+    for later in (TEST, VAL):
+        held = place[split == later]
+        near = np.searchsorted(held, place + reach) > np.searchsorted(held, place - reach, "right")
+        split[near & (split < later)] = _DROPPED
+
+
+def _stand_ins(plan: Plan, split: np.ndarray, owner: list[str]) -> list[str]:
+    """For each window, its owner's name; with the block's times added where the owner is in several splits."""
+    parts = defaultdict(set)
+    for number, part in set(zip(plan.stretch.tolist(), split.tolist(), strict=True)):
+        parts[owner[number]].add(part)
+    names: list[str] = []
+    for run in runs((np.diff(plan.stretch) != 0) | (np.diff(split) != 0)):
+        number = plan.stretch[run.start]
+        name, stretch = owner[number], plan.stretches[number]
+        if len(parts[name]) > 1:
+            first, last = plan.start[run.start], plan.start[run.stop - 1] + plan.recipe.window
+            times = [stretch.start_s + sample / plan.recipe.rate_hz for sample in (first, last)]
+            name = f"{stretch.recording} {times[0]:.1f}-{times[1]:.1f} s"
+        names += [name] * (run.stop - run.start)
+    return names
+
+
+def assign(
+    plan: Plan,
+    test: Sequence[str] | None,
+    val: Sequence[str] | None,
+    usual_test: Sequence[str],
+    usual_val: Sequence[str],
+    tally: Tally,
+) -> Assignment:
+    """Split the windows. `test` and `val` name people, and the `usual` ones are the data set's own choice."""
+    used = [plan.stretches[number] for number in np.unique(plan.stretch)]
+    people = natural(stretch.subject for stretch in used if stretch.subject is not None)
+    if people and (nameless := [stretch.recording for stretch in used if stretch.subject is None]):
+        raise HarError(
+            f"{nameless[0]} names no person, and other recordings do, so one person could end up in two splits. "
+            "Give it a person, or ignore all with --subject-column none."
+        )
+    order = {name: i for i, name in enumerate(natural(stretch.recording for stretch in plan.stretches))}
+    recording = np.array([order[stretch.recording] for stretch in plan.stretches])[plan.stretch]
+    owner = [stretch.recording for stretch in plan.stretches]
+    filed = [{"test": TEST, "val": VAL}.get(stretch.split or "", TRAIN) for stretch in plan.stretches]
+    split = np.array(filed, np.int8)[plan.stretch]
+
+    if len(people) > 1:
+        filed_test = {s.subject for s in used if s.subject is not None and s.split == "test"}
+        if filed_test and not filed_test & {s.subject for s in used if s.split != "test"}:
+            usual_test = natural(filed_test)
+        chosen = split_people(people, test, val, usual_test, usual_val)
+        owner = [stretch.subject or "" for stretch in plan.stretches]
+        split = np.array([chosen.get(person, TRAIN) for person in owner], np.int8)[plan.stretch]
+        split_by = explanation = "person"
+        if VAL not in split:
+            how = "blocks of time" if _carve(plan, recording, split, with_test=False) else "recordings"
+            explanation = f"person; validation is other {how} of the one training person"
+    else:
+        if test or val:
+            found = f"only one person, {people[0]}" if people else "no people"
+            raise HarError(
+                f"--test-subjects and --val-subjects need two people or more, and the recordings name {found}. "
+                "Say where the people are with --layout or --subject-column."
+            )
+        if TRAIN not in split:
+            split[:] = TRAIN
+        given = TEST in split
+        divided = (VAL not in split or not given) and _carve(plan, recording, split, with_test=not given)
+        split_by = "time" if divided else "recording"
+        explanation = "blocks of time with a gap between them" if divided else "recording"
+        explanation = f"the files' own test set, then by {explanation}" if given else explanation
+        explanation += f" ({'there is only one person' if people else 'no person is named'})"
+
+    _keep_apart(plan, split)
+    tally.drop((split == _DROPPED).sum(), "windows", "in the gap between two splits")
+    kept = split != _DROPPED
+    for label in np.setdiff1d(plan.y[kept], plan.y[split == TRAIN]):
+        tally.drop(
+            (kept & (plan.y == label)).sum(), "windows", f"class {plan.classes[label]!r} has no training data"
+        )
+        kept &= plan.y != label
+    plan, split = plan.take(kept), split[kept]
+    if split_by == "person":
+        names = [owner[number] for number in plan.stretch]
+    else:
+        names = _stand_ins(plan, split, owner) if len(split) else []
+    subjects = {name: index for index, name in enumerate(natural(names))}
+    subject = np.array([subjects[name] for name in names], np.int32)
+    return Assignment(plan.without_empty_classes(), split, subject, tuple(subjects), split_by, explanation)
