@@ -1,0 +1,50 @@
+/* Rounding and saturation, shared by all operators. Ties round up, towards plus infinity.
+ * SPDX-License-Identifier: Apache-2.0 */
+#ifndef HAR_ARITH_H
+#define HAR_ARITH_H
+
+#include <stdint.h>
+
+/* Operators are inlined into the model, where every shape is a constant: that is what specialises them. */
+#if defined(__GNUC__)
+#define HAR_INLINE static inline __attribute__((always_inline))
+#define HAR_NOINLINE __attribute__((noinline))
+#define HAR_PRAGMA(text) _Pragma(#text)
+#define HAR_UNROLL(times) HAR_PRAGMA(GCC unroll times)
+#else
+#define HAR_INLINE static inline
+#define HAR_NOINLINE
+#define HAR_UNROLL(times)
+#endif
+
+/* The operators rely on >> of a negative number being arithmetic, which C99 leaves to the compiler. */
+typedef char har_shift_is_arithmetic[(-3 >> 1) == -2 ? 1 : -1];
+
+/* To [-limit, limit - 1]. With a power of two it compiles to one SSAT. */
+HAR_INLINE int32_t har_saturate(int32_t value, int32_t limit)
+{
+    value = value > limit - 1 ? limit - 1 : value;
+    return value < -limit ? -limit : value;
+}
+
+/* Half of 2^bits: added before a right shift, it rounds. */
+HAR_INLINE int32_t har_half(int bits)
+{
+    return ((int32_t)1 << bits) >> 1;
+}
+
+/* An accumulator times a Q24 multiplier below one half, rounded once and saturated to int8. */
+HAR_INLINE int32_t har_requantize(int32_t sum, int32_t multiplier)
+{
+    return har_saturate((int32_t)(((int64_t)sum * multiplier + har_half(24)) >> 24), 128);
+}
+
+/* A spline at int8 x. The table has an entry every 2^bits steps from -128 to 128. */
+HAR_INLINE int32_t har_interpolate(const int8_t *table, int bits, int32_t x)
+{
+    const int8_t *entry = table + ((x + 128) >> bits);
+    const int32_t fraction = (x + 128) & ((1 << bits) - 1);
+    return entry[0] + (((entry[1] - entry[0]) * fraction + har_half(bits)) >> bits);
+}
+
+#endif

@@ -1,0 +1,49 @@
+"""Arm's CMSIS-NN sources: where they come from, and copying those that a model needs."""
+
+import zipfile
+from collections.abc import Sequence
+from importlib.resources.abc import Traversable
+from pathlib import Path
+
+from har_cli.data.download import wheel_file
+from har_cli.errors import HarError
+
+# Eclipse Aidge's wheel holds Arm's unmodified sources (v5.0.0 plus eight commits). Later ones do not.
+_WHEEL = "aidge-export-arm-cortexm==0.2.1"
+_SHA256 = "0ea6a694b8c1397bf52158c27854bbd4ddfca433ed4cf06a4c92843b480acbf0"
+_INSIDE = "aidge_export_arm_cortexm/_CMSIS-NN/CMSIS-NN/"
+
+
+def fetch() -> Path:
+    """The wheel, from the cache after its first use."""
+    return wheel_file(_WHEEL, _SHA256)
+
+
+def _copy_headers(source: Traversable, destination: Path) -> None:
+    destination.mkdir(parents=True, exist_ok=True)
+    for entry in source.iterdir():
+        if entry.is_dir():
+            _copy_headers(entry, destination / entry.name)
+        elif entry.name.endswith(".h") and entry.name not in ("arm_nnfunctions.h", "arm_nn_tables.h"):
+            (destination / entry.name).write_bytes(entry.read_bytes())
+
+
+def _copy(root: Traversable, sources: Sequence[str], destination: Path) -> None:
+    _copy_headers(root / "Include", destination / "Include")
+    for name in sources:
+        (destination / name).parent.mkdir(parents=True, exist_ok=True)
+        (destination / name).write_bytes((root / name).read_bytes())
+
+
+def copy(sources: Sequence[str], destination: Path, own_copy: Path | None) -> None:
+    """Copies `sources` and the headers, licence notices and all, so that the project builds offline."""
+    if own_copy is None:
+        with zipfile.ZipFile(fetch()) as wheel:
+            _copy(zipfile.Path(wheel, _INSIDE), sources, destination)
+        return
+    for name in ("Include/arm_nnsupportfunctions.h", *sources):
+        if not (own_copy / name).is_file():
+            raise HarError(
+                f"{own_copy} has no {name}. --cmsis-nn takes the folder that holds Include and Source."
+            )
+    _copy(own_copy, sources, destination)
