@@ -2,9 +2,10 @@
 
 from har_cli.artifacts.history import written_here
 from har_cli.artifacts.manifest import Artifact, Manifest, file_hash
-from har_cli.artifacts.store import Draft, check_destination, create, find, read
+from har_cli.artifacts.store import WRITTEN_BY, Draft, check_destination, create, find, read
 
 __all__ = [
+    "WRITTEN_BY",
     "Artifact",
     "Draft",
     "Manifest",

@@ -19,7 +19,7 @@ from har_cli.feedback import log
 if TYPE_CHECKING:
     import numpy as np
 
-_WRITTEN_BY = {
+WRITTEN_BY = {
     "raw": "fetch",
     "windows": "preprocess",
     "bits": "booleanize",
@@ -49,8 +49,9 @@ def read(path: Path, *kinds: str) -> Artifact:
     """The artifact at `path`, which must be of one of `kinds` if any are given."""
     artifact = Artifact.open(path)
     if kinds and artifact.kind not in kinds:
+        wanted = " or ".join(kinds)
         raise HarError(
-            f"{path} is a {artifact.kind} artifact, and this needs {' or '.join(kinds)}. {_how_to_make(kinds)}"
+            f"{path} is a {artifact.kind} artifact, and this needs {wanted}. {_how_to_make(kinds)}"
         )
     return artifact
 
@@ -73,7 +74,7 @@ def find(path: Path | None, *kinds: str) -> Artifact:
 
 
 def _how_to_make(kinds: Sequence[str]) -> str:
-    verbs = [_WRITTEN_BY[kind] for kind in kinds if kind in _WRITTEN_BY]
+    verbs = [WRITTEN_BY[kind] for kind in kinds if kind in WRITTEN_BY]
     return f"Name one, or run `har {verbs[0]}` first." if verbs else "Name one."
 
 

@@ -10,7 +10,15 @@ from har_cli import __version__
 from har_cli.errors import HarError
 
 # Each module names its commands in COMMANDS. This order is the order of `har --help`.
-_MODULES = ("fetch", "preprocess", "artifacts",)
+_MODULES = (
+    "fetch",
+    "preprocess",
+    "train",
+    "quantize",
+    "export",
+    "bench",
+    "artifacts",
+)
 
 app = typer.Typer(
     help="From wearable motion recordings to verified Cortex-M4F firmware.",

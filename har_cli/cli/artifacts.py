@@ -1,1 +1,113 @@
-COMMANDS = ()
+"""`har list` and `har show`."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from har_cli.cli.options import Json
+from har_cli.cli.output import percent, print_json, print_tables, table
+
+_DETAILS = {"per_class", "per_subject", "confusion"}  # tables of their own, or --json
+_LONGEST_LIST = 64
+
+
+def _figure(value: Any) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(_figure, value))
+    if isinstance(value, float):
+        return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.4g}"
+    return f"{value:,}" if type(value) is int else str(value)
+
+
+def _rows(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Nested values as dotted names. Long series are left to --json."""
+    for key, value in values.items():
+        if key in _DETAILS or value in (None, {}, []):
+            continue
+        if isinstance(value, dict):
+            yield from _rows(value, f"{prefix}{key}.")
+        elif not isinstance(value, list) or (
+            len(value) <= _LONGEST_LIST and all(isinstance(item, str | int) for item in value)
+        ):
+            yield prefix + key, _figure(value)
+
+
+def _headline(metrics: Mapping[str, Any]) -> str:
+    parts = []
+    accuracy = metrics.get("test", {}).get("accuracy", metrics.get("accuracy"))
+    if accuracy is not None:
+        parts.append(f"{percent(accuracy)} on test")
+    if isinstance(metrics.get("windows"), dict):
+        parts.append(f"{sum(metrics['windows'].values()):,} windows")
+    for key, unit in (("mismatches", "mismatches"), ("flash_bytes", "B flash"), ("ram_bytes", "B RAM")):
+        if key in metrics:
+            parts.append(f"{metrics[key]:,} {unit}")
+    return ", ".join(parts)
+
+
+def list_(
+    kind: Annotated[
+        str | None, typer.Argument(metavar="[KIND]", help="Only these: windows, model, …")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """List the artifacts written from this folder, oldest first."""
+    from har_cli.stages.show import list_artifacts
+
+    found = list_artifacts(kind)
+    if as_json:
+        entries = [
+            {"artifact": str(a.path), "kind": a.kind, "hash": a.hash, "written": a.manifest.run["written"]}
+            for a in found
+        ]
+        print_json({"artifacts": entries})
+    elif not found:
+        print(f"No {kind + ' ' if kind else ''}artifacts were written from this folder.")
+    else:
+        rows = [(a.path, a.kind, a.hash[:8], _headline(a.manifest.metrics)) for a in found]
+        print_tables(table("Artifacts", ("Path", "Kind", "Hash", "Result"), rows, text=range(4)))
+
+
+def show(
+    source: Annotated[
+        Path | None, typer.Argument(metavar="[ARTIFACT]", help="Default: the last written.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Show an artifact's options, metrics and lineage."""
+    from har_cli.cli import scores
+    from har_cli.stages.show import show
+
+    result = show(source)
+    manifest = result.artifact.manifest
+    if as_json:
+        lineage = [vars(ancestor) for ancestor in result.lineage]
+        print_json(
+            {**manifest.model_dump(), "lineage": lineage, "changed_files": result.changed}, result.artifact
+        )
+        return
+    about = {
+        "kind": manifest.kind,
+        "hash": manifest.hash,
+        "har": manifest.tool,
+        "seed": None if manifest.seed is None else str(manifest.seed),
+        **manifest.run,
+        "files": f"changed or missing: {', '.join(result.changed)}" if result.changed else "intact",
+    }
+    sections = {str(result.artifact.path): about, "Options": manifest.options, "Metrics": manifest.metrics}
+    parts = [
+        table(title, ("", ""), rows, (0, 1))
+        for title, part in sections.items()
+        if (rows := list(_rows(part)))
+    ]
+    if "confusion" in (test := manifest.metrics.get("test", {})):
+        parts += [scores.by_class(test), scores.confusion(test)]
+    if result.lineage:
+        rows = [(a.kind, a.path, a.hash[:8], a.state) for a in result.lineage]
+        parts.append(table("Made from", ("Kind", "Path", "Hash", "State"), rows, text=range(4)))
+    print_tables(*parts)
+
+
+COMMANDS = (list_, show)

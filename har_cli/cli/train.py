@@ -1,0 +1,99 @@
+"""`har train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from har_cli.cli import scores
+from har_cli.cli.options import Force, Json, Out, Seed, Threads, split
+from har_cli.cli.output import print_json, print_tables
+
+_COMMON = {"source", "model", "preset", "channels", "seed", "threads", "out", "force", "as_json"}
+
+
+def train(
+    context: typer.Context,
+    source: Annotated[
+        Path | None, typer.Argument(metavar="[WINDOWS]", help="Default: the last written.")
+    ] = None,
+    model: Annotated[
+        str, typer.Option(metavar="NAME", help="kan (temporal) or kan-dense (the paper's).")
+    ] = "kan",
+    preset: Annotated[str | None, typer.Option(metavar="paper", help="The paper's settings.")] = None,
+    channels: Annotated[
+        str | None, typer.Option(metavar="A,B", help="Channels or sensor groups. Default: the data set's.")
+    ] = None,
+    epochs: Annotated[int | None, typer.Option(metavar="N", help="Most passes over the data.")] = None,
+    patience: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Stop after this many epochs with no better validation loss."),
+    ] = None,
+    widths: Annotated[str | None, typer.Option(metavar="N,N", help="Neurons in each KAN layer.")] = None,
+    coefficients: Annotated[
+        int | None, typer.Option(metavar="N", help="B-spline coefficients a neuron.")
+    ] = None,
+    table_points: Annotated[
+        int | None, typer.Option(metavar="N", help="Entries in a spline's table: 5, 9, 17, 33 … 257.")
+    ] = None,
+    batch_size: Annotated[int | None, typer.Option(metavar="N", help="Windows a step.")] = None,
+    learning_rate: Annotated[float | None, typer.Option(metavar="X", help="The schedule's peak.")] = None,
+    weight_decay: Annotated[
+        float | None, typer.Option(metavar="X", help="AdamW's decay of the weights.")
+    ] = None,
+    l2: Annotated[
+        float | None, typer.Option(metavar="X", help="kan-dense: penalty on squared weights.")
+    ] = None,
+    smoothness: Annotated[
+        float | None, typer.Option(metavar="X", help="Penalty on spline curvature.")
+    ] = None,
+    dropout: Annotated[
+        float | None, typer.Option(metavar="P", help="Share of neurons dropped a step.")
+    ] = None,
+    label_smoothing: Annotated[
+        float | None, typer.Option(metavar="P", help="Share given to other classes.")
+    ] = None,
+    rotation: Annotated[float | None, typer.Option(metavar="DEGREES", help="Random sensor rotation.")] = None,
+    gain: Annotated[float | None, typer.Option(metavar="X", help="Random change in motion's size.")] = None,
+    seed: Seed = 0,
+    threads: Threads = None,
+    out: Out = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Train a model, and score it on people it never saw.
+
+    Options left out take the model's own defaults, which `har show` prints afterwards.
+    """
+    from har_cli.stages.train import train
+
+    options = {
+        key: value for key, value in context.params.items() if key not in _COMMON and value is not None
+    }
+    result = train(
+        source,
+        model=model,
+        options=options,
+        preset=preset,
+        channels=split(channels),
+        seed=seed,
+        threads=threads,
+        out=out,
+        force=force,
+    )
+    if as_json:
+        print_json({**result.artifact.manifest.metrics, "fit_seconds": result.fit_seconds}, result.artifact)
+        return
+    title = (
+        f"{result.model.name}: {result.model.parameters:,} parameters, fitted in {result.fit_seconds:.1f} s"
+    )
+    print_tables(
+        scores.by_class(result.test),
+        scores.confusion(result.test),
+        scores.by_subject(result.test, result.artifact.info["split_by"]),
+        scores.overview(title, result.val, result.test),
+        artifact=result.artifact,
+    )
+
+
+COMMANDS = (train,)

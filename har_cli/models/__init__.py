@@ -1,0 +1,26 @@
+"""Model families. Each is trained, stored and lowered to integer operators through one interface."""
+
+from importlib import import_module
+
+from har_cli.artifacts import Artifact
+from har_cli.errors import HarError
+from har_cli.models.base import Fit, Job, Model
+
+__all__ = ["FAMILIES", "Fit", "Job", "Model", "family", "load"]
+
+# Imported on demand: some need torch, some numba.
+FAMILIES = {
+    "kan": "har_cli.models.kan.model:Kan",
+    "kan-dense": "har_cli.models.kan.model:DenseKan",
+}
+
+
+def family(name: str) -> type[Model]:
+    if name not in FAMILIES:
+        raise HarError(f"There is no model {name!r}. Choose from: {', '.join(FAMILIES)}.")
+    module, attribute = FAMILIES[name].split(":")
+    return getattr(import_module(module), attribute)
+
+
+def load(artifact: Artifact) -> Model:
+    return family(artifact.info["family"]).load(artifact)

@@ -1,0 +1,49 @@
+"""Training windows as another wearer's sensor might have seen them: a little turned, stronger or weaker."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from har_cli.data.recipe import Recipe
+
+_MOST_UNEQUAL_AXES = 50  # axes further apart in size than this are not in one unit, and cannot be mixed
+
+
+def _rotations(vectors: np.ndarray) -> np.ndarray:
+    """Rodrigues' formula: rotation vectors [n, 3] in radians to matrices [n, 3, 3]."""
+    angle = np.linalg.norm(vectors, axis=1)[:, None, None]
+    cross = np.cross(np.eye(3), vectors[:, None, :])
+    return np.eye(3) + np.sinc(angle / np.pi) * cross + np.sinc(angle / (2 * np.pi)) ** 2 / 2 * cross @ cross
+
+
+class Augmenter:
+    """Turns the x, y, z triads of each site together, and scales each window's motion about its mean."""
+
+    def __init__(self, recipe: Recipe, x: np.ndarray, rotation_degrees: float, gain: float) -> None:
+        """`x` holds the training windows; the angle about each axis and the gain are standard deviations."""
+        self.rotation = np.radians(rotation_degrees)
+        self.gain = gain
+        size = np.sqrt(np.einsum("ntc,ntc->c", x, x, dtype=np.float64))
+        axes: dict[tuple[str, str, str | None], dict[str, int]] = defaultdict(dict)
+        for index, channel in enumerate(recipe.channels):
+            if channel.axis:
+                axes[channel.site, channel.sensor, channel.part][channel.axis] = index
+        self.sites: dict[str, list[np.ndarray]] = defaultdict(list)
+        for (site, _, _), found in axes.items():
+            triad = np.array([found[axis] for axis in "xyz" if axis in found])
+            if len(triad) == 3 and size[triad].max() <= _MOST_UNEQUAL_AXES * size[triad].min():
+                self.sites[site].append(triad)
+
+    def __call__(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """A new float32 array [window, time, channel]."""
+        count, time, channels = x.shape
+        mix = np.tile(np.eye(channels, dtype=np.float32), (count, 1, 1))
+        for triads in self.sites.values():
+            turn = _rotations(rng.normal(0, self.rotation, (count, 3)))
+            for triad in triads:
+                mix[:, triad[:, None], triad] = turn
+        gain = np.exp(rng.normal(0, self.gain, (count, 1, 1))).astype(np.float32)
+        mean = np.full((1, time), 1 / time, np.float32) @ x
+        result = x @ (mix * gain)
+        result += mean @ (mix * (1 - gain))
+        return result

@@ -1,0 +1,90 @@
+"""What every model family offers."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from pydantic import BaseModel, ValidationError
+
+from har_cli.artifacts import Artifact, Draft
+from har_cli.data.recipe import Recipe
+from har_cli.data.windows import Windows
+from har_cli.errors import HarError
+from har_cli.program.operator import Operator
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that a fit may see. The test people are not in it."""
+
+    train: Windows
+    val: Windows
+    seed: int = 0
+    threads: int | None = None  # at most; None is every core
+
+
+@dataclass(frozen=True)
+class Fit:
+    model: Model
+    seconds: float  # learning alone: no compilation or evaluation
+    details: dict[str, Any] = field(default_factory=dict)  # JSON values, the same for the same seed
+
+
+class Model(ABC):
+    name: ClassVar[str]
+    Options: ClassVar[type[BaseModel]]
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+
+    recipe: Recipe
+    classes: tuple[str, ...]
+
+    @classmethod
+    def parse_options(cls, given: Mapping[str, Any], preset: str | None = None) -> Any:
+        """The family's defaults, under the preset's values, under those given."""
+        if preset is not None and preset not in cls.presets:
+            raise HarError(f"--model {cls.name} has no preset {preset!r}. Leave --preset out.")
+        try:
+            return cls.Options(**{**cls.presets.get(preset or "", {}), **given})
+        except ValidationError as error:
+            problem = error.errors()[0]
+            option = "--" + str(problem["loc"][0]).replace("_", "-") if problem["loc"] else "The options"
+            if problem["type"] == "extra_forbidden":
+                raise HarError(f"{option} does not apply to --model {cls.name}. Leave it out.") from error
+            raise HarError(f"{option}: {problem['msg'].removeprefix('Value error, ')}.") from error
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, job: Job, options: Any) -> Fit: ...
+
+    @abstractmethod
+    def scores(self, x: np.ndarray) -> np.ndarray:
+        """Windows [window, time, channel] in physical units to class scores [window, class]."""
+
+    @property
+    @abstractmethod
+    def parameters(self) -> int:
+        """How many numbers were learned."""
+
+    @abstractmethod
+    def save(self, draft: Draft) -> None:
+        """Write what `load` needs besides the family, recipe and classes, which `store` records."""
+
+    @classmethod
+    @abstractmethod
+    def load(cls, artifact: Artifact) -> Self: ...
+
+    def store(self, draft: Draft) -> None:
+        draft.info.update(family=self.name, recipe=self.recipe.model_dump(), classes=self.classes)
+        self.save(draft)
+
+    def lower(self, scales: np.ndarray, calibration: np.ndarray) -> list[Operator]:
+        """Window operators from counts of `scales` units each; `calibration` holds training windows."""
+        raise HarError(f"A {self.name} model has no integer form. Train a kan to deploy.")
+
+    def fine_tuned(self, job: Job, prune: float, quantisation_aware: bool, epochs: int) -> Model:
+        """A copy without the fraction `prune` of its neurons, trained further."""
+        raise HarError(f"--prune and --qat do not apply to a {self.name} model. Leave them out.")

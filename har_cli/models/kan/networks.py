@@ -1,0 +1,164 @@
+"""The two architectures: the temporal KAN, and the paper's flattened one."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from har_cli.data.recipe import Recipe
+from har_cli.models.kan.layers import Compander, Grid, Layer, Standardiser
+from har_cli.models.kan.options import DenseOptions, SplineOptions, TemporalOptions
+from har_cli.models.kan.splines import Splines, roughness
+from har_cli.models.training import Network
+from har_cli.program.frontend import Concat, Mean
+from har_cli.program.operator import INPUT, Operator
+
+
+class KanNetwork(Network):
+    """Windows in physical units to class scores: a front end, `layers`, and the linear `head`."""
+
+    def __init__(self, classes: int, options: SplineOptions) -> None:
+        super().__init__()
+        self.options = options
+        self.hidden = nn.ModuleList()
+        self.head = Layer(options.widths[-1], classes, 1, 1, None, normalise=False)
+        self.dropout = nn.Dropout(options.dropout)
+        self.rounding = False  # imitate the integer program, for quantisation-aware training
+
+    @property
+    def layers(self) -> list[Layer]:
+        return [layer for layer in self.hidden if isinstance(layer, Layer)]
+
+    def _add(
+        self,
+        inputs: int,
+        neurons: int,
+        kernel: int,
+        stride: int,
+        start: Callable[[Tensor], Tensor],
+        normalise: bool,
+    ) -> None:
+        splines = Splines(neurons, self.options.coefficients, self.options.table_points, start)
+        self.hidden.append(Layer(inputs, neurons, kernel, stride, splines, normalise))
+
+    def _grids(self) -> list[Grid] | list[None]:
+        return self.input_grids() if self.rounding else [None] * len(self.hidden)
+
+    @abstractmethod
+    def calibrate(self, x: np.ndarray) -> None:
+        """Fit the front end to training windows."""
+
+    @abstractmethod
+    def input_grids(self) -> list[Grid]:
+        """The meaning of each layer's int8 input."""
+
+    @abstractmethod
+    def latent(self, x: Tensor) -> Tensor:
+        """z of eq. 15: [window, feature]."""
+
+    @abstractmethod
+    def lower_latent(self, scales: np.ndarray) -> list[Operator]:
+        """Operators from counts to z, whose grid is the last layer's."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        z = self.dropout(self.latent(x))
+        return self.head(z[:, None], self.layers[-1].grid() if self.rounding else None)[:, 0]
+
+    def penalty(self) -> Tensor:
+        """λ_smooth × R_smooth (eqs. 22 and 24)."""
+        theta = torch.cat([layer.splines.theta for layer in self.layers if layer.splines])
+        return self.options.smoothness * roughness(theta)
+
+    def decayed(self) -> list[nn.Parameter]:
+        return [layer.mix.weight for layer in (*self.layers, self.head)]
+
+
+class TemporalNetwork(KanNetwork):
+    """Companded motion through strided KAN convolutions, averaged; posture joins for one dense KAN layer."""
+
+    options: TemporalOptions
+
+    def __init__(self, recipe: Recipe, classes: int, options: TemporalOptions) -> None:
+        super().__init__(classes, options)
+        time, depth = recipe.window, len(recipe.channels)
+        self.compander = Compander(depth)
+        self.posture = Standardiser(list(range(depth)))
+        for index, neurons in enumerate(options.widths[:-1]):
+            kernel, stride = (3, 2) if index else (4, 4)
+            kernel = min(kernel, time)
+            self._add(depth, neurons, kernel, stride, torch.relu, normalise=True)
+            time, depth = (time - kernel) // stride + 1, neurons
+        self._add(depth + len(self.posture.source), options.widths[-1], 1, 1, torch.relu, normalise=True)
+
+    def calibrate(self, x: np.ndarray) -> None:
+        self.compander.calibrate(x, self.options.knee)
+        # Means are measured against the whole signal's spread, so a gyroscope's drift stays small.
+        self.posture.calibrate(x.mean(axis=1, keepdims=True), x.std(axis=(0, 1), dtype=np.float64))
+
+    def input_grids(self) -> list[Grid]:
+        grids = [self.compander.grid(), *(layer.grid() for layer in self.layers[:-1])]
+        return [*grids[:-1], grids[-1].join(self.posture.grid())]
+
+    def latent(self, x: Tensor) -> Tensor:
+        layers, grids = self.layers, self._grids()
+        mean = x.new_full((1, x.shape[1]), 1 / x.shape[1]) @ x
+        y = self.compander(x - mean)
+        for layer, grid in zip(layers[:-1], grids, strict=False):
+            y = layer(y, grid)
+        features = torch.cat([y.mean(dim=1, keepdim=True), self.posture(mean)], dim=2)
+        return layers[-1](features, grids[-1])[:, 0]
+
+    def lower_latent(self, scales: np.ndarray) -> list[Operator]:
+        layers, grids = self.layers, self.input_grids()
+        operators: list[Operator] = [
+            Mean("mean", (INPUT,)),
+            self.compander.lower("compand", INPUT, "mean", scales),
+        ]
+        for index, layer in enumerate(layers[:-1]):
+            operators.append(layer.lower(f"conv{index + 1}", operators[-1].name, grids[index]))
+        return [
+            *operators,
+            Mean("pool", (operators[-1].name,)),
+            self.posture.lower("posture", "mean", scales),
+            Concat("features", ("pool", "posture")),
+            layers[-1].lower("dense", "features", grids[-1]),
+        ]
+
+
+class DenseNetwork(KanNetwork):
+    """§3.3 as written: the z-scored window, flattened, through KAN layers that start at the identity."""
+
+    options: DenseOptions
+
+    def __init__(self, recipe: Recipe, classes: int, options: DenseOptions) -> None:
+        super().__init__(classes, options)
+        time, depth = recipe.window, len(recipe.channels)
+        self.standardiser = Standardiser(list(range(depth)))
+        for neurons in options.widths:
+            self._add(depth, neurons, time, time, torch.clone, normalise=False)
+            time, depth = 1, neurons
+
+    def calibrate(self, x: np.ndarray) -> None:
+        self.standardiser.calibrate(x)
+
+    def input_grids(self) -> list[Grid]:
+        return [self.standardiser.grid(), *(layer.grid() for layer in self.layers[:-1])]
+
+    def latent(self, x: Tensor) -> Tensor:
+        y = self.standardiser(x)
+        for index, (layer, grid) in enumerate(zip(self.layers, self._grids(), strict=True)):
+            y = layer(self.dropout(y) if index else y, grid)  # eq. 23
+        return y[:, 0]
+
+    def penalty(self) -> Tensor:
+        """R_KAN of eq. 24, with R_lin from eq. 20."""
+        linear = torch.stack([weight.square().sum() for weight in self.decayed()]).sum()
+        return self.options.l2 * linear + super().penalty()
+
+    def lower_latent(self, scales: np.ndarray) -> list[Operator]:
+        operators: list[Operator] = [self.standardiser.lower("standardise", INPUT, scales)]
+        for index, (layer, grid) in enumerate(zip(self.layers, self.input_grids(), strict=True)):
+            operators.append(layer.lower(f"dense{index + 1}", operators[-1].name, grid))
+        return operators
