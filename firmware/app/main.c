@@ -4,7 +4,10 @@
 #include "har_config.h"
 #include "live.h"
 #include "protocol.h"
+
+#if HAR_HAS_MODEL
 #include "replay.h"
+#endif
 
 #define FIRST_MODE (!HAR_HAS_SENSOR ? MODE_IDLE : HAR_HAS_MODEL ? MODE_PREDICT : MODE_CAPTURE)
 
@@ -34,7 +37,7 @@ __attribute__((noinline)) static void say_hello(void)
     }
 #endif
 #if HAR_HAS_SENSOR
-    hello.sensor_millihertz = HAR_SENSOR_MILLIHERTZ;
+    hello.sensor_hz = HAR_SENSOR_HZ;
     hello.sensor_micro_g = HAR_SENSOR_MICRO_G;
     hello.sensor_micro_dps = HAR_SENSOR_MICRO_DPS;
 #endif
@@ -78,6 +81,10 @@ static void serve(uint32_t length)
         answer.status = enter(request->argument);
     } else if (request->kind == REQUEST_STACK) {
         request->argument = cpu_stack_peak();
+#if HAR_HAS_MODEL && HAR_HAS_SENSOR
+    } else if (request->kind == REQUEST_DESCRIBE) {
+        live_describe(request->argument, &answer);
+#endif
     } else {
 #if HAR_HAS_MODEL
         replay_serve(mode, request, length, &answer);
@@ -99,7 +106,9 @@ int main(void)
             serve((uint32_t)length);
         }
 #if HAR_HAS_SENSOR
-        live_poll(mode);
+        if (!live_poll(mode)) {
+            enter(mode);
+        }
 #endif
     }
 }

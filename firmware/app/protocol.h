@@ -13,7 +13,7 @@ enum {
     REQUEST_PROFILE = 4,  /* a window -> the cycles of each step */
     REQUEST_PUSH = 5,     /* samples; argument: the first one's index -> progress_t */
     REQUEST_ENERGY = 6,   /* a window; argument: how many times to classify it -> energy_t */
-    REQUEST_NAME = 7,     /* argument: a class -> its name in UTF-8 */
+    REQUEST_DESCRIBE = 7, /* live images: argument 0 -> shape_t; n -> class n - 1's name in UTF-8 */
     REQUEST_STACK = 8,    /* -> argument: cpu_stack_peak() */
     REQUEST_LIMIT = 0x40, /* kinds from here on are not for the firmware, which ignores them */
 
@@ -38,10 +38,22 @@ typedef struct {
     uint32_t first_mode; /* the mode after a reset */
     uint32_t classes;
     uint32_t batch; /* most samples in one REQUEST_PUSH */
-    uint32_t sensor_millihertz;
+    uint32_t sensor_hz;
     uint32_t sensor_micro_g; /* a count; these three are 0 without a sensor */
     uint32_t sensor_micro_dps;
     char model_hash[64]; /* hexadecimal; zero bytes without a model */
 } hello_t;
+
+typedef struct {
+    uint32_t window, stride; /* in the model's samples */
+    uint32_t step, phases;   /* one of which lasts step / phases of the sensor's */
+} shape_t;
+
+/* A reply in the making. */
+typedef struct {
+    uint8_t status;
+    const void *payload;
+    uint32_t length;
+} answer_t;
 
 #endif

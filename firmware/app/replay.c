@@ -1,6 +1,7 @@
 #include "replay.h"
 
 #include "cpu.h"
+#include "har_config.h"
 #include "ina228.h"
 
 #define SAMPLE_BYTES (HAR_SENSOR_CHANNELS * sizeof(int16_t))
@@ -110,13 +111,7 @@ void replay_serve(uint32_t mode, const frame_header_t *request, uint32_t length,
 {
     const uint8_t kind = request->kind;
 
-    if (HAR_HAS_SENSOR && kind == REQUEST_NAME && request->argument < HAR_CLASSES) {
-        const char *name = har_class_names[request->argument];
-        answer->payload = name;
-        while (*(const volatile char *)name++) { /* volatile: or it becomes a call to strlen */
-            answer->length++;
-        }
-    } else if (kind == REQUEST_PUSH ? mode != MODE_STREAM : mode != MODE_WINDOWS) {
+    if (kind == REQUEST_PUSH ? mode != MODE_STREAM : mode != MODE_WINDOWS) {
         answer->status = STATUS_WRONG_MODE;
     } else if (kind == REQUEST_PUSH ? length % SAMPLE_BYTES != 0 : length != WINDOW_BYTES) {
         answer->status = STATUS_BAD_REQUEST;

@@ -2,17 +2,8 @@
 #ifndef REPLAY_H
 #define REPLAY_H
 
-#include "har_config.h"
-#include "protocol.h"
-
-typedef struct {
-    uint8_t status;
-    const void *payload;
-    uint32_t length;
-} answer_t;
-
-#if HAR_HAS_MODEL
 #include "har_model.h"
+#include "protocol.h"
 
 #define REPLAY_BATCH (HAR_SENSOR_CHANNELS < 48 ? 48 / HAR_SENSOR_CHANNELS : 1)
 
@@ -38,6 +29,5 @@ void replay_start(uint32_t mode, frame_reader_t *reader);
 int replay_push(const int16_t *sample);
 
 void replay_serve(uint32_t mode, const frame_header_t *request, uint32_t length, answer_t *answer);
-#endif
 
 #endif

@@ -8,7 +8,7 @@ from typing import Protocol
 
 from har_cli.device.protocol import BAUD, REPLY, VERSION, Decoder, Frame, Hello, Kind, Mode, Status
 from har_cli.errors import HarError
-from har_cli.export.elf import Image
+from har_cli.export.firmware import Firmware
 
 # Seconds to wait for each try of a request. They add up to how long a silent port takes to report.
 _PATIENCE = (0.1, 0.1, 0.2, 0.2, 0.4, 0.5, 1.0, 1.5)
@@ -20,13 +20,21 @@ class Port(Protocol):
     def write(self, data: bytes) -> None: ...
 
     def read(self, timeout: float) -> bytes:
-        """What has arrived, waiting up to `timeout` seconds for the first byte. Empty means that none came."""
+        """What has arrived, after waiting up to `timeout` seconds for the first byte."""
 
     def close(self) -> None: ...
 
 
 class NoAnswer(HarError):
     pass
+
+
+class PortClosed(HarError):
+    """The port was there, and has gone."""
+
+
+class RecordingEnded(PortClosed):
+    """The virtual board's sensor has played all that it was given."""
 
 
 class WasReset(Exception):
@@ -41,6 +49,7 @@ class Link:
         self._frames: deque[Frame] = deque()
         self._sequence = 0
         self._heard = 0  # bytes
+        self._slowness = 0.0  # seconds that the last answer took: a slow line is not pressed with repeats
 
     @property
     def damaged(self) -> int:
@@ -59,7 +68,7 @@ class Link:
         frame = self._frames.popleft()
         if frame.kind == Kind.FAULT:
             raise HarError(
-                f"The firmware on {self.port.name} crashed (fault status {frame.argument:#010x}) and restarted. "
+                f"The firmware on {self.port.name} crashed (fault status {frame.argument:#010x}). "
                 "Export and flash it again; if you changed its sources, look there first."
             )
         return frame
@@ -75,14 +84,16 @@ class Link:
         """The reply, whatever its status. `seconds` is how long the work itself should take."""
         self._sequence = self._sequence % 0xFFFF + 1
         request = Frame(kind, Status.OK, self._sequence, argument, payload).encode()
-        heard = self._heard
+        heard, started = self._heard, time.monotonic()
+        expected = seconds + 10 * len(request) / BAUD + 2 * self._slowness
         for attempt, patience in enumerate(_PATIENCE[:tries]):
             self.retries += attempt > 0
             self.port.write(request)
-            deadline = time.monotonic() + patience + seconds + 10 * len(request) / BAUD
+            deadline = time.monotonic() + expected + patience
             # Events, and late replies to repeated requests, are passed over.
             while frame := self.receive(max(deadline - time.monotonic(), 0)):
                 if (frame.kind, frame.sequence) == (kind | REPLY, self._sequence):
+                    self._slowness = min(max(time.monotonic() - started - seconds, 0), 0.5)
                     return frame
                 if time.monotonic() > deadline and not self._frames:
                     break
@@ -100,7 +111,7 @@ class Link:
         reply = self.ask(kind, argument, payload, seconds)
         if reply.status == Status.WRONG_MODE:
             raise WasReset
-        if reply.status != Status.OK:
+        if reply.status not in (Status.OK, Status.NO_METER):
             raise HarError(
                 f"The firmware on {self.port.name} refused a {kind.name} request (status {reply.status}). "
                 "Export and flash it again."
@@ -111,21 +122,23 @@ class Link:
         payload = self.request(Kind.HELLO).payload
         if payload[:4] != VERSION.to_bytes(4, "little") or len(payload) != Hello.LAYOUT.size:
             raise HarError(
-                f"The firmware on {self.port.name} is from another version of har. Export and flash it again."
+                f"The firmware on {self.port.name} is from another version of har. Flash it again."
             )
         return Hello.parse(payload)
 
-    def confirm(self, model_hash: str, image: Image) -> Hello:
+    def confirm(self, firmware: Firmware) -> Hello:
         """The board's greeting, if it runs this very model in this very image."""
         hello = self.hello()
-        if hello.model_hash != model_hash:
+        if hello.model_hash != firmware.model_hash:
             found, wanted = (
-                f"model {h[:12]}" if h else "a capture-only image" for h in (hello.model_hash, model_hash)
+                f"model {h[:12]}" if h else "a capture-only image"
+                for h in (hello.model_hash, firmware.model_hash)
             )
             raise HarError(f"{self.port.name} runs {found}, not {wanted}. Program it with `har flash`.")
-        if hello.image_crc != image.crc:
+        if hello.image_crc != firmware.image.crc:
             raise HarError(
-                f"{self.port.name} runs the same model in another image (other kernels, compiler or options). "
+                f"{self.port.name} runs the same model in another image (other kernels, compiler "
+                "or options). "
                 "Program it with `har flash`."
             )
         return hello

@@ -25,7 +25,7 @@ class Kind(IntEnum):
     PROFILE = 4
     PUSH = 5
     ENERGY = 6
-    NAME = 7
+    DESCRIBE = 7
     STACK = 8
     # For `har emulate`, in the part of a debug probe. Firmware ignores them.
     WHICH_BOARD = 0x41
@@ -102,7 +102,7 @@ class Hello:
     first_mode: Mode
     classes: int
     batch: int
-    sensor_hz: float  # 0 without a sensor
+    sensor_hz: int  # 0 without a sensor
     g_per_count: float
     dps_per_count: float
     model_hash: str  # empty without a model
@@ -113,9 +113,7 @@ class Hello:
     def parse(cls, payload: bytes) -> Hello:
         _, crc, chip, counter, mode, classes, batch, rate, g, dps, model = cls.LAYOUT.unpack(payload)
         model_hash = model.rstrip(b"\0").decode("ascii")
-        return cls(
-            crc, chip, bool(counter), Mode(mode), classes, batch, rate / 1e3, g / 1e6, dps / 1e6, model_hash
-        )
+        return cls(crc, chip, bool(counter), Mode(mode), classes, batch, rate, g / 1e6, dps / 1e6, model_hash)
 
     @property
     def is_silicon(self) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 from har_cli.device.link import Link, WasReset
 from har_cli.device.protocol import Frame, Kind, Mode
 from har_cli.errors import HarError
-from har_cli.export.elf import Image
+from har_cli.export.firmware import Firmware
 from har_cli.feedback import log, progress
 
 _MOST_RESETS = 3
@@ -31,6 +31,18 @@ class Answers:
         words = np.frombuffer(b"".join(results), "<i4").reshape(len(results), 2 + classes)
         return cls(words[:, 0], words[:, 1].astype(np.int64) & 0xFFFFFFFF, words[:, 2:])
 
+    @classmethod
+    def join(cls, parts: list[Answers]) -> Answers:
+        return cls(
+            *(
+                np.concatenate([getattr(part, name) for part in parts])
+                for name in ("labels", "cycles", "scores")
+            )
+        )
+
+    def take(self, which: slice) -> Answers:
+        return Answers(self.labels[which], self.cycles[which], self.scores[which])
+
 
 @dataclass(frozen=True)
 class Streamed:
@@ -40,10 +52,10 @@ class Streamed:
 
 
 class Replay:
-    def __init__(self, link: Link, model_hash: str, image: Image) -> None:
+    def __init__(self, link: Link, firmware: Firmware) -> None:
         self.link = link
         self.resets = 0
-        self._confirm = lambda: link.confirm(model_hash, image)
+        self._confirm = lambda: link.confirm(firmware)
         self.hello = self._confirm()
         self._mode: Mode | None = None
 
@@ -107,13 +119,21 @@ class Replay:
         answers = Answers.parse(results, self.hello.classes)
         return Streamed(answers, np.array(ends, np.int64), between / max(pushed - len(ends), 1))
 
-    def stack_peak(self) -> int:
-        """The most stack used since the last reset, in bytes."""
-        peak = self.link.request(Kind.STACK).argument
+    def stack_peak(self, window: np.ndarray) -> int:
+        """The most stack used, in bytes. A reset erases the mark, so `window` is run on either side of it."""
+
+        def read_mark() -> int:
+            payload = window.astype("<i2").tobytes()
+            self.link.request(Kind.CLASSIFY, 0, payload)
+            mark = self.link.request(Kind.STACK).argument
+            self.link.request(Kind.CLASSIFY, 0, payload)  # fails if there was a reset in between
+            return mark
+
+        peak = self._in_mode(Mode.WINDOWS, read_mark)
         if peak == _OVERFLOWED:
             raise HarError(
-                f"The stack on {self.link.port.name} has run into static data, so its answers cannot be trusted. "
-                "Use a smaller model, or a board with more RAM."
+                f"The stack on {self.link.port.name} has run into static data, so its answers "
+                "cannot be trusted. Use a smaller model, or a board with more RAM."
             )
         return peak
 

@@ -9,8 +9,9 @@ import numpy as np
 from har_cli.device.link import Link
 from har_cli.device.replay import Answers, Replay
 from har_cli.device.virtual.board import VirtualBoard
+from har_cli.export.firmware import Firmware
 from har_cli.export.options import ImageOptions
-from har_cli.export.project import Budget, Built, build_project
+from har_cli.export.project import Budget, build_project
 from har_cli.program import Program
 
 _PROFILED = 16
@@ -20,7 +21,7 @@ _PROFILED = 16
 class Trial:
     answers: Answers  # labels, scores and cycles of each window
     steps: list[tuple[str, float]]  # mean cycles of each step
-    built: Built  # the image, with flash_bytes and ram_bytes
+    built: Firmware  # the image, with flash_bytes and ram_bytes
     stack_peak: int
 
 
@@ -36,7 +37,7 @@ def try_program(
     options = ImageOptions(kernels=kernels, toolchain=toolchain)
     with tempfile.TemporaryDirectory(prefix="har-") as scratch:
         built = build_project(program, folder or Path(scratch), options, budget)
-    replay = Replay(Link(VirtualBoard(built.image, built.board)), program.hash, built.image)
+    replay = Replay(Link(VirtualBoard(built.image, built.board)), built)
     answers = replay.classify(counts)
     steps = replay.profile(counts[:_PROFILED]).mean(axis=0).tolist()
-    return Trial(answers, list(zip(built.steps, steps, strict=True)), built, replay.stack_peak())
+    return Trial(answers, list(zip(built.steps, steps, strict=True)), built, replay.stack_peak(counts[0]))

@@ -31,7 +31,7 @@ class Probe(_Table):
     id_address: int
     id_mask: int
     id: int
-    board_ids: tuple[str, ...] = ()  # what the on-board probe calls the board
+    board_name: str | None = None  # what pyOCD calls the board that the probe is part of
 
 
 class Power(_Table):

@@ -13,14 +13,16 @@ from har_cli.errors import HarError
 from har_cli.export import toolchain
 from har_cli.export.boards import Board, board_folder, board_sources, read_board
 from har_cli.export.elf import Image
+from har_cli.export.firmware import ELF, Firmware
+from har_cli.export.model import write_model
 from har_cli.export.options import ImageOptions
+from har_cli.export.sensor import capture_settings, plan_live
 from har_cli.export.stack import stack_bound
 from har_cli.paths import FIRMWARE, TEMPLATES
 
 if TYPE_CHECKING:
     from har_cli.program import Program
 
-ELF = "firmware.elf"
 _SHUNT_OHMS = (0.005, 2.5)  # beyond these SHUNT_CAL is too coarse, or overflows
 
 
@@ -37,26 +39,11 @@ class Budget:
         if flash > flash_limit or ram > ram_limit:
             fits_chip = flash <= board.flash.bytes and ram <= board.ram.bytes
             raise toolchain.DoesNotFit(
-                f"The image needs {'at least ' * at_least}{flash:,} bytes of flash and {ram:,} of RAM, and the "
-                f"budget on the {board.name} is {flash_limit:,} and {ram_limit:,}. Train a smaller model"
+                f"The image needs {'at least ' * at_least}{flash:,} bytes of flash and {ram:,} of RAM, "
+                f"and the budget on the {board.name} is {flash_limit:,} and {ram_limit:,}. Train "
+                "a smaller model"
                 + (", prune it, or raise --max-flash or --max-ram." if fits_chip else ", or prune it.")
             )
-
-
-@dataclass(frozen=True)
-class Built:
-    board: Board
-    image: Image
-    stack_bytes: int  # the most that the code can use
-    steps: tuple[str, ...]  # the model's profiled steps
-
-    @property
-    def flash_bytes(self) -> int:
-        return len(self.image.flash)
-
-    @property
-    def ram_bytes(self) -> int:
-        return self.image.static_bytes + self.stack_bytes
 
 
 def _check_meter(board: Board, shunt_ohms: float) -> None:
@@ -103,7 +90,7 @@ def build_project(
     options: ImageOptions,
     budget: Budget | None = None,
     cmsis_nn: Path | None = None,
-) -> Built:
+) -> Firmware:
     """Write the project into `folder`, with its built image. Without a program it only captures samples."""
     place = board_folder(options.board)
     board = read_board(place)
@@ -115,9 +102,13 @@ def build_project(
     if options.shunt_ohms is not None:
         _check_meter(board, options.shunt_ohms)
         parts |= {"ina228", "i2c"}
-    if program is not None:
-        from har_cli.export.model import write_model
-
+    if program is None:
+        sensor = capture_settings(board, options.capture_hz)
+        parts |= {"live", "lsm6dsl", "i2c"}
+    else:
+        if options.live:
+            sensor, conversion = plan_live(program, board, options.axes)
+            parts |= {"live", "lsm6dsl", "i2c", "convert"}
         model = write_model(program, folder / "model", kernels=options.kernels, cmsis_nn=cmsis_nn)
         budget.check(board, model.constant_bytes, model.arena_bytes, at_least=True)
         steps = tuple(model.steps)
@@ -134,7 +125,9 @@ def build_project(
         conversion=conversion,
     )
     image = Image(toolchain.build(folder, options.toolchain))
-    built = Built(board, image, stack_bound(image), steps)
+    built = Firmware(
+        board, options, image, program.hash if program else "", steps, stack_bound(image), sensor
+    )
     budget.check(board, built.flash_bytes, built.ram_bytes)
     (folder / ELF).write_bytes(image.elf)
     (folder / "firmware.bin").write_bytes(image.flash)

@@ -31,8 +31,10 @@ def stack_bound(image: Image) -> int:
     """A call through a pointer is taken to reach any function that nothing calls by name."""
     names = {symbol.address: symbol.name for symbol in image.symbols if symbol.is_function}
     starts = sorted(names)
-    marks = [symbol for symbol in image.symbols if symbol.name.startswith(("$t", "$d"))]
-    ends = [mark.address for mark in marks[1:]] + [image.start + len(image.flash)]
+    # The linker script puts all code before the constants, which need carry no mark.
+    last = max(symbol.address + symbol.size for symbol in image.symbols if symbol.is_function)
+    marks = [s for s in image.symbols if s.name.startswith(("$t", "$d")) and s.address < last]
+    ends = [mark.address for mark in marks[1:]] + [last]
     decoder = Cs(CS_ARCH_ARM, CS_MODE_THUMB | CS_MODE_MCLASS)
     decoder.skipdata = True
 

@@ -44,8 +44,8 @@ def _run(command: list[str | Path], folder: Path) -> None:
     if excess := re.findall(r"region [`'](\w+)'.*overflowed by (\d+) bytes", output):
         region, count = max(excess, key=lambda found: int(found[1]))
         raise DoesNotFit(
-            f"The image needs {int(count):,} bytes more {region.replace('FLASH', 'flash')} than the chip has. "
-            "Train a smaller model, or shrink it with `har quantize --prune`."
+            f"The image needs {int(count):,} bytes more {region.replace('FLASH', 'flash')} "
+            "than the chip has. Train a smaller model, or shrink it with `har quantize --prune`."
         )
     lines = [line[:300] for line in output.splitlines() if not line.startswith(("[", "-- "))]
     raise HarError("The firmware did not build. The tools said:\n" + "\n".join(lines[-30:]))

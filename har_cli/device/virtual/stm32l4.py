@@ -1,7 +1,7 @@
 """The STM32L4's clocks, pins and I2C masters, from RM0351.
 
-It is strict: what would leave a real chip silent (a clock left off, a pin in the wrong mode, too few flash wait
-states, a wrong baud rate) stops the virtual one with the reason.
+It is strict: what would leave a real chip silent (a clock left off, a pin in the wrong mode, too few flash
+wait states, a wrong baud rate) stops the virtual one with the reason.
 """
 
 from __future__ import annotations

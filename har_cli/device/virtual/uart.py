@@ -42,10 +42,6 @@ class Uart:
         self._receiver = hooks.Receiver(0, 0, layout.status, layout.receive, layout.empty | layout.received)
         core.map(layout.base, self._read, self._write, self._receiver)
 
-    @property
-    def idle(self) -> bool:
-        return self.empty_polls >= _IDLE_POLLS
-
     def queue(self, data: bytes) -> None:
         receiver = self._receiver
         data = ctypes.string_at(receiver.next, receiver.end - receiver.next) + data

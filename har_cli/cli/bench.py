@@ -1,0 +1,121 @@
+"""`har bench`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from har_cli.cli import options, output
+from har_cli.errors import CheckFailed
+
+if TYPE_CHECKING:
+    from har_cli.stages.bench import BenchResult
+
+_RAN_ON = {"measured": "on the chip", "modelled": "emulated", "none": "emulated"}
+
+
+def _cost_rows(result: BenchResult) -> list[tuple[str, str, str]]:
+    from har_cli.device.energy import BATTERY
+
+    f, board = result.figures, result.firmware.board
+    if f.cycles_mean is None:
+        return [("Cycles", "none", "this emulator has no cycle counter")]
+    waits = f", × {f.allowance:g} for flash wait states" if f.allowance != 1 else ""
+    rows = [
+        ("Cycles", f"{f.cycles_mean:,.0f}", f"{f.cycles_source}; mean a window, at most {f.cycles_max:,}")
+    ]
+    if f.cycles_between_windows is not None:
+        rows.append(("Between windows", f"{f.cycles_between_windows:,.0f}", "cycles for each other sample"))
+    rows.append(("Latency", f"{f.latency_ms:.3f} ms", f"at {board.clock_hz / 1e6:g} MHz{waits}"))
+    if f.energy_uj is not None:
+        rows.append(
+            ("Energy", f"{f.energy_uj:.1f} µJ", f"{f.energy_source}; {f.active_mw:.1f} mW, {f.energy_basis}")
+        )
+    if f.battery_days is not None and board.power:
+        assumed = (
+            f"estimated for the model alone: a window every {f.stride_s:.3g} s, "
+            f"{1000 * board.power.sleep_mw:g} µW "
+            f"asleep, {BATTERY}; no sensor, radio or self-discharge"
+        )
+        rows.append(("Battery", f"{f.battery_days:,.0f} days", assumed))
+    return rows
+
+
+def _show(result: BenchResult) -> None:
+    f, firmware, run = result.figures, result.firmware, result.artifact.manifest.run
+    stream = result.artifact.manifest.options["stream"]
+    rows = [
+        ("Windows", f"{f.windows:,}", f"from {stream}, sample by sample" if stream else "of the test split")
+    ]
+    if f.accuracy is not None and f.macro_f1 is not None:
+        rows.append(("Accuracy", output.percent(f.accuracy), f"macro-F1 {output.percent(f.macro_f1)}"))
+    rows.append(("Mismatches", f"{f.mismatches:,}", f"{f.scores_compared:,} scores compared with the host's"))
+    rows += _cost_rows(result)
+    rows.append(("Flash", output.size(f.flash_bytes), "the whole image"))
+    rows.append(
+        ("RAM", output.size(f.ram_bytes), f"with the window, and a stack peak of {f.stack_peak_bytes:,} B")
+    )
+    if run["retries"] or run["resets"]:
+        rows.append(("Repeats", f"{run['retries']:,}", f"requests sent again; resets: {run['resets']}"))
+    title = f"{firmware.board.name} ({_RAN_ON[f.cycles_source]}), {firmware.options.kernels} kernels"
+    tables = [output.table(title, ["", "", ""], rows, text=(0, 2))]
+    if total := sum(step["cycles"] for step in f.operators):
+        steps = [(s["name"], f"{s['cycles']:,}", f"{s['cycles'] / total:.1%}") for s in f.operators]
+        tables.insert(0, output.table("Cycles by operator", ["Operator", "Cycles", "Share"], steps))
+    output.print_tables(*tables, artifact=result.artifact)
+
+
+def bench(
+    firmware: Annotated[Path | None, typer.Argument(help="By default, the last one written here.")] = None,
+    port: Annotated[
+        str, typer.Option(metavar="PORT|sim", help="A serial port, or the virtual board.")
+    ] = "sim",
+    limit: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Only N windows, evenly by class.")
+    ] = None,
+    stream: Annotated[
+        Path | None,
+        typer.Option(metavar="RECORDING", help="Push this sample by sample, instead of the test windows."),
+    ] = None,
+    source_rate: Annotated[
+        float | None, typer.Option(metavar="HZ", help="The rate of a recording with no time column.")
+    ] = None,
+    max_latency_ms: Annotated[
+        float | None, typer.Option(metavar="MS", help="Exit 1 if any window takes longer.")
+    ] = None,
+    min_accuracy: Annotated[
+        float | None, typer.Option(metavar="0..1", help="Exit 1 if accuracy is lower.")
+    ] = None,
+    data: options.Data = None,
+    out: options.Out = None,
+    force: options.Force = False,
+    as_json: options.Json = False,
+) -> None:
+    """Run firmware on a board, check every score against the host, and show its cost."""
+    from har_cli.stages.bench import bench as run
+
+    result = run(
+        firmware,
+        port=port,
+        limit=limit,
+        stream=stream,
+        max_latency_ms=max_latency_ms,
+        min_accuracy=min_accuracy,
+        data=data,
+        out=out,
+        force=force,
+    )
+    if as_json:
+        line = {key: result.artifact.manifest.run[key] for key in ("retries", "resets")}
+        output.print_json(
+            result.artifact.manifest.metrics | line | {"failures": result.failures}, result.artifact
+        )
+    else:
+        _show(result)
+    if result.failures:
+        raise CheckFailed(" ".join(result.failures))
+
+
+COMMANDS = (bench,)

@@ -1,0 +1,70 @@
+"""Time, energy and battery life of an inference."""
+
+from __future__ import annotations
+
+import struct
+from dataclasses import dataclass
+
+import numpy as np
+
+from har_cli.device.protocol import Kind, Status
+from har_cli.device.replay import Replay
+from har_cli.errors import HarError
+from har_cli.export.boards import Power
+from har_cli.export.firmware import Firmware
+from har_cli.feedback import log
+
+# Modelled cycles leave out flash wait states. Published STM32L4 results are 1.3 to 1.4 times such a count.
+ALLOWANCE = 1.4
+BATTERY = "225 mAh at 3 V"  # a CR2032
+_BATTERY_MWH = 225 * 3.0
+_METERED_SECONDS = {True: 2.0, False: 0.25}  # on silicon, and on an emulator
+_OVERFLOWS = 1 << 11 | 1 << 9  # DIAG_ALRT: of the energy, and of the arithmetic
+_FEWEST_COUNTS = 50
+
+
+@dataclass(frozen=True)
+class Energy:
+    active_mw: float
+    source: str  # "measured" or "estimated"
+    basis: str
+
+
+def meter_joules(counts: int, shunt_cal: int, shunt_ohms: float) -> float:
+    """The INA228's ENERGY register, by the equations of its data sheet (§8.1.2)."""
+    amperes_a_count = shunt_cal / (13107.2e6 * shunt_ohms)
+    return 16 * 3.2 * amperes_a_count * counts
+
+
+def _metered_mw(replay: Replay, firmware: Firmware, window: np.ndarray, cycles: float) -> float | None:
+    seconds, clock_hz = _METERED_SECONDS[replay.hello.is_silicon], firmware.board.clock_hz
+    runs = max(round(seconds * clock_hz / cycles), 1)
+    reply = replay.on_window(Kind.ENERGY, window, runs, seconds=2 * runs * cycles / clock_hz + 1)
+    if reply.status == Status.NO_METER:
+        log.warning("No INA228 answers on %s, so energy is estimated.", firmware.board.meter_bus)
+        return None
+    elapsed, energy, flags = struct.unpack("<I5s2sx", reply.payload)
+    counts, options = int.from_bytes(energy, "big"), firmware.options
+    if int.from_bytes(flags, "big") & _OVERFLOWS or counts < _FEWEST_COUNTS:
+        found = "next to no current" if counts < _FEWEST_COUNTS else "more current than its 0.5 A range"
+        raise HarError(
+            f"The INA228 saw {found}. Check that the supply runs through its shunt, that VBUS is connected, "
+            f"and that the shunt is the {options.shunt_ohms:g} ohm given to `har export --ina228`."
+        )
+    return 1000 * meter_joules(counts, options.shunt_cal, options.shunt_ohms or 0) * clock_hz / elapsed
+
+
+def active_power(replay: Replay, firmware: Firmware, window: np.ndarray, cycles: float) -> Energy | None:
+    """The power drawn while the model runs: from the meter if the image has one, else the board's figure."""
+    if firmware.options.shunt_ohms and (metered := _metered_mw(replay, firmware, window, cycles)):
+        if replay.hello.is_silicon:
+            return Energy(metered, "measured", "by the INA228, over a run of inferences")
+        return Energy(metered, "estimated", "read from a simulated INA228")
+    power = firmware.board.power
+    return Energy(power.active_mw, "estimated", power.basis) if power else None
+
+
+def battery_days(energy: Energy, power: Power, busy_seconds: float, stride_seconds: float) -> float:
+    """If the chip slept whenever it was not running the model, and nothing else drew from the cell."""
+    busy = min(busy_seconds / stride_seconds, 1)
+    return _BATTERY_MWH / (busy * energy.active_mw + (1 - busy) * power.sleep_mw) / 24

@@ -1,0 +1,127 @@
+"""Programming a board through its debug probe, with pyOCD."""
+
+from __future__ import annotations
+
+import logging
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import TYPE_CHECKING, TypeVar
+
+from har_cli.device.ports import attached_port
+from har_cli.errors import HarError
+from har_cli.export.boards import Board, Probe
+from har_cli.export.firmware import Firmware
+
+if TYPE_CHECKING:
+    from pyocd.probe.debug_probe import DebugProbe
+
+SEARCH_SECONDS = 15
+PROGRAM_SECONDS = 120  # a whole megabyte takes an ST-LINK/V2-1 about a minute
+
+T = TypeVar("T")
+
+
+def _within(seconds: float, doing: str, work: Callable[[], T]) -> T:
+    """pyOCD and USB can block for ever, and raise errors of many kinds."""
+    logging.getLogger("pyocd").addHandler(logging.NullHandler())
+    outcome: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    remedy = "Close any debugger that uses the probe, unplug the board and plug it in again."
+    try:
+        return outcome.result(seconds)
+    except HarError:
+        raise
+    except Exception as error:
+        cause = (
+            f"failed: {error or type(error).__name__}" if outcome.done() else f"took more than {seconds:g} s"
+        )
+        raise HarError(f"{doing} {cause}. {remedy}") from error
+
+
+def find_probe(port: str, unique_id: str | None) -> DebugProbe:
+    """The probe with this id, or else the one that is the same USB device as the port. It never guesses."""
+    from pyocd.core.helpers import ConnectHelper
+
+    probes = _within(
+        SEARCH_SECONDS,
+        "Looking for debug probes",
+        lambda: ConnectHelper.get_all_connected_probes(blocking=False, print_wait_message=False),
+    )
+    usb = attached_port(port)
+    wanted = unique_id or (usb.serial_number if usb else "")
+    matches = [probe for probe in probes if wanted and probe.unique_id.casefold() == wanted.casefold()]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        raise HarError(f"{len(matches)} probes have the id {wanted}. Unplug all but the one to program.")
+    if usb and usb.is_st_link and not unique_id:
+        raise HarError(
+            f"{port} belongs to an ST-LINK that pyOCD cannot reach. On Linux, install pyOCD's udev rules and "
+            "plug the board in again; on Windows, install ST's USB driver. Close any debugger that uses it."
+        )
+    missing = (
+        f"There is no debug probe {unique_id}" if unique_id else f"There is no debug probe behind {port}"
+    )
+    if not probes:
+        raise HarError(f"{missing}, and none is attached. Connect the board's ST-LINK USB socket.")
+    attached = ", ".join(f"{probe.unique_id} ({probe.product_name})" for probe in probes)
+    raise HarError(f"{missing}. Name one of these with --probe: {attached}.")
+
+
+def probe_settings(board: Board) -> Probe:
+    if board.probe is None:
+        raise HarError(
+            f"The {board.name} is not programmed through a probe. Load firmware.elf with its own tools "
+            "(in QEMU: -kernel), then run `har bench --port PORT`."
+        )
+    return board.probe
+
+
+def _program(probe: DebugProbe, firmware: Firmware, is_on_board: bool) -> None:
+    from pyocd.core.session import Session
+    from pyocd.flash.loader import MemoryLoader
+
+    board, image, settings = firmware.board, firmware.image, probe_settings(firmware.board)
+    known = probe.associated_board_info if is_on_board else None
+    if known and settings.board_name and known.name != settings.board_name:
+        raise HarError(
+            f"The attached board is a {known.name}, and this image is for the {board.name}. Nothing was "
+            "written. Export with the right --board; if this probe is wired to another board, "
+            "name it with --probe."
+        )
+    options = {"target_override": settings.target, "connect_mode": "under-reset", "no_config": True}
+    # pyOCD would otherwise mass-erase a locked chip, and draw its own progress bar on standard output.
+    options_off = {"auto_unlock": False, "hide_programming_progress": True}
+    with Session(probe, options=options | options_off) as session:
+        target = session.target
+        found = target.read32(settings.id_address) & settings.id_mask
+        if found != settings.id:
+            raise HarError(
+                f"The attached chip has the id {found:#x}, and this image is for the {board.chip} "
+                f"({settings.id:#x}). Nothing was written. Export with the right --board."
+            )
+        target.reset_and_halt()
+        loader = MemoryLoader(session, chip_erase="sector", trust_crc=False)
+        loader.add_data(image.start, image.flash)
+        loader.commit()
+        if bytes(target.read_memory_block8(image.start, len(image.flash))) != image.flash:
+            raise HarError(
+                "The chip's flash differs from the image after programming. Check its write protection."
+            )
+        target.reset()
+
+
+def program(port: str, firmware: Firmware, unique_id: str | None = None) -> str:
+    """Program, verify and reset. Returns the probe's id."""
+    probe_settings(firmware.board)
+    probe = find_probe(port, unique_id)
+    _within(PROGRAM_SECONDS, "Programming", lambda: _program(probe, firmware, is_on_board=unique_id is None))
+    return probe.unique_id

@@ -1,0 +1,148 @@
+"""`har bench`: run firmware on a board, compare every score with the host's, and say what it costs."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from har_cli import artifacts
+from har_cli.artifacts import Artifact
+from har_cli.data.windows import Windows
+from har_cli.device.bench import Figures, Workload, measure
+from har_cli.device.link import Link
+from har_cli.device.ports import SIM, open_port
+from har_cli.errors import HarError
+from har_cli.export.firmware import Firmware
+from har_cli.program import Program
+from har_cli.program.program import to_counts
+
+if TYPE_CHECKING:
+    from har_cli.data.settings import Reading
+
+
+@dataclass(frozen=True)
+class BenchResult:
+    artifact: Artifact
+    firmware: Firmware
+    figures: Figures
+    failures: tuple[str, ...]  # a sentence for each check that failed
+
+
+def evenly_by_class(labels: np.ndarray, limit: int) -> np.ndarray:
+    """The indices of `limit` windows: as many of each class as can be, spread over each class's windows."""
+    members = [np.flatnonzero(labels == label) for label in np.unique(labels)]
+    turns = np.concatenate([np.arange(len(own)) for own in members])
+    owners = np.repeat(np.arange(len(members)), [len(own) for own in members])
+    shares = np.bincount(owners[np.argsort(turns, kind="stable")[:limit]], minlength=len(members))
+    chosen = [
+        own[(2 * np.arange(n) + 1) * len(own) // (2 * n)] for own, n in zip(members, shares, strict=True) if n
+    ]
+    return np.sort(np.concatenate(chosen))
+
+
+def _test_windows(source: Artifact, program: Program, data: Path | None, limit: int | None) -> Workload:
+    parent = source.parent("windows", data)
+    test = Windows.load(parent).part("test").select(program.recipe.names)
+    if not len(test):
+        raise HarError(
+            f"{parent.path} has no test windows. Name people with `har preprocess --test-subjects`."
+        )
+    if limit:
+        test = test.take(evenly_by_class(test.y, limit))
+    # The program may have other classes than the windows, or the same in another order.
+    numbers = [program.classes.index(name) if name in program.classes else -1 for name in test.classes]
+    return Workload(windows=program.counts(test.x), truth=np.array(numbers)[test.y])
+
+
+def _recording(
+    source: Artifact, program: Program, path: Path, reading: Reading | None, limit: int | None
+) -> Workload:
+    from har_cli.data.conform import read_for
+
+    recipe, stretches, left = program.recipe, [], limit or sys.maxsize
+    for stretch in read_for(path, recipe, reading, source.info.get("signal")):
+        windows = min((len(stretch.samples) - recipe.window) // recipe.stride + 1, left)
+        if windows:
+            samples = stretch.samples[: recipe.window + (windows - 1) * recipe.stride]
+            stretches.append(to_counts(samples, np.array(program.scales)))
+            left -= windows
+    return Workload(stretches=stretches)
+
+
+def _failures(figures: Figures, max_latency_ms: float | None, min_accuracy: float | None) -> Sequence[str]:
+    failures = []
+    if figures.mismatches:
+        failures.append(
+            f"The board and the host disagree on {figures.mismatches:,} of {figures.windows:,} windows. "
+            "Do not ship this image; try the other --kernels or --toolchain, and report it."
+        )
+    if max_latency_ms is not None and figures.latency_max_ms and figures.latency_max_ms > max_latency_ms:
+        failures.append(
+            f"The slowest window takes {figures.latency_max_ms:.4g} ms, over the limit of {max_latency_ms:g}."
+        )
+    if min_accuracy is not None and figures.accuracy is not None and figures.accuracy < min_accuracy:
+        failures.append(f"Accuracy is {figures.accuracy:.4f}, under the limit of {min_accuracy:g}.")
+    return failures
+
+
+def bench(
+    firmware: Path | None = None,
+    *,
+    port: str = SIM,
+    limit: int | None = None,
+    stream: Path | None = None,
+    reading: Reading | None = None,
+    max_latency_ms: float | None = None,
+    min_accuracy: float | None = None,
+    data: Path | None = None,
+    out: Path | None = None,
+    force: bool = False,
+) -> BenchResult:
+    """Replay the test windows, or with `stream` a recording sample by sample. Failed checks are returned."""
+    if min_accuracy is not None and not 0 <= min_accuracy <= 1:
+        raise HarError(
+            f"--min-accuracy is a fraction from 0 to 1, not {min_accuracy:g}. For 95%, write 0.95."
+        )
+    if max_latency_ms is not None and not max_latency_ms > 0:
+        raise HarError(f"--max-latency-ms must be above zero, not {max_latency_ms:g}.")
+    if stream and min_accuracy is not None:
+        raise HarError(
+            "--stream compares the board with the host, and gives no accuracy. Leave out --min-accuracy."
+        )
+    source = artifacts.find(firmware, "firmware")
+    loaded = Firmware.load(source)
+    if not loaded.model_hash:
+        raise HarError(
+            f"{source.path} only captures samples, and has no model to run. Export a program first."
+        )
+    artifacts.check_destination("bench", out, force)
+    program = Program.load(source)
+    if stream:
+        workload = _recording(source, program, stream, reading, limit)
+    else:
+        workload = _test_windows(source, program, data, limit)
+
+    with closing(open_port(port, loaded)) as opened:
+        link = Link(opened)
+        figures, answers, resets = measure(
+            link, loaded, program, workload, needs_cycles=max_latency_ms is not None
+        )
+
+    options = {"limit": limit, "stream": stream.name if stream else None}
+    with artifacts.create(
+        "bench", out, force=force, options=options, parents=[source], inherit_from=source
+    ) as draft:
+        draft.metrics.update(asdict(figures))
+        draft.info.update(board=loaded.board.name, kernels=loaded.options.kernels, classes=program.classes)
+        draft.run.update(port=port, retries=link.retries, damaged_frames=link.damaged, resets=resets)
+        draft.save_array("scores", answers.scores)
+        draft.save_array("cycles", answers.cycles)
+    return BenchResult(
+        draft.artifact, loaded, figures, tuple(_failures(figures, max_latency_ms, min_accuracy))
+    )

@@ -1,0 +1,62 @@
+"""`har flash`: program a board, and confirm over its serial port that it runs the image."""
+
+from __future__ import annotations
+
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from har_cli import artifacts
+from har_cli.artifacts import Artifact
+from har_cli.device import flashing
+from har_cli.device.link import Link, NoAnswer
+from har_cli.device.ports import SIM, attached_port, open_port
+from har_cli.device.protocol import Hello, Kind
+from har_cli.errors import HarError
+from har_cli.export.firmware import Firmware
+from har_cli.feedback import progress
+
+
+@dataclass(frozen=True)
+class FlashResult:
+    source: Artifact
+    firmware: Firmware
+    probe: str | None  # its id; None for a virtual board
+    hello: Hello
+
+
+def _load_if_emulated(link: Link, firmware: Firmware) -> bool:
+    """Only `har emulate` answers this question, and it takes the image over the same port."""
+    with suppress(NoAnswer):
+        emulated = link.ask(Kind.WHICH_BOARD, tries=5).payload.decode(errors="replace")
+        if emulated != firmware.board.name:
+            raise HarError(
+                f"{link.port.name} emulates a {emulated}, and this image is for the {firmware.board.name}. "
+                "Nothing was written. Export with the right --board, or start `har emulate` with "
+                "this firmware."
+            )
+        link.request(Kind.LOAD, payload=firmware.image.elf, seconds=2)
+        return True
+    return False
+
+
+def flash(firmware: Path | None = None, *, port: str, probe: str | None = None) -> FlashResult:
+    """`probe` names a debug probe that is not the same USB device as the port."""
+    source = artifacts.find(firmware, "firmware")
+    loaded = Firmware.load(source)
+    if probe and port == SIM:
+        raise HarError("The virtual board has no probe. Leave out --probe, or name the board's serial port.")
+    # The port is opened first, so that one that cannot be used stops this before anything is erased.
+    with closing(open_port(port, loaded)) as opened, progress(f"Programming {opened.name}"):
+        link, used = Link(opened), None
+        is_real = port != SIM and (probe or attached_port(port) or not _load_if_emulated(link, loaded))
+        if is_real:
+            used = flashing.program(port, loaded, probe)
+        try:
+            hello = link.confirm(loaded)
+        except NoAnswer as error:
+            raise HarError(
+                f"The chip was programmed and verified, but {port} is silent. Check that it is this board's "
+                f"port, and that the board is a {loaded.board.name}."
+            ) from error
+    return FlashResult(source, loaded, used, hello)

@@ -1,0 +1,99 @@
+"""`har record`: save a labelled recording from a board, as `preprocess` reads it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from har_cli.data.settings import Reading
+from har_cli.device.link import Link, PortClosed, RecordingEnded
+from har_cli.device.playback import open_live_port
+from har_cli.device.ports import SerialPort
+from har_cli.device.protocol import BAUD
+from har_cli.device.recorders import FromFirmware, FromLines, Overheard, Recorder
+from har_cli.device.takes import Take
+from har_cli.errors import HarError
+from har_cli.feedback import log, progress
+
+TEXT_BAUD = 115_200
+
+
+@dataclass(frozen=True)
+class RecordResult:
+    path: Path
+    rows: int
+    seconds: float | None
+    rate_hz: float | None
+    channels: tuple[str, ...]
+    skipped: int  # lines, or frames, that were not whole
+    dropped: int  # samples known to be missing
+    cut_short: str | None  # why, if neither the user nor the length asked for ended it
+
+
+def record(
+    firmware: Path | None = None,
+    *,
+    port: str,
+    label: str,
+    subject: str,
+    out: Path = Path("recordings"),
+    seconds: float | None = None,
+    baud: int | None = None,
+    channels: Sequence[str] | None = None,
+    rate_hz: float | None = None,
+    play: Path | None = None,
+    reading: Reading | None = None,
+) -> RecordResult:
+    """Record until `seconds` have passed, or Ctrl-C. `baud`, `channels` and `rate_hz` are for text."""
+    for option, text in (("--label", label), ("--subject", subject)):
+        if not text.strip() or not text.isprintable():
+            raise HarError(f"{option} must be one line of text, and is {text!r}. Give it a name.")
+    for option, value in (("--seconds", seconds), ("--rate", rate_hz)):
+        if value is not None and not 0 < value < math.inf:
+            raise HarError(f"{option} must be above zero, not {value:g}.")
+
+    with closing(open_live_port(port, firmware, play, reading, baud or BAUD)) as opened:
+        take, overheard = Take(out, label.strip(), subject.strip()), Overheard(opened)
+        recorder: Recorder
+        if not isinstance(opened, SerialPort) or (baud in (None, BAUD) and overheard.runs_our_firmware()):
+            if channels or rate_hz:
+                raise HarError(
+                    f"{opened.name} runs har's firmware, which names and times its samples. "
+                    "Leave out --channels and --rate."
+                )
+            link = Link(opened)
+            recorder = FromFirmware(take, seconds, link, link.hello())
+        else:
+            with suppress(PortClosed):
+                opened.set_baud(baud or TEXT_BAUD)
+            recorder = FromLines(take, seconds, overheard, channels, rate_hz)
+        log.info("Recording %s%s", label, "" if seconds or play else ". Press Ctrl-C to stop.")
+        cut_short = None
+        try:
+            with (
+                suppress(KeyboardInterrupt, RecordingEnded),
+                progress(f"Recording {label}", seconds) as advance,
+            ):
+                recorder.run(advance)
+        except HarError as error:
+            if not take.rows and not isinstance(error, PortClosed):
+                raise
+            cut_short = str(error)
+        finally:
+            recorder.finish()
+
+    if take.path is None:
+        heard = f"{opened.name} sent no rows of numbers" if recorder.skipped else f"{opened.name} is silent"
+        raise HarError(
+            f"Nothing was recorded: {cut_short}"
+            if cut_short
+            else f"Nothing was recorded: {heard}. Check that its sketch prints comma-separated lines, and "
+            f"give its --baud if that is not {baud or TEXT_BAUD}; or flash `har export --capture`."
+        )
+    counts = recorder.skipped, recorder.dropped
+    return RecordResult(
+        take.path, take.rows, recorder.seconds, recorder.rate_hz, recorder.channels, *counts, cut_short
+    )
