@@ -22,10 +22,14 @@ def _cost_rows(result: BenchResult) -> list[tuple[str, str, str]]:
     f, board = result.figures, result.firmware.board
     if f.cycles_mean is None:
         return [("Cycles", "none", "this emulator has no cycle counter")]
-    waits = f", × {f.allowance:g} for flash wait states" if f.allowance != 1 else ""
+    waits = f", × {f.allowance:g} as a safe allowance for stalls" if f.allowance != 1 else ""
     rows = [
         ("Cycles", f"{f.cycles_mean:,.0f}", f"{f.cycles_source}; mean a window, at most {f.cycles_max:,}")
     ]
+    if f.stalls:
+        total = f.cycles_mean + sum(f.stalls.values())
+        causes = "{code:,} for code, {data:,} for constants, {unaligned:,} unaligned".format(**f.stalls)
+        rows.append(("With stalls", f"{total:,.0f}", f"modelled flash waits: {causes}"))
     if f.cycles_between_windows is not None:
         rows.append(("Between windows", f"{f.cycles_between_windows:,.0f}", "cycles for each other sample"))
     rows.append(("Latency", f"{f.latency_ms:.3f} ms", f"at {board.clock_hz / 1e6:g} MHz{waits}"))

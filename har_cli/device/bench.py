@@ -17,6 +17,7 @@ from har_cli.program import Program
 from har_cli.program.stream import separate_gravity
 
 PROFILED_WINDOWS = 32
+_TRACED_CYCLES = 500_000  # about half a second of following every access
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Figures:
     cycles_mean: float | None = None
     cycles_max: int | None = None
     cycles_between_windows: float | None = None  # in a stream, for each sample that ends no window
+    stalls: dict | None = None  # modelled cycles a window beyond `cycles_mean`: `code`, `data`, `unaligned`
     allowance: float | None = None  # by which cycles were multiplied for latency and energy
     latency_ms: float | None = None
     latency_max_ms: float | None = None
@@ -90,6 +92,19 @@ def _quality(truth: np.ndarray, labels: np.ndarray, classes: int) -> dict:
     return {"accuracy": scores["accuracy"], "macro_f1": scores["macro_f1"]}
 
 
+def _stalls(firmware: Firmware, windows: np.ndarray, cycles: np.ndarray) -> dict | None:
+    from har_cli.device.virtual.stalls import model_stalls
+
+    mean = float(cycles.mean())
+    varies = np.ptp(cycles) > 0.02 * mean
+    count = max(int(_TRACED_CYCLES / mean), 1) if varies else 1
+    stalls = model_stalls(firmware, windows[:: -(-len(windows) // count)])
+    kinds = ("code", "data", "unaligned")
+    return (
+        {kind: round(getattr(stalls, kind) * mean / stalls.zero_wait) for kind in kinds} if stalls else None
+    )
+
+
 def _costs(
     replay: Replay,
     firmware: Firmware,
@@ -114,6 +129,8 @@ def _costs(
             {"name": name, "cycles": round(n)} for name, n in zip(firmware.steps, steps, strict=True)
         ],
     }
+    if not replay.hello.is_silicon:
+        costs["stalls"] = _stalls(firmware, windows, cycles)
     if power := energy.active_power(replay, firmware, windows[0], mean):
         costs |= {
             "energy_uj": power.active_mw * mean * ms_a_cycle,

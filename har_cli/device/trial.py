@@ -9,6 +9,7 @@ import numpy as np
 from har_cli.device.link import Link
 from har_cli.device.replay import Answers, Replay
 from har_cli.device.virtual.board import VirtualBoard
+from har_cli.device.virtual.stalls import Stalls, model_stalls
 from har_cli.export.firmware import Firmware
 from har_cli.export.options import ImageOptions
 from har_cli.export.project import Budget, build_project
@@ -23,6 +24,7 @@ class Trial:
     steps: list[tuple[str, float]]  # mean cycles of each step
     built: Firmware  # the image, with flash_bytes and ram_bytes
     stack_peak: int
+    stalls: Stalls | None  # flash wait states and unaligned accesses, on the last window
 
 
 def try_program(
@@ -40,4 +42,10 @@ def try_program(
     replay = Replay(Link(VirtualBoard(built.image, built.board)), built)
     answers = replay.classify(counts)
     steps = replay.profile(counts[:_PROFILED]).mean(axis=0).tolist()
-    return Trial(answers, list(zip(built.steps, steps, strict=True)), built, replay.stack_peak(counts[0]))
+    return Trial(
+        answers,
+        list(zip(built.steps, steps, strict=True)),
+        built,
+        replay.stack_peak(counts[0]),
+        model_stalls(built, counts[-1:]),
+    )

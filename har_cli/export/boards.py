@@ -24,6 +24,12 @@ class Memory(_Table):
     bytes: PositiveInt
 
 
+class FlashTiming(_Table):
+    wait_states: int = Field(ge=0)
+    code_cache_bytes: int = Field(ge=0)
+    data_cache_bytes: int = Field(ge=0)
+
+
 class Probe(_Table):
     """How pyOCD programs the board, and how the right chip is recognised."""
 
@@ -52,6 +58,7 @@ class Board(_Table):
     clock_hz: PositiveInt
     flash: Memory
     ram: Memory
+    flash_timing: FlashTiming | None = None
     sensor: Literal["lsm6dsl"] | None = None
     meter_bus: str | None = None
     probe: Probe | None = None

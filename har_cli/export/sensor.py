@@ -22,6 +22,7 @@ RANGES_G = {2: (0, 61), 4: (2, 122), 8: (3, 244), 16: (1, 488)}
 RANGES_DPS = {125: (1, 4375), 250: (0, 8750), 500: (2, 17500), 1000: (4, 35000), 2000: (6, 70000)}
 
 _FIRST_CHANNEL = {"angular_rate": 0, "acceleration": 3}
+_LEAST_GRAVITY = 0.4  # g: the median length of a window's mean acceleration is near 1 with gravity
 _UNITS = {"angular_rate": "rad/s", "acceleration": "g"}
 
 
@@ -90,6 +91,18 @@ def _check_channels(channels: tuple[Channel, ...], board: Board) -> None:
             "converted to it. "
             "Put units in the recordings' headers, as in `acc_x (g)`, and preprocess them again."
         )
+
+
+def check_gravity(program: Program, signal: dict | None) -> None:
+    """Refuse acceleration that came without gravity, as phones can give it. `signal` is the model's."""
+    for channel in program.recipe.channels:
+        steady = (signal or {}).get(channel.sensor, {}).get("steady")
+        axes = sum(other.sensor == channel.sensor for other in program.recipe.channels)
+        if channel.unit == "g" and not channel.part and axes == 3 and steady and steady[2] < _LEAST_GRAVITY:
+            raise HarError(
+                f"The model's {channel.sensor} has no gravity in it, and a board's accelerometer always has. "
+                "Train on total acceleration, such as `har record` saves, or export without --live."
+            )
 
 
 def plan_live(program: Program, board: Board, axes: str) -> tuple[SensorSettings, SensorConversion]:

@@ -12,6 +12,7 @@ from har_cli.export.boards import DEFAULT_BOARD
 from har_cli.export.firmware import ELF, Firmware
 from har_cli.export.options import ImageOptions
 from har_cli.export.project import Budget, build_project
+from har_cli.export.sensor import check_gravity
 from har_cli.feedback import progress
 from har_cli.program import Program
 
@@ -77,6 +78,8 @@ def export(
     budget = Budget(max_flash, max_ram)
     source = None if capture else artifacts.find(program, "program")
     loaded = Program.load(source) if source else None
+    if live and source and loaded:
+        check_gravity(loaded, source.info.get("signal"))
 
     recorded = options.model_dump() | {"format": format, "board": Path(board).name, "capture": capture}
     parents = [source] if source else []

@@ -19,7 +19,7 @@ from har_cli.export.elf import Image
 
 PAGE = 0x400
 _DWT, _SYSTEM_CONTROL = 0xE0001000, 0xE000EC00
-_DWT_CTRL, _DWT_CYCCNT, _DEMCR = 0xE0001000, 0xE0001004, 0xE000EDFC
+_DWT_CTRL, DWT_CYCCNT, _DEMCR = 0xE0001000, 0xE0001004, 0xE000EDFC
 _TRCENA = 1 << 24
 
 
@@ -90,8 +90,12 @@ class Core:
         cost = block_cost(self.image.read(address, size), address)
         self._costs[(address - self.image.start) // 2] = astuple(cost)
 
+    def cycles_of(self, address: int) -> int:
+        """Of the block at this address, once it has run."""
+        return self._costs[(address - self.image.start) // 2].cycles
+
     def _read_own(self, address: int) -> int:
-        if address == _DWT_CYCCNT:
+        if address == DWT_CYCCNT:
             counting = self._registers.get(_DWT_CTRL, 0) & 1 and self._registers.get(_DEMCR, 0) & _TRCENA
             return self.counter.cycles & 0xFFFFFFFF if counting else 0
         return self._registers.get(address, 0)

@@ -1,0 +1,133 @@
+"""The cycles that the zero-wait count leaves out: flash wait states, and unaligned accesses.
+
+This follows every instruction fetch and data access in Python, so it is run on a few windows only.
+"""
+
+from __future__ import annotations
+
+from collections import OrderedDict
+from dataclasses import dataclass
+
+import numpy as np
+import unicorn
+
+from har_cli.device.link import Link
+from har_cli.device.replay import Replay
+from har_cli.device.virtual.board import VirtualBoard
+from har_cli.device.virtual.core import DWT_CYCCNT
+from har_cli.export.boards import FlashTiming
+from har_cli.export.firmware import Firmware
+
+_ROW = 8  # bytes in one read of the flash
+_ROWS_A_LINE = 4
+
+
+class _Cache:
+    """Fully associative; the line used longest ago goes first. A line fills one row at a time."""
+
+    def __init__(self, size: int) -> None:
+        self._most = size // (_ROW * _ROWS_A_LINE)
+        self._lines: OrderedDict[int, set[int]] = OrderedDict()
+
+    def __contains__(self, row: int) -> bool:
+        return row in self._lines.get(row // _ROWS_A_LINE, ())
+
+    def use(self, row: int) -> bool:
+        """Whether it was there. It is now."""
+        rows = self._lines.setdefault(row // _ROWS_A_LINE, set())
+        self._lines.move_to_end(row // _ROWS_A_LINE)
+        if len(self._lines) > self._most:
+            self._lines.popitem(last=False)
+        hit = row in rows
+        rows.add(row)
+        return hit
+
+
+class FlashModel:
+    """The STM32L4's flash accelerator (RM0351, §3.3.4): two caches, and a prefetch of the next row of code."""
+
+    def __init__(self, timing: FlashTiming) -> None:
+        self.code_stalls = self.data_stalls = 0.0
+        self._waits = timing.wait_states
+        self._code, self._data = _Cache(timing.code_cache_bytes), _Cache(timing.data_cache_bytes)
+        self._now = self._free_at = 0.0  # the flash reads one row at a time
+        self._row = -1
+        self._prefetched = (-1, 0.0)  # the row, and when it can be used
+
+    def _read(self) -> float:
+        """Start reading a row as soon as the flash is free. Returns when it can be used."""
+        usable = max(self._now, self._free_at) + self._waits
+        self._free_at = usable + 1
+        return usable
+
+    def execute(self, address: int, size: int, cycles: int) -> None:
+        """Straight-line code, whose zero-wait cycles are taken to be spread evenly over its bytes."""
+        for row in range(address // _ROW, (address + size - 1) // _ROW + 1):
+            if row != self._row:
+                self._row = row
+                if not self._code.use(row):
+                    usable = self._prefetched[1] if self._prefetched[0] == row else self._read()
+                    self.code_stalls += max(usable - self._now, 0)
+                    self._now = max(usable, self._now)
+                if row + 1 not in self._code and self._prefetched[0] != row + 1:
+                    self._prefetched = row + 1, self._read()
+            self._now += cycles * (min(address + size, (row + 1) * _ROW) - max(address, row * _ROW)) / size
+
+    def load(self, address: int, size: int) -> None:
+        for row in range(address // _ROW, (address + size - 1) // _ROW + 1):
+            if not self._data.use(row):
+                usable = self._read()
+                self.data_stalls += usable - self._now
+                self._now = usable
+
+
+def unaligned_cycles(address: int, size: int) -> int:
+    """A word at an odd address takes three transfers; other unaligned accesses take two (TRM §3.3.2)."""
+    return 0 if address % min(size, 4) == 0 else 2 if size >= 4 and address % 2 else 1
+
+
+@dataclass(frozen=True)
+class Stalls:
+    """Mean cycles a window."""
+
+    zero_wait: float
+    code: float  # waiting for instructions from flash
+    data: float  # and for constants
+    unaligned: float
+
+    @property
+    def factor(self) -> float:
+        return 1 + (self.code + self.data + self.unaligned) / self.zero_wait
+
+
+def model_stalls(firmware: Firmware, windows: np.ndarray) -> Stalls | None:
+    """Each window starts with empty caches. None if the board's flash is not described, or not emulated."""
+    timing, image = firmware.board.flash_timing, firmware.image
+    if timing is None or firmware.board.virtual is None:
+        return None
+    board = VirtualBoard(image, firmware.board)
+    replay, core = Replay(Link(board), firmware), board.core
+    models: list[FlashModel] = []
+    timed, unaligned = False, 0
+
+    def on_block(uc: unicorn.Uc, address: int, size: int, data: None) -> None:
+        if timed:
+            models[-1].execute(address, size, core.cycles_of(address))
+
+    def on_access(uc: unicorn.Uc, access: int, address: int, size: int, value: int, data: None) -> None:
+        nonlocal timed, unaligned
+        if address == DWT_CYCCNT:  # the firmware reads it before and after the model
+            timed = not timed
+            models.extend([FlashModel(timing)] * timed)
+        elif timed:
+            unaligned += unaligned_cycles(address, size)
+            if 0 <= address - image.start < len(image.flash):
+                models[-1].load(address, size)
+
+    replay.classify(windows[:1])  # changing mode reads the counter too
+    core.uc.hook_add(unicorn.UC_HOOK_BLOCK, on_block)
+    core.uc.hook_add(unicorn.UC_HOOK_MEM_READ | unicorn.UC_HOOK_MEM_WRITE, on_access)
+    core.uc.ctl_flush_tb()
+    cycles = replay.classify(windows).cycles
+    code, data = np.mean([(model.code_stalls, model.data_stalls) for model in models], axis=0).tolist()
+    return Stalls(float(cycles.mean()), code, data, unaligned / len(windows))
