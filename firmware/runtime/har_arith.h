@@ -9,11 +9,15 @@
 #if defined(__GNUC__)
 #define HAR_INLINE static inline __attribute__((always_inline))
 #define HAR_NOINLINE __attribute__((noinline))
-#define HAR_PRAGMA(text) _Pragma(#text)
-#define HAR_UNROLL(times) HAR_PRAGMA(GCC unroll times)
 #else
 #define HAR_INLINE static inline
 #define HAR_NOINLINE
+#endif
+
+#if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)
+#define HAR_PRAGMA(text) _Pragma(#text)
+#define HAR_UNROLL(times) HAR_PRAGMA(GCC unroll times)
+#else
 #define HAR_UNROLL(times)
 #endif
 

@@ -5,7 +5,6 @@
 #define HAR_CONV_H
 
 #include "har_arith.h"
-#include "har_target.h"
 
 /* The constants of two neighbouring output channels, A and B, in the order that the kernel reads them.
  * weight[k] is 256 * A's weight + B's, with a zero added if `taps` is odd. A layer with an odd number of

@@ -5,15 +5,14 @@
  * no im2col. One halfword holds both channels' weights as 256 * A + B, so that
  *     SMLAD on the word as loaded sums 256 * A + B, and SMLAD on its SXTB16 sums B;
  * their difference is 256 times A's sum. That needs A's sum to fit in 24 bits. For a layer where it might
- * not, `wide` unpacks A's weights at two more cycles a step. A tile's code stays under 1 kB, the size of
+ * not, `wide` unpacks A's weights at two more cycles a step. A tile's code is about 1 kB, the size of
  * the STM32L4's instruction cache.
  *
  *   r0 input   r1 constants   r2, r3 weights   r4, r5 input values
  *   sums (A, B) by position: (r6, r7) (r8, r9) (r10, r11) (r12, lr)
  * SPDX-License-Identifier: Apache-2.0 */
 /* clang-format off */
-    .syntax unified
-    .thumb
+#include "har_m4.h"
 
     .set HAR_UNROLLED, 12 /* most steps, of two taps each, in the loop's body */
 
@@ -27,16 +26,10 @@
     .set HAR_PAIRS_LEFT, 24
     .set HAR_FRAME, 28
 
-/* reg += amount, for any constant. */
-.macro har_add reg, amount, scratch
-    .if (\amount) >= 4096 || (\amount) <= -4096
-    movw \scratch, #(\amount) & 0xffff
-    movt \scratch, #((\amount) >> 16) & 0xffff
-    add \reg, \reg, \scratch
-    .elseif (\amount) > 0
-    addw \reg, \reg, #(\amount)
-    .elseif (\amount) < 0
-    subw \reg, \reg, #-(\amount)
+.macro har_start a, b, position
+    .if \position < har_tile
+    mov \a, r6
+    mov \b, r7
     .endif
 .endm
 
@@ -153,14 +146,7 @@
     .set har_rest, har_count - har_loops * har_body
     .set har_overlap, (\tile - \positions % \tile) % \tile
 
-    .section .text.\name, "ax", %progbits
-    .global \name
-    .type \name, %function
-    .p2align 2
-    .thumb_func
-\name:
-    push {r4-r11, lr}
-    sub sp, sp, #HAR_FRAME
+    har_begin \name, HAR_FRAME
     movw r4, #\channels / 2
     str r0, [sp, #HAR_LAYER_INPUT]
     mov r3, r1
@@ -188,16 +174,9 @@
     add r6, r7, r6, lsl #8
     .endif
     .if har_loops
-    .irp a, r8, r10, r12
-    .if \tile > 1
-    mov \a, r6
-    .endif
-    .endr
-    .irp b, r9, r11, lr
-    .if \tile > 1
-    mov \b, r7
-    .endif
-    .endr
+    har_start r8, r9, 1
+    har_start r10, r11, 2
+    har_start r12, lr, 3
 .L\name\()_loop:
     har_steps har_body, 0
     adds r0, #4 * har_body
@@ -260,7 +239,5 @@
     subw r3, r3, #2
     beq .L\name\()_pair
     .endif
-    add sp, sp, #HAR_FRAME
-    pop {r4-r11, pc}
-    .size \name, . - \name
+    har_end \name, HAR_FRAME
 .endm

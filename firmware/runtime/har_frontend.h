@@ -15,7 +15,7 @@
         for (int c = 0; c < channels; c++) {                                                                 \
             uint32_t sum = (uint32_t)time * 32768u + (uint32_t)time / 2;                                     \
             const type *sample = x + c;                                                                      \
-            HAR_UNROLL(16)                                                                                   \
+            HAR_UNROLL(8)                                                                                    \
             for (int t = 0; t < time; t++) {                                                                 \
                 sum += (uint32_t)sample[t * channels];                                                       \
             }                                                                                                \
@@ -26,8 +26,14 @@
 HAR_DEFINE_MEAN(har_mean_counts, int16_t)
 HAR_DEFINE_MEAN(har_mean_activations, har_activation_t)
 
+#define HAR_COMPANDER(channels)                                                                              \
+    struct {                                                                                                 \
+        int8_t table[1024];                                                                                  \
+        int16_t multiplier[channels];                                                                        \
+    }
+
 /* y = table[fine + coarse]: the scaled distance from the mean, saturated to nine bits at full resolution
- * and again at a sixteenth. The table has 1,023 entries. */
+ * and again at a sixteenth. */
 HAR_INLINE void har_compand(const int16_t *x, const int16_t *mean, har_activation_t *y, int time, int channels,
                             const int16_t *multiplier, int shift, const int8_t *table)
 {

@@ -2,14 +2,14 @@
 
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from functools import singledispatch
 from typing import NamedTuple
 
 import numpy as np
 
 from har_cli.errors import HarError
-from har_cli.export.model.text import c_type, c_values
+from har_cli.export.model.text import c_call, c_type, c_values
 from har_cli.program import Program, arena
 from har_cli.program.operator import INPUT, Operator
 
@@ -30,7 +30,7 @@ class Code:
     def __init__(self, program: Program, kernels: str, prefix: str) -> None:
         self.program, self.kernels, self.prefix = program, kernels, prefix
         self.tensors = program.tensors
-        self.includes = ["har_arith.h"]
+        self.includes = ["har_arith.h", "har_target.h"]
         self.constants: list[str] = []
         self.constant_bytes = 0
         self.steps: list[Step] = []
@@ -88,7 +88,7 @@ class Code:
         return lines
 
     def include(self, header: str) -> None:
-        """A header of `firmware/runtime` or of CMSIS-NN. Runtime headers are copied with those they include."""
+        """A header of `firmware/runtime`, which is copied with those it includes, or of CMSIS-NN."""
         if header not in self.includes:
             self.includes.append(header)
 
@@ -103,6 +103,30 @@ class Code:
             f"static const {c_type(values.dtype)} {name}[{values.size}] = {c_values(values)};", values.nbytes
         )
         return name
+
+    def assembly_or(
+        self,
+        portable: Sequence[str],
+        header: str,
+        macro: str,
+        step: str,
+        shape: Mapping[str, int],
+        *pointers: str,
+    ) -> list[str]:
+        """Statements that call an expansion of an assembler `macro` where they can, else run `portable`."""
+        if header not in self.assembly_includes:
+            self.assembly_includes.append(header)
+        symbol = f"{self.prefix}_{step}_m4"
+        self.assembly.append(
+            ", ".join([f"{macro} {symbol}", *(f"{key}={value}" for key, value in shape.items())])
+        )
+        parameters = [
+            "const void *",
+            "void *",
+            *["const void *"] * (len(pointers) - 2),
+        ]  # input, output, others
+        declaration = f"extern void {symbol}({', '.join(parameters)});"
+        return ["#if HAR_ASSEMBLY", declaration, c_call(symbol, *pointers), "#else", *portable, "#endif"]
 
     def step(self, name: str, comment: str, *statements: str) -> None:
         body = textwrap.indent("\n".join(statements), "    ", lambda line: not line.startswith("#"))

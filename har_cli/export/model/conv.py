@@ -103,22 +103,9 @@ def _fused(op: Conv, code: Code, comment: str) -> None:
         "}",
     ]
     if channels > 1:
-        symbol = f"{code.prefix}_{op.name}_m4"
-        tile, wide = _tile(positions, taps, 2 * max(hop, channels)), int(op.largest_sum() >= 1 << 23)
-        if "har_conv_m4.h" not in code.assembly_includes:
-            code.assembly_includes.append("har_conv_m4.h")
-        code.assembly.append(
-            f"har_conv {symbol}, positions={positions}, channels={channels}, taps={taps}, hop={hop}, "
-            f"points={points}, bits={bits}, tile={tile}, wide={wide}"
-        )
+        shape = {"positions": positions, "channels": channels, "taps": taps, "hop": hop, "points": points}
+        shape |= {"bits": bits, "tile": _tile(positions, taps, 2 * max(hop, channels))}
+        shape["wide"] = int(op.largest_sum() >= 1 << 23)
         code.read_past(op.inputs[0], 2 * (taps % 2))
-        declaration = f"extern void {symbol}(const int16_t *x, int16_t *y, const void *pairs);"
-        statements = [
-            "#if HAR_ASSEMBLY",
-            declaration,
-            c_call(symbol, x, y, op.name),
-            "#else",
-            *statements,
-            "#endif",
-        ]
+        statements = code.assembly_or(statements, "har_conv_m4.h", "har_conv", op.name, shape, x, y, op.name)
     code.step(op.name, f"{comment}{', with splines' if points else ''}.", *statements)

@@ -1,34 +1,49 @@
 """The C calls of the front-end operators, which both kernel sets share."""
 
 from har_cli.export.model.code import Code, emit
-from har_cli.export.model.text import c_call
+from har_cli.export.model.text import c_call, c_values
 from har_cli.program.frontend import Compand, Concat, Mean, Standardise
+
+_ASSEMBLY = "har_frontend_m4.h"
+_MOST_ASSEMBLY_CHANNELS = 127
 
 
 @emit.register
 def _mean(op: Mean, code: Code) -> None:
-    (x,) = op.inputs
-    shape = code.tensors[x]
-    function = "har_mean_counts" if shape.dtype == "int16" else "har_mean_activations"
+    dtype, time, channels = code.tensors[op.inputs[0]]
+    x, mean = code.pointer(op.inputs[0]), code.pointer(op.name)
     code.include("har_frontend.h")
-    call = c_call(function, code.pointer(x), code.pointer(op.name), shape.time, shape.channels)
-    code.step(op.name, f"Each channel's mean over {shape.time} rows.", call)
+    function = "har_mean_counts" if dtype == "int16" else "har_mean_activations"
+    statements = [c_call(function, x, mean, time, channels)]
+    if dtype == "int16" and channels <= _MOST_ASSEMBLY_CHANNELS:
+        shape = {"time": time, "channels": channels}
+        statements = code.assembly_or(statements, _ASSEMBLY, "har_mean", op.name, shape, x, mean)
+    code.step(op.name, f"Each channel's mean over {time} rows.", *statements)
 
 
 @emit.register
 def _compand(op: Compand, code: Code) -> None:
-    shape = code.tensors[op.name]
+    _, time, channels = code.tensors[op.name]
+    x, mean, y = map(code.pointer, (*op.inputs, op.name))
     code.include("har_frontend.h")
-    call = c_call(
-        "har_compand",
-        *map(code.pointer, (*op.inputs, op.name)),
-        shape.time,
-        shape.channels,
-        code.array(op, "multiplier", op.multiplier),
-        op.shift,
-        code.array(op, "table", op.table),
+    code.define(
+        f"static const HAR_COMPANDER({channels}) {op.name} = {{\n"
+        f"    .table = {c_values(op.table, 4)},\n    .multiplier = {c_values(op.multiplier, 4)},\n}};",
+        op.table.nbytes + op.multiplier.nbytes,
     )
-    code.step(op.name, "Motion about the mean, compressed to int8.", call)
+    constants = f"{op.name}.multiplier", op.shift, f"{op.name}.table"
+    statements = [c_call("har_compand", x, mean, y, time, channels, *constants)]
+    if channels <= _MOST_ASSEMBLY_CHANNELS:
+        shape = {
+            "time": time,
+            "channels": channels,
+            "shift": op.shift,
+            "width": code.storage(op.name).itemsize,
+        }
+        statements = code.assembly_or(
+            statements, _ASSEMBLY, "har_compand", op.name, shape, x, y, mean, f"&{op.name}"
+        )
+    code.step(op.name, "Motion about the mean, compressed to int8.", *statements)
 
 
 @emit.register
