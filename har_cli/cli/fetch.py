@@ -16,7 +16,7 @@ def _list(as_json: bool) -> None:
     entries, rows = [], []
     for dataset in catalogue().values():
         raw = cached(dataset)
-        files = len(raw.manifest.files) if raw else 0
+        files = dataset.count(raw.manifest.files) if raw else 0
         entries.append({**dataset.model_dump(exclude_none=True), "files_fetched": files})
         state = (
             f"{files:,} of {dataset.file_count:,} files" if 0 < files < (dataset.file_count or 0) else "yes"

@@ -1,4 +1,4 @@
-"""Sensors onto one even time grid (TinyKAN-HAR §3.2.1 and §3.2.5): short gaps are bridged, and long ones cut."""
+"""Sensors onto one even time grid (TinyKAN-HAR §3.2.1, §3.2.5): short gaps are bridged, long ones cut."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,6 +8,7 @@ import numpy as np
 from har_cli.data import clock, filters, units
 from har_cli.data.recipe import Channel
 from har_cli.data.recording import UNLABELLED, Recording, Tally, Track, runs
+from har_cli.data.settings import Reading
 from har_cli.errors import HarError
 
 MAX_VALUES = 2**30  # samples × channels in one stretch, and in all windows together: 4 GiB
@@ -38,10 +39,17 @@ class _Series:
     spans: np.ndarray  # [span, 2]: the first and last time of each part without a long gap
 
 
-def timed(recording: Recording, max_gap: float, tally: Tally) -> Recording:
+def timed(recording: Recording, reading: Reading, tally: Tally) -> Recording:
     """The recording with every track's clock mended and its rate measured. `align` takes only these."""
-    shared = len(recording.tracks) > 1
-    tracks = (clock.mend(track, recording.name, max_gap, shared, tally) for track in recording.tracks)
+    shared, tracks = len(recording.tracks) > 1, []
+    for track in recording.tracks:
+        tracks.append(clock.mend(track, recording.name, reading.longest_gap, shared, tally))
+        stated, measured = track.rate_hz, tracks[-1].rate_hz
+        if stated and measured and abs(measured / stated - 1) > 0.1:
+            raise HarError(
+                f"{recording.name}: its times give {measured:.4g} Hz, and --source-rate says {stated:g}. "
+                "Leave that option out, or ignore the times with --time-column none."
+            )
     return replace(recording, tracks=tuple(tracks))
 
 
@@ -64,7 +72,8 @@ def _series(
         step = np.diff(time)
         period = float(np.median(step))
         long = step > clock.gap_limit(period, max_gap)
-        tally.mend((~long & (step > 1.75 * period)).sum(), "short gaps", "interpolated")
+        around = np.minimum(np.roll(step, 1), np.roll(step, -1))
+        tally.mend((~long & (step > 1.75 * np.maximum(period, around))).sum(), "short gaps", "interpolated")
         spans = np.array([(time[run.start], time[run.stop - 1]) for run in runs(long)])
         yield _Series(track, group, rows, time, period, spans)
 
@@ -92,17 +101,25 @@ def _resample(series: _Series, grid: np.ndarray, rate_hz: float, out: np.ndarray
     offset = int(np.searchsorted(time, grid[0] - period / 2))
     own = time[offset : offset + len(grid)]
     kept = len(own) == len(grid) and np.abs(own - grid).max() < 0.25 * period
-    taps, even = None, time
-    if (ratio := 1 / (period * rate_hz)) > 1.1:
-        taps = filters.anti_alias_taps(ratio)
-        even = np.linspace(time[0], time[-1], round((time[-1] - time[0]) / period) + 1)
+
+    # The rate may change within a recording. Only the parts that are faster than the grid are filtered.
+    lag = min(16, len(time) - 1)
+    local = (time[lag:] - time[:-lag]) / lag
+    fast = local * rate_hz < 0.9
+    if filtered := fast.any():
+        quick = float(np.median(local[fast]))
+        taps = filters.anti_alias_taps(1 / (quick * rate_hz))
+        even = np.linspace(time[0], time[-1], round((time[-1] - time[0]) / quick) + 1)
+        plain = np.flatnonzero(np.interp(grid, (time[lag:] + time[:-lag]) / 2, fast) < 0.5)
     for source, target, factor in series.columns:
         values = series.track.values[rows, source]
-        if taps is not None:
-            values = np.interp(grid, even, filters.smooth(np.interp(even, time, values), taps))
+        if filtered:
+            result = np.interp(grid, even, filters.smooth(np.interp(even, time, values), taps))
+            if len(plain):
+                result[plain] = np.interp(grid[plain], time, values)
         else:
-            values = values[offset : offset + len(grid)] if kept else np.interp(grid, time, values)
-        out[:, target] = values * factor
+            result = values[offset : offset + len(grid)] if kept else np.interp(grid, time, values)
+        out[:, target] = result * factor
 
 
 def _labels(recording: Recording, grid: np.ndarray) -> np.ndarray:

@@ -3,12 +3,15 @@
 import os
 import re
 import tomllib
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, ValidationError, model_validator
+from pydantic import BaseModel, Field, PositiveInt, ValidationError, model_validator
 
 from har_cli.data.recipe import Channel, Quantity
+from har_cli.data.settings import Settings
 from har_cli.errors import HarError
 from har_cli.paths import CATALOGUE, cache_dir
 
@@ -34,35 +37,6 @@ class Sensor(BaseModel, frozen=True, extra="forbid"):
         )
 
 
-class Settings(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False):
-    """How recordings become windows: `har preprocess`'s options. None leaves the choice to the next layer."""
-
-    rate: PositiveFloat | None = None
-    window: Annotated[int, Field(ge=2)] | None = None
-    stride: PositiveInt | None = None
-    channels: tuple[str, ...] | None = None
-    inputs: tuple[str, ...] | None = None  # those of `channels` that models use unless told otherwise
-    classes: tuple[str, ...] | None = None
-    gravity: PositiveFloat | None = None
-    max_gap: Annotated[float, Field(ge=0)] | None = None
-    test_subjects: tuple[str, ...] | None = None
-    val_subjects: tuple[str, ...] | None = None
-    source_rate: PositiveFloat | None = None
-    layout: str | None = None
-    time_column: str | None = None
-    time_unit: str | None = None
-    label_column: str | None = None
-    subject_column: str | None = None
-    units: dict[str, str] | None = None
-
-    def over(self, base: "Settings") -> "Settings":
-        """These settings, with `base` filling in. A stride belongs to its window, and inputs to their channels."""
-        given = self.model_dump(exclude_none=True)
-        outdated = {"stride": None} if self.window not in (None, base.window) else {}
-        outdated |= {"inputs": None} if self.channels else {}
-        return base.model_copy(update=outdated | given)
-
-
 class Dataset(BaseModel, frozen=True, extra="forbid"):
     name: str
     title: str = ""
@@ -73,6 +47,7 @@ class Dataset(BaseModel, frozen=True, extra="forbid"):
     citation: str = ""
     reader: str = OWN_READER
     files: tuple[str, ...] = ()  # patterns for the ends of the paths to keep; none keeps all
+    notes: tuple[str, ...] = ()  # the same, for files that its licence says must stay with it
     file_count: PositiveInt | None = None  # in a whole copy
     people: PositiveInt | None = None
     classes: tuple[str, ...] = ()
@@ -91,6 +66,10 @@ class Dataset(BaseModel, frozen=True, extra="forbid"):
     @property
     def channels(self) -> tuple[Channel, ...]:
         return tuple(channel for sensor in self.sensors for channel in sensor.channels)
+
+    def count(self, names: Iterable[str]) -> int:
+        """How many of these fetched files are data."""
+        return sum(not any(fnmatchcase(name, note) for note in self.notes) for name in names)
 
     @property
     def cached_at(self) -> Path:

@@ -7,7 +7,6 @@ import numpy as np
 from har_cli.data.recording import Tally, Track, runs
 from har_cli.errors import HarError
 
-MAX_GAP_S = 0.25
 _LAG = 20  # rows over which a packet's burst of stamps averages out
 
 
@@ -41,7 +40,7 @@ def _in_order(track: Track, max_gap: float, shared: bool, tally: Tally) -> Track
     period = float(np.median(step[step > 0]))
     restarts = step < -max(max_gap, 5 * period)
     if restarts.any() and not shared and restarts.mean() < 0.2:
-        tally.mend(restarts.sum(), "restarts of the clock", "cut there")
+        tally.mend(restarts.sum(), "clock restarts", "cut there")
         pause = max(1.0, 4 * gap_limit(period, max_gap))
         shift = np.concatenate([[0], np.cumsum(np.where(restarts, pause - step, 0))])
         track = replace(track, time=track.time + shift)
@@ -122,10 +121,9 @@ def mend(track: Track, name: str, max_gap: float, shared: bool, tally: Tally) ->
     time = np.concatenate(pieces)
     step = np.diff(time)
     period = float(np.median(step))
-    step = step[step <= gap_limit(period, max_gap)]
-    # A step of several periods is lost samples, not a slower sensor.
-    periods = np.round(step / period).sum()
-    return replace(track, time=time, rate_hz=float(periods / step.sum()))
+    # Much longer steps are lost samples, not a slower sensor.
+    usual = step[np.abs(step - period) <= 0.51 * period]
+    return replace(track, time=time, rate_hz=1 / float(usual.mean() if len(usual) else period))
 
 
 def nominal(rate_hz: float) -> float:

@@ -1,19 +1,52 @@
-"""Recordings and settings in, a split plan of windows out: the steps of TinyKAN-HAR §3.2 in order."""
+"""The recipe for a set of recordings, and the recordings as stretches that follow it."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from har_cli.data import clock, filters, units
 from har_cli.data.align import Stretch, align
-from har_cli.data.catalogue import Settings
 from har_cli.data.recipe import Channel, Recipe
-from har_cli.data.recording import Recording, Tally
+from har_cli.data.recording import Recording, Tally, runs
 from har_cli.data.segment import check_size, window_starts
+from har_cli.data.settings import Settings
 from har_cli.errors import HarError
 
 RATE_HZ = 50.0
 WINDOW = 128
+_SHORTEST_WINDOW = 32
+
+
+def fitted(settings: Settings, recordings: Sequence[Recording], channels: Sequence[Channel]) -> Settings:
+    """The settings, with a rate and window that suit `timed` recordings where none were asked for.
+
+    That is 128 samples at 50 Hz, except that a slower sensor keeps its rate, and that takes too short for
+    such a window keep theirs and are a window each.
+    """
+    names = {channel.name for channel in channels}
+    rates, lengths = [], []
+    for recording in recordings:
+        own = [t for t in recording.tracks if t.rate_hz and names & {c.name for c in t.channels}]
+        if track := max(own, key=lambda track: track.rate_hz or 0, default=None):
+            assert track.time is not None and track.rate_hz is not None
+            gaps = np.diff(track.time) > clock.gap_limit(1 / track.rate_hz, settings.longest_gap)
+            rates.append(track.rate_hz)
+            lengths.append(max(track.time[run.stop - 1] - track.time[run.start] for run in runs(gaps)))
+    if not rates:
+        raise HarError(f"{recordings[0].name} has fewer than two samples. Record for longer.")
+    measured, usual_s = clock.nominal(float(np.median(rates))), (WINDOW - 1) / RATE_HZ
+    short = np.median(lengths) < usual_s - 1e-6
+    rate = settings.rate or (measured if short or measured < 0.9 * RATE_HZ else RATE_HZ)
+    window = (
+        WINDOW if settings.rate or rate == RATE_HZ else max(round(WINDOW * rate / RATE_HZ), _SHORTEST_WINDOW)
+    )
+    if short or np.median(lengths) * rate + 1.25 < window:
+        # A take that was cut far shorter than the rest does not set the window for all.
+        shortest = min(length for length in lengths if length >= 0.7 * np.median(lengths))
+        window = max(int(shortest * rate + 0.25) + 1, 8)
+    return settings.model_copy(update={"rate": rate, "window": settings.window or window})
 
 
 def make_recipe(channels: Sequence[Channel], settings: Settings) -> Recipe:
@@ -37,7 +70,7 @@ def make_recipe(channels: Sequence[Channel], settings: Settings) -> Recipe:
 def stretches_of(
     recordings: Iterable[Recording], recipe: Recipe, max_gap: float, tally: Tally
 ) -> tuple[list[Stretch], list[float]]:
-    """The `timed` recordings in the recipe's channels and rate, and the rates that they had, commonest first."""
+    """`timed` recordings in the recipe's channels and rate; and the rates that they had, commonest first."""
     sensors = recipe.sensor_channels
     names = [channel.name for channel in sensors]
     stretches: list[Stretch] = []
@@ -53,6 +86,6 @@ def stretches_of(
                 rates[clock.nominal(track.rate_hz)] += len(track.values)
         for stretch in align(recording, names, sensors, recipe.rate_hz, recipe.window, max_gap, tally):
             windows += len(window_starts(len(stretch.samples), recipe))
-            check_size(windows, recipe)
+            check_size(windows, recipe.window * len(recipe.channels))
             stretches.append(replace(stretch, samples=filters.derive(stretch.samples, recipe)))
     return stretches, [rate for rate, _ in rates.most_common()]

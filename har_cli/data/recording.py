@@ -1,7 +1,9 @@
 """What every reader gives: samples as the files have them, before any resampling or conversion."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +32,9 @@ class Recording:
     classes: tuple[str, ...] = ()  # if no track has `labels`, the one label of the whole, or none
     subject: str | None = None
     split: str | None = None  # where the files themselves put it
+    aside: dict[str, str] = field(
+        default_factory=dict
+    )  # columns that are no channel unless asked for, and why
 
     @property
     def channels(self) -> tuple[Channel, ...]:
@@ -50,6 +55,28 @@ class Tally:
     def mend(self, count: int | np.integer, things: str, how: str) -> None:
         if count:
             self.mended[how, things] += int(count)
+
+    def entries(self) -> dict[str, Any]:
+        """As JSON values."""
+        return {
+            title: [
+                {"count": n, "of": _counted(n, things), "why": why} for (why, things), n in counts.items()
+            ]
+            for title, counts in (("dropped", self.dropped), ("mended", self.mended))
+        }
+
+    def notices(self, dropped_only: bool = False) -> list[str]:
+        """As sentences."""
+        return [
+            f"{title.capitalize()} {entry['count']:,} {entry['of']} ({entry['why']})."
+            for title, entries in self.entries().items()
+            for entry in entries[:5]
+            if title == "dropped" or not dropped_only
+        ]
+
+
+def _counted(count: int, plural: str) -> str:
+    return plural if count > 1 else re.sub(r"((?<=ch)e)?s$", "", plural)
 
 
 def runs(breaks: np.ndarray) -> list[slice]:

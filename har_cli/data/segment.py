@@ -34,8 +34,8 @@ def majority(labels: np.ndarray, starts: np.ndarray, window: int) -> tuple[np.nd
     return best, most / window
 
 
-def check_size(windows: int, recipe: Recipe) -> None:
-    values = windows * recipe.window * len(recipe.channels)
+def check_size(windows: int, values_each: int) -> None:
+    values = windows * values_each
     if windows > MAX_WINDOWS or values > MAX_VALUES:
         raise HarError(
             f"That makes at least {windows:,} windows and {values:,} values; the limits are {MAX_WINDOWS:,} and "

@@ -21,7 +21,7 @@ from har_cli.feedback import Advance, progress
 MAX_UNPACKED_BYTES = 8 * 2**30
 MAX_MEMBERS = 200_000
 _MAX_NESTING = 2
-_ARCHIVES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.xz", ".tar.bz2")
+ARCHIVES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.xz", ".tar.bz2")
 _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, lzma.LZMAError, zlib.error, EOFError)
 
 
@@ -83,7 +83,7 @@ class _Unpacker:
     members: int = 0
     size: int = 0
 
-    def take(self, source: Path, depth: int = 0) -> None:
+    def take(self, source: Path, depth: int = 0, inside: tuple[str, ...] = ()) -> None:
         # A folder's own name may be part of a pattern: `--from RawData`.
         above = source.resolve().parts[1:] if source.is_dir() and self.patterns else ()
         for member in _members(source):
@@ -100,11 +100,13 @@ class _Unpacker:
                 )
             if is_clutter(parts):
                 continue
-            if member.name.lower().endswith(_ARCHIVES) and depth < _MAX_NESTING:
+            if member.name.lower().endswith(ARCHIVES) and depth < _MAX_NESTING:
                 with TemporaryDirectory(dir=self.target) as scratch:
                     self._copy(member, Path(scratch) / parts[-1])
-                    self.take(Path(scratch) / parts[-1], depth + 1)
-            elif place := _place(above + parts, self.patterns) if self.patterns else "/".join(parts):
+                    self.take(
+                        Path(scratch) / parts[-1], depth + 1, (*inside, *parts[:-1], Path(parts[-1]).stem)
+                    )
+            elif place := _place(above + parts, self.patterns) if self.patterns else "/".join(inside + parts):
                 self._keep(member, place)
             elif not source.is_dir():
                 self._count(member)  # a compressed stream must be unpacked to be skipped

@@ -37,7 +37,7 @@ def _identity(dataset: Dataset) -> dict[str, object]:
 
 
 def _unpack(dataset: Dataset, source: Path, target: Path, shown_as: str) -> None:
-    if not unpack(source, dataset.files, target, shown_as):
+    if not dataset.count(unpack(source, dataset.files and dataset.files + dataset.notes, target, shown_as)):
         wanted = f" (paths that end in {' or '.join(dataset.files)})" if dataset.files else ""
         raise HarError(
             f"{shown_as} holds none of the files of {dataset.name}{wanted}. Give a copy of that set."
@@ -63,7 +63,7 @@ def _fill(dataset: Dataset, source: Path | None, target: Path) -> bool:
 def _result(raw: Artifact, dataset: Dataset, reused: bool) -> Fetched:
     names = raw.manifest.files
     size = sum((raw.path / name).stat().st_size for name in names)
-    return Fetched(raw, dataset, len(names), size, raw.manifest.run["verified"], reused)
+    return Fetched(raw, dataset, dataset.count(names), size, raw.manifest.run["verified"], reused)
 
 
 def fetch(name: str, source: Path | None = None, *, out: Path | None = None, force: bool = False) -> Fetched:

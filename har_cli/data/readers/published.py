@@ -10,6 +10,7 @@ import numpy as np
 
 from har_cli.data.readers.source import Source
 from har_cli.data.recording import UNLABELLED, Recording, Track, runs
+from har_cli.errors import HarError
 
 _SHOULDER_SHA256 = "eb122f23cdf06ef6bd6c6c5312958ec5cf9d038e2e6d457b8081662c75a42537"
 
@@ -127,6 +128,112 @@ def wisdm(source: Source) -> Iterator[Recording]:
                 yield Recording(f"{person} {label}", tuple(tracks), (label,), str(person))
 
 
+def wisdm_2011(source: Source) -> Iterator[Recording]:
+    """Records end in a semicolon, whatever the lines do. A time of 0 is no time."""
+    name, classes = "WISDM_ar_v1.1_raw.txt", source.dataset.classes
+    number = r"\s*(-?[\d.]+(?:E-?\d+)?)"
+    record = re.compile(rf"\s*(\d+),({'|'.join(classes)}),(\d+),{number},{number},{number},?\s*")
+    pieces = [piece for piece in re.split("[;\n]", source.path(name).read_text("latin-1")) if piece.strip()]
+    row = np.dtype([("person", "i4"), ("activity", "U10"), ("time", "i8"), ("xyz", "f4", 3)])
+    whole = [piece for piece in pieces if record.fullmatch(piece)]
+    source.tally.drop(len(pieces) - len(whole), "rows", "cut off")
+    if not whole:
+        raise source.damaged(name, "it holds no record")
+    rows = np.loadtxt(whole, row, delimiter=",", usecols=range(6), ndmin=1)
+    for run in runs((np.diff(rows["person"]) != 0) | (rows["activity"][1:] != rows["activity"][:-1])):
+        own = rows[run]
+        track = Track(
+            source.dataset.channels, own["xyz"], np.where(own["time"] > 0, own["time"] / 1e9, np.nan)
+        )
+        yield Recording(
+            f"record {run.start + 1}", (track,), (str(own["activity"][0]),), str(own["person"][0])
+        )
+
+
+def pamap2(source: Source) -> Iterator[Recording]:
+    ids = (1, 2, 3, 4, 5, 6, 7, 9, 10, 11, 12, 13, 16, 17, 18, 19, 20, 24)
+    # Each unit has a temperature, then ±16 g, ±6 g, gyroscope, magnetometer and an invalid orientation.
+    units = [unit + offset for unit in (3, 20, 37) for offset in (1, 2, 3, 7, 8, 9, 10, 11, 12)]
+    for name in source.names("*.dat"):
+        table = source.numbers(name, 30, usecols=[0, 1, *units, 2], dtype=np.float64)
+        labels = source.labels(name, table[:, 1], ids)
+        track = Track(
+            source.dataset.channels, table[:, 2:].astype(np.float32), table[:, 0].copy(), labels=labels
+        )
+        yield Recording(name, (track,), source.dataset.classes, str(_integers(name)[-1]))
+
+
+def mhealth(source: Source) -> Iterator[Recording]:
+    classes = source.dataset.classes
+    for name in source.names("*.log"):
+        table = source.numbers(name, 24)
+        labels = source.labels(name, table[:, 23], range(1, len(classes) + 1))
+        yield Recording(name, (source.track(table[:, :23], labels),), classes, str(_integers(name)[-1]))
+
+
+def opportunity(source: Source) -> Iterator[Recording]:
+    """Each sample has a gesture and a way of moving, so a run takes the classes of one or the other."""
+    gestures: tuple[int, ...] = (406516, 406517, 404516, 404517, 406520, 404520, 406505, 404505, 406519)
+    gestures += (404519, 406511, 404511, 406508, 404508, 408512, 407521, 405506)
+    classes, column, ids = source.dataset.classes[: len(gestures)], 249, gestures
+    if not set(source.classes) <= set(classes):
+        classes, column, ids = source.dataset.classes[len(gestures) :], 243, (1, 2, 4, 5)
+    if not set(source.classes) <= set(classes):
+        raise HarError("opportunity's gestures and its ways of moving overlap. Give --classes of one kind.")
+    jacket = [
+        unit + offset for unit in range(37, 102, 13) for offset in range(9)
+    ]  # without their quaternions
+    for name in source.names("*.dat"):
+        table = source.numbers(name, 115, usecols=[0, column, *range(1, 37), *jacket, *range(102, 134)])
+        labels = source.labels(name, table[:, 1], ids)
+        track = Track(
+            source.dataset.channels, table[:, 2:], table[:, 0].astype(np.float64) / 1000, labels=labels
+        )
+        yield Recording(name, (track,), classes, str(_integers(name)[0]))
+
+
+_MM_FIT_PEOPLE = (2, 0, 1, 0, 1, 2, 0, 1, 0, 1, 0, 1, 3, 4, 0, 1, 5, 6, 7, 8, 9)  # by workout
+
+
+def _mm_fit_rows(source: Source, name: str) -> np.ndarray:
+    """Video frame, time in ms, x, y, z."""
+    try:
+        rows = np.load(source.path(name), allow_pickle=False).astype(np.float64)
+    except (ValueError, EOFError) as error:
+        raise source.damaged(name, "it is not an array of numbers") from error
+    if rows.ndim != 2 or rows.shape[1] != 5 or not len(rows):
+        raise source.damaged(name, f"its shape is {rows.shape}, not rows of 5")
+    return rows
+
+
+def mm_fit(source: Source) -> Iterator[Recording]:
+    """The video's frame numbers carry the labels, and tie the devices' clocks together."""
+    classes = source.dataset.classes
+    row = np.dtype([("first", "i8"), ("last", "i8"), ("repetitions", "i8"), ("name", "U40")])
+    for name in source.names("*_labels.csv"):
+        workout, sets = name[:3], source.numbers(name, 1, dtype=row, delimiter=",")[:, 0]
+        if _integers(name)[0] >= len(_MM_FIT_PEOPLE) or not set(sets["name"]) <= set(classes):
+            raise source.damaged(name, "its workout or one of its exercises is not known")
+        tracks, reference = [], None
+        for sensor in source.dataset.sensors:
+            file = f"{workout}_{sensor.name.replace('gyro', 'gyr')}.npy"
+            if not source.has(file) or not any(channel.name in source.wanted for channel in sensor.channels):
+                continue
+            rows = _mm_fit_rows(source, file)
+            frame, time = rows[:, 0], rows[:, 1] / 1000
+            frames, place, count = np.unique(frame, return_inverse=True, return_counts=True)
+            frame_times = np.bincount(place, time) / count
+            reference = reference or (frames, frame_times)
+            _, own, theirs = np.intersect1d(frames, reference[0], return_indices=True)
+            if len(own):
+                time = time - np.median(frame_times[own] - reference[1][theirs])
+            labels = np.full(len(rows), classes.index("non_activity"), np.int32)
+            for one in sets:
+                labels[(frame >= one["first"]) & (frame <= one["last"])] = classes.index(one["name"])
+            tracks.append(Track(sensor.channels, rows[:, 2:].astype(np.float32), time, labels=labels))
+        yield Recording(workout, tuple(tracks), classes, str(_MM_FIT_PEOPLE[_integers(name)[0]]))
+
+
 READERS: dict[str, Callable[[Source], Iterator[Recording]]] = {
     "uci-har": uci_har,
     "shoulder": shoulder,
@@ -134,4 +241,9 @@ READERS: dict[str, Callable[[Source], Iterator[Recording]]] = {
     "motionsense": motionsense,
     "dsads": dsads,
     "wisdm": wisdm,
+    "wisdm-2011": wisdm_2011,
+    "pamap2": pamap2,
+    "mhealth": mhealth,
+    "opportunity": opportunity,
+    "mm-fit": mm_fit,
 }

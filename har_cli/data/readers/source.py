@@ -25,6 +25,7 @@ class Source:
     raw: Artifact
     dataset: Dataset
     wanted: Collection[str]  # channel names; a reader may skip the work of reading others
+    classes: Collection[str]  # those wanted
     tally: Tally
     advance: Advance
 
@@ -44,9 +45,6 @@ class Source:
             )
         self.advance(1)
         return self.raw.path / name
-
-    def channels(self, *sensors: str) -> tuple[Channel, ...]:
-        return tuple(c for sensor in sensors for c in self.dataset.channels if c.sensor == sensor)
 
     def track(self, values: np.ndarray, labels: np.ndarray | None = None) -> Track:
         """All of the set's channels, evenly spaced at its rate."""

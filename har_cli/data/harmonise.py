@@ -1,0 +1,170 @@
+"""Making a user's recordings agree with each other: in spelling, units and channels."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from har_cli.data import naming, units
+from har_cli.data.recipe import Channel, channel_indices
+from har_cli.data.recording import Recording, Tally
+from har_cli.errors import HarError
+from har_cli.feedback import log
+
+
+def _with_channels(recording: Recording, change: Callable[[Channel], Channel]) -> Recording:
+    tracks = tuple(replace(track, channels=tuple(map(change, track.channels))) for track in recording.tracks)
+    return replace(recording, tracks=tracks)
+
+
+def with_units(recordings: Sequence[Recording], stated: Mapping[str, str] | None) -> list[Recording]:
+    """The recordings with the units of --units, which outrank their headers."""
+    channels = list(dict.fromkeys(channel for recording in recordings for channel in recording.channels))
+    changed = {}
+    for name, unit in (stated or {}).items():
+        if not (own := [channel for channel in channels if naming.is_called(channel, name)]):
+            choices = dict.fromkeys(n for channel in channels for n in (channel.sensor, channel.name) if n)
+            raise HarError(
+                f"--units: there is no channel or sensor {name!r}. Choose from: {', '.join(choices)}."
+            )
+        for channel in own:
+            known = units.find_unit(unit, channel.quantity)
+            if channel.quantity != "other" and not (known and known.quantity == channel.quantity):
+                choices = dict.fromkeys(u.name for u in units.UNITS if u.quantity == channel.quantity)
+                raise HarError(
+                    f"--units: {unit!r} is no unit for {channel.name}. Choose from: {', '.join(choices)}."
+                )
+            changed[channel] = naming.channel(channel.name, unit)
+    return [_with_channels(recording, lambda c: changed.get(c, c)) for recording in recordings]
+
+
+def _spellings(names: Iterable[str], key: Callable[[str], str], what: str) -> dict[str, str]:
+    """For each name, the commonest of those that share its key."""
+    chosen: dict[str, str] = {}
+    counts = Counter(names)
+    for name, _ in counts.most_common():
+        if (usual := chosen.setdefault(key(name), name)) != name:
+            log.info("The %s %r is taken to be %r.", what, name, usual)
+    return {name: chosen[key(name)] for name in counts}
+
+
+def _plain_number(name: str) -> str:
+    """A spreadsheet's 3.0 is 3."""
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", name)
+
+
+def _label_key(name: str) -> str:
+    return name if len(name) == 1 else " ".join(name.casefold().split())  # A and a may well be two gestures
+
+
+def _person_key(name: str) -> str:
+    return " ".join(word.lstrip("0") or "0" for word in naming.words(name.casefold())) or name
+
+
+def _commonest_first(recording: Recording) -> list[str]:
+    """Each label, once for every hundred rows that have it."""
+    labels = next((track.labels for track in recording.tracks if track.labels is not None), None)
+    if labels is None:
+        return list(recording.classes)
+    counts = np.bincount(labels[labels >= 0], minlength=len(recording.classes))
+    return [
+        name for name, count in zip(recording.classes, counts, strict=True) for _ in range(-(-count // 100))
+    ]
+
+
+def with_one_spelling(recordings: Sequence[Recording]) -> list[Recording]:
+    """Labels, people and channels that differ only in letter case or the like, made the same."""
+    used = (_plain_number(name) for recording in recordings for name in _commonest_first(recording))
+    labels = _spellings(used, _label_key, "label")
+    people = _spellings((_plain_number(r.subject) for r in recordings if r.subject), _person_key, "person")
+    first: dict[object, Channel] = {}
+
+    def usual(channel: Channel) -> Channel:
+        known = first.setdefault("".join(naming.words(channel.name)) or channel.name, channel)
+        return channel.model_copy(update={"name": known.name})
+
+    result = []
+    for recording in recordings:
+        renamed = _with_channels(recording, usual)
+        if len({c.name for c in renamed.channels}) < len({c.name for c in recording.channels}):
+            renamed = recording  # its own columns differ by no more than that
+        pairs = zip(recording.channels, renamed.channels, strict=True)
+        aside = recording.aside | {
+            new.name: recording.aside[old.name] for old, new in pairs if old.name in recording.aside
+        }
+        classes = tuple(labels.get(_plain_number(name), name) for name in recording.classes)
+        subject = recording.subject and people[_plain_number(recording.subject)]
+        result.append(replace(renamed, classes=classes, subject=subject, aside=aside))
+    return result
+
+
+def without_copies(recordings: Sequence[Recording], tally: Tally) -> list[Recording]:
+    """A file saved twice would put the same samples in two splits."""
+    seen: dict[bytes, Recording] = {}
+    kept = []
+    for recording in recordings:
+        digest = hashlib.sha256()
+        for track in recording.tracks:
+            digest.update(np.ascontiguousarray(track.values).data)
+        first = seen.setdefault(digest.digest(), recording)
+        moves = any(
+            len(t.values) > 1 and np.nan_to_num(np.diff(t.values[:1000], axis=0)).any()
+            for t in recording.tracks
+        )
+        if first is recording or not moves:
+            kept.append(recording)
+        elif (first.classes, first.subject) == (recording.classes, recording.subject):
+            tally.drop(1, "recordings", f"a copy of {first.name}: {recording.name}")
+        else:
+            kept.append(recording)
+            log.warning(
+                "%s has the same samples as %s, under another label or person.", recording.name, first.name
+            )
+    return kept
+
+
+def _in_axis_order(channels: Sequence[Channel]) -> list[Channel]:
+    """Each sensor's axes together and as x, y, z, whatever the columns' order."""
+    groups = list(dict.fromkeys(c.sensor if c.axis else c.name for c in channels))
+    return sorted(channels, key=lambda c: (groups.index(c.sensor if c.axis else c.name), c.axis))
+
+
+def choose_channels(recordings: Sequence[Recording], names: Sequence[str] | None) -> list[Channel]:
+    """The channels asked for, or else all that are signals. Every recording must have them, in comparable units."""
+    everything = _in_axis_order(list({c.name: c for r in recordings[::-1] for c in r.channels}.values()))
+    signals = {c.name for r in recordings for c in r.channels if c.name not in r.aside}
+    if names:
+        chosen = [everything[index] for index in channel_indices(everything, names)]
+    else:
+        first = [c.name for c in recordings[0].channels]
+        everything.sort(key=lambda c: first.index(c.name) if c.name in first else len(first))
+        chosen = _in_axis_order([channel for channel in everything if channel.name in signals])
+        aside = {name: why for r in recordings for name, why in r.aside.items() if name not in signals}
+        for why in dict.fromkeys(aside.values()):
+            log.info("Not used as channels (%s): %s.", why, ", ".join(n for n in aside if aside[n] == why))
+    if not chosen:
+        raise HarError(
+            f"{recordings[0].name} has no column that looks like a signal. Name them with --channels."
+        )
+    for recording in recordings:
+        own = {channel.name: channel for channel in recording.channels}
+        for channel in chosen:
+            other = (
+                next(r.name for r in recordings if channel in r.channels)
+                if own.get(channel.name) != channel
+                else ""
+            )
+            if channel.name not in own:
+                raise HarError(
+                    f"{recording.name} has no {channel.name!r}, which {other} has. "
+                    "Choose channels that all recordings have with --channels, or move one away."
+                )
+            if bool(own[channel.name].unit) != bool(channel.unit):
+                raise HarError(
+                    f"Only one of {recording.name} and {other} gives a unit for {channel.name}. Put it in both "
+                    f"headers; or, if it is the same, give --units {channel.sensor or channel.name}=UNIT."
+                )
+    return chosen

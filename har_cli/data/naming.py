@@ -1,0 +1,156 @@
+"""What a column's name says: its unit, its role in the table, and for a signal its sensor and axis."""
+
+import re
+import unicodedata
+from typing import Literal, NamedTuple
+
+from har_cli.data import units
+from har_cli.data.recipe import Channel, Quantity
+
+Role = Literal["time", "index", "label", "subject", "take", "sensor", "unclear", "aside", "signal"]
+
+_TIME = (
+    r"(.+ )?(time ?stamps?|date ?time|time|zeit|temps|tiempo|tempo|epoch|uptime)( (?!zone).+)?|date|datum|fecha"
+    r"|(.+ )?(seconds|millis(econds)?|millisec|micros(econds)?|nanos(econds)?|elapsed)( .+)?"
+    r"|t|ts|ms|us|ns|secs?|ticks?|utc|clock|(created|recorded|logged) at"
+)
+_OF = r"( ?(id|ids|name|no|nr|num|number|code|type|label|index|idx|key))?"
+# The first pattern that matches a name's words gives its role.
+_ROLES: dict[Role, str] = {
+    "index": r"|unnamed( \d+)?|id?x|index|i|n|no|nr|num|number|counter|count|dt|delta ?t(ime)?|interval"
+    rf"|(sample|row|line|frame|packet|record|seq)s?{_OF}( count(er)?)?|time (delta|diff|step|zone)",
+    "time": _TIME,
+    "label": r"(true |target |class )?(labels?|class(es)?|activit(y|ies)|act|gesture|action|target|category|gt"
+    rf"|annotation|exercise|movement|posture|ground ?truth|aktivit.t|klasse|activit.|actividad){_OF}",
+    "subject": r"(subject|subj|sub|user|person|participant|volunteer|patient|athlete|player|wearer|proband|pid"
+    rf"|uid|sujet|sujeto|usuario){_OF}",
+    "take": rf"(session|trial|recording|take|run|segment|rep|repetition|set|series|sequence|exp(eriment)?|file){_OF}",
+    "sensor": rf"(sensor|device|position|placement|location|node|source){_OF}|type",
+    "unclear": r"id|name|who",
+    "aside": r"(.+ )?(absolute|abs|magnitude|norm|resultant|svm|vm|enmo|battery|rssi|accuracy|latitude|longitude"
+    r"|lat|lon|age|weight|height|gender|sex|crc|checksum)( .+)?|g ?f total|tg ?f|a t",
+}
+_KINDS = {
+    "acc": r"a|ac|acc|accl|accel|acceleration|accelerometer|gf|gforce|beschleunigung",
+    "gyro": r"g|gy|gyr|gyro|gyros|gyroscope|w|omega|rotationrate|angular(velocity|rate|speed)|angvel",
+    "mag": r"m|b|mag|magn|magnet|magnetic|magnetometer|magneticfield",
+    "gravity": r"grav|gravity",
+}
+_QUANTITIES: dict[str, Quantity] = {
+    "acc": "acceleration",
+    "linear_acc": "acceleration",
+    "gravity": "acceleration",
+    "gyro": "angular_rate",
+    "mag": "magnetic_field",
+}
+_WITHOUT_GRAVITY = {"linear", "lin", "user", "body"}
+_IDLE_WORDS = {"total", "raw", "axis", "motion", "sensor", "data", "value", "values"}
+_AXES = ("x", "y", "z")
+
+
+def words(name: str) -> list[str]:
+    """`leftWrist_accX2` is left, wrist, acc, x, 2."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name)
+    return re.findall(r"[^\W\d_]+|\d+", spaced.casefold())
+
+
+def tidy(text: str) -> str:
+    """A name as typed, without the spaces around it, and with accents composed one way on every system."""
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def split_unit(header: str) -> tuple[str, str]:
+    """`Acc x (m/s^2)` is ("Acc x", "m/s^2"). Without brackets, only a known unit counts, as in `time_ms`."""
+    header = tidy(header).lstrip("#% ")
+    if (found := re.fullmatch(r"(.+?)[\s_]*[(\[{](.+)[)\]}]", header)) and found[2].casefold() not in _AXES:
+        return found[1], found[2].strip()
+    for gap in re.finditer(r"\s+in\s+|[\s_/]+", header):
+        name, unit = header[: gap.start()], header[gap.end() :]
+        if units.time_unit(unit) and role(name) == "time":
+            return name, unit
+        known = units.find_unit(unit.replace("_", "/")) or units.find_unit(unit)
+        if known and meaning(name).axis and unit.casefold() != "t":
+            return name, unit if units.find_unit(unit) else known.name
+    return header, ""
+
+
+def role(name: str) -> Role:
+    if meaning(name).axis:
+        return "signal"
+    text = " ".join(words(name))
+    return next((role for role, pattern in _ROLES.items() if re.fullmatch(pattern, text)), "signal")
+
+
+class Meaning(NamedTuple):
+    """What `aX`, `acc_x` and `Total acceleration x` have in common."""
+
+    kind: str  # a key of _QUANTITIES, or ""
+    axis: str
+    site: str  # the words that are left
+
+
+def _kind(word: str) -> str:
+    return next((kind for kind, pattern in _KINDS.items() if re.fullmatch(pattern, word)), "")
+
+
+def _unglued(word: str) -> list[str]:
+    """`ax`, `gyrox` and `xacc` as two words."""
+    if not _kind(word[:-1]) or word[-1] not in _AXES:
+        return [word[1:], word[0]] if word[0] in _AXES and _kind(word[1:]) else [word]
+    return [word[:-1], word[-1]]
+
+
+def meaning(name: str) -> Meaning:
+    text = " ".join(words(name))
+    text = re.sub(
+        r"\b(rotation|angular|ang|magnetic|g) (rate|velocity|vel|speed|field|force|f)\b", r"\1\2", text
+    )
+    text = re.sub(r"\b(total|linear|user|lin)(?=acc)", r"\1 ", text)
+    rest = [part for word in text.split() for part in _unglued(word)]
+    axes = [word for word in rest if word in _AXES]
+    axis = axes[0] if len(axes) == 1 else ""
+    rest = [word for word in rest if word != axis and word not in _IDLE_WORDS]
+    # A lone letter names a sensor only beside an axis; a longer word outranks it.
+    named = sorted((word for word in rest if _kind(word) and (axis or len(word) > 2)), key=len)
+    kind = _kind(named[-1]) if named else ""
+    if kind == "acc" and _WITHOUT_GRAVITY & set(rest):
+        kind = "linear_acc"
+    if kind:
+        rest = [word for word in rest if word != named[-1] and word not in _WITHOUT_GRAVITY]
+    return Meaning(kind, axis, "_".join(rest))
+
+
+def channel(name: str, unit: str = "") -> Channel:
+    """The channel that a column of this name and unit is. A known unit outranks the name."""
+    kind, axis, site = meaning(name)
+    quantity = _QUANTITIES.get(kind, "other")
+    if not kind and axis:
+        # `Rotation x (rad/s)`: only the unit says what it is, and the name's other words are the sensor's.
+        sensor, site = site, ""
+    else:
+        total = kind == "acc" and "total" in name.casefold()
+        sensor = "_".join(filter(None, [site, "total_acc" if total else kind])) if axis else ""
+        site = site if axis else ""
+    if (known := units.find_unit(unit, quantity)) and (axis or kind or known.name not in ("T", "rpm")):
+        if known.quantity != quantity:
+            usual = next(kind for kind, of_kind in _QUANTITIES.items() if of_kind == known.quantity)
+            sensor = "_".join(filter(None, [site, usual])) if axis and (kind or not sensor) else sensor
+        quantity, unit = known.quantity, known.name
+    fields = {"name": name, "unit": unit, "quantity": quantity, "sensor": sensor, "axis": axis, "site": site}
+    return Channel.model_validate(fields)
+
+
+def signal_of(channel: Channel) -> Meaning:
+    """A channel's meaning by its name, and by its quantity where the name has none or another."""
+    found = meaning(channel.name)
+    if _QUANTITIES.get(found.kind) == channel.quantity or channel.quantity == "other":
+        return found
+    kind = next(kind for kind, quantity in _QUANTITIES.items() if quantity == channel.quantity)
+    return Meaning(kind, found.axis, channel.site)
+
+
+def is_called(channel: Channel, name: str) -> bool:
+    """Whether `name` is the channel's, its sensor's or its quantity's (acc, gyro or mag), in any letter case."""
+    name = name.casefold()
+    of_quantity = _kind(name) in ("acc", "gyro", "mag") and _QUANTITIES[_kind(name)] == channel.quantity
+    return name in (channel.name.casefold(), channel.sensor.casefold()) or (of_quantity and len(name) > 2)

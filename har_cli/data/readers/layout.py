@@ -1,0 +1,149 @@
+"""What a recording's path says: its label, its person and its split."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from har_cli.data.naming import tidy
+from har_cli.errors import HarError
+from har_cli.feedback import log
+
+SPLIT_NAMES = {
+    "train": "train",
+    "training": "train",
+    "val": "val",
+    "valid": "val",
+    "validation": "val",
+    "test": "test",
+    "testing": "test",
+}
+_FIELDS = ("label", "subject", "split", "sensor")
+_PERSON = re.compile(
+    r"(?i)(?<![^\W_])(subject|subj|sub|user|person|participant|volunteer|p)[ _-]?\d+(?![^\W_])"
+)
+_TAKE = re.compile(
+    r"(?i)(take|trial|rec|recording|session|run|rep|sample|data|raw data|file|log|day|exp)?[\d\W_t]*"
+)
+_NUMBERED = re.compile(
+    r"(?i)(.*?[^\W\d_].*?)(?:[ _.-]*(?:take|trial|rep)(?=[ _.-]*\d))?[ _.-]*\(?\d[\d _.:T-]*\)?"
+)
+
+
+@dataclass(frozen=True)
+class Place:
+    label: str | None = None
+    subject: str | None = None
+    split: str | None = None
+    sensor: str = ""
+
+
+class Layout:
+    """A pattern such as `{label}/{subject}_*.csv`: `*` is anything within a name, and `**/` any folders."""
+
+    def __init__(self, pattern: str) -> None:
+        self.text = pattern
+        expression, seen = "", set()
+        for piece in re.split(r"(\{[^{}]*\}|\*\*/|\*)", tidy(pattern).replace("\\", "/").removeprefix("./")):
+            field = piece[1:-1].casefold().replace("person", "subject") if piece.startswith("{") else None
+            if field in _FIELDS:
+                expression += f"(?P={field})" if field in seen else f"(?P<{field}>[^/]+?)"
+                seen.add(field)
+            elif field is not None:
+                expression += "[^/]+?"
+            else:
+                expression += {"**/": "(?:[^/]+/)*", "*": "[^/]*?"}.get(piece) or re.escape(piece)
+        if "{" in pattern and not seen:
+            raise HarError(
+                f"--layout {pattern} has none of the fields {', '.join(f'{{{f}}}' for f in _FIELDS)}."
+            )
+        # The pattern may leave out the extension, or end at a folder that holds one recording's files.
+        self._expression = re.compile(
+            rf"{expression.removesuffix('/')}(?:\.\w{{3,4}})?(?:/.*)?", re.IGNORECASE
+        )
+
+    def match(self, path: str) -> tuple[Place, str] | None:
+        """What the path says, and the path without its sensor, which is the same for one recording's files."""
+        if not (found := self._expression.fullmatch(path := tidy(path))):
+            return None
+        fields = {name: value.strip() for name, value in found.groupdict().items()}
+        if "split" in fields:
+            if fields["split"].casefold() not in SPLIT_NAMES:
+                raise HarError(f"{path}: {{split}} is {fields['split']!r}. It must be train, val or test.")
+            fields["split"] = SPLIT_NAMES[fields["split"].casefold()]
+        if "sensor" in fields:
+            path = path[: found.start("sensor")] + "*" + path[found.end("sensor") :]
+        return Place(**fields), path
+
+
+def _without_take_numbers(names: Sequence[str], root: str) -> list[str]:
+    """`walk_1` and `walk (2)` are takes of `walk`, but `gesture1` and `gesture2` alone are two classes."""
+    bare = [found[1] if (found := _NUMBERED.fullmatch(name)) else name for name in names]
+    families = Counter(short.casefold() for short, _ in set(zip(bare, names, strict=True)))
+    numbered = [family for family, count in families.items() if count > 1]
+    if len(numbered) == 1 and len(families) > 1:
+        members = sorted(
+            {name for name, short in zip(names, bare, strict=True) if short.casefold() == numbered[0]}
+        )
+        raise HarError(
+            f"{root}: {members[0]} and {members[1]} may be two classes, or two takes of one. "
+            "Say which with --layout '{label}.csv', or with a pattern such as --layout '{label}_*.csv'."
+        )
+    return bare if len(numbered) > 1 else list(names)
+
+
+def _labels(paths: Sequence[list[str]], root: str) -> list[str]:
+    """The one level of folders that can be the labels, or else the files' names."""
+    folders = [[part for part in path[:-1] if part] for path in paths]
+    while all(folders) and len({folder[0] for folder in folders}) == 1:
+        shared, folders = folders[0][0], [folder[1:] for folder in folders]
+        if all(_TAKE.fullmatch(path[-1]) and not path[-1].isdecimal() for path in paths) and not any(folders):
+            return [shared] * len(paths)
+    if not any(folders):
+        return _without_take_numbers([path[-1] for path in paths], root)
+    named = [
+        [part for part in folder if not _TAKE.fullmatch(part) or part.casefold() == "run"]
+        for folder in folders
+    ]
+    if not any(named) and not all(_TAKE.fullmatch(path[-1]) for path in paths):
+        if not all(folder and folder[0].isdecimal() for folder in folders):
+            return _without_take_numbers([path[-1] for path in paths], root)  # session1/walk.csv
+    named = [own or folder[:1] for own, folder in zip(named, folders, strict=True)]
+    for own, path in zip(named, paths, strict=True):
+        if len(own) > 1:
+            raise HarError(
+                f"{root}: in {'/'.join(path)}, either folder could be the label. "
+                "Say which, as in --layout '{subject}/{label}/*.csv'."
+            )
+    labels = [own[0] if own else path[-1] for own, path in zip(named, paths, strict=True)]
+    stems = Counter(path[-1] for path in paths if not _TAKE.fullmatch(path[-1]))
+    if len(stems) > 1 and min(stems.values()) > 1:
+        log.warning(
+            "The folders are taken as labels, and each has files such as %r. If those are people, say so with "
+            "--layout '{label}/{subject}.csv'; if they are the labels, with --layout '{subject}/{label}.csv'.",
+            next(iter(stems)),
+        )
+    return labels
+
+
+def guess(paths: Sequence[Sequence[str]], root: str, labelled: bool) -> list[Place]:
+    """Places with no --layout. A path is its folders and then its name. `labelled`: the files have their labels."""
+    places, rests = [], []
+    for path in paths:
+        parts = [tidy(part) for part in path]
+        split = next((SPLIT_NAMES[p.casefold()] for p in parts[:-1] if p.casefold() in SPLIT_NAMES), None)
+        parts = [p for p in parts[:-1] if p.casefold() not in SPLIT_NAMES] + parts[-1:]
+        if labelled and split is None:
+            split = SPLIT_NAMES.get(parts[-1].casefold())
+        person = next((found[0] for part in parts if (found := _PERSON.search(part))), None)
+        places.append(Place(subject=person, split=split))
+        rests.append(parts)
+    without = [[_PERSON.sub("", part).strip(" _-.") for part in parts] for parts in rests]
+    # p1.csv and p2.csv with nothing else to be the label are labels.
+    if all(place.subject for place in places) and (labelled or all(map(any, without))):
+        rests = without
+    else:
+        places = [replace(place, subject=None) for place in places]
+    if labelled:
+        return places
+    return [replace(place, label=label) for place, label in zip(places, _labels(rests, root), strict=True)]

@@ -1,0 +1,204 @@
+"""A text table's columns, each in its role: time, label, person, take or signal."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from har_cli.data import naming
+from har_cli.data.naming import Role
+from har_cli.data.readers import stamps
+from har_cli.data.readers.text import TextTable
+from har_cli.data.recording import Tally
+from har_cli.data.settings import Reading
+from har_cli.errors import HarError
+
+_TEXT_ROLES = ("label", "subject", "take", "sensor", "unclear")
+
+
+@dataclass(frozen=True)
+class Words:
+    """A column of text: `names[codes]`, with -1 for an empty cell."""
+
+    codes: np.ndarray
+    names: tuple[str, ...]
+
+    @property
+    def changes(self) -> int:
+        return int(np.count_nonzero(np.diff(self.codes)))
+
+
+@dataclass(frozen=True)
+class Column:
+    place: int
+    name: str
+    unit: str
+    role: Role
+    numeric: bool
+
+
+@dataclass
+class Table:
+    name: str
+    first_line: int
+    has_header: bool
+    signals: list[Column]
+    values: np.ndarray  # float32 [row, signal]
+    blanks: list[int]
+    restarts: list[int]
+    time: np.ndarray | None = None  # seconds
+    words: dict[Column, Words] = field(default_factory=dict)
+    unused: dict[str, str] = field(default_factory=dict)  # why, by column name
+
+
+def _names(text: TextTable, reading: Reading) -> Sequence[str]:
+    dialect = text.dialect
+    place = f"{text.name}, line {dialect.first_row + 1}"
+    if reading.columns:
+        if len(reading.columns) != dialect.width:
+            raise HarError(
+                f"{place}: it has {dialect.width} columns, and --columns names {len(reading.columns)}."
+            )
+        return reading.columns
+    if dialect.header is None:
+        return [f"c{place + 1}" for place in range(dialect.width)]
+    if len(dialect.header) < dialect.width:
+        hint = "If its commas are decimal marks, save it with semicolons. " * (dialect.separator == ",")
+        raise HarError(
+            f"{place}: it has {dialect.width} cells, and the header names {len(dialect.header)}. "
+            f"{hint}Name every column with --columns A,B,C."
+        )
+    return dialect.header
+
+
+def _columns(text: TextTable, reading: Reading) -> list[Column]:
+    titles = _names(text, reading)
+    split = [naming.split_unit(title) for title in titles]
+    roles = [naming.role(name) for name, _ in split]
+    folded = [name.casefold() for name, _ in split]
+    if "y" in folded and not {"x", "z"} & set(folded) and "label" not in roles:
+        roles[folded.index("y")] = "label"
+    asked: dict[Role, str | None] = {
+        "time": reading.time_column,
+        "label": reading.label_column,
+        "subject": reading.subject_column,
+    }
+    for role, wanted in asked.items():
+        if wanted is None:
+            continue
+        rest: Role = "take" if role == "subject" else "index"
+        roles = [rest if old == role or (old, role) == ("unclear", "subject") else old for old in roles]
+        wanted = naming.tidy(wanted).casefold()
+        if matches := [
+            i for i, title in enumerate(titles) if wanted in (folded[i], naming.tidy(title).casefold())
+        ]:
+            roles[matches[0]] = role
+        elif wanted != "none":
+            raise HarError(
+                f"{text.name} has no column {asked[role]!r} (--{role}-column). Choose from: {', '.join(titles)}."
+            )
+    signals = [name for name, role in zip(folded, roles, strict=True) if role == "signal"]
+    if twice := [name for name in signals if signals.count(name) > 1]:
+        raise HarError(
+            f"{text.name} has two columns called {twice[0]!r}. Name them apart, or with --columns."
+        )
+    return [
+        Column(place, *split[place], roles[place], text.dialect.numeric[place])
+        for place in range(len(titles))
+    ]
+
+
+def _words(parts: Sequence[tuple[np.ndarray, Sequence[str]]]) -> Words:
+    index: dict[str, int] = {"": -1, "nan": -1, "NaN": -1}
+    codes = []
+    for own, spellings in parts:
+        numbers = [index.setdefault(naming.tidy(spelling), len(index) - 3) for spelling in spellings]
+        codes.append(np.array([*numbers, -1], np.int32)[own])
+    return Words(np.concatenate(codes), tuple(index)[3:])
+
+
+def _time(table: Table, clocks: dict[Column, np.ndarray], reading: Reading) -> np.ndarray | None:
+    """Of several time columns, the finest; and of equally fine ones, the first whose unit is plain."""
+    read = {column: stamps.one_reading(v) if v.ndim == 2 else v for column, v in clocks.items()}
+    fineness = {column: np.count_nonzero(np.abs(np.diff(v)) > 0) for column, v in read.items()}
+    refusal = None
+    for column in sorted(read, key=lambda column: -fineness[column]):
+        if not fineness[column] and len(table.values) > 1:
+            break
+        place = f"{table.name}, line {table.first_line}"
+        try:
+            size = (
+                stamps.seconds_a_count(read[column], column.name, column.unit, reading, place)
+                if column.numeric
+                else 1
+            )
+        except HarError as error:
+            refusal = refusal or error
+            continue
+        if size:
+            return read[column] * size
+    if refusal:
+        raise refusal
+    return None
+
+
+def _text_times(text: TextTable, cells: pd.Series, column: Column, alone: bool) -> np.ndarray:
+    seconds = stamps.from_text(cells)
+    if alone and len(bad := cells[np.isnan(seconds[:, 0]) & (cells.fillna("").str.strip() != "")]):
+        cause = f"{column.name} is {bad.iloc[0]!r}, which is not a time (if it is not meant as one: --time-column)"
+        text.bad_rows(bad.index[0], cause, 0)
+    return seconds
+
+
+def read_table(path: Path, name: str, reading: Reading, tally: Tally) -> Table | None:
+    """None if the file holds no rows of numbers. `name` is what messages call it."""
+    if (text := TextTable.open(path, name, reading, tally)) is None:
+        return None
+    columns = _columns(text, reading)
+    # A sensor's column is numbers even if its first rows are not.
+    signals = [
+        c for c in columns if c.role in ("signal", "aside") and (c.numeric or naming.meaning(c.name).kind)
+    ]
+    timing = [c for c in columns if c.role == "time"]
+    worded = [c for c in columns if c.role in _TEXT_ROLES]
+    as_text = {c.place for c in columns if c not in signals and not (c in timing and c.numeric)}
+
+    values = np.empty((0, len(signals)), np.float32)
+    clocks, words = defaultdict(list), defaultdict(list)
+    # A column that is empty in the first rows and holds text later is for notes.
+    unproven = [c for c in signals if c.place in text.dialect.empty and not naming.meaning(c.name).kind]
+    noted: set[Column] = set()
+    for frame in text.frames(as_text):
+        noted |= {column for column in unproven if frame[column.place].dtype.kind not in "fiu"}
+        block = np.full((len(frame), len(signals)), np.nan, np.float32)
+        with np.errstate(over="ignore"):
+            for index, column in enumerate(signals):
+                if column not in noted:
+                    block[:, index] = text.numbers(frame[column.place], column.name)
+        values.resize(
+            (text.rows, len(signals)), refcheck=False
+        )  # in place, so that the table is never held twice
+        values[text.rows - len(block) :] = block
+        for column in timing:
+            cells = frame[column.place]
+            clocks[column].append(
+                text.numbers(cells, column.name)
+                if column.numeric
+                else _text_times(text, cells, column, len(timing) == 1)
+            )
+        for column in worded:
+            words[column].append(pd.factorize(frame[column.place].to_numpy()))
+    if not text.rows:
+        return None
+
+    has_header = bool(text.dialect.header or reading.columns)
+    table = Table(name, text.dialect.first_row + 1, has_header, signals, values, text.blanks, text.restarts)
+    table.time = _time(table, {column: np.concatenate(parts) for column, parts in clocks.items()}, reading)
+    table.words = {column: _words(parts) for column, parts in words.items()}
+    table.unused = {
+        c.name: "text" for c in columns if c.role in ("signal", "aside") and (c not in signals or c in noted)
+    }
+    return table

@@ -1,0 +1,155 @@
+"""A table as recordings: one for each person and take in it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from har_cli.data import naming
+from har_cli.data.readers.table import Column, Table, Words
+from har_cli.data.recipe import Channel
+from har_cli.data.recording import Recording, Tally, Track, runs
+from har_cli.data.settings import Reading
+from har_cli.errors import HarError
+
+_ARDUINO = ["aX", "aY", "aZ", "gX", "gY", "gZ"]
+_SHORTEST_TAKE = 8
+_SLOW_SIGNALS = r"heart|hr|pulse|temp|press|baro|light|lux|steps?|alt|humid|spo|prox|flex|force|fsr|emg|ecg"
+
+
+def _one(table: Table, role: str) -> Words | None:
+    """The column of this role. Of several that say the same, such as an id and a name, the one in words."""
+    found = {column: words for column, words in table.words.items() if column.role == role and words.names}
+    if not found:
+        return None
+    best = min(found, key=lambda column: column.numeric)
+    for column, words in found.items():
+        if column != best and not np.array_equal(words.codes, found[best].codes):
+            raise HarError(
+                f"{table.name}, line {table.first_line}: {best.name!r} and {column.name!r} could each be the {role}, "
+                f"and they differ. Choose with --{role}-column NAME."
+            )
+    return found[best]
+
+
+def _aside(column: Column, channel: Channel, values: np.ndarray) -> str | None:
+    """Why a column of numbers is not taken for a signal unless it is asked for."""
+    if column.role == "aside":
+        return "derived from other columns, or no motion signal"
+    if np.isnan(values[:100]).all() and np.isnan(values).all():
+        return "empty"
+    if channel.axis or channel.quantity != "other" or re.search(_SLOW_SIGNALS, column.name.casefold()):
+        return None
+    values = values[np.isfinite(values)]
+    step = np.diff(values)
+    if np.count_nonzero(step) <= 0.02 * len(step) and not column.unit:
+        return "it seldom changes, like a label or a person"
+    if np.count_nonzero(step < 0) <= 0.02 * len(step) and np.count_nonzero(step > 0) > 0.02 * len(step):
+        return "it only goes up, like a time or an index"
+    return None
+
+
+def _channels(table: Table, sensor: str) -> tuple[tuple[Channel, ...], dict[str, str]]:
+    """The signals, and what was set aside. `sensor` is what the file's name says that they are."""
+    channels, aside = [], dict(table.unused)
+    bare = not table.has_header and len(table.signals) == 3 and sensor
+    for index, column in enumerate(table.signals):
+        name = "xyz"[index] if bare else column.name
+        if sensor and not naming.meaning(name).kind:
+            name = f"{sensor}_{name}"
+        channels.append(naming.channel(name, column.unit))
+        if reason := _aside(column, channels[-1], table.values[:, index]):
+            aside[name] = reason
+    if not table.has_header and aside:
+        name, reason = next(iter(aside.items()))
+        raise HarError(
+            f"{table.name}, line {table.first_line}: there is no header, and column {name.rpartition('c')[2]} "
+            f"is no signal ({reason}). Name the columns, as in --columns time,ax,ay,az,label."
+        )
+    # The header of Arduino's own capture sketch, whose library gives g and degrees a second.
+    if [c.name for c in channels] == _ARDUINO and table.time is None and not any(c.unit for c in channels):
+        if 0.7 < np.nanmedian(np.linalg.norm(table.values[:, :3], axis=1)) < 3:
+            channels = [naming.channel(name, "g" if name[0] == "a" else "deg/s") for name in _ARDUINO]
+    return tuple(channels), aside
+
+
+def _takes(table: Table, tally: Tally) -> list[int]:
+    """Where a table without times starts afresh: at a repeated header, and at blank rows between equal blocks."""
+    edges = np.unique([0, *table.blanks, len(table.values)])
+    lengths = np.diff(edges)
+    if len(lengths) > 1 and (lengths == lengths[0]).all() and lengths[0] >= _SHORTEST_TAKE:
+        return [*table.restarts, *edges]
+    tally.mend(len(edges) - 2, "blank rows", "ignored: they do not part takes of equal length")
+    return table.restarts
+
+
+def _groups(table: Table, keys: list[Words], tally: Tally) -> Iterator[slice | np.ndarray]:
+    """The rows of each recording."""
+    rows = len(table.values)
+    breaks = np.zeros(rows - 1, bool)
+    for key in keys:
+        breaks |= np.diff(key.codes) != 0
+    if table.time is None:
+        breaks[[edge - 1 for edge in _takes(table, tally) if 0 < edge < rows]] = True
+    if breaks.sum() <= rows / _SHORTEST_TAKE:
+        yield from runs(breaks)
+        return
+    # Several people's rows are interleaved, as in a table sorted by time.
+    order = np.lexsort([key.codes for key in keys] or [np.zeros(rows)])
+    changes = np.any([np.diff(key.codes[order]) != 0 for key in keys] or [np.zeros(rows - 1)], axis=0)
+    yield from (order[run] for run in runs(changes))
+
+
+def _by_sensor(track: Track, sensors: Words, codes: np.ndarray) -> tuple[Track, ...]:
+    """A table with a row for each reading of each sensor, as a track for each sensor."""
+    tracks = []
+    for code in np.unique(codes[codes >= 0]):
+        own = codes == code
+        channels = tuple(naming.channel(f"{sensors.names[code]}_{c.name}", c.unit) for c in track.channels)
+        time, labels = (None if array is None else array[own] for array in (track.time, track.labels))
+        tracks.append(replace(track, channels=channels, values=track.values[own], time=time, labels=labels))
+    return tuple(tracks)
+
+
+def recordings(table: Table, sensor: str, reading: Reading, tally: Tally) -> list[Recording]:
+    if not table.signals:
+        raise HarError(
+            f"{table.name} has no column of signals. Name its columns with --columns, or move it away."
+        )
+    channels, aside = _channels(table, sensor)
+    if table.time is None and reading.source_rate is None:
+        rising = [name for name, reason in aside.items() if "goes up" in reason]
+        other = f", or name the time with --time-column {rising[0]}" if rising else ""
+        raise HarError(f"{table.name} has no time column. Give its rate with --source-rate HZ{other}.")
+    labels, people = _one(table, "label"), _one(table, "subject")
+    keys, sensors = [people] if people else [], None
+    for column, words in table.words.items():
+        few = 1 < len(words.names) <= len(words.codes) / _SHORTEST_TAKE
+        steady = words.changes <= len(words.codes) / _SHORTEST_TAKE
+        if column.role == "unclear" and few and steady and not people:
+            raise HarError(
+                f"{table.name}, line {table.first_line}: {column.name!r} may or may not name people. "
+                f"Say so with --subject-column {column.name} or --subject-column none."
+            )
+        of_sensors = column.role in ("sensor", "unclear") and few
+        if of_sensors and len(words.names) <= 16 and (not steady or naming.meaning(words.names[0]).kind):
+            sensors = words
+        elif column.role in ("take", "sensor", "unclear") and few and steady:
+            keys.append(words)
+
+    found = []
+    for rows in _groups(table, keys, tally):
+        values = table.values[rows]
+        person = people.codes[rows][0] if people else None
+        if person == -1:
+            tally.drop(len(values), "rows", "no person")
+            continue
+        time = None if table.time is None else table.time[rows]
+        track = Track(channels, values, time, reading.source_rate, labels.codes[rows] if labels else None)
+        tracks = _by_sensor(track, sensors, sensors.codes[rows]) if sensors else (track,)
+        subject = people.names[person] if people and person is not None else None
+        found.append(Recording(table.name, tracks, labels.names if labels else (), subject, aside=aside))
+    if len(found) > 1:
+        return [replace(one, name=f"{table.name} #{number}") for number, one in enumerate(found, 1)]
+    return found

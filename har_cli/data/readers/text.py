@@ -1,0 +1,207 @@
+"""A text table's rows, a block at a time, so that a large file is never whole in memory as text."""
+
+import io
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from har_cli.data.readers.dialect import MISSING, SPACES, Dialect, cells, is_number, sniff
+from har_cli.data.recording import Tally
+from har_cli.data.settings import Reading
+from har_cli.errors import HarError
+
+MAX_LINE = 65_536  # characters
+MAX_COLUMNS = 1000
+_BLOCK = 2**22
+_SNIFFED_LINES = 240
+_CELL_LINES = 10
+_SKIP = "Correct it, or leave such rows out with --skip-bad-rows."
+_MONITOR_TIME = re.compile(r"^(\d\d:\d\d:\d\d[.:]\d+) -> ?")
+_NAMED_VALUE = re.compile(r"([^\W\d][\w.()/^²°\[\]]*) ?[:=] *(?=[-+.\d]|nan)")
+
+
+def _blocks(path: Path, name: str, encoding: str | None) -> Iterator[list[str]]:
+    """Whole lines, without their ends."""
+    rest, count = "", 0
+    try:
+        with path.open(encoding=encoding or "utf-8-sig") as file:
+            while block := file.read(_BLOCK):
+                if "\0" in block:
+                    raise UnicodeError
+                *lines, rest = (rest + block).split("\n")
+                if max(map(len, [*lines, rest])) > MAX_LINE:
+                    line = (
+                        count + 1 + next(at for at, text in enumerate([*lines, rest]) if len(text) > MAX_LINE)
+                    )
+                    raise HarError(
+                        f"{name}, line {line}: it is longer than {MAX_LINE:,} characters, the limit. "
+                        "Save one sample a line."
+                    )
+                count += len(lines)
+                yield lines
+    except UnicodeError as error:
+        raise HarError(
+            f"{name} is not {encoding or 'UTF-8'} text. Save it as UTF-8 CSV, or name its encoding, "
+            "as in --encoding cp1252 or --encoding utf-16."
+        ) from error
+    except LookupError as error:
+        raise HarError(f"--encoding {encoding} is not known. Try cp1252, latin-1 or utf-16.") from error
+    yield [rest] if rest else []
+
+
+@dataclass
+class TextTable:
+    """An open file. `frames` gives its rows, and fills in the lists."""
+
+    name: str
+    dialect: Dialect
+    blocks: Iterator[list[str]]
+    skip_bad_rows: bool
+    tally: Tally
+    rows: int = 0
+    blanks: list[int] = field(default_factory=list)  # for each blank line, the rows that came before it
+    restarts: list[int] = field(default_factory=list)  # the same for each repeat of the header
+    _doubt: tuple[int, str] | None = None  # a bad line that is excused if no row follows it
+
+    @classmethod
+    def open(cls, path: Path, name: str, reading: Reading, tally: Tally) -> "TextTable | None":
+        """None if the file holds no rows of numbers."""
+        blocks = _blocks(path, name, reading.encoding)
+        first = next(blocks) + next(blocks, [])
+        patterns, names = _serial_decoration(first[:_SNIFFED_LINES])
+        if (dialect := sniff(_without(patterns, first[:_SNIFFED_LINES]))) is None:
+            return None
+        dialect = replace(dialect, header=names) if names else dialect
+        if dialect.width > MAX_COLUMNS:
+            raise HarError(
+                f"{name} has {dialect.width:,} columns; the limit is {MAX_COLUMNS:,}. Save one sample a row."
+            )
+        bare = (_without(patterns, lines) for lines in chain([first], blocks))
+        return cls(name, dialect, bare, bool(reading.skip_bad_rows), tally)
+
+    def bad_rows(self, line: int, cause: str, count: int = 1) -> None:
+        if not self.skip_bad_rows:
+            raise HarError(f"{self.name}, line {line}: {cause}. {_SKIP}")
+        self.tally.drop(count, "rows", "unreadable (--skip-bad-rows)")
+
+    def _mended(self, line: str, number: int) -> str | None:
+        """A line whose separators are not as expected, as a proper row; or None if it is no row."""
+        separator, width = self.dialect.separator, self.dialect.width
+        row = cells(line, separator)
+        lacking = self.dialect.numeric[len(row) :]
+        if any(map(is_number, row)) and not any(lacking) and not any(row[width:]):
+            quoted = ('"' + cell.replace('"', '""') + '"' for cell in (row + [""] * width)[:width])
+            return separator.join(quoted)
+        if line.lstrip().startswith(("#", "//")):
+            return None
+        cause = f"it has {len(row)} cell{'s' * (len(row) != 1)}, and the table has {width} columns"
+        if len(row) > width and any(map(is_number, row)):
+            self.bad_rows(number, cause)
+        elif self.rows == 0 or self.skip_bad_rows:
+            self.tally.drop(1, "rows", "unreadable (--skip-bad-rows)" if self.rows else "cut off")
+        else:
+            self._doubt = self._doubt or (number, cause)
+        return None
+
+    def _whole_record(self, line: str, number: int, following: Iterator[tuple[int, str]]) -> str:
+        """`line`, joined to the next few lines while one of its quoted cells is open."""
+        for _ in range(_CELL_LINES):
+            if cells(line + self.dialect.separator + "end", self.dialect.separator)[-1] == "end":
+                return line
+            line += " " + next(following, (0, ""))[1]
+        raise HarError(
+            f"{self.name}, line {number}: a quotation mark opens a cell, and none closes it. Remove it."
+        )
+
+    def _rows(self, lines: list[str], before: int) -> tuple[list[str], list[int]]:
+        """The rows among `lines`, each as wide as the table, and their line numbers."""
+        separator, expected, preamble = self.dialect.separator, self.dialect.width - 1, self.dialect.preamble
+        nothing = f'{separator} \t"'
+        kept, numbers = [], []
+        numbered = islice(enumerate(lines, before + 1), max(self.dialect.first_row - before, 0), None)
+        for number, line in numbered:
+            if not line.strip(nothing):
+                self.blanks.append(self.rows)
+                continue
+            if line.strip(" \t\ufeff") in preamble:
+                self.restarts.append(self.rows)
+                continue
+            if line.count('"') % 2:
+                line = self._whole_record(line, number, numbered)
+            plain = (
+                len(cells(line, separator)) == expected + 1
+                if '"' in line
+                else line.count(separator) == expected
+            )
+            if separator == SPACES and not (plain and "  " not in line and line == line.strip()):
+                plain = len(parts := line.split()) == expected + 1 and '"' not in line
+                line = " ".join(parts)
+            if row := line if plain else self._mended(line, number):
+                if self._doubt:
+                    self.bad_rows(*self._doubt)
+                kept.append(row)
+                numbers.append(number)
+                self.rows += 1
+        return kept, numbers
+
+    def frames(self, as_text: Collection[int]) -> Iterator[pd.DataFrame]:
+        """Rows indexed by line number. Columns `as_text` are strings, and the others numbers if they can be."""
+        dialect, before = self.dialect, 0
+        columns = range(dialect.width)
+        for lines in self.blocks:
+            rows, numbers = self._rows(lines, before)
+            before += len(lines)
+            if rows:
+                frame = pd.read_csv(
+                    io.BytesIO("\n".join(rows).encode()),
+                    sep=dialect.separator,
+                    decimal=dialect.decimal,
+                    names=columns,
+                    dtype=dict.fromkeys(as_text, object),
+                    keep_default_na=False,
+                    na_values={column: list(MISSING) for column in columns if column not in as_text},
+                    skipinitialspace=True,
+                    low_memory=False,
+                )
+                yield frame.set_axis(np.array(numbers))
+        if self._doubt:
+            self.tally.drop(1, "rows", "cut off")
+
+    def numbers(self, column: pd.Series, title: str) -> np.ndarray:
+        """A frame's column as float64. A cell that is no number is refused, or NaN with --skip-bad-rows."""
+        if column.dtype.kind in "fiu":
+            return column.to_numpy(np.float64)
+        text = column.astype(object).fillna("").astype(str).str.strip().str.replace("−", "-")
+        commas, points = (int(text.str.contains(mark, regex=False).sum()) for mark in ",.")
+        plain = text.str.replace(".", "?").str.replace(",", ".") if commas > points else text
+        values = pd.to_numeric(plain, errors="coerce")
+        if len(bad := text[values.isna() & ~text.isin(MISSING)]):
+            self.bad_rows(bad.index[0], f"{title} is {bad.iloc[0]!r}, which is not a number", len(bad))
+        return values.to_numpy(np.float64)
+
+
+def _mostly(pattern: re.Pattern[str], head: list[str], times: int = 1) -> bool:
+    return 2 * sum(len(pattern.findall(line)) >= times for line in head) > sum(map(bool, head))
+
+
+def _serial_decoration(head: list[str]) -> tuple[list[re.Pattern[str]], tuple[str, ...]]:
+    """What the Arduino IDE's lines hold besides values, and the column names that are in it.
+
+    The monitor's `12:00:00.123 -> ` is when the computer drew a line, not when the board sampled.
+    The plotter wants `ax:0.1,ay:0.2`.
+    """
+    patterns = [_MONITOR_TIME] if _mostly(_MONITOR_TIME, head) else []
+    if not _mostly(_NAMED_VALUE, head, times=2):
+        return patterns, ()
+    return [*patterns, _NAMED_VALUE], tuple(max(map(_NAMED_VALUE.findall, head), key=len))
+
+
+def _without(patterns: list[re.Pattern[str]], lines: list[str]) -> list[str]:
+    for pattern in patterns:
+        lines = [pattern.sub("", line) for line in lines]
+    return lines
