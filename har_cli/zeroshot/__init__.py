@@ -1,0 +1,1 @@
+"""Classes that a model was not trained on: described, enrolled from a few windows, or unknown."""
