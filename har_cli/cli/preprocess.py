@@ -34,13 +34,11 @@ def _channels(result: Preprocessed, used: bool) -> str:
 
 def _tables(result: Preprocessed) -> Iterator[Table]:
     recipe, rates = result.recipe, result.source_rates_hz
-    measured = f"{rates[0]:g} Hz" + (
-        f", with parts at {min(rates):g} to {max(rates):g} Hz" if rates[1:] else ""
-    )
+    spread = f" (all: {min(rates):g} to {max(rates):g} Hz)" if max(rates) > 1.05 * min(rates) else ""
     seconds = recipe.window / recipe.rate_hz
     rows = [
         ("Partial copy", result.partial),
-        ("Measured rate", measured),
+        ("Measured rate", f"{rates[0]:g} Hz{spread}"),
         (
             "Windows",
             f"{recipe.window} samples at {recipe.rate_hz:g} Hz ({seconds:.3g} s), every {recipe.stride}",

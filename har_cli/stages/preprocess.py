@@ -1,7 +1,7 @@
 """`har preprocess`: a data set or a user's recordings, as a `windows` artifact."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -166,7 +166,10 @@ def _load_own(source: _Input, settings: Settings, tally: Tally) -> _Loaded:
         recipe, classes, *stretches_of(_emptying(recordings), recipe, settings.longest_gap, tally)
     )
     plausibility.check_gravity(loaded.stretches, recipe)
-    return loaded
+    # Recordings' names stand in for people, and must not depend on where the folder lies.
+    folder = source.name if source.path.is_dir() else source.name.rpartition("/")[0]
+    stretches = [replace(one, recording=one.recording.removeprefix(f"{folder}/")) for one in loaded.stretches]
+    return replace(loaded, stretches=stretches)
 
 
 def _split(source: _Input, loaded: _Loaded, asked: Settings, settings: Settings, tally: Tally) -> Assignment:

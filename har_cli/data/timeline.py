@@ -1,0 +1,139 @@
+"""Predictions over time: merged into bouts, and written as CSV or drawn."""
+
+import csv
+import io
+import re
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from har_cli.data.align import Stretch
+from har_cli.data.recipe import Recipe
+
+PLOT_FORMATS = (".png", ".svg", ".pdf")
+MOST_PLOTTED = 12  # recordings
+_PLOTTED_SENSORS = 2
+_COLUMNS_OF_PIXELS = 2000
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """Times are in seconds from the recording's first sample."""
+
+    recording: str
+    start_s: float
+    end_s: float
+    label: str
+    truth: str | None = None  # the recording's own label, if the whole window has one
+
+
+def bouts(predictions: Sequence[Prediction]) -> list[tuple[Prediction, int]]:
+    """Runs of windows with one label, and their lengths. Where two overlap, they meet half-way."""
+    merged: list[tuple[Prediction, int]] = []
+    for window in predictions:
+        last, count = merged[-1] if merged else (None, 0)
+        if last is None or last.recording != window.recording or window.start_s > last.end_s + 1e-6:
+            merged.append((window, 1))
+        elif last.label == window.label:
+            merged[-1] = replace(last, end_s=window.end_s), count + 1
+        else:
+            middle = (window.start_s + last.end_s) / 2
+            merged[-1:] = [(replace(last, end_s=middle), count), (replace(window, start_s=middle), 1)]
+    return merged
+
+
+def _as_text(cell: str) -> str:
+    """A spreadsheet would run `=1+1`, and shows it as text after an apostrophe."""
+    return f"'{cell}" if re.match(r"[=@\t\r]|[-+](?![\d.]*$)", cell) else cell
+
+
+def as_csv(predictions: Sequence[Prediction]) -> str:
+    several = len({prediction.recording for prediction in predictions}) > 1
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(["start_s", "end_s", "label", *["recording"] * several])
+    writer.writerows(
+        [p.start_s, p.end_s, _as_text(p.label), *[_as_text(p.recording)] * several] for p in predictions
+    )
+    return text.getvalue()
+
+
+def _thinned(stretch: Stretch, column: int, rate_hz: float, step: int) -> tuple[np.ndarray, np.ndarray]:
+    """Times and values to draw: the least and greatest of each `step` samples, so that no peak is lost."""
+    values = stretch.samples[:, column]
+    firsts = np.arange(0, len(values), step)
+    extremes = np.stack([np.minimum.reduceat(values, firsts), np.maximum.reduceat(values, firsts)], axis=1)
+    return np.repeat(stretch.start_s + firsts / rate_hz, 2), extremes.ravel()
+
+
+def plot(
+    path: Path,
+    predictions: Sequence[Prediction],
+    stretches: Sequence[Stretch],
+    recipe: Recipe,
+    classes: Sequence[str],
+) -> None:
+    """For each recording, its first sensors' signals above a lane for each activity."""
+    import matplotlib as mpl
+    from matplotlib.figure import Figure
+
+    channels = recipe.sensor_channels
+    sensors = list(dict.fromkeys(channel.sensor or channel.name for channel in channels))[:_PLOTTED_SENSORS]
+    names = list(dict.fromkeys(stretch.recording for stretch in stretches))[:MOST_PLOTTED]
+    truths = {prediction.truth for prediction in predictions}
+    said = {prediction.label for prediction in predictions}
+    lanes = [name for name in dict.fromkeys([*classes, *sorted(said)]) if name in said | truths]
+    heights = [1.3] * len(sensors) + [0.5 + 0.25 * len(lanes)]
+    merged = [bout for bout, _ in bouts(predictions)]
+    labelled = [
+        bout for bout, _ in bouts([replace(p, label=p.truth) for p in predictions if p.truth in lanes])
+    ]
+
+    # Class names are any text: a dollar sign starts no formula, and a glyph that the font lacks is no error.
+    with mpl.rc_context({"text.parse_math": False, "font.size": 9}), warnings.catch_warnings(action="ignore"):
+        figure = Figure(figsize=(12, (sum(heights) + 0.8) * len(names)), layout="constrained")
+        for name, panel in zip(names, figure.subfigures(len(names), squeeze=False)[:, 0], strict=True):
+            *upper, lower = panel.subplots(len(heights), sharex=True, height_ratios=heights)
+            own = [stretch for stretch in stretches if stretch.recording == name]
+            step = sum(len(stretch.samples) for stretch in own) // _COLUMNS_OF_PIXELS + 1
+            for axes, sensor in zip(upper, sensors, strict=True):
+                columns = [
+                    i for i, channel in enumerate(channels) if (channel.sensor or channel.name) == sensor
+                ]
+                for number, column in enumerate(columns):
+                    for stretch in own:
+                        label = channels[column].axis or channels[column].name if stretch is own[0] else None
+                        axes.plot(
+                            *_thinned(stretch, column, recipe.rate_hz, step),
+                            f"C{number}",
+                            lw=0.5,
+                            label=label,
+                        )
+                unit = channels[columns[0]].unit
+                axes.set_ylabel(f"{sensor} ({unit})" if unit else sensor)
+                axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+            for spans, height, colour, label in (
+                (labelled, 0.9, "0.82", "labelled"),
+                (merged, 0.45, "C0", "predicted"),
+            ):
+                if shown := [bout for bout in spans if bout.recording == name]:
+                    widths, lefts = [b.end_s - b.start_s for b in shown], [b.start_s for b in shown]
+                    lower.barh(
+                        [lanes.index(b.label) for b in shown],
+                        widths,
+                        height,
+                        lefts,
+                        color=colour,
+                        label=label,
+                    )
+            lower.set_yticks(range(len(lanes)), lanes)
+            lower.set(ylim=(len(lanes) - 0.4, -0.6), xlabel="Time (s)")
+            lower.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+            upper[0].set_title(name, loc="left")
+            for axes in (*upper, lower):
+                axes.margins(x=0)
+                axes.spines[["top", "right"]].set_visible(False)
+        figure.savefig(path, dpi=130)

@@ -1,0 +1,137 @@
+"""`har predict`: a model's or a program's answers over a recording."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from har_cli import artifacts
+from har_cli.artifacts import Artifact
+from har_cli.data import filters, timeline
+from har_cli.data.align import Stretch
+from har_cli.data.conform import read_for
+from har_cli.data.recipe import Recipe
+from har_cli.data.segment import cut, majority, window_starts
+from har_cli.data.settings import Reading
+from har_cli.data.timeline import Prediction
+from har_cli.errors import HarError
+from har_cli.feedback import log, progress
+
+UNKNOWN = "unknown"
+_BATCH = 1024
+
+
+@dataclass(frozen=True)
+class Predicted:
+    predictions: list[Prediction]  # one a window, in time order within each recording
+    classes: tuple[str, ...]
+    labelled: int  # windows that lie wholly inside one of the model's classes, by the recording's own labels
+    accuracy: float | None  # on those
+
+
+@dataclass(frozen=True)
+class _Classifier:
+    recipe: Recipe
+    classes: tuple[str, ...]
+    labels: Callable[[np.ndarray], np.ndarray]  # from one stretch's samples, a class index for each window
+    full_scale: np.ndarray | None = None  # by sensor channel
+
+
+def _classifier(artifact: Artifact) -> _Classifier:
+    if artifact.kind != "model":
+        from har_cli.program import Program
+
+        program = Program.load(artifact)
+        full_scale = np.array(program.scales) * 2**15
+        return _Classifier(program.recipe, program.classes, lambda x: program.stream(x).labels, full_scale)
+
+    from har_cli import models
+
+    model = models.load(artifact)
+
+    def labels(samples: np.ndarray) -> np.ndarray:
+        channels, starts = filters.derive(samples, model.recipe), window_starts(len(samples), model.recipe)
+        batches = (
+            cut(channels, starts[i : i + _BATCH], model.recipe.window) for i in range(0, len(starts), _BATCH)
+        )
+        return np.concatenate([model.scores(batch).argmax(axis=1) for batch in batches])
+
+    return _Classifier(model.recipe, model.classes, labels)
+
+
+def _predictions(stretch: Stretch, classifier: _Classifier) -> list[Prediction]:
+    recipe, names = classifier.recipe, dict(enumerate(classifier.classes))
+    starts = window_starts(len(stretch.samples), recipe)
+    spelling = {name.casefold(): name for name in classifier.classes}
+    truths = [
+        name if name in classifier.classes else spelling.get(name.casefold(), name)
+        for name in stretch.classes
+    ]
+    truth, share = majority(stretch.labels, starts, recipe.window)
+    times = np.round(stretch.start_s + np.stack([starts, starts + recipe.window], axis=1) / recipe.rate_hz, 6)
+    rows = (
+        times.tolist(),
+        classifier.labels(stretch.samples).tolist(),
+        np.where(share == 1, truth, -1).tolist(),
+    )
+    return [
+        Prediction(
+            stretch.recording, start, end, names.get(said, UNKNOWN), truths[true] if true >= 0 else None
+        )
+        for (start, end), said, true in zip(*rows, strict=True)
+    ]
+
+
+def _check_outputs(recording: Path, outputs: Sequence[Path | None]) -> None:
+    for path in filter(None, outputs):
+        if path.exists() and path.resolve().is_relative_to(recording.resolve()):
+            raise HarError(f"{path} is among the recordings, and would be overwritten. Name another file.")
+        if not path.parent.is_dir():
+            raise HarError(f"{path.parent} is not a folder, so {path.name} cannot go there. Make it first.")
+
+
+def predict(
+    model: Path | None,
+    recording: Path,
+    *,
+    mapping: Mapping[str, str] | None = None,
+    check_units: bool = True,
+    csv: Path | None = None,
+    plot: Path | None = None,
+    **reading: Any,
+) -> Predicted:
+    """Classify each window of a file or folder of recordings. A program gives the chip's own answers.
+
+    `reading` are the fields of `har_cli.data.settings.Reading`. `csv` and `plot` are files to write.
+    """
+    artifact = artifacts.find(model, "program", "model", "firmware")
+    if plot and plot.suffix.lower() not in timeline.PLOT_FORMATS:
+        raise HarError(f"--plot {plot}: end its name in {', '.join(timeline.PLOT_FORMATS)}.")
+    _check_outputs(recording, (csv, plot))
+    classifier = _classifier(artifact)
+    signal = artifact.info.get("signal") if check_units else None
+    stretches = read_for(recording, classifier.recipe, Reading.of(**reading), signal, mapping)
+
+    predictions, total = [], sum(len(stretch.samples) for stretch in stretches)
+    with progress("Predicting", total) as advance:
+        for stretch in stretches:
+            predictions += _predictions(stretch, classifier)
+            advance(len(stretch.samples))
+    if classifier.full_scale is not None:
+        clipped = sum(int((np.abs(s.samples) > classifier.full_scale).any(axis=1).sum()) for s in stretches)
+        if clipped > 0.001 * total:
+            log.warning(
+                "%.1f%% of the samples are past the program's input range, and were clipped.",
+                100 * clipped / total,
+            )
+
+    if csv:
+        csv.write_text(timeline.as_csv(predictions), encoding="utf-8")
+    if plot:
+        if len({stretch.recording for stretch in stretches}) > timeline.MOST_PLOTTED:
+            log.warning("The plot shows the first %d recordings.", timeline.MOST_PLOTTED)
+        timeline.plot(plot, predictions, stretches, classifier.recipe, classifier.classes)
+    hits = [p.label == p.truth for p in predictions if p.truth in classifier.classes]
+    return Predicted(predictions, classifier.classes, len(hits), sum(hits) / len(hits) if hits else None)
