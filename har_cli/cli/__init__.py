@@ -13,10 +13,12 @@ from har_cli.errors import HarError
 _MODULES = (
     "fetch",
     "preprocess",
+    "booleanize",
     "train",
     "quantize",
     "export",
     "bench",
+    "predict",
     "artifacts",
 )
 

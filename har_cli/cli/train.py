@@ -5,21 +5,25 @@ from typing import Annotated
 
 import typer
 
-from har_cli.cli import scores
-from har_cli.cli.options import Force, Json, Out, Seed, Threads, split
+from har_cli.cli import scores, tsetlin
+from har_cli.cli.options import Data, Force, Json, Out, Seed, Threads, split
 from har_cli.cli.output import print_json, print_tables
 
-_COMMON = {"source", "model", "preset", "channels", "seed", "threads", "out", "force", "as_json"}
+_COMMON = {"source", "model", "preset", "channels", "data", "seed", "threads", "out", "force", "as_json"}
 
 
 def train(
     context: typer.Context,
     source: Annotated[
-        Path | None, typer.Argument(metavar="[WINDOWS]", help="Default: the last written.")
+        Path | None, typer.Argument(metavar="[WINDOWS|BITS]", help="Default: the last written.")
     ] = None,
     model: Annotated[
-        str, typer.Option(metavar="NAME", help="kan (temporal) or kan-dense (the paper's).")
-    ] = "kan",
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="kan (the default), kan-dense (the paper's), or tsetlin (the default for bits).",
+        ),
+    ] = None,
     preset: Annotated[str | None, typer.Option(metavar="paper", help="The paper's settings.")] = None,
     channels: Annotated[
         str | None, typer.Option(metavar="A,B", help="Channels or sensor groups. Default: the data set's.")
@@ -48,13 +52,25 @@ def train(
         float | None, typer.Option(metavar="X", help="Penalty on spline curvature.")
     ] = None,
     dropout: Annotated[
-        float | None, typer.Option(metavar="P", help="Share of neurons dropped a step.")
+        float | None, typer.Option(metavar="P", help="Share of neurons, or clauses, dropped.")
     ] = None,
     label_smoothing: Annotated[
         float | None, typer.Option(metavar="P", help="Share given to other classes.")
     ] = None,
     rotation: Annotated[float | None, typer.Option(metavar="DEGREES", help="Random sensor rotation.")] = None,
     gain: Annotated[float | None, typer.Option(metavar="X", help="Random change in motion's size.")] = None,
+    engine: tsetlin.Engine = None,
+    clauses: tsetlin.Clauses = None,
+    threshold: tsetlin.Threshold = None,
+    specificity: tsetlin.Specificity = None,
+    patch: tsetlin.Patch = None,
+    max_literals: tsetlin.MaxLiterals = None,
+    keep_literals: tsetlin.KeepLiterals = None,
+    weighted: tsetlin.Weighted = None,
+    refit: tsetlin.Refit = None,
+    position_bits: tsetlin.PositionBits = None,
+    clip: tsetlin.Clip = None,
+    data: Data = None,
     seed: Seed = 0,
     threads: Threads = None,
     out: Out = None,
@@ -76,6 +92,7 @@ def train(
         options=options,
         preset=preset,
         channels=split(channels),
+        data=data,
         seed=seed,
         threads=threads,
         out=out,

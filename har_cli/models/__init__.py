@@ -12,6 +12,7 @@ __all__ = ["FAMILIES", "Fit", "Job", "Model", "family", "load"]
 FAMILIES = {
     "kan": "har_cli.models.kan.model:Kan",
     "kan-dense": "har_cli.models.kan.model:DenseKan",
+    "tsetlin": "har_cli.models.tsetlin.model:Tsetlin",
 }
 
 

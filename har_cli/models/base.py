@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from pydantic import BaseModel, ValidationError
@@ -16,6 +16,9 @@ from har_cli.data.windows import Windows
 from har_cli.errors import HarError
 from har_cli.program.operator import Operator
 
+if TYPE_CHECKING:
+    from har_cli.models.tsetlin.booleanizer import Booleanizer
+
 
 @dataclass(frozen=True)
 class Job:
@@ -25,6 +28,7 @@ class Job:
     val: Windows
     seed: int = 0
     threads: int | None = None  # at most; None is every core
+    booleanizer: Booleanizer | None = None  # when the input is a `bits` artifact
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,7 @@ class Model(ABC):
     name: ClassVar[str]
     Options: ClassVar[type[BaseModel]]
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    every_channel: ClassVar[tuple[str, ...]] = ()  # the presets that use all stored channels
 
     recipe: Recipe
     classes: tuple[str, ...]
@@ -55,6 +60,11 @@ class Model(ABC):
             if problem["type"] == "extra_forbidden":
                 raise HarError(f"{option} does not apply to --model {cls.name}. Leave it out.") from error
             raise HarError(f"{option}: {problem['msg'].removeprefix('Value error, ')}.") from error
+
+    @classmethod
+    def select(cls, windows: Windows, channels: Sequence[str] | None, preset: str | None) -> Windows:
+        """The channels asked for, else the preset's, else the data set's."""
+        return windows.select(channels or (windows.recipe.names if preset in cls.every_channel else None))
 
     @classmethod
     @abstractmethod

@@ -14,7 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from har_cli.artifacts import Artifact, Draft
 from har_cli.data.recipe import Recipe
-from har_cli.program import conv, frontend, stream  # noqa: F401  (importing an operator registers it)
+from har_cli.program import conv, frontend, stream, tsetlin  # noqa: F401  (importing an operator registers it)
 from har_cli.program.arithmetic import saturate
 from har_cli.program.operator import INPUT, Operator, Tensor
 

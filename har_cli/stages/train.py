@@ -1,7 +1,7 @@
 """`har train`: windows to a float model, with its scores on validation and test people."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from har_cli.artifacts import Artifact
 from har_cli.data import plausibility
 from har_cli.data.windows import Windows
 from har_cli.errors import HarError
+from har_cli.models.tsetlin.booleanizer import Booleanizer
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,22 @@ class Trained:
     test: dict[str, Any]
     fit_seconds: float
     details: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Source:
+    """What a training starts from: windows, or bits and the windows that they were made from."""
+
+    parents: list[Artifact]  # the windows last
+    model: str
+    booleanizer: Booleanizer | None
+
+    @classmethod
+    def find(cls, path: Path | None, model: str | None, data: Path | None) -> "Source":
+        found = artifacts.find(path, "windows", *["bits"] * (model in (None, "tsetlin")))
+        if found.kind == "windows":
+            return cls([found], model or "kan", None)
+        return cls([found, found.parent("windows", data)], "tsetlin", Booleanizer.load(found))
 
 
 def job_for(windows: Windows, seed: int, threads: int | None = None) -> models.Job:
@@ -48,28 +65,39 @@ def score_splits(windows: Windows, scores: Callable[[np.ndarray], np.ndarray]) -
 def train(
     source: Path | None = None,
     *,
-    model: str = "kan",
+    model: str | None = None,
     options: Mapping[str, Any] | None = None,
     preset: str | None = None,
     channels: Sequence[str] | None = None,
+    data: Path | None = None,
     seed: int = 0,
     threads: int | None = None,
     out: Path | None = None,
     force: bool = False,
 ) -> Trained:
-    """Fit the family `model`. `options` are its own, named as on the command line: `{"epochs": 10}`."""
-    parent = artifacts.find(source, "windows")
+    """Fit the family `model`. `options` are its own, named as on the command line: `{"epochs": 10}`.
+
+    The default family is `kan` for windows and `tsetlin` for bits.
+    """
+    found = Source.find(source, model, data)
     artifacts.check_destination("model", out, force)
-    family = models.family(model)
+    family = models.family(found.model)
+    if found.booleanizer:
+        if channels:
+            raise HarError(f"{found.parents[0].path} has its channels. Give --channels to `har booleanize`.")
+        channels = found.booleanizer.recipe.names
+        options = {**(options or {}), **found.booleanizer.options.model_dump()}
     chosen = family.parse_options(options or {}, preset)
-    windows = Windows.load(parent).select(channels)
-    job = job_for(windows, seed, threads)
+    windows = family.select(Windows.load(found.parents[-1]), channels, preset)
+    job = replace(job_for(windows, seed, threads), booleanizer=found.booleanizer)
 
     fit = family.fit(job, chosen)
     scores = score_splits(windows, fit.model.scores)
 
-    recorded = {"model": model, "channels": windows.recipe.names, **chosen.model_dump()}
-    with artifacts.create("model", out, force=force, options=recorded, seed=seed, parents=[parent]) as draft:
+    recorded = {"model": found.model, "channels": windows.recipe.names, **chosen.model_dump()}
+    with artifacts.create(
+        "model", out, force=force, options=recorded, seed=seed, parents=found.parents
+    ) as draft:
         fit.model.store(draft)
         draft.info["signal"] = plausibility.describe(job.train.x, windows.recipe)
         draft.info["split_by"] = windows.split_by

@@ -7,7 +7,7 @@ from typing import Any
 
 from har_cli.errors import HarError
 from har_cli.export.model import cmsis_nn as cmsis
-from har_cli.export.model import conv, frontend  # noqa: F401  (importing an emitter registers it)
+from har_cli.export.model import conv, frontend, tsetlin  # noqa: F401  (importing an emitter registers it)
 from har_cli.export.model.code import Code, emit
 from har_cli.export.model.text import render
 from har_cli.paths import FIRMWARE

@@ -1,0 +1,1 @@
+"""The convolutional Tsetlin machine. Only training with the native engine imports Numba."""

@@ -1,0 +1,150 @@
+"""The Booleanizer: thresholds fitted on training windows, and the rows of bits that they give."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from har_cli.artifacts import Artifact, Draft
+from har_cli.data.recipe import Recipe
+from har_cli.errors import HarError
+from har_cli.models.tsetlin.options import InputOptions
+from har_cli.program import tsetlin
+from har_cli.program.operator import INPUT
+
+_STEP_RATE_HZ = 25  # human movement has little to say above half of this
+_FEWEST_STEPS = 32  # that pooling by default may leave
+_FITTED_VALUES = 1 << 19  # of a signal: enough to place thresholds, however large the data set
+
+
+class Shape(NamedTuple):
+    """Rows of bits, in groups of `levels` from one signal. The last `constant` rows never change in a
+    window."""
+
+    steps: int
+    rows: int
+    constant: int
+    levels: int
+    thermometer: bool
+
+    @property
+    def moving(self) -> int:
+        return self.rows - self.constant
+
+    @property
+    def row_bits(self) -> int:
+        return 8 * tsetlin.row_bytes(self.steps)
+
+
+def _kmeans(values: np.ndarray, bins: int) -> np.ndarray:
+    """Lloyd's algorithm from equal-width bins. On sorted values an iteration is one search."""
+    totals = np.r_[0, np.cumsum(values)]
+    edges = np.linspace(values[0], values[-1], bins + 1)
+    centres = (edges[1:] + edges[:-1]) / 2
+    for _ in range(300):
+        cuts = np.r_[0, np.searchsorted(values, (centres[1:] + centres[:-1]) / 2, side="right"), len(values)]
+        sizes = np.diff(cuts)
+        centres = np.sort(np.where(sizes > 0, np.diff(totals[cuts]) / sizes.clip(min=1), centres))
+    return (centres[1:] + centres[:-1]) / 2
+
+
+def fit_thresholds(values: np.ndarray, bins: int, binning: str) -> np.ndarray:
+    """The `bins - 1` ascending thresholds of one signal."""
+    values = np.sort(values, axis=None).astype(np.float64)
+    if binning == "mean":
+        return values.mean(keepdims=True)
+    if binning == "uniform":
+        return np.linspace(values[0], values[-1], bins + 1)[1:-1]
+    if binning == "kmeans":
+        return _kmeans(values, bins)
+    return np.interp(np.arange(1, bins) / bins * (len(values) - 1), np.arange(len(values)), values)
+
+
+@dataclass(frozen=True, eq=False)
+class Booleanizer:
+    recipe: Recipe
+    options: InputOptions
+    thresholds: np.ndarray  # float64 [signal, bins - 1], in the channel's unit
+
+    @classmethod
+    def fit(cls, x: np.ndarray, recipe: Recipe, options: InputOptions) -> Booleanizer:
+        """`x` holds the training windows [window, time, channel]."""
+        pool = options.pool or max(
+            1, min(round(recipe.rate_hz / _STEP_RATE_HZ), recipe.window // _FEWEST_STEPS)
+        )
+        if pool > recipe.window:
+            raise HarError(f"--pool {pool} is longer than the window of {recipe.window} samples. Lower it.")
+        own = InputOptions(**options.model_dump(include=set(InputOptions.model_fields)) | {"pool": pool})
+        blank = cls(recipe, own, np.empty(0))
+        sums = tsetlin.pooled(x[:: -(-len(x) * blank.steps // _FITTED_VALUES)], pool)
+        thresholds = [
+            fit_thresholds(tsetlin.signal(kind, sums[..., channel]), own.bins, own.binning)
+            for kind, channel in blank.signals
+        ]
+        return cls(recipe, own, np.array(thresholds) / blank._gains)
+
+    @property
+    def pool(self) -> int:
+        return self.options.pool or 1
+
+    @property
+    def steps(self) -> int:
+        return self.recipe.window // self.pool
+
+    @property
+    def step_seconds(self) -> float:
+        return self.pool / self.recipe.rate_hz
+
+    @cached_property
+    def signals(self) -> list[tuple[str, int]]:
+        """Each signal's kind and channel. The mean of a gyroscope, or of gravity-free motion, is only
+        bias."""
+        return [
+            (kind, index)
+            for kind in self.options.signals
+            for index, channel in enumerate(self.recipe.channels)
+            if kind != "mean" or (channel.quantity != "angular_rate" and channel.part != "body")
+        ]
+
+    @cached_property
+    def shape(self) -> Shape:
+        thermometer = self.options.encoding == "thermometer"
+        levels = self.options.bins - thermometer
+        means = sum(kind == "mean" for kind, _ in self.signals)
+        return Shape(self.steps, len(self.signals) * levels, means * levels, levels, thermometer)
+
+    @property
+    def _gains(self) -> np.ndarray:
+        return np.array([[tsetlin.gain(kind, self.pool, self.steps)] for kind, _ in self.signals])
+
+    def encode(self, x: np.ndarray) -> np.ndarray:
+        """Windows [window, time, channel] in physical units to packed bits, uint8 [window, row, byte]."""
+        return self.encode_pooled(tsetlin.pooled(x.astype(np.float32, copy=False), self.pool))
+
+    def encode_pooled(self, sums: np.ndarray) -> np.ndarray:
+        kinds, source = zip(*self.signals, strict=True)
+        thresholds = (self.thresholds * self._gains).astype(np.float32)
+        return tsetlin.threshold_rows(sums, kinds, source, thresholds, not self.shape.thermometer)
+
+    def lower(self, name: str, scales: np.ndarray) -> tsetlin.Threshold:
+        """The same tests on counts of `scales` units each. An integer is above x if it is above floor(x)."""
+        kinds, source = zip(*self.signals, strict=True)
+        counts = np.floor(self.thresholds * self._gains / scales[list(source), None])
+        thresholds = counts.clip(-(2**31) + 1, 2**31 - 1).astype(np.int32)
+        one_hot = not self.shape.thermometer
+        return tsetlin.Threshold(
+            name, (INPUT,), self.pool, kinds, np.array(source, np.int16), thresholds, one_hot
+        )
+
+    def save(self, draft: Draft) -> None:
+        draft.info.update(recipe=self.recipe.model_dump(), booleanizer=self.options.model_dump())
+        draft.save_array("thresholds", self.thresholds)
+
+    @classmethod
+    def load(cls, artifact: Artifact) -> Booleanizer:
+        """From a `bits` artifact or a Tsetlin model."""
+        recipe = Recipe.model_validate(artifact.info["recipe"])
+        return cls(recipe, InputOptions(**artifact.info["booleanizer"]), artifact.array("thresholds"))

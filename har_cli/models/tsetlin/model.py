@@ -1,0 +1,126 @@
+"""The `tsetlin` family: a Booleanizer and clauses, whichever engine trained them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import safetensors.numpy
+
+from har_cli.artifacts import Artifact, Draft
+from har_cli.errors import HarError
+from har_cli.models.base import Fit, Job, Model
+from har_cli.models.tsetlin import packing
+from har_cli.models.tsetlin.booleanizer import Booleanizer
+from har_cli.models.tsetlin.options import PAPER, PAPER_MACHINE, TsetlinOptions, implied_bins
+from har_cli.program.operator import Operator
+from har_cli.program.tsetlin import Clauses, with_negations
+
+_ENGINES = {"native": "native", "pytsetlin": "reference"}
+_PAPER_NAMES = {"T": "threshold", "t": "threshold", "s": "specificity"}
+_LONGEST_DEFAULT_PATCH = 16
+_MOST_AUTOMATA = 2**31
+
+
+def _patch(booleanizer: Booleanizer, classes: int, options: TsetlinOptions) -> int:
+    shape = booleanizer.shape
+    patch = options.patch or max(1, min(shape.steps // 4, _LONGEST_DEFAULT_PATCH))
+    if patch > shape.steps:
+        pooled = f" ({booleanizer.recipe.window} samples at --pool {booleanizer.pool})" * (
+            booleanizer.pool > 1
+        )
+        remedy = ", or Booleanize with --preset paper" * (shape.steps < patch <= booleanizer.recipe.window)
+        raise HarError(
+            f"A patch of {patch} steps is longer than the window's {shape.steps}{pooled}. "
+            f"Give --patch {shape.steps} or less{remedy}."
+        )
+    automata = 2 * classes * options.clauses * (patch * shape.moving + shape.constant)
+    if automata > _MOST_AUTOMATA:
+        raise HarError(
+            f"This machine would have {automata:,} automata, and the limit is {_MOST_AUTOMATA:,}. "
+            "Lower --clauses, --patch or --bins, or use fewer --channels."
+        )
+    return patch
+
+
+@dataclass(eq=False)
+class Tsetlin(Model):
+    name = "tsetlin"
+    Options = TsetlinOptions
+    presets: ClassVar = {"paper": PAPER}
+    every_channel = ("paper",)
+
+    booleanizer: Booleanizer
+    clauses: Clauses
+    classes: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        self.recipe = self.booleanizer.recipe
+
+    @classmethod
+    def parse_options(cls, given: Mapping[str, Any], preset: str | None = None) -> TsetlinOptions:
+        """T and s go by those names too. The reference library starts from the paper's machine."""
+        given = implied_bins({_PAPER_NAMES.get(key, key): value for key, value in given.items()})
+        if str(given.get("engine")).strip().lower() == "pytsetlin":
+            given = {**PAPER_MACHINE, **given}
+        return super().parse_options(given, preset)
+
+    @classmethod
+    def fit(cls, job: Job, options: TsetlinOptions) -> Fit:
+        classes = job.train.classes
+        booleanizer = job.booleanizer or Booleanizer.fit(job.train.x, job.train.recipe, options)
+        patch = _patch(booleanizer, len(classes), options)
+        engine = import_module(f"{__package__}.{_ENGINES[options.engine]}")
+        found, weights, seconds = engine.train(job, booleanizer, patch, options)
+        positions, clip = booleanizer.steps - patch + 1, options.threshold * options.clip
+        # A class with no training windows has no clauses. It must not win when all the others are voted down.
+        absent = [
+            packing.Clause(k, 0, positions - 1, ()) for k in range(len(classes)) if k not in job.train.y
+        ]
+        found, weights = found + absent, np.r_[weights, np.full(len(absent), -packing.MAX_WEIGHT)]
+        model = cls(booleanizer, packing.operator(found, weights, len(classes), positions, clip), classes)
+        details = {
+            "clauses": len(model.clauses.owner),
+            "literals": len(model.clauses.literals),
+            "patch": patch,
+        }
+        return Fit(model, seconds, details)
+
+    @property
+    def patch(self) -> int:
+        return self.booleanizer.steps - self.clauses.positions + 1
+
+    def literal_rows(self, x: np.ndarray) -> np.ndarray:
+        """What the clauses read, for windows in physical units."""
+        return with_negations(self.booleanizer.encode(x))
+
+    def class_sums(self, bits: np.ndarray) -> np.ndarray:
+        """int32 [window, class], from packed bits as `har booleanize` stores them."""
+        return self.clauses.run(with_negations(bits))[:, 0]
+
+    def scores(self, x: np.ndarray) -> np.ndarray:
+        return self.class_sums(self.booleanizer.encode(x))
+
+    @property
+    def parameters(self) -> int:
+        return len(self.clauses.literals) + len(self.clauses.weights)
+
+    def save(self, draft: Draft) -> None:
+        self.booleanizer.save(draft)
+        fields = self.clauses.parameters()
+        arrays = {key: value for key, value in fields.items() if isinstance(value, np.ndarray)}
+        draft.info["clauses"] = {key: value for key, value in fields.items() if key not in arrays}
+        (draft.path / "clauses.safetensors").write_bytes(safetensors.numpy.save(arrays))
+
+    @classmethod
+    def load(cls, artifact: Artifact) -> Self:
+        arrays = safetensors.numpy.load(artifact.file("clauses.safetensors").read_bytes())
+        clauses = Clauses(**artifact.info["clauses"] | arrays | {"inputs": (packing.ROWS,)})
+        return cls(Booleanizer.load(artifact), clauses, tuple(artifact.info["classes"]))
+
+    def lower(self, scales: np.ndarray, calibration: np.ndarray) -> list[Operator]:
+        clauses = packing.failing_first(self.clauses, self.literal_rows(packing.sample(calibration)))
+        return [self.booleanizer.lower(packing.ROWS, scales), clauses]

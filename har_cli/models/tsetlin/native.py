@@ -1,0 +1,83 @@
+"""Training with the native engine: epochs on fresh augmented bits, on all cores."""
+
+import time
+from collections.abc import Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+
+import numpy as np
+from joblib import cpu_count
+
+from har_cli.feedback import progress
+from har_cli.models.augment import Augmenter
+from har_cli.models.base import Job
+from har_cli.models.tsetlin import packing
+from har_cli.models.tsetlin.booleanizer import Booleanizer
+from har_cli.models.tsetlin.engine import Arranged, Machine
+from har_cli.models.tsetlin.options import TsetlinOptions
+from har_cli.models.tsetlin.refit import refit
+from har_cli.program.tsetlin import pooled
+
+_REFIT_WINDOWS = 20_000  # augmented copies are made until there are about this many
+_MOST_REFIT_COPIES = 10
+
+
+def _copies(
+    job: Job, booleanizer: Booleanizer, options: TsetlinOptions, machine: Machine, count: int, pool: Executor
+) -> Iterator[Arranged]:
+    """The training windows `count` times. Each augmented copy is made while the one before it is in use."""
+    sums = pooled(job.train.x, booleanizer.pool)
+    if not (options.rotation or options.gain):
+        yield from [machine.arrange(booleanizer.encode_pooled(sums))] * count
+        return
+    augment = Augmenter(job.train.recipe, sums, options.rotation, options.gain)
+
+    def make(copy: int) -> Arranged:
+        rng = np.random.default_rng([job.seed, 1, copy])
+        return machine.arrange(booleanizer.encode_pooled(augment(sums, rng)))
+
+    ready = make(0)
+    for copy in range(1, count):
+        coming = pool.submit(make, copy)
+        yield ready
+        ready = coming.result()
+    yield ready
+
+
+def train(
+    job: Job, booleanizer: Booleanizer, patch: int, options: TsetlinOptions
+) -> tuple[list[packing.Clause | None], np.ndarray, float]:
+    """Every clause, its weight, and the seconds that learning took."""
+    rng = np.random.default_rng([job.seed, 0])
+    shape = booleanizer.shape
+    taught, labels = np.unique(job.train.y, return_inverse=True)
+    machine = Machine(shape, len(taught), patch, options, rng)
+    machine.compile()
+    started = time.perf_counter()
+    extra = min(-(-_REFIT_WINDOWS // len(labels)), _MOST_REFIT_COPIES) if options.refit else 0
+    with (
+        ThreadPoolExecutor(min(job.threads or cpu_count(), cpu_count())) as pool,
+        progress("Training", options.epochs + extra) as advance,
+    ):
+        outputs = []
+        for epoch, data in enumerate(
+            _copies(job, booleanizer, options, machine, options.epochs + extra, pool)
+        ):
+            if epoch < options.epochs:
+                list(pool.map(lambda learn: learn(), machine.epoch(data, labels)))
+            else:
+                fired = pool.map(machine.outputs, [data] * len(taught), range(len(taught)))
+                outputs.append(np.stack(list(fired), axis=1))
+            advance(1)
+
+    clauses = [
+        clause
+        for k, owner in enumerate(taught.tolist())
+        for clause in packing.read_clauses(owner, machine.included(k), shape, patch)
+    ]
+    weights = machine.weights
+    if options.refit:
+        lengths = np.reshape([len(clause.literals) if clause else 0 for clause in clauses], weights.shape)
+        budget = options.keep_literals * len(taught)
+        votes = weights / options.threshold
+        weights = refit(np.concatenate(outputs), np.tile(labels, extra), votes, lengths, budget, rng)
+    return clauses, weights.ravel(), time.perf_counter() - started
