@@ -29,7 +29,20 @@ typedef struct {
     int negations; /* bytes from a row to its negation */
 } har_booleanizer_t;
 
-/* Compilers turn each of these into one instruction where the processor allows. */
+/* Four bytes at any address, the first being the lowest. */
+#if defined(__GNUC__) && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && !defined(HAR_PORTABLE)
+typedef uint32_t __attribute__((aligned(1), may_alias)) har_unaligned_t;
+
+HAR_INLINE uint32_t har_load_bits(const uint8_t *p)
+{
+    return *(const har_unaligned_t *)p;
+}
+
+HAR_INLINE void har_store_bits(uint8_t *p, uint32_t bits)
+{
+    *(har_unaligned_t *)p = bits;
+}
+#else
 HAR_INLINE uint32_t har_load_bits(const uint8_t *p)
 {
     return p[0] | (uint32_t)p[1] << 8 | (uint32_t)p[2] << 16 | (uint32_t)p[3] << 24;
@@ -37,11 +50,11 @@ HAR_INLINE uint32_t har_load_bits(const uint8_t *p)
 
 HAR_INLINE void har_store_bits(uint8_t *p, uint32_t bits)
 {
-    p[0] = (uint8_t)bits;
-    p[1] = (uint8_t)(bits >> 8);
-    p[2] = (uint8_t)(bits >> 16);
-    p[3] = (uint8_t)(bits >> 24);
+    for (int i = 0; i < 4; i++) {
+        p[i] = (uint8_t)(bits >> 8 * i);
+    }
 }
+#endif
 
 HAR_INLINE int32_t har_step(const int16_t *sample, const har_booleanizer_t *shape)
 {
@@ -55,14 +68,15 @@ HAR_INLINE int32_t har_step(const int16_t *sample, const har_booleanizer_t *shap
 /* How many of the ascending thresholds the value is above, by bisection. */
 HAR_INLINE int har_bin(int32_t value, const int32_t *thresholds, int bins)
 {
-    int bin = 0;
+    const int32_t *next = thresholds;
     HAR_UNROLL(6)
-    for (int left = bins; left > 1; left -= left / 2) {
-        if (value > thresholds[bin + left / 2 - 1]) {
-            bin += left / 2;
+    for (int round = 0; round < 6; round++) {
+        const int half = (((bins - 1) >> round) + 1) / 2; /* of the bins that are left */
+        if (half && value > next[half - 1]) {
+            next += half;
         }
     }
-    return bin;
+    return (int)(next - thresholds);
 }
 
 /* The rows of `count` signals of one kind, signal i being made from the channel source[i]. */
@@ -115,7 +129,8 @@ HAR_INLINE void har_threshold(const int16_t *x, uint8_t *rows, const har_boolean
 }
 
 /* Clauses are one stream of numbers, class after class. Each is: its count of literals; its weight, in two's
- * complement of 16 bits; its first and last position if `ranged`; and its literals, the likeliest to fail first. */
+ * complement of 16 bits; its first and last position if `ranged`; and its literals, the likeliest to fail first.
+ * Literals are tested in pairs, so the last of an odd number is there twice. */
 typedef struct {
     int classes, positions;
     int wide; /* the stream is uint32_t, not uint16_t */
@@ -140,30 +155,32 @@ HAR_INLINE uint32_t har_span(int first, int last, int base)
 HAR_INLINE int har_matches(const uint8_t *rows, const uint8_t *literals, const uint8_t *end, int first, int last,
                            const har_clauses_t *shape)
 {
+    const size_t entry = shape->wide ? 4 : 2;
     int base = 0;
     do {
         uint32_t low = har_span(first, last, base);
         uint32_t high = shape->positions > 25 ? har_span(first, last, base + 24) : 0;
-        const uint8_t *at = literals;
-        do {
+        const uint8_t *at = literals, *near = rows + base / 8, *far = near + 3;
+        for (;;) {
             if (at == end) {
-                if (low | high) {
-                    return 1;
-                }
+                return 1;
+            }
+            const uint32_t a = har_entry(at, shape->wide), b = har_entry(at + entry, shape->wide);
+            const uint32_t a_low = har_load_bits(near + (a >> 3)), b_low = har_load_bits(near + (b >> 3));
+            const uint32_t a_high = har_load_bits(far + (a >> 3)), b_high = har_load_bits(far + (b >> 3));
+            at += 2 * entry;
+            low &= a_low >> (a & 7) & b_low >> (b & 7);
+            high &= a_high >> (a & 7) & b_high >> (b & 7);
+            if (!(low | high)) {
                 break;
             }
-            const uint32_t literal = har_entry(at, shape->wide);
-            const uint8_t *bits = rows + base / 8 + (literal >> 3);
-            at += shape->wide ? 4 : 2;
-            low &= har_load_bits(bits) >> (literal & 7);
-            high &= har_load_bits(bits + 3) >> (literal & 7);
-        } while (low | high);
+        }
         base += 48;
     } while (base + 1 < shape->positions);
     return 0;
 }
 
-/* `sizes` holds each class's count of clauses. */
+/* `sizes` holds how many entries of the stream each class has. */
 HAR_INLINE void har_vote(const uint8_t *rows, int32_t *sums, const har_clauses_t *shape, const int32_t *sizes,
                          const void *stream)
 {
@@ -172,8 +189,8 @@ HAR_INLINE void har_vote(const uint8_t *rows, int32_t *sums, const har_clauses_t
     HAR_UNROLL(1)
     for (int k = 0; k < shape->classes; k++) {
         int32_t sum = 0;
-        HAR_UNROLL(1)
-        for (int32_t left = sizes[k]; left > 0; left--) {
+        const uint8_t *const next_class = clause + (size_t)sizes[k] * entry;
+        while (clause != next_class) {
             const int first = shape->ranged ? (int)har_entry(clause + 2 * entry, shape->wide) : 0;
             const int last = shape->ranged ? (int)har_entry(clause + 3 * entry, shape->wide) : shape->positions - 1;
             const uint8_t *literals = clause + (shape->ranged ? 4 : 2) * entry;

@@ -6,18 +6,18 @@ import numpy as np
 
 from har_cli.export.model.code import Code, emit
 from har_cli.export.model.text import c_call
-from har_cli.program.operator import Operator
 from har_cli.program.tsetlin import Clauses, Threshold
 
 _HEADER = "har_tsetlin.h"
+_ASSEMBLY = "har_tsetlin_m4.h"
+_MOST_ASSEMBLY_PASSES = 8  # of 48 positions, each with code of its own
 _READ_PAST = 6
 
 
-def _shape(code: Code, op: Operator, kind: str, **fields: int) -> str:
-    """A struct that the compiler folds into the inlined kernel, and so takes no flash."""
+def _shape(kind: str, **fields: int) -> tuple[str, str]:
+    """The declaration and address of a struct that the compiler folds into the inlined kernel."""
     members = "".join(f"    .{name} = {int(value)},\n" for name, value in fields.items())
-    code.define(f"static const {kind} {op.name}_shape = {{\n{members}}};", 0)
-    return f"&{op.name}_shape"
+    return f"static const {kind} shape = {{\n{members}}};", "&shape"
 
 
 @emit.register
@@ -27,9 +27,7 @@ def _threshold(op: Threshold, code: Code) -> None:
     _, rows, size = code.tensors[op.name]
     signals, bins = len(op.signals), op.thresholds.shape[1] + 1
     code.include(_HEADER)
-    shape = _shape(
-        code,
-        op,
+    declared, shape = _shape(
         "har_booleanizer_t",
         channels=channels,
         pool=op.pool,
@@ -40,7 +38,7 @@ def _threshold(op: Threshold, code: Code) -> None:
         negations=rows // 2 * size,
     )
     source, thresholds = code.array(op, "source", op.source), code.array(op, "thresholds", op.thresholds)
-    calls, done = [], 0
+    calls, done = [declared], 0
     for kind, group in groupby(op.signals):
         count = len(list(group))
         out = f"{code.pointer(op.name)} + {done * (rows // 2 // signals) * size}"
@@ -58,28 +56,28 @@ def _threshold(op: Threshold, code: Code) -> None:
 def _clauses(op: Clauses, code: Code) -> None:
     (x,) = op.inputs
     ranged = bool(((op.first > 0) | (op.last < op.positions - 1)).any())
-    header = np.stack([op.lengths, op.weights.astype(np.uint16), *([op.first, op.last] * ranged)], axis=1)
-    stream = np.insert(op.literals, np.repeat(op.starts, header.shape[1]), header.ravel())
+    odd = op.lengths % 2
+    ends = (op.starts + op.lengths)[odd == 1]
+    literals, lengths = np.insert(op.literals, ends, op.literals[ends - 1]), op.lengths + odd
+    header = np.stack([lengths, op.weights.astype(np.uint16), *([op.first, op.last] * ranged)], axis=1)
+    stream = np.insert(literals, np.repeat(np.cumsum(lengths) - lengths, header.shape[1]), header.ravel())
     wide = stream.max(initial=0) > np.iinfo(np.uint16).max
     stream = stream.astype(np.uint32 if wide else np.uint16)
     code.include(_HEADER)
     code.read_past(x, _READ_PAST)
-    call = c_call(
-        "har_vote",
-        code.pointer(x),
-        code.pointer(op.name),
-        _shape(
-            code,
-            op,
-            "har_clauses_t",
-            classes=op.classes,
-            positions=op.positions,
-            wide=wide,
-            ranged=ranged,
-            clip=op.clip,
-        ),
-        code.array(op, "sizes", np.bincount(op.owner, minlength=op.classes).astype(np.int32)),
-        code.array(op, "clauses", stream) if len(stream) else "NULL",
-    )
+    sizes = np.bincount(op.owner, lengths + header.shape[1], op.classes).astype(np.int32)
+    rows, sums = code.pointer(x), code.pointer(op.name)
+    if not len(stream):  # C has no empty arrays
+        stream = np.zeros(1, np.uint16)
+    constants = code.array(op, "sizes", sizes), code.array(op, "clauses", stream)
+    fields = {"classes": op.classes, "positions": op.positions}
+    declared, shape = _shape("har_clauses_t", **fields, wide=wide, ranged=ranged, clip=op.clip)
+    statements = [declared, c_call("har_vote", rows, sums, shape, *constants)]
+    passes = max(1, -(-(op.positions - 1) // 48))
+    if not (wide or ranged or op.clip) and op.lengths.all() and passes <= _MOST_ASSEMBLY_PASSES:
+        fields["passes"] = passes
+        statements = code.assembly_or(
+            statements, _ASSEMBLY, "har_vote", op.name, fields, rows, sums, *constants
+        )
     comment = f"{len(op.owner):,} clauses of {len(op.literals):,} literals, at {op.positions} positions."
-    code.step(op.name, comment, call)
+    code.step(op.name, comment, *statements)

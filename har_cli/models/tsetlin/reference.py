@@ -20,8 +20,9 @@ def machine(patch: int, options: TsetlinOptions) -> Any:
         from pyTsetlinMachineParallel.tm import MultiClassConvolutionalTsetlinMachine2D
     except (ImportError, OSError) as error:
         raise HarError(
-            f"--engine pytsetlin needs pyTsetlinMachineParallel, which did not load ({error}). Install it with "
-            "`pip install 'har-cli[pytsetlin]'`, which takes a C compiler with OpenMP, or leave --engine out."
+            f"--engine pytsetlin needs pyTsetlinMachineParallel, which did not load ({error}). "
+            "Run `pip install 'har-cli[pytsetlin]'`, which takes a C compiler with OpenMP, "
+            "or leave --engine out."
         ) from error
     return MultiClassConvolutionalTsetlinMachine2D(
         options.clauses, options.threshold, options.specificity, (patch, 1), weighted_clauses=options.weighted
