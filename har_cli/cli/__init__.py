@@ -19,6 +19,7 @@ _MODULES = (
     "export",
     "bench",
     "predict",
+    "device",
     "artifacts",
 )
 
