@@ -78,7 +78,9 @@ static void serve(uint32_t length)
         return;
     }
     if (request->kind == REQUEST_MODE) {
+        const uint32_t previous = mode;
         answer.status = enter(request->argument);
+        request->argument = previous;
     } else if (request->kind == REQUEST_STACK) {
         request->argument = cpu_stack_peak();
 #if HAR_HAS_MODEL && HAR_HAS_SENSOR

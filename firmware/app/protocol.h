@@ -8,7 +8,7 @@
 
 enum {
     REQUEST_HELLO = 1,    /* -> hello_t */
-    REQUEST_MODE = 2,     /* argument: the mode, which starts afresh */
+    REQUEST_MODE = 2,     /* argument: the mode, which starts afresh -> argument: the one before */
     REQUEST_CLASSIFY = 3, /* a window -> result_t */
     REQUEST_PROFILE = 4,  /* a window -> the cycles of each step */
     REQUEST_PUSH = 5,     /* samples; argument: the first one's index -> progress_t */

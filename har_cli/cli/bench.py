@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from har_cli.cli import options, output
+from har_cli.cli import options, output, reading
 from har_cli.errors import CheckFailed
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ def _cost_rows(result: BenchResult) -> list[tuple[str, str, str]]:
     f, board = result.figures, result.firmware.board
     if f.cycles_mean is None:
         return [("Cycles", "none", "this emulator has no cycle counter")]
-    waits = f", × {f.allowance:g} as a safe allowance for stalls" if f.allowance != 1 else ""
+    waits = ", with the modelled stalls" if f.stalls else ""
     rows = [
         ("Cycles", f"{f.cycles_mean:,.0f}", f"{f.cycles_source}; mean a window, at most {f.cycles_max:,}")
     ]
@@ -83,9 +83,9 @@ def bench(
         Path | None,
         typer.Option(metavar="RECORDING", help="Push this sample by sample, instead of the test windows."),
     ] = None,
-    source_rate: Annotated[
-        float | None, typer.Option(metavar="HZ", help="The rate of a recording with no time column.")
-    ] = None,
+    source_rate: reading.SourceRate = None,
+    units: reading.Units = None,
+    mapping: reading.Map = None,
     max_latency_ms: Annotated[
         float | None, typer.Option(metavar="MS", help="Exit 1 if any window takes longer.")
     ] = None,
@@ -98,6 +98,7 @@ def bench(
     as_json: options.Json = False,
 ) -> None:
     """Run firmware on a board, check every score against the host, and show its cost."""
+    from har_cli.data.settings import Reading
     from har_cli.stages.bench import bench as run
 
     result = run(
@@ -105,6 +106,8 @@ def bench(
         port=port,
         limit=limit,
         stream=stream,
+        reading=Reading.of(**reading.parsed(units, source_rate=source_rate)),
+        mapping=reading.pairs(mapping, "--map"),
         max_latency_ms=max_latency_ms,
         min_accuracy=min_accuracy,
         data=data,

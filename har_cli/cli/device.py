@@ -1,16 +1,21 @@
 """`har flash`, `emulate`, `monitor`, `record` and `boards`."""
 
 import signal
+import sys
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from har_cli.cli import options, output, reading
-from har_cli.errors import CheckFailed
+from har_cli.errors import CheckFailed, HarError
 from har_cli.feedback import log
+
+if TYPE_CHECKING:
+    from har_cli.data.settings import Reading
+    from har_cli.device.live import Prediction
 
 FirmwareFolder = Annotated[Path | None, typer.Argument(help="By default, the last one written here.")]
 SimFirmware = Annotated[
@@ -29,6 +34,12 @@ def _stop_as_for_ctrl_c() -> None:
     """A job in the background inherits an ignored Ctrl-C, and `kill` and `timeout` send another signal."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
+
+
+def _reading(source_rate: float | None, units: str | None) -> "Reading":
+    from har_cli.data.settings import Reading
+
+    return Reading.of(**reading.parsed(units, source_rate=source_rate))
 
 
 def flash(
@@ -75,12 +86,10 @@ def emulate(
     as_json: options.Json = False,
 ) -> None:
     """Serve the virtual board on a serial port, whose name is printed, until Ctrl-C."""
-    import sys
-
     from har_cli.stages.emulate import emulate as run
 
     _stop_as_for_ctrl_c()
-    settings = reading.settings(source_rate=source_rate, units=units)
+    settings = _reading(source_rate, units)
     with (
         suppress(KeyboardInterrupt),
         run(firmware, play=play, reading=settings, speed=speed, link=link) as server,
@@ -105,12 +114,12 @@ def monitor(
     as_json: options.Json = False,
 ) -> None:
     """Show what a board with a --live image recognises, as it happens."""
-    from har_cli.errors import HarError
     from har_cli.stages.monitor import monitor as run
 
     _stop_as_for_ctrl_c()
-    settings = reading.settings(source_rate=source_rate, units=units)
-    seen, failure = [], None
+    settings = _reading(source_rate, units)
+    seen: list[Prediction] = []
+    failure = None
     try:
         with suppress(KeyboardInterrupt):
             for each in run(firmware, port=port, count=count, seconds=seconds, play=play, reading=settings):
@@ -173,7 +182,7 @@ def record(
         channels=options.split(channels),
         rate_hz=rate,
         play=play,
-        reading=reading.settings(source_rate=source_rate, units=units),
+        reading=_reading(source_rate, units),
     )
     if as_json:
         output.print_json(asdict(result))

@@ -2,11 +2,16 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from har_cli.cli import options, output
+
+if TYPE_CHECKING:
+    from har_cli.artifacts import Manifest
+    from har_cli.export.firmware import Firmware
+    from har_cli.stages.export import ExportResult
 
 
 def parse_size(text: str) -> int:
@@ -16,16 +21,60 @@ def parse_size(text: str) -> int:
     return int(float(found[1]) * {None: 1, "k": 1024, "m": 1024**2}[found[2]])
 
 
+def _image_rows(firmware: "Firmware", result: "ExportResult") -> list[tuple[str, str, str]]:
+    budget = result.budget
+    rows = [("Board", firmware.board.name, firmware.board.title)]
+    if firmware.model_hash:
+        rows.append(("Model", firmware.model_hash[:12], f"{firmware.options.kernels} kernels"))
+    if sensor := firmware.sensor:
+        rows.append(("Sensor", f"{sensor.rate_hz} Hz", f"±{sensor.range_g} g, ±{sensor.range_dps}°/s"))
+    rows += [
+        (
+            "Flash",
+            output.size(firmware.flash_bytes),
+            f"the whole image; budget {budget.flash_bytes / 1024:g} kB",
+        ),
+        (
+            "RAM",
+            output.size(firmware.ram_bytes),
+            f"with at most {firmware.stack_bytes:,} B of stack; budget {budget.ram_bytes / 1024:g} kB",
+        ),
+        ("Image", "firmware.elf", f"in {result.artifact.path}, built with {firmware.options.toolchain}"),
+    ]
+    return rows
+
+
+def _source_rows(manifest: "Manifest") -> list[tuple[str, str, str]]:
+    name, sizes = manifest.options["name"], manifest.metrics
+    return [
+        ("Model", manifest.info["model_hash"][:12], f"{manifest.options['kernels']} kernels"),
+        (
+            "Constants",
+            output.size(sizes["constant_bytes"]),
+            "in flash; your compiler decides the code's size",
+        ),
+        ("Arena", output.size(sizes["arena_bytes"]), "in RAM, besides the window and the stack"),
+        ("Header", f"{name}_model.h", f"and {name}_selftest.h"),
+    ]
+
+
 def export(
     program: Annotated[Path | None, typer.Argument(help="By default, the last one written here.")] = None,
     board: Annotated[
-        str, typer.Option(metavar="NAME", help="See `har boards`; or a board's folder.")
-    ] = "b-l475e-iot01a",
+        str | None, typer.Option(metavar="NAME", help="Or a board's folder.  [default: b-l475e-iot01a]")
+    ] = None,
     kernels: Annotated[
         str, typer.Option(metavar="cmsis-nn|fused", help="Both give the same scores.")
     ] = "cmsis-nn",
-    format: Annotated[str, typer.Option(metavar="firmware", help="What to write.")] = "firmware",
-    toolchain: Annotated[str, typer.Option(metavar="zig|gcc", help="gcc is arm-none-eabi-gcc.")] = "zig",
+    format: Annotated[
+        str, typer.Option(metavar="NAME", help="firmware; or library or arduino, for your own build.")
+    ] = "firmware",
+    name: Annotated[
+        str | None, typer.Option(metavar="PREFIX", help="Of a library's C symbols.  [default: har]")
+    ] = None,
+    toolchain: Annotated[
+        str | None, typer.Option(metavar="zig|gcc", help="gcc is arm-none-eabi-gcc.  [default: zig]")
+    ] = None,
     live: Annotated[bool, typer.Option("--live", help="Classify what the board's sensor feels.")] = False,
     axes: Annotated[
         str | None,
@@ -47,7 +96,7 @@ def export(
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
-    """Write an integer program as a C project for a board, and build it."""
+    """Write an integer program as firmware for a board and build it, or as a C library."""
     from har_cli.stages.export import export as run
 
     result = run(
@@ -55,7 +104,8 @@ def export(
         format=format.lower(),
         board=board,
         kernels=kernels.lower(),
-        toolchain=toolchain.lower(),
+        name=name,
+        toolchain=toolchain and toolchain.lower(),
         live=live,
         axes=axes,
         capture=capture,
@@ -67,29 +117,14 @@ def export(
         out=out,
         force=force,
     )
-    firmware, budget = result.firmware, result.budget
+    manifest = result.artifact.manifest
     if as_json:
-        facts = {"elf": result.elf, "board": firmware.board.name, "model_hash": firmware.model_hash or None}
-        return output.print_json(facts | result.artifact.manifest.metrics, result.artifact)
-    rows = [("Board", firmware.board.name, firmware.board.title)]
-    if firmware.model_hash:
-        rows.append(("Model", firmware.model_hash[:12], f"{firmware.options.kernels} kernels"))
-    if sensor := firmware.sensor:
-        rows.append(("Sensor", f"{sensor.rate_hz} Hz", f"±{sensor.range_g} g, ±{sensor.range_dps}°/s"))
-    rows += [
-        (
-            "Flash",
-            output.size(firmware.flash_bytes),
-            f"the whole image; budget {budget.flash_bytes / 1024:g} kB",
-        ),
-        (
-            "RAM",
-            output.size(firmware.ram_bytes),
-            f"with at most {firmware.stack_bytes:,} B of stack; budget {budget.ram_bytes / 1024:g} kB",
-        ),
-        ("Image", result.elf.name, f"in {result.elf.parent}, built with {firmware.options.toolchain}"),
-    ]
-    output.print_tables(output.table("Firmware", ["", "", ""], rows, text=(0, 2)), artifact=result.artifact)
+        facts = {"format": manifest.options["format"], "model_hash": manifest.info["model_hash"] or None}
+        facts |= {"elf": result.elf, "board": result.firmware.board.name} if result.firmware else {}
+        return output.print_json(facts | manifest.metrics, result.artifact)
+    rows = _image_rows(result.firmware, result) if result.firmware else _source_rows(manifest)
+    title = manifest.options["format"].capitalize()
+    output.print_tables(output.table(title, ["", "", ""], rows, text=(0, 2)), artifact=result.artifact)
 
 
 COMMANDS = (export,)

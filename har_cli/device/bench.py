@@ -46,8 +46,7 @@ class Figures:
     cycles_max: int | None = None
     cycles_between_windows: float | None = None  # in a stream, for each sample that ends no window
     stalls: dict | None = None  # modelled cycles a window beyond `cycles_mean`: `code`, `data`, `unaligned`
-    allowance: float | None = None  # by which cycles were multiplied for latency and energy
-    latency_ms: float | None = None
+    latency_ms: float | None = None  # with the stalls, as is energy
     latency_max_ms: float | None = None
     energy_uj: float | None = None
     energy_source: str | None = None  # "measured" or "estimated"
@@ -114,14 +113,14 @@ def _costs(
     between: float | None,
 ) -> dict:
     board, recipe, mean = firmware.board, program.recipe, float(cycles.mean())
-    allowance = 1.0 if replay.hello.is_silicon else energy.ALLOWANCE
-    ms_a_cycle = 1000 * allowance / board.clock_hz
+    stalls = None if replay.hello.is_silicon else _stalls(firmware, windows, cycles)
+    ms_a_cycle = 1000 * (1 + sum((stalls or {}).values()) / mean) / board.clock_hz
     steps = replay.profile(windows).mean(axis=0)
     costs = {
         "cycles_mean": round(mean, 1),
         "cycles_max": int(cycles.max()),
         "cycles_between_windows": between,
-        "allowance": allowance,
+        "stalls": stalls,
         "latency_ms": mean * ms_a_cycle,
         "latency_max_ms": int(cycles.max()) * ms_a_cycle,
         "stride_s": recipe.stride / recipe.rate_hz,
@@ -129,8 +128,6 @@ def _costs(
             {"name": name, "cycles": round(n)} for name, n in zip(firmware.steps, steps, strict=True)
         ],
     }
-    if not replay.hello.is_silicon:
-        costs["stalls"] = _stalls(firmware, windows, cycles)
     if power := energy.active_power(replay, firmware, windows[0], mean):
         costs |= {
             "energy_uj": power.active_mw * mean * ms_a_cycle,
@@ -161,12 +158,15 @@ def measure(
         mismatches = int(_differences(answers, scores, program.labels(scores)).sum())
     else:
         answers, mismatches, between = _run_streams(replay, program, workload.stretches)
-    some, known = _some_windows(program, workload), {}
+    some = _some_windows(program, workload)
+    known: dict = {}
     if workload.truth is not None:
         known |= _quality(workload.truth, answers.labels, len(program.classes))
     if replay.hello.has_counter and len(answers.cycles):
         known |= _costs(replay, firmware, program, some, answers.cycles, between)
-    peak = replay.stack_peak(some[0])
+    peak = replay.stack_peak(
+        some[:1], workload.stretches[0][: program.recipe.window] if workload.stretches else None
+    )
     replay.finish()
     figures = Figures(
         windows=len(answers.labels),

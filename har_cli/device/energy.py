@@ -1,4 +1,4 @@
-"""Time, energy and battery life of an inference."""
+"""Energy and battery life of an inference."""
 
 from __future__ import annotations
 
@@ -14,8 +14,6 @@ from har_cli.export.boards import Power
 from har_cli.export.firmware import Firmware
 from har_cli.feedback import log
 
-# Modelled cycles leave out flash wait states. Published STM32L4 results are 1.3 to 1.4 times such a count.
-ALLOWANCE = 1.4
 BATTERY = "225 mAh at 3 V"  # a CR2032
 _BATTERY_MWH = 225 * 3.0
 _METERED_SECONDS = {True: 2.0, False: 0.25}  # on silicon, and on an emulator

@@ -109,7 +109,7 @@ def _program(probe: DebugProbe, firmware: Firmware, is_on_board: bool) -> None:
                 f"({settings.id:#x}). Nothing was written. Export with the right --board."
             )
         target.reset_and_halt()
-        loader = MemoryLoader(session, chip_erase="sector", trust_crc=False)
+        loader = MemoryLoader(session, chip_erase="sector", smart_flash=False)
         loader.add_data(image.start, image.flash)
         loader.commit()
         if bytes(target.read_memory_block8(image.start, len(image.flash))) != image.flash:

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-_SEPARATOR = re.compile(r"\s*[,;\t]\s*")
+_SEPARATOR = re.compile(r"\s*[,;\t]\s*|(?<=\d) +(?=[-+.\w])")  # or spaces after a number
 _FIELD = re.compile(
     r"(?:([A-Za-z][\w ()/^.-]*?)\s*[:=]\s*)?([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,2})?)", re.ASCII
 )

@@ -143,5 +143,6 @@ class Link:
             )
         return hello
 
-    def enter(self, mode: Mode) -> None:
-        self.request(Kind.MODE, mode)
+    def enter(self, mode: Mode) -> Mode:
+        """Returns the mode that the firmware was in."""
+        return Mode(self.request(Kind.MODE, mode).argument)

@@ -37,7 +37,7 @@ def attached_ports() -> list[AttachedPort]:
         AttachedPort(
             p.device, p.description, p.serial_number or "", p.vid == _ST_VENDOR and p.pid in _ST_LINKS
         )
-        for p in sorted(list_ports.comports())
+        for p in sorted(list_ports.comports(), key=lambda port: port.device)
         if p.vid is not None
     ]
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -10,6 +9,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from har_cli.data import naming
 from har_cli.device import live
 from har_cli.device.lines import LineParser, Row
 from har_cli.device.link import Link, Port, PortClosed
@@ -117,7 +117,7 @@ class FromLines(Recorder):
         self.take.close()
         if not self.take.rows:
             return
-        if any(_is_time(name) for name in self.channels):
+        if any(naming.role(naming.split_unit(name)[0]) == "time" for name in self.channels):
             self.take.replace_times(None)
         elif evened := even_times(np.array(self._arrivals[: self.take.rows]), self.rate_hz):
             self.take.replace_times(evened[0])
@@ -125,10 +125,6 @@ class FromLines(Recorder):
         else:
             self.take.replace_times(None)
             log.warning("The rows came too quickly to time. Give `har preprocess` their --source-rate.")
-
-
-def _is_time(name: str) -> bool:
-    return bool(re.match(r"(time|timestamp|millis|micros|t|ms|us)(?![a-z])", name.lower()))
 
 
 class Overheard:

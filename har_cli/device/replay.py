@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from har_cli.device.link import Link, WasReset
+from har_cli.device.link import Link, NoAnswer, WasReset
 from har_cli.device.protocol import Frame, Kind, Mode
 from har_cli.errors import HarError
 from har_cli.export.firmware import Firmware
@@ -62,19 +62,22 @@ class Replay:
     def _in_mode(self, mode: Mode, work: Callable[[], T]) -> T:
         while True:
             try:
-                if self._mode != mode:
-                    self.link.enter(mode)
+                if self._mode != mode or mode == Mode.STREAM:
+                    previous = self.link.enter(mode)
+                    if self._mode is not None and previous not in (self._mode, mode):
+                        raise WasReset
                     self._mode = mode
                 return work()
-            except WasReset:
+            # After a reset the firmware has no room for a window, and takes one for noise.
+            except (WasReset, NoAnswer):
+                self._confirm()
                 self._mode = None
                 self.resets += 1
                 if self.resets > _MOST_RESETS:
                     raise HarError(
-                        f"The board on {self.link.port.name} keeps resetting. Check its power and cable."
+                        f"The board on {self.link.port.name} keeps resetting. Check its power and its cable."
                     ) from None
-                log.warning("The board was reset. Checking its image and carrying on.")
-                self._confirm()
+                log.warning("The board was reset. It still runs this image, so the run goes on.")
 
     def on_window(self, kind: Kind, window: np.ndarray, argument: int = 0, seconds: float = 0) -> Frame:
         payload = window.astype("<i2", copy=False).tobytes()
@@ -95,7 +98,6 @@ class Replay:
 
     def stream(self, samples: np.ndarray) -> Streamed:
         """`samples`: int16 [time, sensor channel]. A reset empties the stream, so it starts again."""
-        self._mode = None
         return self._in_mode(Mode.STREAM, lambda: self._stream(samples.astype("<i2")))
 
     def _stream(self, samples: np.ndarray) -> Streamed:
@@ -119,17 +121,18 @@ class Replay:
         answers = Answers.parse(results, self.hello.classes)
         return Streamed(answers, np.array(ends, np.int64), between / max(pushed - len(ends), 1))
 
-    def stack_peak(self, window: np.ndarray) -> int:
-        """The most stack used, in bytes. A reset erases the mark, so `window` is run on either side of it."""
-
-        def read_mark() -> int:
-            payload = window.astype("<i2").tobytes()
-            self.link.request(Kind.CLASSIFY, 0, payload)
-            mark = self.link.request(Kind.STACK).argument
-            self.link.request(Kind.CLASSIFY, 0, payload)  # fails if there was a reset in between
-            return mark
-
-        peak = self._in_mode(Mode.WINDOWS, read_mark)
+    def stack_peak(self, windows: np.ndarray, samples: np.ndarray | None = None) -> int:
+        """The most stack used, in bytes. A reset erases the mark, so each kind of request is made again."""
+        resets = None
+        while resets != self.resets:
+            self.classify(windows)
+            resets = self.resets
+            self._confirm()
+            if samples is not None:
+                self.stream(samples)
+            self.profile(windows)
+            peak = self.link.request(Kind.STACK).argument
+            self.classify(windows)  # this notices a reset just before the mark was read
         if peak == _OVERFLOWED:
             raise HarError(
                 f"The stack on {self.link.port.name} has run into static data, so its answers "

@@ -46,6 +46,6 @@ def try_program(
         answers,
         list(zip(built.steps, steps, strict=True)),
         built,
-        replay.stack_peak(counts[0]),
+        replay.stack_peak(counts[:1]),
         model_stalls(built, counts[-1:]),
     )

@@ -6,7 +6,7 @@ import tomllib
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
 
 from har_cli.errors import HarError
 from har_cli.paths import FIRMWARE
@@ -15,8 +15,8 @@ DEFAULT_BOARD = "b-l475e-iot01a"
 _SHIPPED = FIRMWARE / "boards"
 
 
-class _Table(BaseModel, frozen=True, extra="forbid"):
-    pass
+class _Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
 
 
 class Memory(_Table):

@@ -9,6 +9,7 @@ from functools import cached_property
 
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import SymbolTableSection
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Image:
     def symbols(self) -> list[Symbol]:
         """In order of address. `$t` and `$d` mark where code and data begin."""
         found = []
-        for table in self._file.iter_sections("SHT_SYMTAB"):
+        for table in (each for each in self._file.iter_sections() if isinstance(each, SymbolTableSection)):
             for entry in table.iter_symbols():
                 is_function = entry["st_info"]["type"] == "STT_FUNC"
                 if entry.name and entry["st_info"]["type"] != "STT_FILE":

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import jinja2
-
 from har_cli.errors import HarError
 from har_cli.export import toolchain
 from har_cli.export.boards import Board, board_folder, board_sources, read_board
 from har_cli.export.elf import Image
 from har_cli.export.firmware import ELF, Firmware
 from har_cli.export.model import write_model
+from har_cli.export.model.sources import write_text
+from har_cli.export.model.text import render
 from har_cli.export.options import ImageOptions
 from har_cli.export.sensor import capture_settings, plan_live
 from har_cli.export.stack import stack_bound
@@ -31,17 +31,16 @@ class Budget:
     flash_bytes: int = 256 * 1024
     ram_bytes: int = 64 * 1024
 
-    def check(self, board: Board, flash: int, ram: int, at_least: bool = False) -> None:
-        flash_limit, ram_limit = (
-            min(self.flash_bytes, board.flash.bytes),
-            min(self.ram_bytes, board.ram.bytes),
-        )
-        if flash > flash_limit or ram > ram_limit:
-            fits_chip = flash <= board.flash.bytes and ram <= board.ram.bytes
+    def check(self, flash: int, ram: int, board: Board | None = None, at_least: bool = False) -> None:
+        chip = Budget(board.flash.bytes, board.ram.bytes) if board else Budget(flash, ram)
+        fits_chip = flash <= chip.flash_bytes and ram <= chip.ram_bytes
+        over_budget = flash > self.flash_bytes or ram > self.ram_bytes
+        if over_budget or not fits_chip:
+            limit, whose = (self, "the budget is") if over_budget else (chip, "the chip has")
             raise toolchain.DoesNotFit(
-                f"The image needs {'at least ' * at_least}{flash:,} bytes of flash and {ram:,} of RAM, "
-                f"and the budget on the {board.name} is {flash_limit:,} and {ram_limit:,}. Train "
-                "a smaller model"
+                f"The {'image' if board else 'model'} needs {'at least ' * at_least}{flash:,} bytes of flash "
+                f"and {ram:,} of RAM, and {whose} {limit.flash_bytes:,} and {limit.ram_bytes:,}. "
+                "Train a smaller model"
                 + (", prune it, or raise --max-flash or --max-ram." if fits_chip else ", or prune it.")
             )
 
@@ -72,16 +71,9 @@ def _copy_sources(folder: Path, place: Path, parts: set[str]) -> list[str]:
 
 
 def _render(folder: Path, **values: object) -> None:
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(TEMPLATES / "project"),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-    )
-    for name in templates.list_templates():
-        path = folder / name.removesuffix(".j2")
-        path.parent.mkdir(exist_ok=True)
-        path.write_text(templates.get_template(name).render(values), encoding="utf-8", newline="\n")
+    for template in sorted(path for path in (TEMPLATES / "project").rglob("*") if path.is_file()):
+        name = template.relative_to(TEMPLATES / "project").as_posix()
+        write_text(folder / name.removesuffix(".j2"), render(f"project/{name}", **values))
 
 
 def build_project(
@@ -110,7 +102,7 @@ def build_project(
             sensor, conversion = plan_live(program, board, options.axes)
             parts |= {"live", "lsm6dsl", "i2c", "convert"}
         model = write_model(program, folder / "model", kernels=options.kernels, cmsis_nn=cmsis_nn)
-        budget.check(board, model.constant_bytes, model.arena_bytes, at_least=True)
+        budget.check(model.constant_bytes, model.arena_bytes, board, at_least=True)
         steps = tuple(model.steps)
         parts.add("replay")
 
@@ -128,7 +120,7 @@ def build_project(
     built = Firmware(
         board, options, image, program.hash if program else "", steps, stack_bound(image), sensor
     )
-    budget.check(board, built.flash_bytes, built.ram_bytes)
+    budget.check(built.flash_bytes, built.ram_bytes, board)
     (folder / ELF).write_bytes(image.elf)
     (folder / "firmware.bin").write_bytes(image.flash)
     return built

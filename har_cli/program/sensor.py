@@ -46,6 +46,6 @@ class SensorConversion:
         twice = 2 * p1 + times_t(p2 - p0 + times_t(square + times_t(cubic)))
         values = (twice * np.array(self.gains) + (1 << GAIN_BITS)) >> (GAIN_BITS + 1)
         samples = saturate(values, np.int16)
-        clipped = (np.abs(chosen) >= SENSOR_LIMIT).any(axis=1)
+        clipped = np.abs(chosen).max(axis=1) >= SENSOR_LIMIT
         clipped[index + 2] |= (samples != values).any(axis=1)
         return Converted(samples, clipped)

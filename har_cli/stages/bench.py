@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -23,6 +23,7 @@ from har_cli.program import Program
 from har_cli.program.program import to_counts
 
 if TYPE_CHECKING:
+    from har_cli.data.align import Stretch
     from har_cli.data.settings import Reading
 
 
@@ -60,19 +61,15 @@ def _test_windows(source: Artifact, program: Program, data: Path | None, limit: 
     return Workload(windows=program.counts(test.x), truth=np.array(numbers)[test.y])
 
 
-def _recording(
-    source: Artifact, program: Program, path: Path, reading: Reading | None, limit: int | None
-) -> Workload:
-    from har_cli.data.conform import read_for
-
-    recipe, stretches, left = program.recipe, [], limit or sys.maxsize
-    for stretch in read_for(path, recipe, reading, source.info.get("signal")):
+def _first_windows(stretches: Sequence[Stretch], program: Program, limit: int | None) -> Workload:
+    recipe, kept, left = program.recipe, [], limit or sys.maxsize
+    for stretch in stretches:
         windows = min((len(stretch.samples) - recipe.window) // recipe.stride + 1, left)
         if windows:
             samples = stretch.samples[: recipe.window + (windows - 1) * recipe.stride]
-            stretches.append(to_counts(samples, np.array(program.scales)))
+            kept.append(to_counts(samples, np.array(program.scales)))
             left -= windows
-    return Workload(stretches=stretches)
+    return Workload(stretches=kept)
 
 
 def _failures(figures: Figures, max_latency_ms: float | None, min_accuracy: float | None) -> Sequence[str]:
@@ -98,6 +95,7 @@ def bench(
     limit: int | None = None,
     stream: Path | None = None,
     reading: Reading | None = None,
+    mapping: Mapping[str, str] | None = None,
     max_latency_ms: float | None = None,
     min_accuracy: float | None = None,
     data: Path | None = None,
@@ -124,7 +122,10 @@ def bench(
     artifacts.check_destination("bench", out, force)
     program = Program.load(source)
     if stream:
-        workload = _recording(source, program, stream, reading, limit)
+        from har_cli.data.conform import read_for
+
+        stretches = read_for(stream, program.recipe, reading, source.info.get("signal"), mapping)
+        workload = _first_windows(stretches, program, limit)
     else:
         workload = _test_windows(source, program, data, limit)
 

@@ -1,50 +1,108 @@
-"""`har export`: from an integer program to firmware."""
+"""`har export`: from an integer program to firmware, or to C sources for another build."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from har_cli import artifacts
 from har_cli.artifacts import Artifact
 from har_cli.errors import HarError
-from har_cli.export.boards import DEFAULT_BOARD
 from har_cli.export.firmware import ELF, Firmware
+from har_cli.export.library import write_arduino, write_library
+from har_cli.export.model import ModelSources
 from har_cli.export.options import ImageOptions
 from har_cli.export.project import Budget, build_project
 from har_cli.export.sensor import check_gravity
 from har_cli.feedback import progress
 from har_cli.program import Program
 
-FORMATS = ("firmware",)
+# Formats that are C sources for someone else's build.
+_SOURCES: dict[str, Callable[[Program, Path, str, str, Path | None], ModelSources]] = {
+    "library": write_library,
+    "arduino": write_arduino,
+}
+FORMATS = ("firmware", *_SOURCES)
 
 
 @dataclass(frozen=True)
 class ExportResult:
     artifact: Artifact
-    firmware: Firmware
     budget: Budget
+    firmware: Firmware | None = None  # None for the formats that are not built
 
     @property
-    def elf(self) -> Path:
-        return self.artifact.path / ELF
+    def elf(self) -> Path | None:
+        return self.artifact.path / ELF if self.firmware else None
 
 
 def _refuse_unused(context: str, **given: object) -> None:
-    if names := [f"--{name.replace('_', '-')}" for name, value in given.items() if value]:
-        raise HarError(
-            f"{' and '.join(names)} cannot be used {context}. Leave "
-            f"{'it' if len(names) == 1 else 'them'} out."
-        )
+    if names := [f"--{name}" for name, value in given.items() if value is not None and value is not False]:
+        pronoun = "it" if len(names) == 1 else "them"
+        raise HarError(f"{' and '.join(names)} cannot be used {context}. Leave {pronoun} out.")
+
+
+def _export_sources(
+    source: Artifact,
+    format: str,
+    kernels: str,
+    name: str,
+    budget: Budget,
+    cmsis_nn: Path | None,
+    out: Path | None,
+    force: bool,
+) -> ExportResult:
+    program, options = Program.load(source), {"format": format, "kernels": kernels, "name": name}
+    with artifacts.create(
+        "firmware", out, force=force, options=options, parents=[source], inherit_from=source
+    ) as draft:
+        model = _SOURCES[format](program, draft.path, kernels, name, cmsis_nn)
+        budget.check(model.constant_bytes, model.arena_bytes, at_least=True)
+        draft.info.update(model_hash=program.hash)
+        draft.metrics.update(constant_bytes=model.constant_bytes, arena_bytes=model.arena_bytes)
+    return ExportResult(draft.artifact, budget)
+
+
+def _export_image(
+    source: Artifact | None,
+    image: ImageOptions,
+    budget: Budget,
+    cmsis_nn: Path | None,
+    out: Path | None,
+    force: bool,
+) -> ExportResult:
+    program, parents = (Program.load(source), [source]) if source else (None, [])
+    signal = source.info.get("signal") if source else None
+    if program and image.live:
+        check_gravity(program, signal)
+    options = image.model_dump() | {
+        "format": "firmware",
+        "board": Path(image.board).name,
+        "capture": not source,
+    }
+    with (
+        artifacts.create(
+            "firmware", out, force=force, options=options, parents=parents, inherit_from=source
+        ) as draft,
+        progress("Building the firmware"),
+    ):
+        firmware = build_project(program, draft.path, image, budget, cmsis_nn)
+        firmware.save(draft)
+        if program:
+            program.save(draft)
+            draft.info["signal"] = signal
+    return ExportResult(draft.artifact, budget, firmware)
 
 
 def export(
     program: Path | None = None,
     *,
     format: str = "firmware",
-    board: str = DEFAULT_BOARD,
     kernels: str = "cmsis-nn",
-    toolchain: str = "zig",
+    name: str | None = None,
+    board: str | None = None,
+    toolchain: str | None = None,
     live: bool = False,
     axes: str | None = None,
     capture: bool = False,
@@ -56,42 +114,42 @@ def export(
     out: Path | None = None,
     force: bool = False,
 ) -> ExportResult:
-    """Write a CMake project for a board and build it.
+    """Write a CMake project for a board and build it, or write C sources whose symbols begin with `name`.
 
-    With `live` the image follows the board's sensor. With `capture` it has no model, and serves `record` only.
+    With `live` the image follows the board's sensor. With `capture` it does, and has no model.
     """
     if format not in FORMATS:
         raise HarError(f"There is no format {format!r}. Choose from {', '.join(FORMATS)}.")
-    if capture:
-        if program:
-            raise HarError("A --capture image has no model. Leave out the program, or use --live instead.")
-        _refuse_unused("with --capture", live=live, axes=axes, ina228=shunt_ohms is not None)
-    else:
-        _refuse_unused("without --capture", rate=rate_hz is not None)
-        _refuse_unused("without --live", axes=axes and not live)
-    options = ImageOptions(
-        board=board, kernels=kernels, toolchain=toolchain, live=live, shunt_ohms=shunt_ohms
-    )
-    options = options.model_copy(
-        update={k: v for k, v in (("axes", axes), ("capture_hz", rate_hz)) if v is not None}
-    )
     budget = Budget(max_flash, max_ram)
-    source = None if capture else artifacts.find(program, "program")
-    loaded = Program.load(source) if source else None
-    if live and source and loaded:
-        check_gravity(loaded, source.info.get("signal"))
+    if format in _SOURCES:
+        sensor = {"live": live, "axes": axes, "capture": capture, "rate": rate_hz}
+        _refuse_unused(
+            f"with --format {format}", board=board, toolchain=toolchain, ina228=shunt_ohms, **sensor
+        )
+        source = artifacts.find(program, "program")
+        return _export_sources(
+            source, format, kernels, "har" if name is None else name, budget, cmsis_nn, out, force
+        )
 
-    recorded = options.model_dump() | {"format": format, "board": Path(board).name, "capture": capture}
-    parents = [source] if source else []
-    with (
-        artifacts.create(
-            "firmware", out, force=force, options=recorded, parents=parents, inherit_from=source
-        ) as draft,
-        progress("Building the firmware"),
-    ):
-        firmware = build_project(loaded, draft.path, options, budget, cmsis_nn)
-        firmware.save(draft)
-        if source and loaded:
-            loaded.save(draft)
-            draft.info["signal"] = source.info.get("signal")
-    return ExportResult(draft.artifact, firmware, budget)
+    _refuse_unused("without --format library or arduino", name=name)
+    if capture and program:
+        raise HarError("A --capture image has no model. Leave out the program, or use --live instead.")
+    if capture:
+        _refuse_unused("with --capture", live=live, ina228=shunt_ohms)
+    else:
+        _refuse_unused("without --capture", rate=rate_hz)
+    if not live:
+        _refuse_unused("without --live", axes=axes)
+    given = {
+        "board": board,
+        "toolchain": toolchain,
+        "axes": axes,
+        "capture_hz": rate_hz,
+        "shunt_ohms": shunt_ohms,
+    }
+    image = ImageOptions(kernels=kernels, live=live).model_copy(
+        update={key: value for key, value in given.items() if value is not None}
+    )
+    return _export_image(
+        None if capture else artifacts.find(program, "program"), image, budget, cmsis_nn, out, force
+    )

@@ -54,9 +54,11 @@ def flash(firmware: Path | None = None, *, port: str, probe: str | None = None) 
             used = flashing.program(port, loaded, probe)
         try:
             hello = link.confirm(loaded)
-        except NoAnswer as error:
+        except HarError as error:
+            if not is_real:
+                raise
             raise HarError(
-                f"The chip was programmed and verified, but {port} is silent. Check that it is this board's "
-                f"port, and that the board is a {loaded.board.name}."
+                f"The chip was programmed and verified, but {str(error).split('. ')[0]}. Check that it is "
+                f"this board's port, and that the board is a {loaded.board.name}."
             ) from error
     return FlashResult(source, loaded, used, hello)

@@ -13,6 +13,7 @@ void board_init(void)
 {
     UART_BAUDDIV = HAR_CLOCK_HZ / 921600u;
     UART_CTRL = CTRL_TX | CTRL_RX;
+    (void)UART_DATA; /* tells QEMU to deliver what was sent before now */
 }
 
 int board_receive(void)

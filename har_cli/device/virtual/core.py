@@ -30,7 +30,8 @@ class Crashed(HarError):
 class Core:
     def __init__(self, image: Image, board: Board) -> None:
         self.image = image
-        self.uc = uc = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB | unicorn.UC_MODE_MCLASS)
+        uc: Any = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB | unicorn.UC_MODE_MCLASS)
+        self.uc = uc  # untyped: Unicorn declares the methods of its Python 2 binding
         uc.ctl_set_cpu_model(arm_const.UC_CPU_ARM_CORTEX_M4)
         uc.ctl_set_tcg_buffer_size(32 << 20)
         self._error: BaseException | None = None
@@ -88,7 +89,7 @@ class Core:
 
     def _learn(self, address: int, size: int) -> None:
         cost = block_cost(self.image.read(address, size), address)
-        self._costs[(address - self.image.start) // 2] = astuple(cost)
+        self._costs[(address - self.image.start) // 2] = hooks.Cost(*astuple(cost))
 
     def cycles_of(self, address: int) -> int:
         """Of the block at this address, once it has run."""

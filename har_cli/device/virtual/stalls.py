@@ -44,7 +44,7 @@ class _Cache:
 
 
 class FlashModel:
-    """The STM32L4's flash accelerator (RM0351, §3.3.4): two caches, and a prefetch of the next row of code."""
+    """The STM32L4's flash accelerator (RM0351, §3.3.4): two caches, and a prefetch of the next code row."""
 
     def __init__(self, timing: FlashTiming) -> None:
         self.code_stalls = self.data_stalls = 0.0

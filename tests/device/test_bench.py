@@ -1,0 +1,126 @@
+import json
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from har_cli.device import energy
+from har_cli.device.bench import Workload, measure
+from har_cli.device.link import Link
+from har_cli.device.virtual.parts import Ina228
+from har_cli.device.virtual.stm32l4 import UNIQUE_ID_PAGE
+from har_cli.errors import HarError
+from har_cli.stages.bench import bench, evenly_by_class
+from har_cli.stages.export import export
+from tests import rig
+from tests.programs import random_counts
+
+
+def har(*arguments):
+    return subprocess.run([sys.executable, "-m", "har_cli", *arguments], capture_output=True, text=True)
+
+
+def figures_on(board, firmware, program=None):
+    workload = Workload(windows=random_counts(rig.small_program()))
+    return measure(Link(board), firmware, program or rig.small_program(), workload)[0]
+
+
+def as_silicon(board):
+    board.core.uc.mem_write(UNIQUE_ID_PAGE + 0x190, bytes(range(1, 13)))
+    return board
+
+
+def test_the_commands_keep_the_contract_and_exit_1_on_a_missed_limit():
+    rig.write_program()
+    exported = json.loads(har("export", "--kernels", "fused", "--json").stdout)
+    done = har("bench", "--json", "--min-accuracy", "0.8", "--max-latency-ms", "5")
+    result = json.loads(done.stdout)
+    assert done.returncode == 0
+    assert (result["windows"], result["mismatches"], result["accuracy"]) == (30, 0, 0.8)
+    assert (result["cycles_source"], result["energy_source"]) == ("modelled", "estimated")
+    stalled = result["cycles_mean"] + sum(result["stalls"].values())
+    assert (
+        result["latency_ms"] == pytest.approx(stalled / 80_000, rel=1e-4) and stalled > result["cycles_max"]
+    )
+    assert result["energy_uj"] == pytest.approx(30 * result["latency_ms"])
+    assert sum(step["cycles"] for step in result["operators"]) == pytest.approx(
+        result["cycles_max"], rel=0.02
+    )
+    assert result["flash_bytes"] == exported["flash_bytes"]
+    assert 0 <= exported["ram_bytes"] - result["ram_bytes"] < 100
+
+    done = har("bench", "--min-accuracy", "0.81", "--max-latency-ms", "0.01")
+    assert done.returncode == 1 and "Mismatches" in done.stdout
+    assert "under the limit" in done.stderr and "over the limit" in done.stderr
+    assert har("bench", "--min-accuracy", "95").returncode == 2
+
+
+def test_equal_runs_give_equal_artifacts():
+    rig.write_program()
+    assert export(kernels="fused").artifact.hash == export(kernels="fused").artifact.hash
+    assert bench().artifact.hash == bench().artifact.hash
+
+
+def test_one_wrong_constant_in_the_image_shows_as_mismatches():
+    firmware, program = rig.built(), rig.small_program()
+    head = program.operators[-1]
+    other = replace(
+        program, operators=(*program.operators[:-1], replace(head, bias=head.bias + np.int32([0, 2000, 0])))
+    )
+    assert figures_on(rig.virtual(firmware), firmware, other).mismatches > 0
+
+
+@pytest.mark.parametrize(
+    ("limit", "shares"), [(2, [1, 1, 0]), (6, [2, 2, 2]), (12, [5, 2, 5]), (99, [20, 2, 8])]
+)
+def test_a_limit_samples_every_class_evenly(limit, shares):
+    labels = np.repeat([0, 1, 2], [20, 2, 8])
+    chosen = evenly_by_class(labels, limit)
+    assert np.bincount(labels[chosen], minlength=3).tolist() == shares and len(set(chosen)) == len(chosen)
+
+
+def test_only_a_chip_with_an_id_gives_measured_cycles_and_then_no_modelled_stalls():
+    firmware = rig.built()
+    figures = figures_on(as_silicon(rig.virtual(firmware)), firmware)
+    assert (figures.cycles_source, figures.energy_source, figures.stalls) == ("measured", "estimated", None)
+    assert figures.latency_max_ms == pytest.approx(figures.cycles_max / 80_000)
+
+
+def test_a_simulated_meter_is_read_and_is_never_called_measured():
+    firmware = rig.built(shunt_ohms=0.015)
+    board = rig.virtual(firmware)
+    board.buses["I2C1"][Ina228.ADDRESS] = Ina228(0.015, 0.123, lambda: board.seconds)
+    figures = figures_on(board, firmware)
+    assert figures.active_mw == pytest.approx(123, rel=0.01)
+    assert (figures.energy_source, "simulated" in figures.energy_basis) == ("estimated", True)
+
+
+def test_a_meter_on_silicon_gives_measured_energy(monkeypatch):
+    monkeypatch.setitem(energy._METERED_SECONDS, True, 0.25)
+    firmware = rig.built(shunt_ohms=0.015)
+    figures = figures_on(as_silicon(rig.virtual(firmware, shunt_ohms=0.015)), firmware)
+    assert figures.energy_source == "measured"
+    assert figures.energy_uj == pytest.approx(30 * figures.latency_ms, rel=0.01)
+
+
+def test_an_absent_meter_gives_an_estimate_and_a_miswired_one_an_error():
+    firmware = rig.built(shunt_ohms=0.015)
+    assert figures_on(as_silicon(rig.virtual(firmware)), firmware).energy_source == "estimated"
+    for watts, cause in ((0, "next to no current"), (2, "more current")):
+        board = rig.virtual(firmware)
+        board.buses["I2C1"][Ina228.ADDRESS] = Ina228(0.015, watts, lambda: board.seconds)  # noqa: B023
+        with pytest.raises(HarError, match=cause):
+            figures_on(board, firmware)
+
+
+def test_the_meters_scale_is_that_of_the_data_sheets_example():
+    # 10 A in 2^19 counts through 16.2 milliohms is SHUNT_CAL 4050, and 1,061,683,200 counts are 1,036,800 J.
+    assert energy.meter_joules(1_061_683_200, 4050, 0.0162) == pytest.approx(1_036_800, rel=1e-6)
+
+
+def test_battery_life_weighs_running_and_sleeping_by_their_time():
+    power = rig.built().board.power
+    days = energy.battery_days(energy.Energy(30, "estimated", ""), power, 0.001, 1)
+    assert days == pytest.approx(675 / (0.03 + 0.999 * power.sleep_mw) / 24)

@@ -1,0 +1,95 @@
+"""Small firmware images, built once a process, and boards to run them on."""
+
+import shutil
+import subprocess
+import tempfile
+import threading
+from contextlib import closing, contextmanager
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from har_cli import artifacts
+from har_cli.data.windows import Windows
+from har_cli.device.link import Link
+from har_cli.device.virtual.board import VirtualBoard
+from har_cli.device.virtual.server import Server
+from har_cli.export.elf import Image
+from har_cli.export.options import ImageOptions
+from har_cli.export.project import build_project
+from har_cli.export.toolchain import zig_path
+from tests.programs import random_counts, random_program
+
+CLASSES = ("walk", 'say "*/" é', "3")
+needs_arm_gcc = pytest.mark.skipif(
+    not shutil.which("arm-none-eabi-gcc"), reason="arm-none-eabi-gcc is not installed"
+)
+needs_gcc = pytest.mark.skipif(not shutil.which("gcc"), reason="gcc is not installed")
+
+
+@cache
+def small_program(seed=0):
+    return random_program(seed, window=32, convs=((8, 4, 4), (8, 3, 2)), dense=8, classes=CLASSES)
+
+
+@cache
+def built(capture=False, seed=0, kernels="fused", **options):
+    with tempfile.TemporaryDirectory() as folder:
+        program = None if capture else small_program(seed)
+        return build_project(program, Path(folder), ImageOptions(kernels=kernels, **options))
+
+
+def virtual(firmware, **more):
+    return VirtualBoard(firmware.image, firmware.board, **more)
+
+
+def linked(firmware, **more):
+    return Link(virtual(firmware, **more))
+
+
+def write_program(program=None, windows=30):
+    """A program artifact in the working folder, over test windows on which it is right four times in five."""
+    program = program or small_program()
+    counts = random_counts(program, windows)
+    y = program.labels(program.run(counts)).astype(np.int32)
+    y[::5] = (y[::5] + 1) % len(program.classes)
+    zeros = np.zeros(windows, np.int32)
+    x, split = (counts * program.channel_scales).astype(np.float32), np.full(windows, 2, np.int8)
+    data = Windows(
+        x, y, zeros, split, zeros, zeros, program.recipe, program.classes, ("1",), tuple(program.recipe.names)
+    )
+    with artifacts.create("windows") as parent:
+        data.save(parent)
+    with artifacts.create("program", parents=[parent.artifact]) as draft:
+        program.save(draft)
+    return draft.artifact
+
+
+@contextmanager
+def served(board, speed=np.inf):
+    """The name of a pseudo-terminal with this virtual board behind it."""
+    with closing(Server(board, speed)) as server:
+        thread = threading.Thread(target=server.serve)
+        thread.start()
+        try:
+            yield server.port
+        finally:
+            server.stop()
+            thread.join()
+
+
+def assemble(folder, code, start=0x08000000):
+    """An image that runs this Thumb code after reset. The code begins on an 8-byte boundary."""
+    source, linked_file = folder / "image.S", folder / "image.elf"
+    source.write_text(
+        ".syntax unified\n.thumb\n.word 0x20001000, _start, 0, 0\n"
+        f".global _start\n.type _start, %function\n_start:\n{code}\n.size _start, . - _start\n"
+    )
+    target = ["--target=thumbv7em-none-eabihf", "-mcpu=cortex-m4"]
+    subprocess.run([zig_path(), "clang", *target, "-c", source, "-o", folder / "image.o"], check=True)
+    subprocess.run(
+        [zig_path(), "ld.lld", "-N", f"-Ttext={start:#x}", folder / "image.o", "-o", linked_file], check=True
+    )
+    return Image(linked_file.read_bytes())
