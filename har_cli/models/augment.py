@@ -16,13 +16,28 @@ def _rotations(vectors: np.ndarray) -> np.ndarray:
     return np.eye(3) + np.sinc(angle / np.pi) * cross + np.sinc(angle / (2 * np.pi)) ** 2 / 2 * cross @ cross
 
 
+def _at_another_pace(x: np.ndarray, spread: float, rng: np.random.Generator) -> np.ndarray:
+    """Each window played faster or slower from a random start. One that runs out goes round again."""
+    count, time, channels = x.shape
+    pace = np.exp(rng.normal(0, spread, (count, 1)))
+    slack = (time - 1) * (1 - pace)
+    place = (rng.random((count, 1)) * slack + np.arange(time) * pace) % max(time - 1, 1)
+    before = place.astype(np.intp)
+    fraction = (place - before).astype(np.float32)[..., None]
+    rows, first = x.reshape(-1, channels), np.arange(count)[:, None] * time
+    left = rows.take(first + before, axis=0)
+    return left + fraction * (rows.take(first + np.minimum(before + 1, time - 1), axis=0) - left)
+
+
 class Augmenter:
     """Turns the x, y, z triads of each site together, and scales each window's motion about its mean."""
 
-    def __init__(self, recipe: Recipe, x: np.ndarray, rotation_degrees: float, gain: float) -> None:
-        """`x` holds the training windows; the angle about each axis and the gain are standard deviations."""
+    def __init__(
+        self, recipe: Recipe, x: np.ndarray, rotation_degrees: float, gain: float, stretch: float = 0.0
+    ) -> None:
+        """`x` holds the training windows; the angle about each axis, gain and stretch are standard deviations."""
         self.rotation = np.radians(rotation_degrees)
-        self.gain = gain
+        self.gain, self.stretch = gain, stretch
         size = np.sqrt(np.einsum("ntc,ntc->c", x, x, dtype=np.float64))
         axes: dict[tuple[str, str, str | None], dict[str, int]] = defaultdict(dict)
         for index, channel in enumerate(recipe.channels):
@@ -37,6 +52,8 @@ class Augmenter:
     def __call__(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """A new float32 array [window, time, channel]."""
         count, time, channels = x.shape
+        if self.stretch:
+            x = _at_another_pace(x, self.stretch, rng)
         mix = np.tile(np.eye(channels, dtype=np.float32), (count, 1, 1))
         for triads in self.sites.values():
             turn = _rotations(rng.normal(0, self.rotation, (count, 3)))

@@ -32,6 +32,7 @@ class TrainingOptions(BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fals
     label_smoothing: float = Field(0.1, ge=0, lt=1)
     rotation: float = Field(7.0, ge=0)  # degrees about each axis, a standard deviation
     gain: float = Field(0.1, ge=0)
+    stretch: float = Field(0.0, ge=0)
 
 
 class Network(nn.Module):
@@ -138,7 +139,7 @@ def train(network: Network, job: Job, options: TrainingOptions, description: str
     """
     rng = np.random.default_rng(job.seed)
     val_y = torch.from_numpy(job.val.y).long()
-    augment = Augmenter(job.train.recipe, job.train.x, options.rotation, options.gain)
+    augment = Augmenter(job.train.recipe, job.train.x, options.rotation, options.gain, options.stretch)
     optimiser = _AdamW(network, options.weight_decay)
     steps = max(len(job.train) // options.batch_size, _LEAST_STEPS)
     first_candidate = 2 * options.epochs // 3

@@ -1,0 +1,146 @@
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import cmake
+import ninja
+import pytest
+
+from har_cli.errors import HarError
+from har_cli.export.library import write_arduino, write_library
+from har_cli.export.model import cmsis_nn
+from tests.programs import imu_recipe, random_program
+from tests.rig import needs_arm_gcc, needs_gcc, small_program
+
+AWKWARD = ("3", 'say "hi"\\', "*/ #error /*", "é走??/", "two\nlines", "%s${x}{{ 1 }}", "é1")
+
+
+def build(folder):
+    program = Path(cmake.CMAKE_BIN_DIR) / "cmake"
+    make = f"-DCMAKE_MAKE_PROGRAM={Path(ninja.BIN_DIR) / 'ninja'}"
+    flags = "-DCMAKE_C_FLAGS=-Wall -Wextra -Werror -trigraphs"
+    subprocess.run([program, "-B", "build", "-G", "Ninja", make, flags], cwd=folder, check=True)
+    subprocess.run([program, "--build", "build"], cwd=folder, check=True)
+
+
+@needs_gcc
+def test_two_libraries_link_into_one_program_and_keep_their_class_names(tmp_path):
+    recipe = imu_recipe(20, 2, stride=30)
+    named = recipe.channels[0].model_copy(update={"name": "a */ b ??/"})
+    recipe = recipe.model_copy(update={"channels": (named, recipe.channels[1])})
+    other = random_program(1, recipe=recipe, convs=((5, 3, 2),), classes=AWKWARD, smoothing=2)
+    write_library(small_program(), tmp_path / "one", "cmsis-nn", "wrist")
+    write_library(other, tmp_path / "two", "fused", "ankle")
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.16)\nproject(own C)\nadd_subdirectory(one)\nadd_subdirectory(two)\n"
+        "add_executable(own main.c)\ntarget_link_libraries(own PRIVATE wrist_model ankle_model)\n"
+    )
+    includes = [f"{name}_{part}" for name in ("wrist", "ankle") for part in ("model", "selftest")]
+    (tmp_path / "main.c").write_text(
+        "".join(f'#include "{header}.h"\n' for header in ("stdio", *includes))
+        + 'int main(void) { for (int i = 0; i < ANKLE_CLASSES; i++) printf("%s|", ankle_class_names[i]);\n'
+        + "return wrist_selftest() + ankle_selftest(); }\n"
+    )
+    build(tmp_path)
+    printed = subprocess.run([tmp_path / "build/own"], check=True, capture_output=True).stdout.decode()
+    assert tuple(printed.split("|")[:-1]) == AWKWARD
+
+
+@needs_gcc
+def test_the_self_test_notices_a_changed_constant(tmp_path):
+    write_library(small_program(), tmp_path, "fused", "m")
+    build(tmp_path)
+    assert subprocess.run([tmp_path / "build/m_selftest"]).returncode == 0
+    constants = tmp_path / "m_constants.h"
+    constants.write_text(re.sub(r"\.bias = \{-?\d+", ".bias = {30000", constants.read_text(), count=1))
+    build(tmp_path)
+    assert subprocess.run([tmp_path / "build/m_selftest"]).returncode == 1
+
+
+# What the sketches use of Arduino's core and motion library, with a sensor that reads 100 times a second.
+ARDUINO = """
+#include <math.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+#define constrain(x, low, high) ((x) < (low) ? (low) : (x) > (high) ? (high) : (x))
+static uint32_t now_us = 0xfff00000u, ready_us = now_us; /* about to wrap */
+inline uint32_t micros() { return now_us; }
+inline void delay(int) {}
+static struct { void begin(int) {} void println(const char *text) { puts(text); } } Serial;
+struct Sensor {
+  int begin() { return 1; }
+  int accelerationAvailable() { return (int32_t)(now_us - ready_us) >= 0; }
+  int readAcceleration(float &x, float &y, float &z) { x = 0.5f, y = -100, z = 1, ready_us += 10000; return 1; }
+  int readGyroscope(float &x, float &y, float &z) { x = 1000, y = 0, z = -250; return 1; }
+};
+"""
+
+
+def run_sketch(library, sketch, main):
+    (library / "Arduino.h").write_text(ARDUINO)
+    (library / "Arduino_BMI270_BMM150.h").write_text("static Sensor IMU;\n")
+    (library / "main.cpp").write_text(
+        f'#include "Arduino.h"\n#include "examples/{sketch}/{sketch}.ino"\n{main}'
+    )
+    command = ["gcc", "-Os", "-I.", "-Isrc", "main.cpp", *library.glob("src/*.[cS]"), "-lm", "-o", "sketch"]
+    subprocess.run(command, cwd=library, check=True)
+    return subprocess.run(
+        [library / "sketch"], check=True, capture_output=True, text=True
+    ).stdout.splitlines()
+
+
+@pytest.mark.skipif(not shutil.which("g++"), reason="g++ is not installed")
+@pytest.mark.parametrize("kernels", ["fused", "cmsis-nn"])
+def test_arduino_sketches_run_against_a_mock_board(tmp_path, kernels):
+    program = small_program()
+    write_arduino(program, tmp_path, kernels, "m")
+    assert run_sketch(tmp_path, "SelfTest", "int main() { setup(); loop(); }") == ["self-test passed"]
+    main = """int main() {
+        setup();
+        for (int i = 0; i <= 2000; i++, now_us += 1000) loop();
+        for (int c = 0; c < 6; c++) printf("%d ", stream.window[c]);
+    }"""
+    *answers, sample = run_sketch(tmp_path, "Nano33BLE", main)
+    assert sample.split() == ["2048", "-32768", "4096", "16384", "0", "-4096"]
+    assert len(answers) == (100 - 32) // 16 + 1  # two seconds at 50 Hz
+    assert set(answers) <= set(program.classes)
+
+
+@needs_arm_gcc
+def test_arduino_sources_link_with_the_flags_of_the_nano_core(tmp_path):
+    write_arduino(small_program(), tmp_path, "fused", "m")
+    gcc = ["arm-none-eabi-gcc", "-c", "-mcpu=cortex-m4", "-mfpu=fpv4-sp-d16", "-Isrc"]
+    subprocess.run([*gcc, "-x", "assembler-with-cpp", "src/m_kernels.S"], cwd=tmp_path, check=True)
+    c_flags = ["-mthumb", "-mfloat-abi=softfp", "-Os", "-std=gnu11"]
+    subprocess.run([*gcc, *c_flags, *tmp_path.glob("src/*.c")], cwd=tmp_path, check=True)
+    link = ["arm-none-eabi-ld", "-r", *tmp_path.glob("*.o"), "-o", "all.elf"]
+    subprocess.run(link, cwd=tmp_path, check=True)
+    symbols = subprocess.run(
+        ["arm-none-eabi-nm", tmp_path / "all.elf"], capture_output=True, text=True
+    ).stdout
+    assert " T m_conv1_m4" in symbols and " U m_" not in symbols
+
+
+def test_a_model_that_the_nano_cannot_feed_gets_no_sketch_for_it(tmp_path):
+    write_arduino(random_program(channels=9), tmp_path, "fused", "m")
+    assert [path.name for path in (tmp_path / "examples").iterdir()] == ["SelfTest"]
+
+
+@pytest.mark.parametrize("name", ["", "1st", "a-b", "a b", "a)\nmessage(", "é"])
+def test_a_name_that_is_no_identifier_is_refused(tmp_path, name):
+    with pytest.raises(HarError, match="cannot prefix C symbols"):
+        write_library(small_program(), tmp_path, "fused", name)
+
+
+def test_a_users_own_cmsis_nn_is_copied_with_its_notices(tmp_path):
+    source = "Source/NNSupportFunctions/arm_nn_mat_mult_nt_t_s8.c"
+    cmsis_nn.copy([source], tmp_path / "sdk", None)
+    with (tmp_path / "sdk" / source).open("a") as file:
+        file.write("/* own */")
+    write_library(small_program(), tmp_path / "out", "cmsis-nn", "m", tmp_path / "sdk")
+    copied = (tmp_path / "out/cmsis-nn" / source).read_text()
+    assert copied.endswith("/* own */") and "Apache-2.0" in copied
+    with pytest.raises(HarError, match="holds Include and Source"):
+        write_library(small_program(), tmp_path / "bad", "cmsis-nn", "m", tmp_path)

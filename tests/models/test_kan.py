@@ -1,0 +1,194 @@
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+import torch
+from scipy.interpolate import BSpline
+from torch import nn
+
+from har_cli import models
+from har_cli.errors import HarError
+from har_cli.models.augment import Augmenter
+from har_cli.models.kan import autograd, pruning, splines
+from har_cli.stages.quantize import lower
+from har_cli.stages.train import job_for
+from tests.programs import imu_recipe
+from tests.synthetic import QUICK, make_windows
+
+
+def fit(windows, family="kan", seed=0, **options):
+    kind = models.family(family)
+    return kind.fit(job_for(windows, seed), kind.parse_options(QUICK | options))
+
+
+@cache
+def trained(family="kan"):
+    more = {"widths": (24, 16), "learning_rate": 0.02} if family == "kan-dense" else {}
+    return fit(make_windows(), family, epochs=6, **more).model
+
+
+def accuracy(scores, windows):
+    return (scores.argmax(axis=1) == windows.y).mean()
+
+
+def test_the_basis_is_the_cubic_b_spline():
+    u = np.linspace(-3, 3, 50)
+    knots = -3 + 1.2 * np.arange(-3, 9)
+    expected = BSpline.design_matrix(u, knots, 3, extrapolate=True).toarray()
+    np.testing.assert_allclose(splines.basis(torch.tensor(u), 8), expected, atol=1e-5)
+
+
+def test_the_papers_splines_start_at_the_identity_with_no_roughness():
+    kind = models.family("kan-dense")
+    for layer in kind(imu_recipe(), ("a", "b"), kind.parse_options({})).network.layers:
+        table = layer.splines.table().detach()
+        np.testing.assert_allclose(table[0], np.linspace(-3, 3, table.shape[1]), atol=1e-5)
+        assert splines.roughness(layer.splines.theta) < 1e-8
+    assert splines.roughness(torch.tensor([[0.0, 0, 1, 0]])) == 1 + 4
+
+
+@pytest.mark.parametrize("mode", ["none", "train", "eval"])
+@pytest.mark.parametrize(("kernel", "stride"), [(4, 4), (3, 2), (2, 3), (13, 13), (1, 1)])
+def test_the_compiled_layer_has_torchs_values_and_gradients(mode, kernel, stride):
+    torch.manual_seed(0)
+    x, weight, bias, table = (
+        torch.randn(shape, requires_grad=True) for shape in ((7, 13, 3), (5, kernel * 3), (5,), (5, 9))
+    )
+    norms = [nn.BatchNorm1d(5).train(mode == "train") for _ in range(2)]
+    for norm in norms:
+        nn.init.constant_(norm.weight, 1.7)
+    ours = autograd.activate(
+        autograd.mix(x, weight, bias, stride), table, None if mode == "none" else norms[0]
+    )
+
+    u = nn.functional.conv1d(x.mT, weight.view(5, kernel, 3).mT, bias, stride)
+    place = ((u if mode == "none" else norms[1](u)).mT.clamp(-3, 3 - autograd.INPUT_STEP) + 3) * 8 / 6
+    cell, neuron = place.long(), torch.arange(5)
+    plain = torch.lerp(table[neuron, cell], table[neuron, cell + 1], place - cell)
+
+    torch.testing.assert_close(ours, plain, atol=1e-4, rtol=1e-4)
+    direction = torch.randn_like(plain)
+    gradients = [
+        torch.autograd.grad(
+            y, [x, weight, bias, table, *norm.parameters()], direction, materialize_grads=True
+        )
+        for y, norm in zip((ours, plain), norms, strict=True)
+    ]
+    torch.testing.assert_close(*gradients, atol=2e-3, rtol=1e-3)
+    torch.testing.assert_close(norms[0].running_var, norms[1].running_var)
+
+
+@pytest.mark.parametrize("family", ["kan", "kan-dense"])
+def test_it_learns_and_the_integer_scores_follow_the_float_ones(family):
+    model, windows = trained(family), make_windows()
+    test = windows.part("test")
+    program = lower(model, windows.part("train"))
+    real, whole = model.scores(test.x), program.run(program.counts(test.x))
+    assert accuracy(real, test) > 0.9
+    assert (real.argmax(axis=1) == whole.argmax(axis=1)).mean() > 0.98
+    inside = np.abs(whole) < 127
+    assert np.corrcoef(real[inside], whole[inside])[0, 1] > 0.998
+
+
+@pytest.mark.parametrize("family", ["kan", "kan-dense"])
+def test_a_huge_input_acts_like_one_at_the_calibrated_limit(family):
+    model = trained(family)
+    program = lower(model, make_windows().part("train"))
+    square = np.where(np.arange(32) % 2, 1, -1)[None, :, None] * np.ones(6)
+    np.testing.assert_array_equal(*(program.run(program.counts(size * square)) for size in (7.0, 7.9)))
+
+
+def test_the_seed_alone_decides_the_weights():
+    x = make_windows().x
+    first, again, other = (fit(make_windows(), seed=seed, epochs=1).model.scores(x) for seed in (1, 1, 2))
+    assert (first == again).all() and (first != other).any()
+
+
+def test_channels_a_thousand_times_apart_train_like_equal_ones():
+    windows = make_windows()
+    scaled = replace(windows, x=windows.x * np.float32([1e3, 1, 1e-3, 1, 1e3, 1e-3]))
+    test = scaled.part("test")
+    assert accuracy(fit(scaled).model.scores(test.x), test) > 0.95
+
+
+@pytest.mark.parametrize(("window", "channels"), [(1, 1), (3, 2), (9, 7)])
+def test_tiny_windows_and_dead_channels_still_lower(window, channels):
+    windows = make_windows(window=window, channels=channels)
+    windows.x[:, :, -1] = 0
+    model = fit(windows, epochs=1).model
+    program = lower(model, windows.part("train"))
+    assert np.isfinite(model.scores(windows.x)).all()
+    assert program.run(program.counts(windows.x)).shape == (len(windows), 3)
+
+
+def test_training_stops_early_and_keeps_the_best_epoch():
+    windows = make_windows()
+    misleading = replace(
+        windows, y=np.where(windows.split == 1, (windows.y + 1) % 3, windows.y).astype(np.int32)
+    )
+    result = fit(misleading, epochs=15, patience=1, label_smoothing=0)
+    losses, best = result.details["val_loss"], result.details["best_epoch"]
+    assert len(losses) == best + 1 < 15
+    val = misleading.part("val")
+    kept = nn.functional.cross_entropy(torch.tensor(result.model.scores(val.x)), torch.tensor(val.y).long())
+    assert kept.item() == pytest.approx(losses[best - 1])
+
+
+def test_pruning_takes_first_the_neurons_that_do_nothing():
+    windows = make_windows()
+    model = fit(windows).model
+    with torch.no_grad():
+        for layer in model.network.layers:
+            layer.splines.theta[::2] = 0.7
+    widths, state = pruning.prune(model.network, 0.5, windows.x)
+    smaller = type(model)(
+        model.recipe, model.classes, model.network.options.model_copy(update={"widths": widths})
+    )
+    smaller.network.load_state_dict(state)
+    assert widths == (4, 4, 4)
+    np.testing.assert_allclose(smaller.scores(windows.x), model.scores(windows.x), atol=1e-4)
+
+
+@pytest.mark.parametrize("family", ["kan", "kan-dense"])
+def test_fine_tuning_shrinks_the_program_and_keeps_it_accurate(family):
+    model, job, test = trained(family), job_for(make_windows(), 0), make_windows().part("test")
+    before = model.scores(test.x)
+    program = lower(model.fine_tuned(job, 0.25, True, 3), job.train)
+    assert program.multiply_accumulates < 0.8 * lower(model, job.train).multiply_accumulates
+    assert accuracy(program.run(program.counts(test.x)), test) > 0.9
+    assert (model.scores(test.x) == before).all()
+
+
+def test_quantisation_aware_training_sees_the_programs_rounding():
+    model, windows = trained("kan-dense"), make_windows()
+    program, grid = lower(model, windows), model.network.layers[-1].grid()
+    whole = program.trace(program.counts(windows.x))[program.operators[-2].name][:, 0]
+    errors = []
+    for model.network.rounding in (True, False):
+        steps = (model.network.latent(torch.tensor(windows.x)).detach() - grid.zero) / grid.step
+        errors.append(np.abs(steps.numpy() - whole).mean())
+    assert errors[0] < 0.8 * errors[1]
+
+
+def test_augmentation_turns_a_sites_sensors_together():
+    x = np.tile(np.random.default_rng(0).normal(size=(50, 8, 3)), 2).astype(np.float32)
+    turned = Augmenter(imu_recipe(8), x, 20, 0)(x, np.random.default_rng(1))
+    np.testing.assert_allclose(turned[..., :3], turned[..., 3:], atol=1e-5)
+    np.testing.assert_allclose(np.linalg.norm(turned, axis=2), np.linalg.norm(x, axis=2), atol=1e-5)
+    assert np.abs(turned - x).mean() > 0.1
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"l2": 1}, "--l2 does not apply"),
+        ({"epochs": 0}, "--epochs"),
+        ({"widths": "8,x"}, "--widths"),
+        ({"table_points": 20}, "--table-points.*17"),
+        ({"learning_rate": float("nan")}, "--learning-rate"),
+    ],
+)
+def test_a_bad_option_is_named(options, message):
+    with pytest.raises(HarError, match=message):
+        models.family("kan").parse_options(options)

@@ -1,0 +1,152 @@
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from har_cli import artifacts
+from har_cli.errors import HarError
+
+OUT = Path("out")
+
+
+def write(kind="model", out=None, value=1, **more):
+    with artifacts.create(kind, out, **more) as draft:
+        draft.save_array("x", np.array([value]))
+    return draft.artifact
+
+
+def value_in(path):
+    return artifacts.read(path).array("x")[0]
+
+
+def test_versions_count_up_and_are_not_reused():
+    assert [write().path, write().path] == [Path("artifacts/model/v1"), Path("artifacts/model/v2")]
+    shutil.rmtree("artifacts/model/v2")
+    assert write().path.name == "v3"
+
+
+def test_the_hash_follows_content_and_not_place_or_timings():
+    with artifacts.create("model", OUT) as draft:
+        draft.save_array("x", np.array([1]))
+        draft.run["fit_seconds"] = 3.2
+    assert draft.artifact.hash == write().hash
+    assert (
+        len({write(**change).hash for change in ({}, {"value": 2}, {"seed": 1}, {"options": {"a": 1}})}) == 4
+    )
+
+
+def test_the_default_input_is_the_last_written_and_never_an_older_one():
+    write(), write(out=OUT, value=2), write("windows")
+    assert artifacts.find(None, "model").path == OUT
+    shutil.rmtree(OUT)
+    with pytest.raises(HarError, match="is gone"):
+        artifacts.find(None, "model")
+    with pytest.raises(HarError, match="run `har quantize` first"):
+        artifacts.find(None, "program")
+
+
+@pytest.mark.parametrize("change", ["added", "edited", "other kind", "not an artifact"])
+def test_a_folder_with_someones_work_is_replaced_only_by_force(change):
+    write("windows" if change == "other kind" else "model", OUT)
+    if change == "not an artifact":
+        (OUT / "manifest.json").unlink()
+    elif change != "other kind":
+        (OUT / ("notes.txt" if change == "added" else "x.npy")).write_text("mine")
+    before = {path: path.read_bytes() for path in OUT.iterdir()}
+    with pytest.raises(HarError, match="--force"):
+        write(out=OUT, value=2)
+    assert {path: path.read_bytes() for path in OUT.iterdir()} == before
+    write(out=OUT, value=2, force=True)
+    assert value_in(OUT) == 2
+
+
+def test_a_projects_build_folder_is_no_edit():
+    with artifacts.create("firmware", OUT) as draft:
+        (draft.path / "CMakeLists.txt").write_text("")
+    (OUT / "build").mkdir()
+    (OUT / "build/firmware.elf").write_text("")
+    write("firmware", OUT)
+    assert value_in(OUT) == 1
+
+
+def test_even_force_spares_the_working_folder_and_the_input():
+    parent = write("windows", OUT / "windows")
+    for out in (Path(), Path(".."), OUT, parent.path):
+        with pytest.raises(HarError, match="would replace"):
+            write(out=out, force=True, parents=[parent])
+    assert value_in(parent.path) == 1
+
+
+def test_a_failed_stage_leaves_the_old_artifact_and_no_draft():
+    write(out=OUT)
+    with pytest.raises(OSError, match="No space"), artifacts.create("model", OUT) as draft:
+        draft.save_array("x", np.array([2]))
+        raise OSError("No space left on device")
+    assert value_in(OUT) == 1 and not list(Path().glob(".har-*"))
+
+
+WRITER = """
+import os, pathlib, sys
+from har_cli import artifacts
+calls, rename = int(sys.argv[2]), pathlib.Path.rename
+def dying(*arguments):
+    global calls
+    if (calls := calls - 1) == -1:
+        os._exit(9)
+    return rename(*arguments)
+pathlib.Path.rename = dying
+with artifacts.create("model", pathlib.Path(sys.argv[1]) if sys.argv[1] else None) as draft:
+    (draft.path / "new").write_text("new")
+"""
+
+
+@pytest.mark.parametrize(("renames", "survivor"), [(0, "x.npy"), (1, "x.npy"), (2, "new")])
+def test_a_kill_at_any_step_of_the_swap_leaves_the_old_or_the_new(renames, survivor):
+    write(out=OUT)
+    assert subprocess.run([sys.executable, "-c", WRITER, OUT, str(renames)]).returncode == 9
+    found = artifacts.find(None, "model")
+    assert list(found.manifest.files) == [survivor] and found.is_intact(survivor)
+    write(out=OUT, value=3)
+    assert value_in(OUT) == 3 and not list(Path().glob(".har-*"))
+
+
+def test_runs_at_the_same_time_get_a_version_each():
+    runs = [subprocess.Popen([sys.executable, "-c", WRITER, "", "-1"]) for _ in range(5)]
+    assert [run.wait() for run in runs] == [0] * 5
+    assert sorted(entry.path.name for entry in artifacts.written_here()) == ["v1", "v2", "v3", "v4", "v5"]
+
+
+@pytest.mark.parametrize(
+    ("name", "damage", "message"),
+    [
+        ("x.npy", lambda data: data[:-1], "has changed"),
+        ("manifest.json", lambda data: data[:50], "damaged"),
+        ("manifest.json", lambda data: b"[]", "damaged"),
+        ("manifest.json", lambda data: data.replace(b'"seed": null', b'"seed": 4'), "was edited"),
+        ("manifest.json", lambda data: json.dumps({"format": 99}).encode(), "Upgrade har"),
+    ],
+)
+def test_damage_is_never_read_as_whole(name, damage, message):
+    write(out=OUT)
+    (OUT / name).write_bytes(damage((OUT / name).read_bytes()))
+    with pytest.raises(HarError, match=message):
+        value_in(OUT)
+
+
+def test_a_parent_is_found_after_a_joint_move_and_checked_by_hash():
+    parent = write("windows", Path("a/windows"))
+    write(out=Path("a/model"), parents=[parent])
+    Path("a").rename("b")
+    child = artifacts.read(Path("b/model"))
+    assert child.parent("windows").hash == parent.hash
+    Path("b/windows").rename("moved")
+    with pytest.raises(HarError, match="--data"):
+        child.parent("windows")
+    assert child.parent("windows", Path("moved")).hash == parent.hash
+    write("windows", Path("b/windows"), value=2)
+    with pytest.raises(HarError, match="is not the windows artifact"):
+        child.parent("windows")

@@ -1,0 +1,56 @@
+"""The built wheel, installed away from the checkout, runs the whole chain on a user's recordings."""
+
+import json
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).parents[1]
+
+
+def write_recordings(path):
+    rng, time = np.random.default_rng(0), np.arange(600) / 50
+    lines = ["time,subject,label,acc_x (g),acc_y (g),acc_z (g)"]
+    for person in range(4):
+        for take, (label, hertz) in enumerate((("slow", 1), ("quick", 5))):
+            x = (
+                rng.normal(0, 0.02, (600, 3))
+                + np.outer(np.sin(2 * np.pi * hertz * time), [0.5, 0.2, 0])
+                + [0, 0, 1]
+            )
+            lines += [
+                f"{t + 20 * take:.2f},{person},{label},{a:.4f},{b:.4f},{c:.4f}"
+                for t, (a, b, c) in zip(time, x, strict=True)
+            ]
+    path.write_text("\n".join(lines))
+
+
+def test_the_installed_wheel_runs_the_chain(tmp_path):
+    home = tmp_path / "a folder with spaces"
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path / "dist", ROOT]
+    subprocess.run(build, check=True)
+    venv.create(home / "env")
+    paths = sysconfig.get_paths(vars={"base": home / "env", "platbase": home / "env"})
+    # Dependencies are borrowed from this environment. Its editable har is not: that needs its own .pth file.
+    (Path(paths["purelib"]) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    python, (wheel,) = Path(paths["scripts"]) / "python", (tmp_path / "dist").iterdir()
+    install = ["install", "--quiet", "--no-deps", "--no-index", "--ignore-installed", wheel]
+    subprocess.run([sys.executable, "-m", "pip", "--python", python, *install], check=True)
+    where = [python, "-c", "from har_cli import paths; print(paths.FIRMWARE)"]
+    assert subprocess.check_output(where, cwd=home, text=True).startswith(str(home))
+
+    def har(*arguments):
+        return json.loads(subprocess.check_output([python.with_name("har"), *arguments, "--json"], cwd=home))
+
+    write_recordings(home / "my recordings.csv")
+    har("preprocess", "my recordings.csv", "--window", "32")
+    har("train", "--epochs", "3")
+    integer = har("quantize")
+    assert (home / har("export")["elf"]).is_file()
+    result = har("bench")
+    assert result["mismatches"] == 0 and result["cycles_source"] == "modelled"
+    assert result["accuracy"] == integer["test"]["accuracy"] > 0.9
