@@ -10,7 +10,7 @@ CLASSES = ("still", "sway [x]", 'shake "y"')
 QUICK = {"epochs": 3, "widths": (8, 8, 8), "batch_size": 32}  # a kan that trains in under a second
 
 
-def make_windows(count=360, window=32, channels=6, classes=CLASSES, seed=0):
+def make_windows(count=360, window=32, channels=6, classes=CLASSES, seed=0, phases=7.0):
     """Six people: the first four train, the fifth validates and the sixth tests."""
     rng = np.random.default_rng(seed)
     y = (np.arange(count) % len(classes)).astype(np.int32)
@@ -18,7 +18,7 @@ def make_windows(count=360, window=32, channels=6, classes=CLASSES, seed=0):
     x = rng.normal(0, 0.02, (count, window, channels))
     x[:, :, min(2, channels - 1)] += 1
     for index in np.flatnonzero(y):
-        wave = np.sin(0.35 * y[index] * np.arange(window) + rng.uniform(0, 7))
+        wave = np.sin(0.35 * y[index] * np.arange(window) + rng.uniform(0, phases))
         x[index, :, (y[index] - 1) % channels] += rng.uniform(0.3, 0.6) * wave
     recipe = imu_recipe(window, channels)
     return Windows(

@@ -105,8 +105,8 @@ def show(
     if "confusion" in (test := manifest.metrics.get("test", {})):
         parts += [scores.by_class(test), scores.confusion(test)]
     if result.lineage:
-        rows = [(a.kind, a.path, a.hash[:8], a.state) for a in result.lineage]
-        parts.append(table("Made from", ("Kind", "Path", "Hash", "State"), rows, text=range(4)))
+        parents = [(a.kind, a.path, a.hash[:8], a.state) for a in result.lineage]
+        parts.append(table("Made from", ("Kind", "Path", "Hash", "State"), parents, text=range(4)))
     print_tables(*parts)
 
 

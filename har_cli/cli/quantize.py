@@ -28,7 +28,8 @@ def _parse_scales(text: str | None) -> dict[str, float]:
             scales[name.strip()] = float(numerator) / float(denominator or 1)
         except (ValueError, ZeroDivisionError):
             raise HarError(
-                f"--input-scale cannot read {item!r}. Name a channel or sensor, and its units a count: acc=4/32768."
+                f"--input-scale cannot read {item!r}. Name a channel or sensor, "
+                "and its units a count: acc=4/32768."
             ) from None
     return scales
 
@@ -75,7 +76,7 @@ def quantize(
         str | None,
         typer.Option(
             metavar="NAME=X,…",
-            help="Units a count by channel or sensor, such as acc=4/32768. Default: ±8 g and ±2000°/s in int16.",
+            help="Units a count by channel or sensor, as in acc=4/32768. Default: ±8 g and ±2000°/s.",
         ),
     ] = None,
     smooth: Annotated[

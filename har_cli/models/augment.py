@@ -35,7 +35,7 @@ class Augmenter:
     def __init__(
         self, recipe: Recipe, x: np.ndarray, rotation_degrees: float, gain: float, stretch: float = 0.0
     ) -> None:
-        """`x` holds the training windows; the angle about each axis, gain and stretch are standard deviations."""
+        """`x` holds the training windows. The other three are standard deviations, the angle's an axis."""
         self.rotation = np.radians(rotation_degrees)
         self.gain, self.stretch = gain, stretch
         size = np.sqrt(np.einsum("ntc,ntc->c", x, x, dtype=np.float64))

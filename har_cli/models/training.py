@@ -41,7 +41,7 @@ class Network(nn.Module):
     def penalty(self) -> Tensor:
         return torch.zeros(())
 
-    def decayed(self) -> list[nn.Parameter]:
+    def decayed(self) -> list[Tensor]:
         return [parameter for parameter in self.parameters() if parameter.dim() > 1]
 
     def loss(self, x: Tensor, y: Tensor, label_smoothing: float) -> Tensor:

@@ -38,7 +38,7 @@ def input_scales(recipe: Recipe, x: np.ndarray, chosen: Mapping[str, float]) -> 
             guessed.append(channel.name)
     if guessed:
         log.info(
-            "No sensor range is known for %s, so a count's size leaves room for four times the training data. "
+            "No sensor range is known for %s, so full scale is at least four times the training data's. "
             "--input-scale sets your sensor's.",
             ", ".join(guessed),
         )

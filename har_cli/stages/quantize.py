@@ -50,7 +50,7 @@ def lower(
     for index in np.flatnonzero(clipped > _NOTABLE_CLIPPING):
         channel = recipe.channels[index]
         log.warning(
-            "%.0f%% of %s lies beyond the sensor's ±%.4g %s, and saturates. --input-scale sets another range.",
+            "%.0f%% of %s lies beyond the sensor's ±%.4g %s, and saturates. See --input-scale.",
             *(100 * clipped[index], channel.name, 32768 * channel_scales[index], channel.unit),
         )
     return Program(
@@ -71,7 +71,7 @@ def quantize(
     out: Path | None = None,
     force: bool = False,
 ) -> Quantized:
-    """`prune` and `qat` each fine-tune for `epochs`. `input_scale` gives units a count by channel or sensor."""
+    """`prune` and `qat` each fine-tune for `epochs`. `input_scale`: units a count, by channel or sensor."""
     if not 0 <= prune < 1:
         raise HarError(f"--prune {prune} is not a fraction from 0 to below 1. For a quarter, give 0.25.")
     if not 1 <= smooth <= MAX_SMOOTHING:

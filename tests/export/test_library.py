@@ -72,7 +72,7 @@ static struct { void begin(int) {} void println(const char *text) { puts(text); 
 struct Sensor {
   int begin() { return 1; }
   int accelerationAvailable() { return (int32_t)(now_us - ready_us) >= 0; }
-  int readAcceleration(float &x, float &y, float &z) { x = 0.5f, y = -100, z = 1, ready_us += 10000; return 1; }
+  void readAcceleration(float &x, float &y, float &z) { x = 0.5f, y = -100, z = 1, ready_us += 10000; }
   int readGyroscope(float &x, float &y, float &z) { x = 1000, y = 0, z = -250; return 1; }
 };
 """

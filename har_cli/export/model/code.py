@@ -4,6 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from functools import singledispatch
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ import numpy as np
 from har_cli.errors import HarError
 from har_cli.export.model.text import c_call, c_type, c_values
 from har_cli.program import Program, arena
+from har_cli.program.conv import Conv
+from har_cli.program.frontend import Compand
 from har_cli.program.operator import INPUT, Operator
 
 
@@ -18,10 +21,35 @@ class Step(NamedTuple):
     name: str
     comment: str
     body: str
+    halved: bool = False  # it takes `half`, 0 or 1, and runs once for each
 
     @property
     def reads_window(self) -> bool:
         return re.search(rf"\b{INPUT}\b", self.body) is not None
+
+
+class Halves(NamedTuple):
+    """The companded window is the largest tensor. Made and used half at a time, it needs half the RAM."""
+
+    compand: str
+    conv: str
+    rows: int  # companded rows in a half
+    positions: int  # the layer's positions in a half
+    second: int  # the position at which the second half begins
+    stride: int
+
+    @classmethod
+    def of(cls, program: Program) -> "Halves | None":
+        """Where a layer follows the compander, is its only reader, and is long enough to lose little."""
+        for compand, conv in pairwise(program.operators):
+            readers = [op for op in program.operators if compand.name in op.inputs]
+            if isinstance(compand, Compand) and isinstance(conv, Conv) and readers == [conv]:
+                positions = program.tensors[conv.name].time
+                half = -(-positions // 2)
+                rows = (half - 1) * conv.stride + conv.weight.shape[1]
+                if positions >= 16:
+                    return cls(compand.name, conv.name, rows, half, positions - half, conv.stride)
+        return None
 
 
 class Code:
@@ -29,7 +57,10 @@ class Code:
 
     def __init__(self, program: Program, kernels: str, prefix: str) -> None:
         self.program, self.kernels, self.prefix = program, kernels, prefix
-        self.tensors = program.tensors
+        self.tensors = dict(program.tensors)
+        self.halves = Halves.of(program) if kernels == "fused" else None
+        if halves := self.halves:
+            self.tensors[halves.compand] = self.tensors[halves.compand]._replace(time=halves.rows)
         self.includes = ["har_arith.h", "har_target.h"]
         self.constants: list[str] = []
         self.constant_bytes = 0
@@ -55,7 +86,12 @@ class Code:
         for first, operator in enumerate(operators):
             readers = [step for step, other in enumerate(operators) if operator.name in other.inputs]
             size = self.tensors[operator.name].size * self.storage(operator.name).itemsize
-            yield arena.Buffer(operator.name, size, first, max(readers, default=len(operators)))
+            last = max(readers, default=len(operators))
+            if self.halves and last < len(operators) and operators[last].name == self.halves.compand:
+                last += 1  # the second half reads it after the first has been through the layer
+            if self.halves and operator.name == self.halves.conv:
+                first -= 1
+            yield arena.Buffer(operator.name, size, first, last)
 
     def pointer(self, tensor: str) -> str:
         """A C expression for the tensor's first element."""
@@ -88,7 +124,7 @@ class Code:
         return lines
 
     def include(self, header: str) -> None:
-        """A header of `firmware/runtime`, which is copied with those it includes, or of CMSIS-NN."""
+        """A header of CMSIS-NN, or of `firmware/runtime`, which is copied with those it includes."""
         if header not in self.includes:
             self.includes.append(header)
 
@@ -130,7 +166,7 @@ class Code:
 
     def step(self, name: str, comment: str, *statements: str) -> None:
         body = textwrap.indent("\n".join(statements), "    ", lambda line: not line.startswith("#"))
-        self.steps.append(Step(name, comment, body))
+        self.steps.append(Step(name, comment, body, bool(self.halves and name in self.halves[:2])))
 
 
 @singledispatch

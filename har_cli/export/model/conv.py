@@ -88,6 +88,8 @@ def _fused(op: Conv, code: Code, comment: str) -> None:
     positions, taps, hop = code.tensors[op.name].time, kernel * depth, op.stride * depth
     points, bits = (0, 0) if op.table is None else (op.table.shape[1], segment_bits(op.table))
     x, y = code.pointer(op.inputs[0]), code.pointer(op.name)
+    if code.halves and code.halves.conv == op.name:
+        positions, y = code.halves.positions, f"{y} + half * {code.halves.second * channels}"
     code.include("har_conv.h")
     pairs = _define_pairs(op, code)
 

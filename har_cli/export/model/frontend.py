@@ -25,6 +25,8 @@ def _mean(op: Mean, code: Code) -> None:
 def _compand(op: Compand, code: Code) -> None:
     _, time, channels = code.tensors[op.name]
     x, mean, y = map(code.pointer, (*op.inputs, op.name))
+    if code.halves and code.halves.compand == op.name:
+        x += f" + half * {code.halves.second * code.halves.stride * channels}"
     code.include("har_frontend.h")
     code.define(
         f"static const HAR_COMPANDER({channels}) {op.name} = {{\n"

@@ -81,7 +81,10 @@ class _Mix(torch.autograd.Function):
 
 
 def mix(x: Tensor, weight: Tensor, bias: Tensor, stride: int) -> Tensor:
-    """Eq. 11 along time: x [window, time, input] and weight [neuron, kernel × input] to [neuron, window, position]."""
+    """Eq. 11 along time, giving [neuron, window, position].
+
+    x is [window, time, input], and weight [neuron, kernel × input].
+    """
     return _Mix.apply(x, weight, bias, stride)
 
 
@@ -106,7 +109,10 @@ def _moments(u: np.ndarray, running_mean: np.ndarray, running_var: np.ndarray, m
 def _look_up(
     u: np.ndarray, mean: np.ndarray, gain: np.ndarray, offset: np.ndarray, table: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The splines at (u - mean) × gain + offset, transposed; and where that is in the table, negative if outside."""
+    """The splines at (u - mean) × gain + offset, transposed.
+
+    Also each one's place in the table, or -1 - place for one that was clamped.
+    """
     count, per_unit = u.shape[1], _F((table.shape[1] - 1) / (2 * LIMIT))
     last = _F((2 * LIMIT - INPUT_STEP) * per_unit)
     y, places = np.empty((count, len(u)), _F), np.empty_like(u)

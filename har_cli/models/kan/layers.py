@@ -146,7 +146,8 @@ class Layer(nn.Module):
 
     def _folded(self, grid: Grid) -> tuple[Tensor, Tensor]:
         """The real weights and bias on the input's integers, with batch normalisation folded in."""
-        weight, bias = self.mix.weight, self.mix.bias
+        weight: Tensor = self.mix.weight
+        bias: Tensor = self.mix.bias
         if self.norm:
             assert self.norm.running_mean is not None and self.norm.running_var is not None
             gain = self.norm.weight / (self.norm.running_var + self.norm.eps).sqrt()

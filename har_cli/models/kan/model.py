@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -28,14 +27,12 @@ def _sample(x: np.ndarray) -> np.ndarray:
 class Kan(Model):
     name = "kan"
     Options: ClassVar[type[SplineOptions]] = TemporalOptions
-    architecture: ClassVar[Callable[[Recipe, int, Any], KanNetwork]] = TemporalNetwork
+    architecture: ClassVar[type[TemporalNetwork | DenseNetwork]] = TemporalNetwork
 
-    def __init__(
-        self, recipe: Recipe, classes: tuple[str, ...], options: SplineOptions, seed: int = 0
-    ) -> None:
+    def __init__(self, recipe: Recipe, classes: tuple[str, ...], options: Any, seed: int = 0) -> None:
         self.recipe, self.classes = recipe, classes
         with repeatable(seed):
-            self.network = type(self).architecture(recipe, len(classes), options).eval()
+            self.network: KanNetwork = self.architecture(recipe, len(classes), options).eval()
 
     @classmethod
     def fit(cls, job: Job, options: SplineOptions) -> Fit:

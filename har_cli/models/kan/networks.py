@@ -71,7 +71,7 @@ class KanNetwork(Network):
         theta = torch.cat([layer.splines.theta for layer in self.layers if layer.splines])
         return self.options.smoothness * roughness(theta)
 
-    def decayed(self) -> list[nn.Parameter]:
+    def decayed(self) -> list[Tensor]:
         return [layer.mix.weight for layer in (*self.layers, self.head)]
 
 

@@ -36,7 +36,7 @@ def prune(network: KanNetwork, fraction: float, x: np.ndarray) -> tuple[tuple[in
     for index, (mean, spread) in enumerate(_output_moments(network, x)):
         reader, neurons = network.get_submodule(readers[index]), len(mean)
         weight_key, bias_key = f"{readers[index]}.mix.weight", f"{readers[index]}.mix.bias"
-        weight = state[weight_key].view(len(state[weight_key]), reader.kernel, -1)  # type: ignore[arg-type]
+        weight = state[weight_key].view(len(state[weight_key]), reader.kernel, -1)
         influence = spread * weight[:, :, :neurons].square().sum(dim=(0, 1)).sqrt()
         width = min(neurons, max(2, 2 * round(neurons * (1 - fraction) / 2)))
         order = influence.argsort(descending=True, stable=True)
