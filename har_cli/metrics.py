@@ -12,7 +12,7 @@ def confusion(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndar
     return np.bincount(cells, minlength=classes * classes).reshape(classes, classes)
 
 
-def _per_class(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def per_class(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Precision, recall and F1; 0 where undefined."""
     hits, true, said = np.diag(matrix), matrix.sum(axis=1), matrix.sum(axis=0)
     return hits / np.maximum(said, 1), hits / np.maximum(true, 1), 2 * hits / np.maximum(true + said, 1)
@@ -20,7 +20,7 @@ def _per_class(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 def summary(matrix: np.ndarray) -> dict[str, float]:
     """Macro averages cover the classes that occur or were predicted, as scikit-learn's do."""
-    precision, recall, f1 = _per_class(matrix)
+    precision, recall, f1 = per_class(matrix)
     true = matrix.sum(axis=1)
     involved = true + matrix.sum(axis=0) > 0
     accuracy = float(np.trace(matrix) / true.sum())
@@ -60,7 +60,7 @@ def evaluate(
         "windows": len(truth),
         "per_class": {
             name: {"precision": float(p), "recall": float(r), "f1": float(f), "windows": int(n)}
-            for name, p, r, f, n in zip(classes, *_per_class(matrix), matrix.sum(axis=1), strict=True)
+            for name, p, r, f, n in zip(classes, *per_class(matrix), matrix.sum(axis=1), strict=True)
         },
         "per_subject": per_subject,
         "confusion": matrix.tolist(),
