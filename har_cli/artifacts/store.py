@@ -132,18 +132,21 @@ def create(
     seed: int | None = None,
     parents: Sequence[Artifact] = (),
     inherit_from: Artifact | None = None,
+    roles: Mapping[str, Artifact] | None = None,
     listed: bool = True,
 ) -> Iterator[Draft]:
     """Write an artifact to `out`, or to the next `artifacts/<kind>/v<N>`. An error leaves nothing behind.
 
     `inherit_from` is a parent whose own parents are recorded too, present or not, so that a late stage
-    reaches the windows in one step. `listed=False` keeps it out of the working folder's history.
+    reaches the windows in one step. `roles` names further parents, where there are several of one kind.
+    `listed=False` keeps it out of the working folder's history.
     """
     check_destination(kind, out, force)
     links = {}
     if inherit_from:
         links = {k: (inherit_from.parent_path(k), p.hash) for k, p in inherit_from.manifest.parents.items()}
-    links |= {parent.kind: (parent.path.resolve(), parent.hash) for parent in parents}
+    named = {parent.kind: parent for parent in parents} | dict(roles or {})
+    links |= {role: (parent.path.resolve(), parent.hash) for role, parent in named.items()}
     for path, _ in links.values():
         if out and path.is_relative_to(out.resolve()):
             raise HarError(

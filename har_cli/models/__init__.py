@@ -13,6 +13,7 @@ FAMILIES = {
     "kan": "har_cli.models.kan.model:Kan",
     "kan-dense": "har_cli.models.kan.model:DenseKan",
     "tsetlin": "har_cli.models.tsetlin.model:Tsetlin",
+    "ikan": "har_cli.models.ikan.model:TaskModel",
 }
 
 

@@ -12,9 +12,9 @@ import numpy as np
 import safetensors.numpy
 from numpy.lib.stride_tricks import sliding_window_view
 
-from har_cli.artifacts import Artifact, Draft
+from har_cli.artifacts import Artifact, Draft, one_task
 from har_cli.data.recipe import Recipe
-from har_cli.program import conv, frontend, stream, tsetlin  # noqa: F401  (importing an operator registers it)
+from har_cli.program import attention, conv, edges, frontend, stream, tsetlin  # noqa: F401  (registers them)
 from har_cli.program.arithmetic import saturate
 from har_cli.program.operator import INPUT, Operator, Tensor
 
@@ -128,6 +128,7 @@ class Program:
     @classmethod
     def load(cls, artifact: Artifact) -> Program:
         """From a program artifact, or from firmware, which carries a copy."""
+        artifact = one_task(artifact)
         stored = artifact.file("program.json").read_bytes(), artifact.file("program.safetensors").read_bytes()
         description, arrays = json.loads(stored[0]), safetensors.numpy.load(stored[1])
         operators = []

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from har_cli.errors import HarError
+from har_cli.export.model import attention, conv, edges, frontend, tsetlin  # noqa: F401  (registers them)
 from har_cli.export.model import cmsis_nn as cmsis
-from har_cli.export.model import conv, frontend, tsetlin  # noqa: F401  (importing an emitter registers it)
 from har_cli.export.model.code import Code, emit
 from har_cli.export.model.text import render
 from har_cli.paths import FIRMWARE

@@ -1,0 +1,201 @@
+"""The paper's encoder (iKAN Figure 2), and its first training step under a two-layer classifier."""
+
+from __future__ import annotations
+
+import copy
+import math
+import time
+from typing import Self
+
+import numpy as np
+import safetensors.torch
+import torch
+from pydantic import BaseModel, Field
+from torch import Tensor, nn
+
+from har_cli.artifacts import Artifact, Draft
+from har_cli.data.recipe import Recipe
+from har_cli.errors import HarError
+from har_cli.feedback import progress
+from har_cli.models.base import Fit, Job, Model
+from har_cli.models.ikan.descent import Descent
+from har_cli.models.kan.autograd import mix
+from har_cli.models.kan.layers import Grid, Layer, Standardiser
+from har_cli.models.training import evaluate, repeatable
+from har_cli.program.attention import Attend, ChannelConv
+from har_cli.program.conv import Conv
+from har_cli.program.operator import INPUT, Operator
+
+FILTERS = 10  # F
+FEATURES = 2 * FILTERS
+_CONVOLUTIONS, _KERNEL, _STRIDE, _HIDDEN, _PATIENCE = 4, 3, 2, 128, 30
+_CALIBRATION_WINDOWS = 512
+_TANH_LIMIT, _TANH_POINTS = 4.0, 65
+
+
+class PaperOptions(BaseModel, frozen=True, extra="forbid"):
+    epochs: int = Field(100, ge=1)
+    learning_rate: float = Field(0.1, gt=0)
+
+
+class _Rectified(Layer):
+    """A layer under a ReLU. In integers, zero sits at -128, so saturation is the ReLU."""
+
+    peak: Tensor
+
+    def __init__(self, inputs: int, neurons: int, kernel: int, stride: int) -> None:
+        super().__init__(inputs, neurons, kernel, stride, None, normalise=True)
+        self.register_buffer("peak", torch.ones(()))
+
+    def forward(self, x: Tensor, grid: Grid | None = None) -> Tensor:
+        assert self.norm
+        u = mix(x, self.mix.weight, self.mix.bias, self.stride)
+        return self.norm(u.flatten(1)[None]).relu_().view_as(u).permute(1, 2, 0)
+
+    def grid(self) -> Grid:
+        step = torch.ones(self.mix.out_features) * self.peak / 255
+        return Grid(step, 128 * step)
+
+    def lowered(self, name: str, x: str, grid: Grid) -> Conv:
+        step = float(self.peak) / 255
+        return self.lower(name, x, grid, step, 128 * step)
+
+
+class PaperNetwork(nn.Module):
+    """Four convolutions within each channel, fusion across channels, and a weighted mean over time.
+
+    The paper gives no strides or activations. They follow TinyHAR, which its aggregation comes from.
+    """
+
+    low: Tensor  # [feature], over the training windows
+    span: Tensor
+
+    def __init__(self, recipe: Recipe, classes: int) -> None:
+        super().__init__()
+        self.standardiser = Standardiser(list(range(len(recipe.channels))))
+        layers, time = [], recipe.window
+        for index in range(_CONVOLUTIONS):
+            kernel = min(_KERNEL, time)
+            layers.append(_Rectified(FILTERS if index else 1, FILTERS, kernel, _STRIDE))
+            time = (time - kernel) // _STRIDE + 1
+        self.convolutions = nn.Sequential(*layers)
+        self.fusion = _Rectified(len(recipe.channels) * FILTERS, FEATURES, 1, 1)
+        self.key = Layer(FEATURES, FEATURES, 1, 1, None, normalise=False)
+        self.query = Layer(FEATURES, 1, 1, 1, None, normalise=False)
+        self.head = nn.Sequential(nn.Linear(FEATURES, _HIDDEN), nn.ReLU(), nn.Linear(_HIDDEN, classes))
+        self.register_buffer("low", torch.zeros(FEATURES))
+        self.register_buffer("span", torch.ones(FEATURES))
+
+    def _rectified(self) -> list[_Rectified]:
+        return [layer for layer in (*self.convolutions, self.fusion) if isinstance(layer, _Rectified)]
+
+    def latent(self, x: Tensor) -> Tensor:
+        count, time, channels = x.shape
+        y = self.convolutions(self.standardiser(x).transpose(1, 2).reshape(-1, time, 1))
+        y = self.fusion(y.reshape(count, channels, -1, FILTERS).transpose(1, 2).flatten(2))
+        return (self.query(self.key(y).tanh()).softmax(dim=1) * y).sum(dim=1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.head(self.latent(x))
+
+    def fit_ranges(self, x: np.ndarray) -> None:
+        """The features' range, for F_norm, and each layer's, for its int8 output."""
+        layers = self._rectified()
+        peaks: list[list[Tensor]] = [[] for _ in layers]
+        hooks = [
+            layer.register_forward_hook(lambda _, __, y, seen=seen: seen.append(y.amax(dim=(1, 2))))
+            for layer, seen in zip(layers, peaks, strict=True)
+        ]
+        evaluate(self.latent, x[:: -(-len(x) // _CALIBRATION_WINDOWS)])
+        for layer, hook, seen in zip(layers, hooks, peaks, strict=True):
+            hook.remove()
+            layer.peak = torch.cat(seen).quantile(0.99).clamp(min=1e-3)
+        low, high = torch.from_numpy(evaluate(self.latent, x)).aminmax(dim=0)
+        self.low, self.span = low, (high - low).maximum(self.fusion.grid().step)
+
+    def lower_latent(self, scales: np.ndarray) -> list[Operator]:
+        """Operators from counts to the features, with `low` at -127 and `low + span` at 127."""
+        channels, (*convolutions, fusion) = len(scales), self._rectified()
+        operators: list[Operator] = [self.standardiser.lower("standardise", INPUT, scales)]
+        grid = Grid(*(part[:1] for part in self.standardiser.grid()))
+        for index, layer in enumerate(convolutions):
+            one = layer.lowered(f"conv{index + 1}", operators[-1].name, grid)
+            operators.append(
+                ChannelConv(one.name, one.inputs, one.weight, one.bias, one.multiplier, one.stride)
+            )
+            grid = layer.grid()
+        operators.append(
+            fusion.lowered("fusion", operators[-1].name, Grid(*(p.repeat(channels) for p in grid)))
+        )
+
+        fused = fusion.grid()
+        key = self.key.lower("key", "fusion", fused, _TANH_LIMIT / 128)
+        tanh = np.rint(127 * np.tanh(np.linspace(-_TANH_LIMIT, _TANH_LIMIT, _TANH_POINTS))).astype(np.int8)
+        # No logit can lie further than this from the bias, since tanh is bounded.
+        step = max(float(self.query.mix.weight.detach().abs().sum()), 1.0) / 127
+        centre = float(self.query.mix.bias.detach())
+        gain = 254 * fused.step / self.span
+        offset = 254 * (fused.zero - self.low) / self.span - 127
+        return [
+            *operators,
+            Conv(**key.parameters() | {"table": np.tile(tanh, (FEATURES, 1))}),
+            self.query.lower("query", "key", Grid.symmetric(1.0, FEATURES), step, centre),
+            Attend.of("attend", "fusion", "query", step, gain.double().numpy(), offset.double().numpy()),
+        ]
+
+
+class PaperEncoder(Model):
+    name = "ikan-encoder"
+    Options = PaperOptions
+
+    def __init__(self, recipe: Recipe, classes: tuple[str, ...], seed: int = 0) -> None:
+        self.recipe, self.classes = recipe, classes
+        with repeatable(seed):
+            self.network = PaperNetwork(recipe, len(classes)).eval()
+
+    @classmethod
+    def fit(cls, job: Job, options: PaperOptions) -> Fit:
+        model, began = cls(job.train.recipe, job.train.classes, job.seed), time.perf_counter()
+        network = model.network
+        network.standardiser.calibrate(job.train.x[:: -(-len(job.train) // (4 * _CALIBRATION_WINDOWS))])
+        # The channels share their filters, so in integers they must share a scale.
+        network.standardiser.limit.fill_(float(network.standardiser.limit.max()))
+        x, y = torch.tensor(job.train.x), torch.tensor(job.train.y).long()
+        val_y = torch.tensor(job.val.y).long()
+        descent = Descent(network.parameters(), options.learning_rate, len(y))
+        best, lowest, best_state = 0, math.inf, None
+        with repeatable(job.seed), progress("Training", options.epochs) as advance:
+            for epoch in range(options.epochs):
+                network.train()
+                descent.epoch(lambda batch: nn.functional.cross_entropy(network(x[batch]), y[batch]))
+                loss = nn.functional.cross_entropy(
+                    torch.from_numpy(evaluate(network.eval(), job.val.x)), val_y
+                )
+                advance(1)
+                if loss < lowest:
+                    best, lowest, best_state = epoch, float(loss), copy.deepcopy(network.state_dict())
+                elif epoch - best >= _PATIENCE:
+                    break
+        if best_state is None:
+            raise HarError("Training diverged. Lower --learning-rate.")
+        network.load_state_dict(best_state)
+        network.fit_ranges(job.train.x)
+        return Fit(model, time.perf_counter() - began, {"best_epoch": best + 1})
+
+    def scores(self, x: np.ndarray) -> np.ndarray:
+        return evaluate(self.network, x)
+
+    @property
+    def parameters(self) -> int:
+        return sum(parameter.numel() for parameter in self.network.parameters())
+
+    def save(self, draft: Draft) -> None:
+        (draft.path / "weights.safetensors").write_bytes(safetensors.torch.save(self.network.state_dict()))
+
+    @classmethod
+    def load(cls, artifact: Artifact) -> Self:
+        model = cls(Recipe.model_validate(artifact.info["recipe"]), tuple(artifact.info["classes"]))
+        model.network.load_state_dict(
+            safetensors.torch.load(artifact.file("weights.safetensors").read_bytes())
+        )
+        return model

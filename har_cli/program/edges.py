@@ -1,0 +1,55 @@
+"""The edge-spline layer: every input reaches every output through a table of its own."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from har_cli.program.operator import Operator, Tensor
+
+
+def _hats(points: int) -> np.ndarray:
+    """The integer weight of each table entry at each int8 input: [256, points]. A row sums to the spacing."""
+    spacing = 256 // (points - 1)
+    return np.maximum(spacing - np.abs(np.arange(256)[:, None] - spacing * np.arange(points)), 0)
+
+
+@dataclass(frozen=True, eq=False)
+class EdgeSplines(Operator):
+    """One row of int8 to one row of int32: bias + Σ over inputs of a linearly interpolated table.
+
+    The interpolation is not divided by the entries' spacing, so nothing is rounded and nothing saturates.
+    """
+
+    table: np.ndarray  # int8 [input, 2**n + 1, output], n from 1 to 8; the points span -128 to 128
+    bias: np.ndarray  # int32 [output]
+
+    @classmethod
+    def of(cls, name: str, x: str, curves: np.ndarray, points: int) -> "EdgeSplines":
+        """From real `curves` [input, 256, output], at every int8 value, whose sums are class scores.
+
+        What all classes share at an input changes no ranking, and an edge's level can go into the bias.
+        Without either, the entries spend their eight bits on differences alone.
+        """
+        hats = _hats(points)
+        entries = np.linalg.pinv(hats / hats[0, 0]) @ curves
+        entries -= (entries.max(axis=2, keepdims=True) + entries.min(axis=2, keepdims=True)) / 2
+        level = (entries.max(axis=1, keepdims=True) + entries.min(axis=1, keepdims=True)) / 2
+        bias = level.sum(axis=(0, 1))
+        step = max(np.abs(entries - level).max() / 127, np.abs(bias).max() / 2**15, 1e-12)
+        table = np.rint((entries - level) / step).astype(np.int8)
+        return cls(name, (x,), table, np.rint(bias / step * hats[0, 0]).astype(np.int32))
+
+    @property
+    def bits(self) -> int:
+        """log2 of the input steps between two entries."""
+        return 9 - (self.table.shape[1] - 1).bit_length()
+
+    def run(self, *inputs: np.ndarray) -> np.ndarray:
+        (x,) = inputs
+        weights = _hats(self.table.shape[1]).astype(np.float64)[x[:, 0].astype(np.intp) + 128]
+        # Doubles hold these sums exactly, and BLAS has no integer product.
+        total = weights.reshape(len(x), -1) @ self.table.reshape(-1, len(self.bias))
+        return (total.astype(np.int32) + self.bias)[:, None]
+
+    def multiply_accumulates(self, output: Tensor) -> int:
+        return 2 * len(self.table) * len(self.bias)
