@@ -51,16 +51,20 @@ def _kmeans(values: np.ndarray, bins: int) -> np.ndarray:
     return (centres[1:] + centres[:-1]) / 2
 
 
-def fit_thresholds(values: np.ndarray, bins: int, binning: str) -> np.ndarray:
+def fit_thresholds(values: np.ndarray, bins: int, binning: str, kind: str = "raw") -> np.ndarray:
     """The `bins - 1` ascending thresholds of one signal."""
     values = np.sort(values, axis=None).astype(np.float64)
     if binning == "mean":
         return values.mean(keepdims=True)
     if binning == "uniform":
         return np.linspace(values[0], values[-1], bins + 1)[1:-1]
+    if binning == "quantile" and kind == "mean":
+        # Means crowd round a few postures, where quantiles would be close enough to tell wearers apart.
+        low, high = np.quantile(values, [0.005, 0.995])
+        return np.linspace(low, high, bins + 1)[1:-1]
     if binning == "kmeans":
         return _kmeans(values, bins)
-    return np.interp(np.arange(1, bins) / bins * (len(values) - 1), np.arange(len(values)), values)
+    return np.quantile(values, np.arange(1, bins) / bins)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,11 +81,13 @@ class Booleanizer:
         )
         if pool > recipe.window:
             raise HarError(f"--pool {pool} is longer than the window of {recipe.window} samples. Lower it.")
-        own = InputOptions(**options.model_dump(include=set(InputOptions.model_fields)) | {"pool": pool})
+        own = InputOptions.model_validate(
+            options.model_dump(include=set(InputOptions.model_fields)) | {"pool": pool}
+        )
         blank = cls(recipe, own, np.empty(0))
         sums = tsetlin.pooled(x[:: -(-len(x) * blank.steps // _FITTED_VALUES)], pool)
         thresholds = [
-            fit_thresholds(tsetlin.signal(kind, sums[..., channel]), own.bins, own.binning)
+            fit_thresholds(tsetlin.signal(kind, sums[..., channel]), own.bins, own.binning, kind)
             for kind, channel in blank.signals
         ]
         return cls(recipe, own, np.array(thresholds) / blank._gains)

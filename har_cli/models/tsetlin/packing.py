@@ -33,7 +33,7 @@ def _essential(include: np.ndarray, thermometer: bool) -> tuple[np.ndarray, np.n
         kept = np.stack([above, below], axis=1)
         kept[:, 0, :, :-1] &= ~above[..., 1:]
         kept[:, 1, :, 1:] &= ~below[..., :-1]
-        return kept, ~(above & below).any(axis=(1, 2))
+        return kept, ~np.any(above & below, axis=(1, 2))
     bins = true.sum(axis=-1, keepdims=True)  # in one bin is in no other
     possible = ~((bins > 1) | (true & false)).any(axis=(1, 2))
     return np.stack([true, false & (bins == 0)], axis=1), possible
@@ -108,7 +108,7 @@ def failing_first(clauses: Clauses, rows: np.ndarray) -> Clauses:
         for done in range(min(length - 1, _ORDERED_LITERALS)):
             windows = np.bitwise_count(np.bitwise_or.reduce(left, axis=1)).sum(axis=1)
             places = np.bitwise_count(left).reshape(len(left), -1).sum(axis=1)
-            best = np.argmin(windows + places / left.shape[1])
+            best = int(np.argmin(windows + places / left.shape[1]))
             own[[done, done + best]] = own[[done + best, done]]
             left[[0, best]] = left[[best, 0]]
             left = left[1:] & left[0]

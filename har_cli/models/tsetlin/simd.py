@@ -10,8 +10,10 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, models, overload, register_model
+from numba import extending, types
+from numba.extending import models, overload, register_model
+
+intrinsic: Callable[..., Any] = extending.intrinsic  # callers leave out the first argument
 
 BLOCK = 64  # bytes
 _WORD = ir.IntType(64)

@@ -1,0 +1,166 @@
+"""A Tsetlin machine's clauses as rules, in channel names and physical units."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+import numpy as np
+
+from har_cli.data.windows import Windows
+from har_cli.models.tsetlin import packing
+from har_cli.models.tsetlin.model import Tsetlin
+from har_cli.program.tsetlin import Clauses
+
+_MEASURED_WINDOWS = 4096
+_RANKING_WINDOWS = 512
+
+
+@dataclass(frozen=True)
+class Condition:
+    """above < signal ≤ at_most, or with `outside` its opposite, at every step from `from_s` to `to_s`."""
+
+    channel: str
+    signal: str
+    unit: str
+    above: float | None
+    at_most: float | None
+    outside: bool
+    from_s: float  # after the start of the patch
+    to_s: float
+
+    def __str__(self) -> str:
+        low, high = (None if bound is None else f"{bound:.3g}" for bound in (self.above, self.at_most))
+        if low and high:
+            test = f"{'outside' if self.outside else 'in'} ({low}, {high}]"
+        else:
+            test = f"> {low}" if low else f"≤ {high}"
+        when = (
+            f"at {self.from_s:.3g} s"
+            if self.from_s == self.to_s
+            else f"from {self.from_s:.3g} to {self.to_s:.3g} s"
+        )
+        words = self.signal * (self.signal != "raw"), test, self.unit, when * (self.signal != "mean")
+        return " ".join(filter(None, words))
+
+
+@dataclass(frozen=True)
+class Rule:
+    clause: int
+    label: str
+    weight: int
+    conditions: tuple[Condition, ...]  # by channel, the channel that the rule most depends on first
+    starts_s: tuple[float, float] | None  # where the patch must start, if not anywhere
+    fires_on_class: float  # the share of training windows of its class
+    fires_on_others: float
+
+    @property
+    def strength(self) -> float:
+        """How far it lifts its class's sum on that class, above its sum on the others."""
+        return self.weight * (self.fires_on_class - self.fires_on_others)
+
+    @property
+    def lines(self) -> list[str]:
+        lines = [
+            f"{channel}: {'; '.join(map(str, own))}"
+            for channel, own in groupby(self.conditions, key=lambda condition: condition.channel)
+        ]
+        if self.starts_s:
+            lines.append("the patch starts from {:.3g} to {:.3g} s".format(*self.starts_s))
+        return lines or ["always"]
+
+
+def decode(model: Tsetlin) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """For each literal: whether it is negated, its signal, its level, and its step in the patch."""
+    shape = model.booleanizer.shape
+    row, offset = np.divmod(model.clauses.literals.astype(np.int64), shape.row_bits)
+    negated, row = np.divmod(row, shape.rows)
+    return negated, *np.divmod(row, shape.levels), offset
+
+
+def _conditions(model: Tsetlin, literals: np.ndarray) -> list[Condition]:
+    """From rows of `decode`. Two bounds at one step become an interval, and equal tests at adjacent steps a
+    run."""
+    booleanizer = model.booleanizer
+    bounds: dict[tuple[int, int], list[float]] = defaultdict(lambda: [-math.inf, math.inf])
+    tests = []
+    for negated, signal, level, step in literals.tolist():
+        edges = [-math.inf, *booleanizer.thresholds[signal].tolist(), math.inf]
+        low, high = (
+            (edges[level + 1], math.inf) if booleanizer.shape.thermometer else edges[level : level + 2]
+        )
+        if negated and math.isfinite(low) and math.isfinite(high):
+            tests.append((signal, low, high, True, step))
+            continue
+        if negated:
+            low, high = (-math.inf, low) if math.isfinite(low) else (high, math.inf)
+        known = bounds[signal, step]
+        known[:] = max(known[0], low), min(known[1], high)
+    tests += [(signal, low, high, False, step) for (signal, step), (low, high) in bounds.items()]
+
+    conditions = []
+    runs = groupby(enumerate(sorted(tests)), key=lambda item: (item[1][:4], item[1][4] - item[0]))
+    for ((signal, low, high, outside), _), run in runs:
+        times = [round(test[4] * booleanizer.step_seconds, 6) for _, test in run]
+        kind, index = booleanizer.signals[signal]
+        channel = booleanizer.recipe.channels[index]
+        above, at_most = (bound if math.isfinite(bound) else None for bound in (low, high))
+        conditions.append(
+            Condition(channel.name, kind, channel.unit, above, at_most, outside, times[0], times[-1])
+        )
+    return conditions
+
+
+def _reliance(model: Tsetlin, channel: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """[clause, channel]: the share of windows on which the clause would fire without that channel's
+    literals."""
+    clauses: Clauses = model.clauses
+    clause = np.repeat(np.arange(len(clauses.lengths)), clauses.lengths)
+    shares = []
+    for index in range(len(model.recipe.channels)):
+        kept = channel != index
+        lengths = np.bincount(clause[kept], minlength=len(clauses.lengths))
+        shares.append(
+            replace(clauses, literals=clauses.literals[kept], lengths=lengths).fired(rows).mean(axis=1)
+        )
+    return np.stack(shares, axis=1)
+
+
+def rules(model: Tsetlin, train: Windows) -> list[Rule]:
+    """One for each clause, in the model's order."""
+    clauses, booleanizer = model.clauses, model.booleanizer
+    # Every class is measured, however rare.
+    each = _MEASURED_WINDOWS // len(model.classes) + 1
+    some = train.take(
+        np.concatenate([packing.sample(np.flatnonzero(train.y == k), each) for k in np.unique(train.y)])
+    )
+    rows = model.literal_rows(some.x)
+    fired, own = clauses.fired(rows), clauses.owner[:, None] == some.y
+    on_class, on_others = ((fired & part).sum(axis=1) / part.sum(axis=1).clip(min=1) for part in (own, ~own))
+    decoded = np.stack(decode(model), axis=1)
+    channel = np.array([index for _, index in booleanizer.signals])[decoded[:, 1]]
+    reliance = _reliance(model, channel, packing.sample(rows, _RANKING_WINDOWS))
+    place = {name: index for index, name in enumerate(model.recipe.names)}
+
+    found = []
+    for j, (start, length) in enumerate(zip(clauses.starts, clauses.lengths, strict=True)):
+        conditions = sorted(
+            _conditions(model, decoded[start : start + length]),
+            key=lambda c: (-reliance[j, place[c.channel]], place[c.channel], c.signal != "mean", c.from_s),
+        )
+        first, last = (
+            round(int(end[j]) * booleanizer.step_seconds, 6) for end in (clauses.first, clauses.last)
+        )
+        anywhere = clauses.last[j] - clauses.first[j] + 1 == clauses.positions
+        found.append(
+            Rule(
+                j,
+                model.classes[clauses.owner[j]],
+                int(clauses.weights[j]),
+                tuple(conditions),
+                None if anywhere else (first, last),
+                float(on_class[j]),
+                float(on_others[j]),
+            )
+        )
+    return found

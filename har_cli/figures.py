@@ -1,0 +1,25 @@
+"""Pictures: one way to open and save a Matplotlib figure, with no display and no global state."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@contextmanager
+def drawing(path: Path, width: float, height: float) -> Iterator[Figure]:
+    """A figure of this size in inches, saved to `path` when the block ends."""
+    import matplotlib as mpl
+    from matplotlib.figure import Figure
+
+    # Names are any text: a dollar sign starts no formula, and a glyph that the font lacks is no error.
+    with mpl.rc_context({"text.parse_math": False, "font.size": 9}), warnings.catch_warnings(action="ignore"):
+        figure = Figure(figsize=(width, height), layout="constrained")
+        yield figure
+        figure.savefig(path, dpi=100, metadata={"Software": None} if path.suffix == ".png" else None)

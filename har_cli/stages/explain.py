@@ -1,0 +1,88 @@
+"""`har explain`: what a model has learned, and why it answers as it does on one window."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from har_cli import artifacts, models
+from har_cli import explain as explainers
+from har_cli.artifacts import Artifact
+from har_cli.data.windows import SPLITS, Windows
+from har_cli.errors import HarError
+
+
+@dataclass(frozen=True)
+class Explained:
+    artifact: Artifact
+    window: dict[str, Any]  # which one was explained
+    summary: str
+    findings: dict[str, Any]
+
+
+def _class_indices(names: Sequence[str], classes: Sequence[str]) -> tuple[int, ...]:
+    found = []
+    for name in names:
+        matches = [k for k, own in enumerate(classes) if own == name] or [
+            k for k, own in enumerate(classes) if own.casefold() == name.casefold()
+        ]
+        if not matches:
+            raise HarError(f"There is no class {name!r}. Choose from: {', '.join(classes)}.")
+        found += matches
+    return tuple(dict.fromkeys(found))
+
+
+def explain(
+    source: Path | None = None,
+    *,
+    window: int | None = None,
+    split: str = "test",
+    classes: Sequence[str] | None = None,
+    top: int = 3,
+    data: Path | None = None,
+    out: Path | None = None,
+    force: bool = False,
+) -> Explained:
+    """`window` counts from 0 in `split`. The default is its first window of the first of `classes`."""
+    if split not in SPLITS:
+        raise HarError(f"There is no split {split!r}. Choose from: {', '.join(SPLITS)}.")
+    if top < 1:
+        raise HarError(f"--top {top} would show nothing. Give 1 or more.")
+    parent = artifacts.find(source, "model")
+    artifacts.check_destination("explanation", out, force)
+    if parent.info["family"] not in explainers.EXPLAINERS:
+        raise HarError(
+            f"{parent.path} is a {parent.info['family']} model, and `har explain` takes "
+            f"{' or '.join(explainers.EXPLAINERS)} models. Name one of those."
+        )
+    recorded = parent.parent("windows", data)
+    model = models.load(parent)
+    windows = Windows.load(recorded).select(model.recipe.names)
+    wanted = _class_indices(classes or model.classes, model.classes)
+    part = windows.part(split)
+    if window is None:
+        window = int((part.y == wanted[0]).argmax())
+    if not 0 <= window < len(part):
+        raise HarError(
+            f"There is no window {window}: the {split} split has 0 to {len(part) - 1}. Give one of those."
+        )
+    case = part.take(np.array([window]))
+    about = {
+        "split": split,
+        "index": window,
+        "subject": case.subjects[case.subject[0]],
+        "label": case.classes[case.y[0]],
+    }
+
+    options = {"window": window, "split": split, "classes": [model.classes[k] for k in wanted], "top": top}
+    with artifacts.create(
+        "explanation", out, force=force, options=options, parents=[parent, recorded]
+    ) as draft:
+        found = explainers.explain(
+            model, explainers.Request(windows.part("train"), case, wanted, top, draft.path)
+        )
+        draft.info.update(family=model.name, window=about, findings=found.findings)
+        draft.metrics["summary"] = found.summary
+    return Explained(draft.artifact, about, found.summary, found.findings)

@@ -1,0 +1,46 @@
+"""A sweep's picture: a bar for each setting, beside its F1 for each class."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from har_cli.figures import drawing
+from har_cli.sweep.ranking import Row
+
+_MOST_ROWS = 60
+_NAMES = {"accuracy": "Accuracy", "macro_f1": "Macro F1"}
+
+
+def plot(path: Path, ranked: Sequence[Row], metric: str) -> None:
+    rows = ranked[:_MOST_ROWS]
+    labels, classes = [row.setting.label for row in rows], list(rows[0].val["per_class"])
+    places = np.arange(len(rows))
+    widths = 4.5, 0.5 * len(classes) + 0.3
+    height = 0.26 * len(rows) + 1.2 + 0.05 * max(map(len, classes))
+    with drawing(path, sum(widths) + 0.075 * max(map(len, labels)) + 0.8, height) as figure:
+        bars, heat = figure.subplots(1, 2, sharey=True, width_ratios=widths)
+        values = 100 * np.array([row.val[metric] for row in rows])
+        spreads = [100 * (row.val[f"{metric}_std"] or 0) for row in rows]
+        bars.barh(
+            places, values, 0.75, xerr=spreads if any(spreads) else None, color="#9ecae1", label="validation"
+        )
+        for place, value in enumerate(values):
+            bars.text(1, place, f"{value:.1f}", va="center")
+        tested = [(100 * row.test[metric], place) for place, row in enumerate(rows) if row.test]
+        bars.scatter(*zip(*tested, strict=True), marker="D", s=16, color="#d95f02", label="test", zorder=3)
+        bars.set(xlim=(0, 100), yticks=places, yticklabels=labels)
+        bars.set_title(
+            f"{_NAMES[metric]}, %" + f" (the best {len(rows)} of {len(ranked)})" * (len(rows) < len(ranked))
+        )
+        bars.legend(loc="upper center", bbox_to_anchor=(0.5, 0), borderaxespad=2, ncols=2, frameon=False)
+
+        f1 = 100 * np.array([[row.val["per_class"][name]["f1"] for name in classes] for row in rows])
+        heat.imshow(f1, cmap="Blues", vmin=0, vmax=115, aspect="auto")
+        for (place, k), value in np.ndenumerate(f1):
+            heat.text(
+                k, place, f"{value:.0f}", ha="center", va="center", color="white" if value > 70 else "black"
+            )
+        heat.set_xticks(range(len(classes)), classes, rotation=40, ha="right")
+        heat.set_title("Validation F1 by class, %")
+        heat.tick_params(left=False)
