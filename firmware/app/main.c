@@ -30,7 +30,7 @@ __attribute__((noinline)) static void say_hello(void)
     hello.version = PROTOCOL_VERSION;
     hello.first_mode = FIRST_MODE;
 #if HAR_HAS_MODEL
-    hello.classes = HAR_CLASSES;
+    hello.classes = MOST_CLASSES;
     hello.batch = REPLAY_BATCH;
     for (uint32_t i = 0; i < sizeof hello.model_hash; i++) {
         hello.model_hash[i] = HAR_MODEL_HASH[i];
@@ -55,10 +55,20 @@ static uint8_t enter(uint32_t wanted)
                              HAR_HAS_MODEL * (1u << MODE_WINDOWS | 1u << MODE_STREAM) |
                              HAR_HAS_SENSOR * (1u << MODE_CAPTURE | 1u << FIRST_MODE);
 
+#ifdef HAR_TASKS
+    const uint32_t wanted_task = wanted >> 8;
+    if (wanted_task >= HAR_TASKS) {
+        return STATUS_UNSUPPORTED;
+    }
+    wanted &= 0xFF;
+#endif
     if (wanted > MODE_CAPTURE || !(offered >> wanted & 1)) {
         return STATUS_UNSUPPORTED;
     }
     mode = wanted;
+#ifdef HAR_TASKS
+    task = (har_task_t)wanted_task;
+#endif
 #if HAR_HAS_MODEL
     replay_start(mode, &reader);
 #endif

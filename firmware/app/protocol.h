@@ -8,7 +8,7 @@
 
 enum {
     REQUEST_HELLO = 1,    /* -> hello_t */
-    REQUEST_MODE = 2,     /* argument: the mode, which starts afresh -> argument: the one before */
+    REQUEST_MODE = 2,     /* argument: mode + 256 * task; starts afresh -> argument: the last mode */
     REQUEST_CLASSIFY = 3, /* a window -> result_t */
     REQUEST_PROFILE = 4,  /* a window -> the cycles of each step */
     REQUEST_PUSH = 5,     /* samples; argument: the first one's index -> progress_t */
@@ -36,7 +36,7 @@ typedef struct {
     uint32_t unique_id[3];
     uint32_t has_counter;
     uint32_t first_mode; /* the mode after a reset */
-    uint32_t classes;
+    uint32_t classes;    /* of the task with the most */
     uint32_t batch; /* most samples in one REQUEST_PUSH */
     uint32_t sensor_hz;
     uint32_t sensor_micro_g; /* a count; these three are 0 without a sensor */

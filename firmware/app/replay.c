@@ -4,18 +4,21 @@
 #include "har_config.h"
 #include "ina228.h"
 
-#define SAMPLE_BYTES (HAR_SENSOR_CHANNELS * sizeof(int16_t))
-#define WINDOW_BYTES (HAR_WINDOW * HAR_CHANNELS * sizeof(int16_t))
+#define SAMPLE_BYTES (TASK_SENSOR_CHANNELS * sizeof(int16_t))
+#define WINDOW_BYTES (TASK_WINDOW_VALUES * sizeof(int16_t))
 
 progress_t replay_progress;
+#ifdef HAR_TASKS
+har_task_t task;
+#endif
 
 /* Whole windows arrive in the stream's own buffer, so that the image holds only one. */
 static har_stream_t stream;
 
 static union {
-    int16_t samples[REPLAY_BATCH][HAR_SENSOR_CHANNELS];
+    int16_t samples[REPLAY_BATCH * MOST_SENSOR_CHANNELS];
     struct {
-        uint32_t steps[HAR_STEPS];
+        uint32_t steps[MOST_STEPS];
         uint32_t started;
     } profile;
 #if HAR_HAS_METER
@@ -31,9 +34,9 @@ void replay_start(uint32_t mode, frame_reader_t *reader)
     const uint32_t before = cpu_cycles();
 
     reading_cycles = cpu_cycles() - before;
-    har_stream_init(&stream);
+    task_stream_init(&stream);
     replay_progress.samples = replay_progress.windows = replay_progress.between_cycles = 0;
-    reader->payload = mode == MODE_WINDOWS ? (uint8_t *)stream.window : (uint8_t *)scratch.samples;
+    reader->payload = mode == MODE_WINDOWS ? (uint8_t *)task_window(&stream) : (uint8_t *)scratch.samples;
     reader->capacity = mode == MODE_WINDOWS ? WINDOW_BYTES : sizeof scratch.samples;
 }
 
@@ -42,7 +45,7 @@ static void classify(void)
     result_t *result = &replay_progress.last;
     const uint32_t before = cpu_cycles();
 
-    result->label = har_classify((const int16_t *)stream.window, result->scores);
+    result->label = task_classify(task_window(&stream), result->scores);
     result->cycles = cpu_cycles() - before - reading_cycles;
 }
 
@@ -74,20 +77,20 @@ static void end_step(unsigned step)
 
 static void profile(void)
 {
-    for (unsigned step = 0; step < HAR_STEPS; step++) {
+    for (unsigned step = 0; step < MOST_STEPS; step++) {
         scratch.profile.steps[step] = 0;
     }
-    har_profiler = end_step;
+    task_profile_with(end_step);
     scratch.profile.started = cpu_cycles();
-    har_classify((const int16_t *)stream.window, replay_progress.last.scores);
-    har_profiler = 0;
+    task_classify(task_window(&stream), replay_progress.last.scores);
+    task_profile_with(0);
 }
 
 /* Stops after a window, so that a reply never has two to report. A repeat pushes nothing. */
 static void push(uint32_t first, uint32_t count)
 {
     if (first == replay_progress.samples) {
-        for (uint32_t i = 0; i < count && !replay_push(scratch.samples[i]); i++) {
+        for (uint32_t i = 0; i < count && !replay_push(&scratch.samples[i * TASK_SENSOR_CHANNELS]); i++) {
         }
     }
 }
@@ -100,7 +103,7 @@ static uint8_t meter(uint32_t runs)
     }
     const uint32_t before = cpu_cycles();
     for (; runs; runs--) {
-        har_classify((const int16_t *)stream.window, replay_progress.last.scores);
+        task_classify(task_window(&stream), replay_progress.last.scores);
     }
     scratch.energy.cycles = cpu_cycles() - before;
     return ina228_read(&scratch.energy) ? STATUS_OK : STATUS_NO_METER;

@@ -2,15 +2,15 @@
 #ifndef REPLAY_H
 #define REPLAY_H
 
-#include "har_model.h"
 #include "protocol.h"
+#include "task.h"
 
-#define REPLAY_BATCH (HAR_SENSOR_CHANNELS < 48 ? 48 / HAR_SENSOR_CHANNELS : 1)
+#define REPLAY_BATCH (MOST_SENSOR_CHANNELS < 48 ? 48 / MOST_SENSOR_CHANNELS : 1)
 
 typedef struct {
     int32_t label;
     uint32_t cycles;
-    int32_t scores[HAR_CLASSES];
+    int32_t scores[MOST_CLASSES];
 } result_t;
 
 typedef struct {

@@ -26,6 +26,8 @@ def _image_rows(firmware: "Firmware", result: "ExportResult") -> list[tuple[str,
     rows = [("Board", firmware.board.name, firmware.board.title)]
     if firmware.model_hash:
         rows.append(("Model", firmware.model_hash[:12], f"{firmware.options.kernels} kernels"))
+    if tasks := result.artifact.info.get("tasks"):
+        rows.append(("Tasks", str(len(tasks)), f"{', '.join(tasks)}; they share one arena"))
     if sensor := firmware.sensor:
         rows.append(("Sensor", f"{sensor.rate_hz} Hz", f"±{sensor.range_g} g, ±{sensor.range_dps}°/s"))
     rows += [
@@ -60,6 +62,7 @@ def _source_rows(manifest: "Manifest") -> list[tuple[str, str, str]]:
 
 def export(
     program: Annotated[Path | None, typer.Argument(help="By default, the last one written here.")] = None,
+    task: options.Tasks = None,
     board: Annotated[
         str | None, typer.Option(metavar="NAME", help="Or a board's folder.  [default: b-l475e-iot01a]")
     ] = None,
@@ -102,6 +105,7 @@ def export(
     result = run(
         program,
         format=format.lower(),
+        tasks=options.tasks(task),
         board=board,
         kernels=kernels.lower(),
         name=name,

@@ -16,6 +16,15 @@ Threads = Annotated[int | None, typer.Option(min=1, metavar="N", help="Most core
 Data = Annotated[
     Path | None, typer.Option(metavar="WINDOWS", help="Where the windows are now, if they have moved.")
 ]
+Tasks = Annotated[
+    list[str] | None,
+    typer.Option("--task", metavar="A,B", help="Only these tasks of an incremental model. Default: all."),
+]
+
+
+def tasks(given: list[str] | None) -> list[str] | None:
+    """The names in `--task A,B` and in `--task A --task B`."""
+    return [name for text in given or () for name in split(text) or ()] or None
 
 
 def split(text: str | None) -> list[str] | None:

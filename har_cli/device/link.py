@@ -143,6 +143,6 @@ class Link:
             )
         return hello
 
-    def enter(self, mode: Mode) -> Mode:
+    def enter(self, mode: Mode, task: int = 0) -> Mode:
         """Returns the mode that the firmware was in."""
-        return Mode(self.request(Kind.MODE, mode).argument)
+        return Mode(self.request(Kind.MODE, mode | task << 8).argument)

@@ -58,12 +58,19 @@ class Replay:
         self._confirm = lambda: link.confirm(firmware)
         self.hello = self._confirm()
         self._mode: Mode | None = None
+        self._task, self._steps = firmware.slot, len(firmware.steps)
+        self._classes = firmware.slots[firmware.slot].classes if firmware.slots else self.hello.classes
+
+    def _answers(self, results: list[bytes]) -> Answers:
+        """A reply has room for the scores of the task with the most classes."""
+        answers = Answers.parse(results, self.hello.classes)
+        return Answers(answers.labels, answers.cycles, answers.scores[:, : self._classes])
 
     def _in_mode(self, mode: Mode, work: Callable[[], T]) -> T:
         while True:
             try:
                 if self._mode != mode or mode == Mode.STREAM:
-                    previous = self.link.enter(mode)
+                    previous = self.link.enter(mode, self._task)
                     if self._mode is not None and previous not in (self._mode, mode):
                         raise WasReset
                     self._mode = mode
@@ -90,11 +97,12 @@ class Replay:
             for window in windows:
                 results.append(self.on_window(Kind.CLASSIFY, window).payload)
                 advance(1)
-        return Answers.parse(results, self.hello.classes)
+        return self._answers(results)
 
     def profile(self, windows: np.ndarray) -> np.ndarray:
         """Cycles [window, step]."""
-        return np.array([np.frombuffer(self.on_window(Kind.PROFILE, w).payload, "<u4") for w in windows])
+        replies = (self.on_window(Kind.PROFILE, window).payload for window in windows)
+        return np.array([np.frombuffer(reply, "<u4", self._steps) for reply in replies])
 
     def stream(self, samples: np.ndarray) -> Streamed:
         """`samples`: int16 [time, sensor channel]. A reset empties the stream, so it starts again."""
@@ -118,7 +126,7 @@ class Replay:
                 between += (counter - between) % 2**32
                 advance(total - pushed)
                 pushed = total
-        answers = Answers.parse(results, self.hello.classes)
+        answers = self._answers(results)
         return Streamed(answers, np.array(ends, np.int64), between / max(pushed - len(ends), 1))
 
     def stack_peak(self, windows: np.ndarray, samples: np.ndarray | None = None) -> int:

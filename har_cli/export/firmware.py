@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from typing import NamedTuple
 
 from har_cli.artifacts import Artifact, Draft
 from har_cli.errors import HarError
@@ -14,6 +15,13 @@ from har_cli.export.sensor import SensorSettings
 ELF = "firmware.elf"
 
 
+class Slot(NamedTuple):
+    """One of an image's several tasks."""
+
+    classes: int
+    steps: tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class Firmware:
     board: Board
@@ -23,6 +31,11 @@ class Firmware:
     steps: tuple[str, ...]  # the model's profiled steps
     stack_bytes: int  # the most that the code can use
     sensor: SensorSettings | None
+    slots: tuple[Slot, ...] = ()  # none in an image of one task
+    slot: int = 0  # the task to run
+
+    def for_task(self, slot: int) -> Firmware:
+        return replace(self, slot=slot, steps=self.slots[slot].steps) if self.slots else self
 
     @property
     def flash_bytes(self) -> int:
@@ -40,6 +53,7 @@ class Firmware:
             model_hash=self.model_hash,
             steps=self.steps,
             sensor=asdict(self.sensor) if self.sensor else None,
+            slots=self.slots,
         )
         draft.metrics.update(
             flash_bytes=self.flash_bytes, ram_bytes=self.ram_bytes, stack_bytes=self.stack_bytes
@@ -61,4 +75,5 @@ class Firmware:
             tuple(info["steps"]),
             artifact.manifest.metrics["stack_bytes"],
             SensorSettings(**info["sensor"]) if info["sensor"] else None,
+            tuple(Slot(classes, tuple(steps)) for classes, steps in info["slots"]),
         )

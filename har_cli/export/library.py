@@ -9,12 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from har_cli.data.recipe import Channel
+from har_cli.errors import HarError
 from har_cli.export.model import ModelSources, write_model
 from har_cli.export.model.sources import template_values, write_text
 from har_cli.export.model.text import render
 from har_cli.feedback import log
 from har_cli.program import Program
 from har_cli.program.arithmetic import saturate
+from har_cli.program.tasks import TaskSet
 
 _SWINGS = (4, 60, 700, 5000, 60000)  # counts, one a stretch: from sensor noise to beyond full scale
 _MOST_CHECKS = 16
@@ -45,21 +47,28 @@ def golden_vectors(program: Program) -> Golden:
     return Golden(samples, starts[kept] + recipe.window, scores[kept], labels[kept])
 
 
-def _values(program: Program, name: str) -> dict[str, Any]:
-    return template_values(program, name) | {"golden": golden_vectors(program)}
+def _write_selftest(program: Program | TaskSet, folder: Path, name: str) -> dict[str, Any]:
+    """Returns the templates' values, with the self-test's sources and how many answers it checks."""
+    values, source = template_values(program, name), f"{name}_selftest.c"
+    if isinstance(program, TaskSet):
+        parts = [_write_selftest(slot.task.program, folder, slot.prefix) for slot in values["slots"]]
+        selftests = [source, *(part["selftests"][0] for part in parts)]
+        values |= {"kind": "tasks", "checks": sum(part["checks"] for part in parts), "selftests": selftests}
+    else:
+        golden = golden_vectors(program)
+        values |= {"kind": "library", "golden": golden, "checks": len(golden.ends), "selftests": [source]}
+    write_text(folder / f"include/{name}_selftest.h", render("library/selftest.h.j2", **values))
+    write_text(folder / source, render(f"{values['kind']}/selftest.c.j2", **values))
+    return values
 
 
 def write_library(
-    program: Program, folder: Path, kernels: str, name: str, cmsis_nn: Path | None = None
+    program: Program | TaskSet, folder: Path, kernels: str, name: str, cmsis_nn: Path | None = None
 ) -> ModelSources:
-    sources, values = write_model(program, folder, kernels, name, cmsis_nn), _values(program, name)
-    for path, template in {
-        f"include/{name}_selftest.h": "selftest.h",
-        f"{name}_selftest.c": "selftest.c",
-        "selftest_main.c": "selftest_main.c",
-        "README.md": "README.md",
-    }.items():
-        write_text(folder / path, render(f"library/{template}.j2", **values))
+    sources = write_model(program, folder, kernels, name, cmsis_nn)
+    values = _write_selftest(program, folder, name)
+    write_text(folder / "selftest_main.c", render("library/selftest_main.c.j2", **values))
+    write_text(folder / "README.md", render(f"{values['kind']}/README.md.j2", **values))
     cmake = folder / "CMakeLists.txt"
     write_text(cmake, cmake.read_text(encoding="utf-8") + render("library/CMakeLists.txt.j2", **values))
     return sources
@@ -81,9 +90,13 @@ def _nano_mapping(channels: tuple[Channel, ...]) -> list[tuple[Channel, int, flo
 
 
 def write_arduino(
-    program: Program, folder: Path, kernels: str, name: str, cmsis_nn: Path | None = None
+    program: Program | TaskSet, folder: Path, kernels: str, name: str, cmsis_nn: Path | None = None
 ) -> ModelSources:
     """Arduino compiles all of `src` and has only it on the include path, so the library's folders merge."""
+    if isinstance(program, TaskSet):
+        raise HarError(
+            "An Arduino sketch follows one sensor. Choose one task with --task, or use --format library."
+        )
     with tempfile.TemporaryDirectory(prefix="har-") as scratch:
         library = Path(scratch)
         sources = write_library(program, library, kernels, name, cmsis_nn)

@@ -5,13 +5,12 @@ from __future__ import annotations
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from har_cli.errors import HarError
 from har_cli.export import toolchain
 from har_cli.export.boards import Board, board_folder, board_sources, read_board
 from har_cli.export.elf import Image
-from har_cli.export.firmware import ELF, Firmware
+from har_cli.export.firmware import ELF, Firmware, Slot
 from har_cli.export.model import write_model
 from har_cli.export.model.sources import write_text
 from har_cli.export.model.text import render
@@ -19,9 +18,8 @@ from har_cli.export.options import ImageOptions
 from har_cli.export.sensor import capture_settings, plan_live
 from har_cli.export.stack import stack_bound
 from har_cli.paths import FIRMWARE, TEMPLATES
-
-if TYPE_CHECKING:
-    from har_cli.program import Program
+from har_cli.program import Program
+from har_cli.program.tasks import TaskSet
 
 _SHUNT_OHMS = (0.005, 2.5)  # beyond these SHUNT_CAL is too coarse, or overflows
 
@@ -77,7 +75,7 @@ def _render(folder: Path, **values: object) -> None:
 
 
 def build_project(
-    program: Program | None,
+    program: Program | TaskSet | None,
     folder: Path,
     options: ImageOptions,
     budget: Budget | None = None,
@@ -91,6 +89,7 @@ def build_project(
     parts: set[str] = set()
     sensor = conversion = None
     steps: tuple[str, ...] = ()
+    slots: tuple[Slot, ...] = ()
     if options.shunt_ohms is not None:
         _check_meter(board, options.shunt_ohms)
         parts |= {"ina228", "i2c"}
@@ -99,11 +98,15 @@ def build_project(
         parts |= {"live", "lsm6dsl", "i2c"}
     else:
         if options.live:
+            if isinstance(program, TaskSet):
+                raise HarError("A --live image follows one sensor, for one task. Choose it with --task.")
             sensor, conversion = plan_live(program, board, options.axes)
             parts |= {"live", "lsm6dsl", "i2c", "convert"}
         model = write_model(program, folder / "model", kernels=options.kernels, cmsis_nn=cmsis_nn)
         budget.check(model.constant_bytes, model.arena_bytes, board, at_least=True)
-        steps = tuple(model.steps)
+        steps = model.steps[0]
+        if isinstance(program, TaskSet):
+            slots = tuple(map(Slot, (len(task.program.classes) for task in program.tasks), model.steps))
         parts.add("replay")
 
     sources = _copy_sources(folder, place, parts)
@@ -118,7 +121,7 @@ def build_project(
     )
     image = Image(toolchain.build(folder, options.toolchain))
     built = Firmware(
-        board, options, image, program.hash if program else "", steps, stack_bound(image), sensor
+        board, options, image, program.hash if program else "", steps, stack_bound(image), sensor, slots
     )
     budget.check(built.flash_bytes, built.ram_bytes, board)
     (folder / ELF).write_bytes(image.elf)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,9 +17,10 @@ from har_cli.export.project import Budget, build_project
 from har_cli.export.sensor import check_gravity
 from har_cli.feedback import progress
 from har_cli.program import Program
+from har_cli.program.tasks import TaskSet
 
 # Formats that are C sources for someone else's build.
-_SOURCES: dict[str, Callable[[Program, Path, str, str, Path | None], ModelSources]] = {
+_SOURCES: dict[str, Callable[[Program | TaskSet, Path, str, str, Path | None], ModelSources]] = {
     "library": write_library,
     "arduino": write_arduino,
 }
@@ -43,8 +44,15 @@ def _refuse_unused(context: str, **given: object) -> None:
         raise HarError(f"{' and '.join(names)} cannot be used {context}. Leave {pronoun} out.")
 
 
+def _load(found: Artifact, tasks: Sequence[str] | None) -> tuple[Artifact, Program | TaskSet]:
+    """One task alone is an ordinary program, and costs nothing for the others."""
+    chosen = artifacts.tasks_of(found, tasks)
+    return (found, TaskSet.load(chosen)) if len(chosen) > 1 else (chosen[0], Program.load(chosen[0]))
+
+
 def _export_sources(
     source: Artifact,
+    program: Program | TaskSet,
     format: str,
     kernels: str,
     name: str,
@@ -53,7 +61,7 @@ def _export_sources(
     out: Path | None,
     force: bool,
 ) -> ExportResult:
-    program, options = Program.load(source), {"format": format, "kernels": kernels, "name": name}
+    options = {"format": format, "kernels": kernels, "name": name}
     with artifacts.create(
         "firmware", out, force=force, options=options, parents=[source], inherit_from=source
     ) as draft:
@@ -66,16 +74,16 @@ def _export_sources(
 
 def _export_image(
     source: Artifact | None,
+    program: Program | TaskSet | None,
     image: ImageOptions,
     budget: Budget,
     cmsis_nn: Path | None,
     out: Path | None,
     force: bool,
 ) -> ExportResult:
-    program, parents = (Program.load(source), [source]) if source else (None, [])
-    signal = source.info.get("signal") if source else None
-    if program and image.live:
-        check_gravity(program, signal)
+    parents = [source] if source else []
+    if source and isinstance(program, Program) and image.live:
+        check_gravity(program, source.info.get("signal"))
     options = image.model_dump() | {
         "format": "firmware",
         "board": Path(image.board).name,
@@ -89,9 +97,12 @@ def _export_image(
     ):
         firmware = build_project(program, draft.path, image, budget, cmsis_nn)
         firmware.save(draft)
-        if program:
+        if source and program:
             program.save(draft)
-            draft.info["signal"] = signal
+            infos = draft.info.get("tasks") or {None: draft.info}
+            for name, info in infos.items():
+                known = artifacts.one_task(source, name).info
+                info.update({key: known[key] for key in ("signal", "task", "first_label") if key in known})
     return ExportResult(draft.artifact, budget, firmware)
 
 
@@ -99,6 +110,7 @@ def export(
     program: Path | None = None,
     *,
     format: str = "firmware",
+    tasks: Sequence[str] | None = None,
     kernels: str = "cmsis-nn",
     name: str | None = None,
     board: str | None = None,
@@ -117,6 +129,7 @@ def export(
     """Write a CMake project for a board and build it, or write C sources whose symbols begin with `name`.
 
     With `live` the image follows the board's sensor. With `capture` it does, and has no model.
+    `tasks` chooses among an incremental program's; by default the image serves them all.
     """
     if format not in FORMATS:
         raise HarError(f"There is no format {format!r}. Choose from {', '.join(FORMATS)}.")
@@ -126,16 +139,16 @@ def export(
         _refuse_unused(
             f"with --format {format}", board=board, toolchain=toolchain, ina228=shunt_ohms, **sensor
         )
-        source = artifacts.find(program, "program")
+        source, loaded = _load(artifacts.find(program, "program"), tasks)
         return _export_sources(
-            source, format, kernels, "har" if name is None else name, budget, cmsis_nn, out, force
+            source, loaded, format, kernels, "har" if name is None else name, budget, cmsis_nn, out, force
         )
 
     _refuse_unused("without --format library or arduino", name=name)
     if capture and program:
         raise HarError("A --capture image has no model. Leave out the program, or use --live instead.")
     if capture:
-        _refuse_unused("with --capture", live=live, ina228=shunt_ohms)
+        _refuse_unused("with --capture", live=live, ina228=shunt_ohms, task=tasks)
     else:
         _refuse_unused("without --capture", rate=rate_hz)
     if not live:
@@ -150,6 +163,5 @@ def export(
     image = ImageOptions(kernels=kernels, live=live).model_copy(
         update={key: value for key, value in given.items() if value is not None}
     )
-    return _export_image(
-        None if capture else artifacts.find(program, "program"), image, budget, cmsis_nn, out, force
-    )
+    chosen = (None, None) if capture else _load(artifacts.find(program, "program"), tasks)
+    return _export_image(*chosen, image, budget, cmsis_nn, out, force)

@@ -109,8 +109,11 @@ class Code:
     def arena_bytes(self) -> int:
         return -(-max(self._plan.size, self._read_until) // arena.ALIGNMENT) * arena.ALIGNMENT
 
+    def arena_types(self) -> set[np.dtype]:
+        return {np.dtype(np.int32), *(self.storage(buffer.name) for buffer in self._buffers)}
+
     def arena_members(self) -> list[str]:
-        dtypes = {np.dtype(np.int32), *(self.storage(buffer.name) for buffer in self._buffers)}
+        dtypes = self.arena_types()
         return sorted(
             f"{c_type(dtype)} {dtype.name}[{self.arena_bytes // dtype.itemsize}]" for dtype in dtypes
         )
