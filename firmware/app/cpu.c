@@ -46,8 +46,7 @@ void Reset_Handler(void)
 
     SCB_VTOR = (uint32_t)&vectors;
     SCB_CPACR |= CPACR_FPU;
-    DEMCR |= DEMCR_TRCENA;
-    DWT_CTRL |= DWT_CYCCNTENA;
+    cpu_start_counter();
     __asm volatile("dsb\n\tisb\n\tmov %0, sp" : "=r"(stack) : : "memory");
 
     while (word < data_end) {
@@ -60,6 +59,12 @@ void Reset_Handler(void)
         *word++ = UNUSED_STACK;
     }
     main();
+}
+
+void cpu_start_counter(void)
+{
+    DEMCR |= DEMCR_TRCENA;
+    DWT_CTRL |= DWT_CYCCNTENA;
 }
 
 uint32_t cpu_cycles(void)

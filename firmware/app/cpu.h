@@ -7,6 +7,9 @@
 /* From the linker script: the bytes that are programmed into flash. */
 extern const uint8_t image_start[], image_end[];
 
+/* Reset does this, and a debugger that lets go of the chip undoes it. */
+void cpu_start_counter(void);
+
 /* Core clock cycles since reset. It wraps; an emulator without the counter gives 0. */
 uint32_t cpu_cycles(void);
 

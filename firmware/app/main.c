@@ -83,6 +83,7 @@ static void serve(uint32_t length)
     frame_header_t *request = &reader.header;
     answer_t answer = {STATUS_OK, 0, 0};
 
+    cpu_start_counter();
     if (request->kind == REQUEST_HELLO) {
         say_hello();
         return;

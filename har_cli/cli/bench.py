@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from har_cli.cli import options, output, reading
+from har_cli.cli import options, output, playing
 from har_cli.errors import CheckFailed
 
 if TYPE_CHECKING:
@@ -71,6 +71,7 @@ def _show(result: BenchResult) -> None:
     output.print_tables(*tables, artifact=result.artifact)
 
 
+@playing.plays("stream")
 def bench(
     firmware: Annotated[Path | None, typer.Argument(help="By default, the last one written here.")] = None,
     port: Annotated[
@@ -81,11 +82,8 @@ def bench(
     ] = None,
     stream: Annotated[
         Path | None,
-        typer.Option(metavar="RECORDING", help="Push this sample by sample, instead of the test windows."),
+        typer.Option(metavar="RECORDING", help=f"Push this sample by sample instead. {playing.HELP}"),
     ] = None,
-    source_rate: reading.SourceRate = None,
-    units: reading.Units = None,
-    mapping: reading.Map = None,
     max_latency_ms: Annotated[
         float | None, typer.Option(metavar="MS", help="Exit 1 if any window takes longer.")
     ] = None,
@@ -98,7 +96,6 @@ def bench(
     as_json: options.Json = False,
 ) -> None:
     """Run firmware on a board, check every score against the host, and show its cost."""
-    from har_cli.data.settings import Reading
     from har_cli.stages.bench import bench as run
 
     result = run(
@@ -106,8 +103,6 @@ def bench(
         port=port,
         limit=limit,
         stream=stream,
-        reading=Reading.of(**reading.parsed(units, source_rate=source_rate)),
-        mapping=reading.pairs(mapping, "--map"),
         max_latency_ms=max_latency_ms,
         min_accuracy=min_accuracy,
         data=data,

@@ -2,19 +2,19 @@
 
 import signal
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from har_cli.cli import options, output, reading
+from har_cli.cli import options, output, playing
 from har_cli.errors import CheckFailed, HarError
 from har_cli.feedback import log
 
 if TYPE_CHECKING:
-    from har_cli.data.settings import Reading
     from har_cli.device.live import Prediction
 
 FirmwareFolder = Annotated[Path | None, typer.Argument(help="By default, the last one written here.")]
@@ -23,23 +23,22 @@ SimFirmware = Annotated[
 ]
 PortName = Annotated[str, typer.Option(metavar="PORT|sim", help="A serial port, or the virtual board.")]
 Play = Annotated[
-    Path | None, typer.Option(metavar="RECORDING", help="Play this into the virtual board's sensor.")
+    Path | None, typer.Option(metavar="RECORDING", help=f"For the virtual board's sensor. {playing.HELP}")
 ]
 Seconds = Annotated[
     float | None, typer.Option(metavar="S", help="Stop after this long, instead of at Ctrl-C.")
 ]
 
 
-def _stop_as_for_ctrl_c() -> None:
+@contextmanager
+def _stopping_as_for_ctrl_c() -> Iterator[None]:
     """A job in the background inherits an ignored Ctrl-C, and `kill` and `timeout` send another signal."""
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)
-
-
-def _reading(source_rate: float | None, units: str | None) -> "Reading":
-    from har_cli.data.settings import Reading
-
-    return Reading.of(**reading.parsed(units, source_rate=source_rate))
+    before = {n: signal.signal(n, signal.default_int_handler) for n in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 def flash(
@@ -74,11 +73,11 @@ def flash(
     output.print_tables(output.table("Flashed", ["", ""], rows, text=(0, 1)))
 
 
+@playing.plays("play")
+@_stopping_as_for_ctrl_c()
 def emulate(
     firmware: FirmwareFolder = None,
     play: Play = None,
-    source_rate: reading.SourceRate = None,
-    units: reading.Units = None,
     speed: Annotated[float, typer.Option(metavar="TIMES", help="Of real time; inf waits for nothing.")] = 1,
     link: Annotated[
         Path | None, typer.Option(metavar="PATH", help="Give the port this fixed name too.")
@@ -88,11 +87,9 @@ def emulate(
     """Serve the virtual board on a serial port, whose name is printed, until Ctrl-C."""
     from har_cli.stages.emulate import emulate as run
 
-    _stop_as_for_ctrl_c()
-    settings = _reading(source_rate, units)
     with (
         suppress(KeyboardInterrupt),
-        run(firmware, play=play, reading=settings, speed=speed, link=link) as server,
+        run(firmware, play=play, speed=speed, link=link) as server,
     ):
         if as_json:
             output.print_json({"port": server.port})
@@ -103,26 +100,24 @@ def emulate(
         server.serve()
 
 
+@playing.plays("play")
+@_stopping_as_for_ctrl_c()
 def monitor(
     port: PortName,
     firmware: SimFirmware = None,
     count: Annotated[int | None, typer.Option(min=1, metavar="N", help="Stop after N predictions.")] = None,
     seconds: Seconds = None,
     play: Play = None,
-    source_rate: reading.SourceRate = None,
-    units: reading.Units = None,
     as_json: options.Json = False,
 ) -> None:
     """Show what a board with a --live image recognises, as it happens."""
     from har_cli.stages.monitor import monitor as run
 
-    _stop_as_for_ctrl_c()
-    settings = _reading(source_rate, units)
     seen: list[Prediction] = []
     failure = None
     try:
         with suppress(KeyboardInterrupt):
-            for each in run(firmware, port=port, count=count, seconds=seconds, play=play, reading=settings):
+            for each in run(firmware, port=port, count=count, seconds=seconds, play=play):
                 if not as_json:
                     if not seen:
                         print(
@@ -144,6 +139,8 @@ def monitor(
         raise failure
 
 
+@playing.plays("play")
+@_stopping_as_for_ctrl_c()
 def record(
     port: PortName,
     label: Annotated[str, typer.Option(metavar="TEXT", help="The activity.")],
@@ -163,14 +160,11 @@ def record(
         float | None, typer.Option(metavar="HZ", help="Of the printed lines; by default it is measured.")
     ] = None,
     play: Play = None,
-    source_rate: reading.SourceRate = None,
-    units: reading.Units = None,
     as_json: options.Json = False,
 ) -> None:
     """Save a labelled recording from har's firmware, or from any board that prints rows of numbers."""
     from har_cli.stages.record import record as run
 
-    _stop_as_for_ctrl_c()
     result = run(
         firmware,
         port=port,
@@ -182,7 +176,6 @@ def record(
         channels=options.split(channels),
         rate_hz=rate,
         play=play,
-        reading=_reading(source_rate, units),
     )
     if as_json:
         output.print_json(asdict(result))

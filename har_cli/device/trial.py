@@ -2,6 +2,7 @@
 
 import tempfile
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +25,12 @@ class Trial:
     steps: list[tuple[str, float]]  # mean cycles of each step
     built: Firmware  # the image, with flash_bytes and ram_bytes
     stack_peak: int
-    stalls: Stalls | None  # flash wait states and unaligned accesses, on the last window
+    windows: np.ndarray
+
+    @cached_property
+    def stalls(self) -> Stalls | None:
+        """Flash wait states and unaligned accesses, on the last window."""
+        return model_stalls(self.built, self.windows[-1:])
 
 
 def try_program(
@@ -47,5 +53,5 @@ def try_program(
         list(zip(built.steps, steps, strict=True)),
         built,
         replay.stack_peak(counts[:1]),
-        model_stalls(built, counts[-1:]),
+        counts,
     )

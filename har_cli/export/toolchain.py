@@ -11,6 +11,7 @@ from pathlib import Path
 from har_cli.errors import HarError
 
 TOOLCHAINS = ("zig", "gcc")
+_EXE = ".exe" if os.name == "nt" else ""
 
 
 class DoesNotFit(HarError):
@@ -21,7 +22,7 @@ def zig_path() -> Path:
     spec = find_spec("ziglang")
     if spec is None or spec.origin is None:
         raise HarError("The ziglang package is missing. Reinstall har, or export with --toolchain gcc.")
-    return Path(spec.origin).with_name("zig.exe" if os.name == "nt" else "zig")
+    return Path(spec.origin).with_name(f"zig{_EXE}")
 
 
 def check_toolchain(toolchain: str) -> None:
@@ -57,7 +58,7 @@ def build(project: Path, toolchain: str) -> bytes:
     import ninja
 
     check_toolchain(toolchain)
-    ninja_path = Path(ninja.BIN_DIR) / "ninja"
+    ninja_path = Path(ninja.BIN_DIR) / f"ninja{_EXE}"
     configure: list[str | Path] = [Path(cmake.CMAKE_BIN_DIR) / "cmake", "-B", "build", "-G", "Ninja"]
     configure += [f"-DCMAKE_MAKE_PROGRAM={ninja_path.as_posix()}", f"-DHAR_TOOLCHAIN={toolchain}"]
     if toolchain == "zig":

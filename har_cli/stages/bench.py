@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -16,6 +16,7 @@ from har_cli.artifacts import Artifact
 from har_cli.data.windows import Windows
 from har_cli.device.bench import Figures, Workload, measure
 from har_cli.device.link import Link
+from har_cli.device.playback import Playback
 from har_cli.device.ports import SIM, open_port
 from har_cli.errors import HarError
 from har_cli.export.firmware import Firmware
@@ -24,7 +25,6 @@ from har_cli.program.program import to_counts
 
 if TYPE_CHECKING:
     from har_cli.data.align import Stretch
-    from har_cli.data.settings import Reading
 
 
 @dataclass(frozen=True)
@@ -93,9 +93,7 @@ def bench(
     *,
     port: str = SIM,
     limit: int | None = None,
-    stream: Path | None = None,
-    reading: Reading | None = None,
-    mapping: Mapping[str, str] | None = None,
+    stream: Path | Playback | None = None,
     max_latency_ms: float | None = None,
     min_accuracy: float | None = None,
     data: Path | None = None,
@@ -121,11 +119,9 @@ def bench(
         )
     artifacts.check_destination("bench", out, force)
     program = Program.load(source)
-    if stream:
-        from har_cli.data.conform import read_for
-
-        stretches = read_for(stream, program.recipe, reading, source.info.get("signal"), mapping)
-        workload = _first_windows(stretches, program, limit)
+    playback = Playback.of(stream) if stream else None
+    if playback:
+        workload = _first_windows(playback.read(program.recipe, source.info.get("signal")), program, limit)
     else:
         workload = _test_windows(source, program, data, limit)
 
@@ -135,7 +131,7 @@ def bench(
             link, loaded, program, workload, needs_cycles=max_latency_ms is not None
         )
 
-    options = {"limit": limit, "stream": stream.name if stream else None}
+    options = {"limit": limit, "stream": playback.path.name if playback else None}
     with artifacts.create(
         "bench", out, force=force, options=options, parents=[source], inherit_from=source
     ) as draft:

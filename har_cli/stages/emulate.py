@@ -7,8 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from har_cli import artifacts
-from har_cli.data.settings import Reading
-from har_cli.device.playback import motion_of
+from har_cli.device.playback import Playback, motion_of
 from har_cli.device.virtual.board import VirtualBoard
 from har_cli.device.virtual.server import Server
 from har_cli.errors import HarError
@@ -19,8 +18,7 @@ from har_cli.export.firmware import Firmware
 def emulate(
     firmware: Path | None = None,
     *,
-    play: Path | None = None,
-    reading: Reading | None = None,
+    play: Path | Playback | None = None,
     speed: float = 1,
     link: Path | None = None,
 ) -> Iterator[Server]:
@@ -30,7 +28,7 @@ def emulate(
     if link and link.exists():
         raise HarError(f"{link} exists already. Name another --link, or stop the emulator that made it.")
     loaded = Firmware.load(artifacts.find(firmware, "firmware"))
-    motion = motion_of(play, reading, loaded) if play else None
+    motion = motion_of(play, loaded) if play else None
     board = VirtualBoard(loaded.image, loaded.board, motion, loop=True, shunt_ohms=loaded.options.shunt_ohms)
     with closing(Server(board, speed)) as server:
         if link:

@@ -7,11 +7,10 @@ from contextlib import closing, suppress
 from itertools import islice
 from pathlib import Path
 
-from har_cli.data.settings import Reading
 from har_cli.device import live
 from har_cli.device.link import Link, RecordingEnded
 from har_cli.device.live import Prediction
-from har_cli.device.playback import open_live_port
+from har_cli.device.playback import Playback, open_live_port
 from har_cli.errors import HarError
 
 
@@ -21,8 +20,7 @@ def monitor(
     port: str,
     count: int | None = None,
     seconds: float | None = None,
-    play: Path | None = None,
-    reading: Reading | None = None,
+    play: Path | Playback | None = None,
 ) -> Iterator[Prediction]:
     """Each prediction as it comes, up to `count` of them or `seconds` of the board's time.
 
@@ -30,7 +28,7 @@ def monitor(
     """
     if seconds is not None and not seconds > 0:
         raise HarError(f"--seconds must be above zero, not {seconds:g}.")
-    with closing(open_live_port(port, firmware, play, reading)) as opened, suppress(RecordingEnded):
+    with closing(open_live_port(port, firmware, play)) as opened, suppress(RecordingEnded):
         link = Link(opened)
         for prediction in islice(live.predictions(link, link.hello()), count):
             yield prediction

@@ -8,9 +8,8 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from har_cli.data.settings import Reading
 from har_cli.device.link import Link, PortClosed, RecordingEnded
-from har_cli.device.playback import open_live_port
+from har_cli.device.playback import Playback, open_live_port
 from har_cli.device.ports import SerialPort
 from har_cli.device.protocol import BAUD
 from har_cli.device.recorders import FromFirmware, FromLines, Overheard, Recorder
@@ -44,8 +43,7 @@ def record(
     baud: int | None = None,
     channels: Sequence[str] | None = None,
     rate_hz: float | None = None,
-    play: Path | None = None,
-    reading: Reading | None = None,
+    play: Path | Playback | None = None,
 ) -> RecordResult:
     """Record until `seconds` have passed, or Ctrl-C. `baud`, `channels` and `rate_hz` are for text."""
     for option, text in (("--label", label), ("--subject", subject)):
@@ -55,7 +53,7 @@ def record(
         if value is not None and not 0 < value < math.inf:
             raise HarError(f"{option} must be above zero, not {value:g}.")
 
-    with closing(open_live_port(port, firmware, play, reading, baud or BAUD)) as opened:
+    with closing(open_live_port(port, firmware, play, baud or BAUD)) as opened:
         take, overheard = Take(out, label.strip(), subject.strip()), Overheard(opened)
         recorder: Recorder
         if not isinstance(opened, SerialPort) or (baud in (None, BAUD) and overheard.runs_our_firmware()):

@@ -121,6 +121,10 @@ void board_unique_id(uint32_t id[3])
     (void)id;
 }
 
+void cpu_start_counter(void)
+{
+}
+
 uint32_t cpu_cycles(void)
 {
     return (uint32_t)state;

@@ -1,6 +1,3 @@
-import json
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -18,10 +15,6 @@ from tests import rig
 from tests.programs import random_counts
 
 
-def har(*arguments):
-    return subprocess.run([sys.executable, "-m", "har_cli", *arguments], capture_output=True, text=True)
-
-
 def figures_on(board, firmware, program=None):
     workload = Workload(windows=random_counts(rig.small_program()))
     return measure(Link(board), firmware, program or rig.small_program(), workload)[0]
@@ -32,12 +25,10 @@ def as_silicon(board):
     return board
 
 
-def test_the_commands_keep_the_contract_and_exit_1_on_a_missed_limit():
+def test_the_commands_keep_the_contract_and_exit_1_on_a_missed_limit(har):
     rig.write_program()
-    exported = json.loads(har("export", "--kernels", "fused", "--json").stdout)
-    done = har("bench", "--json", "--min-accuracy", "0.8", "--max-latency-ms", "5")
-    result = json.loads(done.stdout)
-    assert done.returncode == 0
+    exported = har("export", "--kernels", "fused", "--json").json
+    result = har("bench", "--json", "--min-accuracy", "0.8", "--max-latency-ms", "5").json
     assert (result["windows"], result["mismatches"], result["accuracy"]) == (30, 0, 0.8)
     assert (result["cycles_source"], result["energy_source"]) == ("modelled", "estimated")
     stalled = result["cycles_mean"] + sum(result["stalls"].values())
@@ -52,9 +43,9 @@ def test_the_commands_keep_the_contract_and_exit_1_on_a_missed_limit():
     assert 0 <= exported["ram_bytes"] - result["ram_bytes"] < 100
 
     done = har("bench", "--min-accuracy", "0.81", "--max-latency-ms", "0.01")
-    assert done.returncode == 1 and "Mismatches" in done.stdout
-    assert "under the limit" in done.stderr and "over the limit" in done.stderr
-    assert har("bench", "--min-accuracy", "95").returncode == 2
+    assert done.status == 1 and "Mismatches" in done.out
+    assert "under the limit" in done.err and "over the limit" in done.err
+    assert har("bench", "--min-accuracy", "95").status == 2
 
 
 def test_equal_runs_give_equal_artifacts():
@@ -86,6 +77,13 @@ def test_only_a_chip_with_an_id_gives_measured_cycles_and_then_no_modelled_stall
     figures = figures_on(as_silicon(rig.virtual(firmware)), firmware)
     assert (figures.cycles_source, figures.energy_source, figures.stalls) == ("measured", "estimated", None)
     assert figures.latency_max_ms == pytest.approx(figures.cycles_max / 80_000)
+
+
+def test_the_counter_outlives_the_debugger_that_flashed_the_chip():
+    firmware = rig.built()
+    board = rig.virtual(firmware)
+    board.core._registers[0xE000EDFC] = 0  # pyOCD clears DEMCR when it disconnects, after the reset
+    assert figures_on(board, firmware) == figures_on(rig.virtual(firmware), firmware)
 
 
 def test_a_simulated_meter_is_read_and_is_never_called_measured():

@@ -95,7 +95,7 @@ def test_record_preprocess_train_quantize_export_flash_monitor():
     assert (set(windows.classes), len(windows.subjects)) == (set(LABELS), 4)
     assert windows.x[..., :3].mean(axis=(0, 1)) == pytest.approx([0, 0, 1], abs=0.02)
     assert windows.x[..., 3:].std() == pytest.approx(0.5**0.5, rel=0.03)
-    train(options={"epochs": 15}, threads=1)
+    train(options={"epochs": 60}, threads=1)
     quantize()
     export(live=True, kernels="fused")
     flash(port="sim")
@@ -221,3 +221,13 @@ def test_a_port_with_no_rows_leaves_no_file():
     ):
         record(port=port, label="a", subject="b", channels=["x", "y"])
     assert not list(Path("recordings").rglob("*.csv"))
+
+
+def test_a_recording_without_units_is_not_played_as_if_it_were_in_g(har):
+    export(capture=True)
+    Path("log.csv").write_text("ax,ay,az\n" + "0,3,30\n" * 100)
+    command = ["record", "--port", "sim", "--label", "a", "--subject", "b", "--play", "log.csv", "--json"]
+    refused = har(*command, "--source-rate", 52)
+    assert refused.status == 2 and "--units acc=m/s2" in refused.err
+    saved = har(*command, "--source-rate", 52, "--units", "acc=m/s2").json
+    assert float(rows_of(saved["path"])[50][3]) == pytest.approx(30 / 9.80665, abs=1e-3)

@@ -1,3 +1,7 @@
+import os
+import signal
+import threading
+
 import pytest
 
 from har_cli.device.virtual.core import Core, Crashed
@@ -69,6 +73,16 @@ def test_a_crash_names_the_function_and_the_cause(tmp_path, code, cause):
         Core(rig.assemble(tmp_path, code + "; b ."), BOARD).run(100)
 
 
+def test_ctrl_c_is_not_lost_inside_the_emulator(tmp_path):
+    core = Core(rig.assemble(tmp_path, "ldr r7, =0x40000000; 1: ldr r0, [r7]; b 1b"), BOARD)
+    core.map(DONE, lambda address: 0, print)
+    for _ in range(5):
+        with pytest.raises(KeyboardInterrupt):
+            threading.Timer(0.02, os.kill, (os.getpid(), signal.SIGINT)).start()
+            for _ in range(1000):
+                core.run(20_000)
+
+
 def test_a_loop_that_fits_the_code_cache_waits_only_in_its_first_turn():
     stalls = {}
     for size in (1024, 2048):
@@ -101,3 +115,6 @@ def test_every_constant_that_a_model_reads_waits_for_the_flash():
     weights = sum(operator.weight.size for operator in program.operators if hasattr(operator, "weight"))
     assert stalls.data >= 4 * weights / 8
     assert 1 < stalls.factor < 2
+    for options in ({"live": True}, {"board": "nucleo-l476rg"}):  # the same model at other addresses
+        moved = model_stalls(rig.built(**options), random_counts(program)[-1:])
+        assert moved.factor == pytest.approx(stalls.factor, abs=0.03)

@@ -10,6 +10,7 @@ import pytest
 from har_cli.cli.export import parse_size
 from har_cli.device.replay import Replay
 from har_cli.device.virtual.core import Crashed
+from har_cli.device.virtual.stalls import model_stalls
 from har_cli.errors import HarError
 from har_cli.export.boards import DEFAULT_BOARD, board_folder, shipped_boards
 from har_cli.export.stack import stack_bound
@@ -21,11 +22,6 @@ from tests.programs import random_counts, random_program
 TOOLCHAINS = ["zig", pytest.param("gcc", marks=rig.needs_arm_gcc)]
 
 
-@pytest.fixture(autouse=True)
-def in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 @pytest.mark.parametrize("toolchain", TOOLCHAINS)
 @pytest.mark.parametrize("board", [board.name for board in shipped_boards()])
 def test_every_board_gives_the_hosts_scores_within_its_stack_bound(board, toolchain):
@@ -33,6 +29,7 @@ def test_every_board_gives_the_hosts_scores_within_its_stack_bound(board, toolch
     firmware, program = rig.built(board=board, toolchain=toolchain, **everything), rig.small_program()
     replay, counts = Replay(rig.linked(firmware), firmware), random_counts(program)
     assert np.array_equal(replay.classify(counts).scores, program.run(counts))
+    assert board == "mps2-an386" or model_stalls(firmware, counts[:2]).factor > 1
     assert 100 < replay.stack_peak(counts, counts[0]) <= firmware.stack_bytes < 400
 
 

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Callable
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import astuple
 from typing import Any
 
@@ -27,6 +30,21 @@ class Crashed(HarError):
     pass
 
 
+@contextmanager
+def _signals_deferred() -> Iterator[None]:
+    """Ctrl-C would be raised on entry to a callback, where ctypes drops it and makes up a return value."""
+    caught: list[int] = []
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    handlers = {n: signal.signal(n, lambda number, frame: caught.append(number)) for n in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if caught:
+            signal.raise_signal(caught[0])
+
+
 class Core:
     def __init__(self, image: Image, board: Board) -> None:
         self.image = image
@@ -34,7 +52,7 @@ class Core:
         self.uc = uc  # untyped: Unicorn declares the methods of its Python 2 binding
         uc.ctl_set_cpu_model(arm_const.UC_CPU_ARM_CORTEX_M4)
         uc.ctl_set_tcg_buffer_size(32 << 20)
-        self._error: BaseException | None = None
+        self._error: Exception | None = None
         self._registers: dict[int, int] = {}
         self._kept: list[Any] = []  # callbacks that Unicorn holds pointers to
 
@@ -75,12 +93,12 @@ class Core:
         self._pc = int.from_bytes(image.flash[4:8], "little")
 
     def _guarded(self, function: Callable[..., Any]) -> Callable[..., int]:
-        """ctypes would print and drop a callback's exception, Ctrl-C included. `run` raises it instead."""
+        """ctypes would print and drop a callback's exception. `run` raises it instead."""
 
         def call(*arguments: int) -> int:
             try:
                 return function(*arguments) or 0
-            except BaseException as error:
+            except Exception as error:
                 self._error = self._error or error
                 self.pause()
                 return 0
@@ -124,11 +142,12 @@ class Core:
     def run(self, cycles: int) -> None:
         """Run until a callback pauses it, or for about this many cycles."""
         self.counter.deadline = self.counter.cycles + cycles
-        try:
-            self.uc.emu_start(self._pc | 1, self.image.start + 4)  # the vector table is never reached
-        except unicorn.UcError as error:
-            self._error = self._error or self.crash(str(error).split(" (")[0].lower())
-        self._pc = self.uc.reg_read(arm_const.UC_ARM_REG_PC)
+        with _signals_deferred():
+            try:
+                self.uc.emu_start(self._pc | 1, self.image.start + 4)  # the vector table is never reached
+            except unicorn.UcError as error:
+                self._error = self._error or self.crash(str(error).split(" (")[0].lower())
+            self._pc = self.uc.reg_read(arm_const.UC_ARM_REG_PC)
         if self._error:
             raise self._error
 

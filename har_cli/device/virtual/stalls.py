@@ -7,19 +7,24 @@ from __future__ import annotations
 
 from collections import OrderedDict
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import unicorn
+from unicorn.arm_const import UC_ARM_REG_EPSR
 
 from har_cli.device.link import Link
 from har_cli.device.replay import Replay
 from har_cli.device.virtual.board import VirtualBoard
 from har_cli.device.virtual.core import DWT_CYCCNT
+from har_cli.errors import HarError
 from har_cli.export.boards import FlashTiming
 from har_cli.export.firmware import Firmware
 
 _ROW = 8  # bytes in one read of the flash
 _ROWS_A_LINE = 4
+_THUMB = 1 << 24
+_IT_REACH = 14  # bytes
 
 
 class _Cache:
@@ -108,26 +113,41 @@ def model_stalls(firmware: Firmware, windows: np.ndarray) -> Stalls | None:
     board = VirtualBoard(image, firmware.board)
     replay, core = Replay(Link(board), firmware), board.core
     models: list[FlashModel] = []
-    timed, unaligned = False, 0
+    timed, conditional, unaligned = False, True, 0
+    entry = next(symbol.address for symbol in image.symbols if symbol.name == "har_classify")
+
+    @cache
+    def may_be_conditional(address: int, size: int) -> bool:
+        """Whether a byte of an IT instruction lies in the block, or within an IT's reach before it."""
+        return 0xBF in image.read(address - _IT_REACH, size + _IT_REACH)[1::2]
 
     def on_block(uc: unicorn.Uc, address: int, size: int, data: None) -> None:
+        nonlocal timed, conditional
+        conditional = may_be_conditional(address, size)
+        if address == entry:
+            timed = True
+            models.append(FlashModel(timing))
         if timed:
             models[-1].execute(address, size, core.cycles_of(address))
 
     def on_access(uc: unicorn.Uc, access: int, address: int, size: int, value: int, data: None) -> None:
         nonlocal timed, unaligned
-        if address == DWT_CYCCNT:  # the firmware reads it before and after the model
-            timed = not timed
-            models.extend([FlashModel(timing)] * timed)
+        # Unicorn sets the IT state for this hook and does not clear it, which would corrupt the next block.
+        if conditional:
+            uc.reg_write(UC_ARM_REG_EPSR, _THUMB)
+        if address == DWT_CYCCNT:  # the firmware reads it when the model returns
+            timed = False
         elif timed:
             unaligned += unaligned_cycles(address, size)
             if 0 <= address - image.start < len(image.flash):
                 models[-1].load(address, size)
 
-    replay.classify(windows[:1])  # changing mode reads the counter too
+    untraced = replay.classify(windows)
     core.uc.hook_add(unicorn.UC_HOOK_BLOCK, on_block)
     core.uc.hook_add(unicorn.UC_HOOK_MEM_READ | unicorn.UC_HOOK_MEM_WRITE, on_access)
     core.uc.ctl_flush_tb()
     cycles = replay.classify(windows).cycles
+    if not np.array_equal(cycles, untraced.cycles):
+        raise HarError("Unicorn ran the image differently while it was traced. Install unicorn 2.1.4.")
     code, data = np.mean([(model.code_stalls, model.data_stalls) for model in models], axis=0).tolist()
     return Stalls(float(cycles.mean()), code, data, unaligned / len(windows))
