@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from har_cli.cli.options import Data, Force, Json, Out, Seed, split
+from har_cli.cli.options import Data, Force, Json, Out, Seed, Tasks, split, tasks
 from har_cli.cli.output import percent, print_json, print_tables, table
 from har_cli.errors import HarError
 
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from rich.table import Table
 
     from har_cli.program import Program
+    from har_cli.program.operator import Operator
+    from har_cli.program.tasks import TaskSet
 
 
 def _parse_scales(text: str | None) -> dict[str, float]:
@@ -34,7 +37,7 @@ def _parse_scales(text: str | None) -> dict[str, float]:
     return scales
 
 
-def _inputs(program: Program) -> Table:
+def _inputs(program: Program, title: str = "Input") -> Table:
     groups: dict[tuple[float, str], list[str]] = {}
     for channel, scale in zip(program.recipe.sensor_channels, program.scales, strict=True):
         groups.setdefault((scale, channel.unit), []).append(channel.name)
@@ -42,14 +45,34 @@ def _inputs(program: Program) -> Table:
         (", ".join(names), f"{scale:.6g} {unit}", f"±{32768 * scale:.4g} {unit}")
         for (scale, unit), names in groups.items()
     ]
-    return table("Input, as int16 counts", ("Channels", "One count", "Full scale"), rows)
+    return table(f"{title}, as int16 counts", ("Channels", "One count", "Full scale"), rows)
+
+
+def _stored_bytes(operator: Operator) -> int:
+    return sum(getattr(value, "nbytes", 0) for value in operator.parameters().values())
+
+
+def _change(before: float, after: float | None) -> tuple[str, str, str]:
+    if after is None:
+        return percent(before), "no data", ""
+    return percent(before), percent(after), f"{100 * (after - before):+.2f}"
+
+
+def _tasks(whole: TaskSet, metrics: Mapping[str, Any]) -> Table:
+    rows = []
+    for name, _, program in whole.tasks:
+        own, stored = metrics["tasks"][name], sum(map(_stored_bytes, program.operators))
+        scores = _change(own["float"]["test"]["accuracy"], own["test"]["accuracy"])
+        rows.append((name, f"{stored:,}", f"{program.multiply_accumulates:,}", *scores))
+    columns = ("Task", "Bytes", "Multiply-accumulates", "Float", "Integer", "Points")
+    return table("Integer programs, and their test accuracy", columns, rows)
 
 
 def _operators(program: Program) -> Table:
     rows = []
     for operator in program.operators:
         output = program.tensors[operator.name]
-        stored = sum(getattr(value, "nbytes", 0) for value in operator.parameters().values())
+        stored = _stored_bytes(operator)
         shape = f"{output.dtype} {output.time} × {output.channels}"
         rows.append(
             (operator.name, type(operator).__name__, shape, stored, operator.multiply_accumulates(output))
@@ -64,6 +87,7 @@ def quantize(
     source: Annotated[
         Path | None, typer.Argument(metavar="[MODEL]", help="Default: the last written.")
     ] = None,
+    task: Tasks = None,
     prune: Annotated[
         float,
         typer.Option(metavar="FRACTION", help="Remove this share of each layer's neurons, and fine-tune."),
@@ -89,10 +113,12 @@ def quantize(
     as_json: Json = False,
 ) -> None:
     """Lower a model to the integer program that a chip runs."""
+    from har_cli.program.tasks import TaskSet
     from har_cli.stages.quantize import quantize
 
     result = quantize(
         source,
+        tasks=tasks(task),
         prune=prune,
         qat=qat,
         epochs=epochs,
@@ -106,13 +132,16 @@ def quantize(
     if as_json:
         print_json(result.artifact.manifest.metrics, result.artifact)
         return
+    if isinstance(result.program, TaskSet):
+        inputs = [_inputs(task.program, f"Input of {task.name}") for task in result.program.tasks]
+        print_tables(
+            *inputs, _tasks(result.program, result.artifact.manifest.metrics), artifact=result.artifact
+        )
+        return
     rows = []
     for label, split_name, integer in (("Validation", "val", result.val), ("Test", "test", result.test)):
         for name, key in (("accuracy", "accuracy"), ("macro F1", "macro_f1")):
-            before, after = result.float_scores[split_name][key], integer[key]
-            rows.append(
-                (f"{label} {name}", percent(before), percent(after), f"{100 * (after - before):+.2f}")
-            )
+            rows.append((f"{label} {name}", *_change(result.float_scores[split_name][key], integer[key])))
     columns = ("", "Float, unpruned" if prune else "Float", "Integer", "Points")
     print_tables(
         _inputs(result.program),
