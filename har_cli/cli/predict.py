@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
@@ -32,7 +32,7 @@ def _tables(result: Predicted) -> Iterator[RenderableType]:
     if len(merged) > _MOST_ROWS:
         yield f"… and {len(merged) - _MOST_ROWS:,} more bouts. --csv and --json give every window."
 
-    seconds: dict[str, float] = Counter()
+    seconds: dict[str, float] = defaultdict(float)
     for bout, _ in merged:
         seconds[bout.label] += bout.end_s - bout.start_s
     total = sum(seconds.values())

@@ -169,7 +169,7 @@ def align(
     origin = min(one.track.time[0] for one in series if one.track.time is not None)
     stretches = []
     for start, end in spans:
-        length = int((end - start) * rate_hz + 0.25) + 1
+        length = clock.samples_in(end - start, rate_hz)
         if length < shortest:
             tally.drop(1, "stretches", "shorter than a window")
             continue

@@ -15,6 +15,11 @@ def gap_limit(period: float, max_gap: float) -> float:
     return max(max_gap, 1.9 * period) * (1 + 1e-6)
 
 
+def samples_in(seconds: float, rate_hz: float) -> int:
+    """How many samples there are from one at the start of this time to the last within it."""
+    return int(seconds * rate_hz + 0.1) + 1
+
+
 def rough_period(time: np.ndarray) -> float:
     """The usual step, untouched by gaps, and right to a few percent even if rows arrive in bursts."""
     lag = max(1, min(_LAG, len(time) // 3))
@@ -39,7 +44,7 @@ def _in_order(track: Track, max_gap: float, shared: bool, tally: Tally) -> Track
         return _take(track, np.arange(len(track.time))[::-1])
     period = float(np.median(step[step > 0]))
     restarts = step < -max(max_gap, 5 * period)
-    if restarts.any() and not shared and restarts.mean() < 0.2:
+    if restarts.any() and not shared and back.mean() < 0.3:
         tally.mend(restarts.sum(), "clock restarts", "cut there")
         pause = max(1.0, 4 * gap_limit(period, max_gap))
         shift = np.concatenate([[0], np.cumsum(np.where(restarts, pause - step, 0))])

@@ -106,7 +106,9 @@ def meaning(name: str) -> Meaning:
         r"\b(rotation|angular|ang|magnetic|g) (rate|velocity|vel|speed|field|force|f)\b", r"\1\2", text
     )
     text = re.sub(r"\b(total|linear|user|lin)(?=acc)", r"\1 ", text)
-    rest = [part for word in text.split() for part in _unglued(word)]
+    rest = re.sub(r"\bg f([xyz])\b", r"gf \1", text).split()
+    if not set(rest) & set(_AXES):
+        rest = [part for word in rest for part in _unglued(word)]
     axes = [word for word in rest if word in _AXES]
     axis = axes[0] if len(axes) == 1 else ""
     rest = [word for word in rest if word != axis and word not in _IDLE_WORDS]

@@ -121,11 +121,11 @@ def check(
 
 def check_gravity(stretches: Sequence[Stretch], recipe: Recipe) -> None:
     """Refuse training recordings in which gravity is about 1 in some and 9.8 in others, or is said to be 9.8 g."""
-    for group, own in _groups(recipe).items():
+    for own in _groups(recipe).values():
         channel = recipe.channels[own[0]]
         if channel.quantity != "acceleration" or len(own) != 3 or channel.part == "body":
             continue
-        sizes = {}
+        sizes: dict[float, str] = {}
         for stretch in stretches:
             samples = stretch.samples[:1000, own]
             steady = np.linalg.norm(samples.mean(axis=0))

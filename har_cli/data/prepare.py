@@ -42,10 +42,10 @@ def fitted(settings: Settings, recordings: Sequence[Recording], channels: Sequen
     window = (
         WINDOW if settings.rate or rate == RATE_HZ else max(round(WINDOW * rate / RATE_HZ), _SHORTEST_WINDOW)
     )
-    if short or np.median(lengths) * rate + 1.25 < window:
+    if short or clock.samples_in(np.median(lengths), rate) < window:
         # A take that was cut far shorter than the rest does not set the window for all.
         shortest = min(length for length in lengths if length >= 0.7 * np.median(lengths))
-        window = max(int(shortest * rate + 0.25) + 1, 8)
+        window = max(clock.samples_in(shortest, rate), 8)
     return settings.model_copy(update={"rate": rate, "window": settings.window or window})
 
 

@@ -59,10 +59,11 @@ def _filled(row: Sequence[str]) -> int:
 def _separator(lines: Sequence[str]) -> str:
     """The one that makes the most numbers. `1,5;2,5` makes two either way, and there the comma comes last."""
     tail = lines[len(lines) // 2 :][-20:]
+    text = "\n".join(tail).replace("\t", "\t ")
     counts = {
         separator: sum(is_number(cell) for line in tail for cell in cells(line, separator))
         for separator in ("\t", ";", "|", ",", SPACES)
-        if separator == "," or any(separator in line or "\t" in line and separator == SPACES for line in tail)
+        if separator == "," or separator in text
     }
     return max(counts, key=counts.__getitem__)
 
@@ -74,13 +75,13 @@ def _is_unit_row(row: Sequence[str]) -> bool:
 
 
 def _header(above: Sequence[list[str]], numeric: Sequence[bool]) -> list[str] | None:
-    """The nearest row above the data that has a name for every column of numbers but an index."""
+    """The nearest row above the data that has no numbers, and names for half the columns or more."""
     unit_row: list[str] = []
     for row in reversed(above):
         if len(above) > 1 and not unit_row and len(row) > 1 and _is_unit_row(row):
             unit_row = row
         elif not any(map(is_number, row)) and sum(map(bool, row)) >= max(
-            sum(numeric) - 1, min(2, len(numeric))
+            sum(numeric) / 2, min(2, len(numeric))
         ):
             named = [cell.strip("()[]") for cell in unit_row] + [""] * len(row)
             return [f"{name} ({unit})" if unit else name for name, unit in zip(row, named, strict=False)]

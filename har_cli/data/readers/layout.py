@@ -97,7 +97,7 @@ def _labels(paths: Sequence[list[str]], root: str) -> list[str]:
     folders = [[part for part in path[:-1] if part] for path in paths]
     while all(folders) and len({folder[0] for folder in folders}) == 1:
         shared, folders = folders[0][0], [folder[1:] for folder in folders]
-        if all(_TAKE.fullmatch(path[-1]) and not path[-1].isdecimal() for path in paths) and not any(folders):
+        if all(_TAKE.fullmatch(path[-1]) for path in paths) and not any(folders):
             return [shared] * len(paths)
     if not any(folders):
         return _without_take_numbers([path[-1] for path in paths], root)
@@ -105,9 +105,9 @@ def _labels(paths: Sequence[list[str]], root: str) -> list[str]:
         [part for part in folder if not _TAKE.fullmatch(part) or part.casefold() == "run"]
         for folder in folders
     ]
-    if not any(named) and not all(_TAKE.fullmatch(path[-1]) for path in paths):
-        if not all(folder and folder[0].isdecimal() for folder in folders):
-            return _without_take_numbers([path[-1] for path in paths], root)  # session1/walk.csv
+    numbered = all(folder and folder[0].isdecimal() for folder in folders)  # classes 3, 5 and 9
+    if not any(named) and not numbered and not all(_TAKE.fullmatch(path[-1]) for path in paths):
+        return _without_take_numbers([path[-1] for path in paths], root)  # session1/walk.csv
     named = [own or folder[:1] for own, folder in zip(named, folders, strict=True)]
     for own, path in zip(named, paths, strict=True):
         if len(own) > 1:
@@ -139,8 +139,12 @@ def guess(paths: Sequence[Sequence[str]], root: str, labelled: bool) -> list[Pla
         places.append(Place(subject=person, split=split))
         rests.append(parts)
     without = [[_PERSON.sub("", part).strip(" _-.") for part in parts] for parts in rests]
-    # p1.csv and p2.csv with nothing else to be the label are labels.
-    if all(place.subject for place in places) and (labelled or all(map(any, without))):
+    # With nothing else to be the label, p1 and p2 are labels.
+    short = all(re.match(r"(?i)p\W*\d", place.subject or "") for place in places)
+    rest_names_it = all(
+        any(part and not (short and _TAKE.fullmatch(part)) for part in parts) for parts in without
+    )
+    if all(place.subject for place in places) and (labelled or rest_names_it):
         rests = without
     else:
         places = [replace(place, subject=None) for place in places]

@@ -21,7 +21,10 @@ from har_cli.feedback import progress
 
 _TABLES = (".csv", ".tsv", ".txt", ".log", ".dat")
 _TO_EXPORT = (".xls", ".xlsx", ".ods", ".cbor", ".parquet", ".mat", ".npy")
-_NOTES = re.compile(r"(?i)(read_?me|licen[cs]e|notes?|requirements|metadata|annotation)(\..*)?")
+_NOTES = re.compile(
+    r"(?i)/(read_?me|licen[cs]e|notes?|requirements|metadata|annotation|meta/(device|time))\.\w+$"
+)
+_TOOLS_OWN = ("history.json", "manifest.json", "pyvenv.cfg")  # files that mark a folder as not the user's
 _SENSOR_WORD = re.compile(
     r"(?i)(?<![^\W_])((?:linear|total|user)[ _-]?)?"
     r"(acc|accel|acceleration|accelerometer|gyr|gyro|gyroscope|mag|magnetometer|gravity)(?![^\W_])"
@@ -47,11 +50,14 @@ def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
         path = folder / name
         if is_clutter([name]):
             continue
-        if path.is_file():
+        if path.is_file() and name not in _TOOLS_OWN:
             yield path
-        elif path.is_dir() and path.resolve() not in above:
-            if not any((path / own).is_file() for own in ("manifest.json", "history.json", "pyvenv.cfg")):
-                yield from _walk(path, above)
+        elif (
+            path.is_dir()
+            and path.resolve() not in above
+            and not any((path / m).is_file() for m in _TOOLS_OWN)
+        ):
+            yield from _walk(path, above)
 
 
 def _files(root: Path, shown: str, scratch: ExitStack, prefix: str = "") -> Iterator[_File]:
@@ -68,12 +74,8 @@ def _files(root: Path, shown: str, scratch: ExitStack, prefix: str = "") -> Iter
         elif path.suffix.lower() in _TO_EXPORT:
             if alone or not path.with_suffix(".csv").exists():
                 raise HarError(f"{name} is not text. Export it as CSV, or move it out of the folder.")
-        elif alone or (path.suffix.lower() in (*_TABLES, ".json") and not _NOTES.fullmatch(path.name)):
-            if alone or (path.parent.name, path.stem) not in (
-                ("meta", "device"),
-                ("meta", "time"),
-            ):  # phyphox
-                yield _File(path, prefix + relative, name)
+        elif alone or (path.suffix.lower() in (*_TABLES, ".json") and not _NOTES.search(f"/{relative}")):
+            yield _File(path, prefix + relative, name)
 
 
 def _sensor_in_name(file: _File) -> tuple[str, str] | None:
@@ -170,11 +172,11 @@ def _laid_out(files: Sequence[_File], layout: Layout, tally: Tally) -> tuple[lis
     for file in files:
         tally.drop(file.path not in matches, "files", f"outside --layout: {file.name}")
     files = [file for file in files if file.path in matches]
-    bundles: dict[object, list[_File]] = defaultdict(list)
+    bundles: dict[tuple[str, ...], list[_File]] = defaultdict(list)
     if any(place.sensor for place, _ in matches.values()):
         for file in files:
             place, shared = matches[file.path]
-            bundles[shared].append(replace(file, kind=SensorFile(place.sensor)))
+            bundles[(shared,)].append(replace(file, kind=SensorFile(place.sensor)))
     else:
         bundles.update(_bundles(files))
     return list(bundles.values()), [matches[bundle[0].path][0] for bundle in bundles.values()]

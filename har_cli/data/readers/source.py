@@ -11,7 +11,6 @@ import numpy as np
 
 from har_cli.artifacts import Artifact
 from har_cli.data.catalogue import Dataset
-from har_cli.data.recipe import Channel
 from har_cli.data.recording import UNLABELLED, Tally, Track
 from har_cli.data.splits import natural
 from har_cli.errors import HarError

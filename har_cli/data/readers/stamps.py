@@ -15,6 +15,7 @@ _EPOCH = pd.Timestamp(0, tz="UTC")
 _CLOCK = r"(?i)^(.*?)[\sT_]*(?:(\d+):)?(\d{1,2}):(\d\d)(?:[.,:](\d+))?\s*([ap])?\.?m?\.?\s*(?:z|utc|gmt)?(?:[-+][\d:]+)?$"
 # No two of the units fit between these rates, so a step alone names its unit.
 _PLAIN_RATES_HZ = (2, 500)
+_SIZES = (1.0, 1e-3, 1e-6, 1e-9)
 
 
 def _days(dates: pd.Series, day_first: bool) -> np.ndarray:
@@ -49,15 +50,16 @@ def one_reading(both: np.ndarray) -> np.ndarray:
     return seconds + _DAY * np.cumsum(midnight)
 
 
-def _typical_step(stamps: np.ndarray) -> float:
-    """The step from row to row, in a column whose stamps may repeat, jump or come in bursts."""
-    stamps = stamps[np.isfinite(stamps)][:200_000]
-    changes = np.flatnonzero(np.diff(stamps)) + 1
-    if not len(changes):
-        return 0.0
-    changes = np.append(0, changes)
-    steps = np.abs(np.diff(stamps[changes])) / np.diff(changes)
-    return float(np.median(steps[steps <= np.percentile(steps, 99)]))
+def _typical_steps(stamps: np.ndarray) -> tuple[float, float]:
+    """The step from one stamp to the next, and from row to row: a coarse clock gives many rows one stamp."""
+    stamps = stamps[np.isfinite(stamps)]
+    if np.count_nonzero(np.diff(stamps) < 0) > 0.3 * len(stamps):
+        stamps = np.sort(stamps)
+    changes = np.append(0, np.flatnonzero(np.diff(stamps)) + 1)
+    if len(changes) == 1:
+        return 0.0, 0.0
+    steps = np.abs(np.diff(stamps[changes]))
+    return float(np.median(steps)), float(np.median(steps / np.diff(changes)))
 
 
 def seconds_a_count(stamps: np.ndarray, title: str, unit: str, reading: Reading, place: str) -> float | None:
@@ -71,17 +73,18 @@ def seconds_a_count(stamps: np.ndarray, title: str, unit: str, reading: Reading,
     for word in (unit, *re.findall(r"[^\W\d_]+", title)):
         if word and (named := units.time_unit(word)):
             return units.SECONDS[named]
-    if not (step := _typical_step(stamps)):
+    tick, step = _typical_steps(stamps)
+    if not step:
         return 1.0
-    sizes = [units.SECONDS[name] for name in ("s", "ms", "us", "ns")]
-    if reading.source_rate:
-        fitting = [size for size in sizes if 0.5 < step * size * reading.source_rate < 2]
-        return fitting[0] if fitting else None
-    start = float(np.nanmedian(stamps[:1000]))
-    since_1970 = [size for size in sizes if 9e8 < start * size < 4e9 and 0.1 <= 1 / (step * size) <= 10_000]
-    low, high = _PLAIN_RATES_HZ
-    if fitting := since_1970 or [size for size in sizes if low < 1 / (step * size) <= high]:
+    sizes = [size for size in _SIZES if 0.1 <= 1 / (step * size) <= 20_000]
+    start, (low, high) = float(np.nanmedian(stamps[:1000])), _PLAIN_RATES_HZ
+    stated = [size for size in sizes if 0.5 < step * size * (reading.source_rate or 0) < 2]
+    since_1970 = [size for size in sizes if 9e8 < start * size < 4e9]
+    plain = [size for own in (tick, step) for size in sizes if low < 1 / (own * size) <= high]
+    if fitting := stated or since_1970 or plain:
         return fitting[0]
+    if reading.source_rate:
+        return None
     raise HarError(
         f"{place}: {title} goes up by {step:g} a row, which leaves its unit open. "
         "Give it with --time-unit s|ms|us|ns, or give the rate with --source-rate HZ."

@@ -15,7 +15,9 @@ from har_cli.errors import HarError
 
 _ARDUINO = ["aX", "aY", "aZ", "gX", "gY", "gZ"]
 _SHORTEST_TAKE = 8
-_SLOW_SIGNALS = r"heart|hr|pulse|temp|press|baro|light|lux|steps?|alt|humid|spo|prox|flex|force|fsr|emg|ecg"
+_SLOW_SIGNALS = (
+    r"\b(heart|hr\b|pulse|temp|press|baro|light|lux|steps?|alti|humid|spo\b|prox|flex|force|fsr|emg|ecg)"
+)
 
 
 def _one(table: Table, role: str) -> Words | None:
@@ -39,7 +41,11 @@ def _aside(column: Column, channel: Channel, values: np.ndarray) -> str | None:
         return "derived from other columns, or no motion signal"
     if np.isnan(values[:100]).all() and np.isnan(values).all():
         return "empty"
-    if channel.axis or channel.quantity != "other" or re.search(_SLOW_SIGNALS, column.name.casefold()):
+    if (
+        channel.axis
+        or channel.quantity != "other"
+        or re.search(_SLOW_SIGNALS, " ".join(naming.words(column.name)))
+    ):
         return None
     values = values[np.isfinite(values)]
     step = np.diff(values)
@@ -68,9 +74,11 @@ def _channels(table: Table, sensor: str) -> tuple[tuple[Channel, ...], dict[str,
             f"is no signal ({reason}). Name the columns, as in --columns time,ax,ay,az,label."
         )
     # The header of Arduino's own capture sketch, whose library gives g and degrees a second.
-    if [c.name for c in channels] == _ARDUINO and table.time is None and not any(c.unit for c in channels):
-        if 0.7 < np.nanmedian(np.linalg.norm(table.values[:, :3], axis=1)) < 3:
-            channels = [naming.channel(name, "g" if name[0] == "a" else "deg/s") for name in _ARDUINO]
+    sketch = (
+        [c.name for c in channels] == _ARDUINO and table.time is None and not any(c.unit for c in channels)
+    )
+    if sketch and 0.7 < np.nanmedian(np.linalg.norm(table.values[:, :3], axis=1)) < 3:
+        channels = [naming.channel(name, "g" if name[0] == "a" else "deg/s") for name in _ARDUINO]
     return tuple(channels), aside
 
 

@@ -22,6 +22,7 @@ _SNIFFED_LINES = 240
 _CELL_LINES = 10
 _SKIP = "Correct it, or leave such rows out with --skip-bad-rows."
 _MONITOR_TIME = re.compile(r"^(\d\d:\d\d:\d\d[.:]\d+) -> ?")
+_ENDED_RECORD = re.compile(r"^[^;,]*,[^;]*;\s*$")
 _NAMED_VALUE = re.compile(r"([^\W\d][\w.()/^²°\[\]]*) ?[:=] *(?=[-+.\d]|nan)")
 
 
@@ -190,15 +191,17 @@ def _mostly(pattern: re.Pattern[str], head: list[str], times: int = 1) -> bool:
 
 
 def _serial_decoration(head: list[str]) -> tuple[list[re.Pattern[str]], tuple[str, ...]]:
-    """What the Arduino IDE's lines hold besides values, and the column names that are in it.
+    """What a serial log's lines hold besides values, and the column names that are in it.
 
-    The monitor's `12:00:00.123 -> ` is when the computer drew a line, not when the board sampled.
-    The plotter wants `ax:0.1,ay:0.2`.
+    The Arduino monitor's `12:00:00.123 -> ` is when the computer drew a line, not when the board sampled.
+    Its plotter wants `ax:0.1,ay:0.2`. Some loggers end each record with a semicolon.
     """
     patterns = [_MONITOR_TIME] if _mostly(_MONITOR_TIME, head) else []
+    patterns += [re.compile(r";\s*$")] if _mostly(_ENDED_RECORD, head) else []
     if not _mostly(_NAMED_VALUE, head, times=2):
         return patterns, ()
-    return [*patterns, _NAMED_VALUE], tuple(max(map(_NAMED_VALUE.findall, head), key=len))
+    names: list[list[str]] = [_NAMED_VALUE.findall(line) for line in head]
+    return [*patterns, _NAMED_VALUE], tuple(sorted(names, key=len)[-1])
 
 
 def _without(patterns: list[re.Pattern[str]], lines: list[str]) -> list[str]:

@@ -1,0 +1,90 @@
+"""Task identification (iKAN §3): which of a model's tasks an input is for, by channels, rate and window.
+
+Where that leaves two, the user is asked. The signal itself is never used to guess.
+"""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from har_cli.data.align import timed
+from har_cli.data.conform import match_channels
+from har_cli.data.harmonise import with_units
+from har_cli.data.readers.own import read_own
+from har_cli.data.recipe import Recipe
+from har_cli.data.recording import Recording, Tally
+from har_cli.data.settings import Reading
+from har_cli.errors import HarError
+
+_SAME_RATE = 0.05  # a logger's clock may be this far from its setting
+
+
+def _described(tasks: Mapping[str, Recipe], names: Iterable[str]) -> str:
+    def one(recipe: Recipe) -> str:
+        sensors = list(dict.fromkeys(channel.sensor or channel.name for channel in recipe.sensor_channels))
+        shown = " and ".join(sensors) if len(sensors) < 3 else f"{len(recipe.sensor_channels)} channels"
+        return f"{shown} at {recipe.rate_hz:g} Hz, {recipe.window} samples"
+
+    return "; ".join(f"{name} ({one(tasks[name])})" for name in names)
+
+
+def _ambiguous(what: str, tasks: Mapping[str, Recipe], names: Iterable[str]) -> HarError:
+    return HarError(f"{what} could be for several tasks: {_described(tasks, names)}. Say which with --task.")
+
+
+def task_of_windows(given: Recipe, tasks: Mapping[str, Recipe]) -> str:
+    """The task whose windows have these channels, in this order, at this rate and length."""
+    shape = given.names, given.rate_hz, given.window
+    alike = [name for name, own in tasks.items() if (own.names, own.rate_hz, own.window) == shape]
+    if not alike:
+        raise HarError(
+            f"No task takes {_described({'these windows': given}, ['these windows'])}. "
+            f"Preprocess them as for one of: {_described(tasks, tasks)}."
+        )
+    if len(alike) > 1:
+        raise _ambiguous("These windows", tasks, alike)
+    return alike[0]
+
+
+def _used(recordings: Iterable[Recording], recipe: Recipe, mapping: Mapping[str, str]) -> set[str] | None:
+    """The recordings' channels that the task would read, or None if any of them lacks one."""
+    try:
+        return {channel.name for one in recordings for channel in match_channels(one, recipe, mapping)}
+    except HarError:
+        return None
+
+
+def task_of_recording(
+    path: Path, tasks: Mapping[str, Recipe], reading: Reading | None, mapping: Mapping[str, str] | None
+) -> str:
+    """The only task that has its channels in the recordings at `path`.
+
+    Among several, one is chosen only if it is at their rate and reads every channel that any other would.
+    If that leaves several too, files that are each exactly one task's window are that task's.
+    """
+    reading, tally = reading or Reading(), Tally()
+    recordings = list(with_units(read_own(path, reading, tally, labels_from_paths=False), reading.units))
+    fed = {name: own for name, recipe in tasks.items() if (own := _used(recordings, recipe, mapping or {}))}
+    if not fed:
+        raise HarError(
+            f"{path} has {', '.join(c.name for c in recordings[0].channels)}, and no task takes those: "
+            f"{_described(tasks, tasks)}. Name one with --task, and its channels with --map."
+        )
+    if len(fed) == 1:
+        return next(iter(fed))
+
+    used = set().union(*fed.values())
+    tracks = [
+        track
+        for recording in recordings
+        for track in timed(recording, reading, tally).tracks
+        if any(channel.name in used for channel in track.channels)
+    ]
+    fitting = [
+        name
+        for name, own in fed.items()
+        if own == used and all(abs((t.rate_hz or 0) / tasks[name].rate_hz - 1) <= _SAME_RATE for t in tracks)
+    ]
+    whole = [name for name in fitting if all(len(track.values) == tasks[name].window for track in tracks)]
+    if len(best := whole or fitting) != 1:
+        raise _ambiguous(str(path), tasks, best or fed)
+    return best[0]

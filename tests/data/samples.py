@@ -1,0 +1,56 @@
+"""Small recordings of known motion, and helpers that run them through `preprocess`."""
+
+from pathlib import Path
+
+import numpy as np
+
+from har_cli.data.windows import Windows
+from har_cli.stages.preprocess import preprocess
+
+HERTZ = {"walk": 1.5, "run": 3.0}
+HEADER = ["time", "ax", "ay", "az", "label", "subject"]
+
+
+def motion(label, seed, rows=256, rate=50):
+    """[row, 3] in g, with gravity along z."""
+    time = np.arange(rows)[:, None] / rate
+    phase = np.random.default_rng(seed).uniform(0, 6, 3)
+    return np.round([0, 0, 1] + 0.1 * HERTZ[label] * np.sin(2 * np.pi * HERTZ[label] * time + phase), 4)
+
+
+def rows(people=("ann", "bob", "cy", "dee"), length=256):
+    """One table's rows under HEADER, as text. Each bout starts 100 s after the last."""
+    table = []
+    for number, (person, label) in enumerate((person, label) for person in people for label in HERTZ):
+        for row, values in enumerate(motion(label, number, length)):
+            table.append([f"{100 * number + row / 50:.2f}", *map(str, values), label, person])
+    return table
+
+
+def text(table, header=HEADER, separator=",", end="\n"):
+    return "".join(separator.join(row) + end for row in [header, *table] if row is not None)
+
+
+def save(path, content, encoding="utf-8"):
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content.encode(encoding))
+    return path
+
+
+def take(label, seed, length=256, rate=50, header=("time", "ax", "ay", "az"), scale=1):
+    """One file's text, with no label or person in it."""
+    values = motion(label, seed, length, rate) * scale
+    return text([[f"{row / rate:.6f}", *map(str, own)] for row, own in enumerate(values)], header)
+
+
+def windows(source, **options):
+    return Windows.load(preprocess(source, **options).artifact)
+
+
+def labels_of(cut):
+    return [cut.classes[y] for y in cut.y]
+
+
+def people_of(cut):
+    return [cut.subjects[subject] for subject in cut.subject]

@@ -1,0 +1,162 @@
+"""Clocks, resampling, gaps, gravity and windows."""
+
+import numpy as np
+import pytest
+
+from har_cli.data import clock, filters, segment
+from har_cli.data.align import align, timed
+from har_cli.data.naming import channel
+from har_cli.data.prepare import make_recipe
+from har_cli.data.recording import Recording, Tally, Track
+from har_cli.data.settings import Reading, Settings
+from har_cli.errors import HarError
+from har_cli.stages.preprocess import preprocess
+from tests.data.samples import save, take, windows
+
+
+def track(time, values, name="a"):
+    return Track((channel(name),), np.asarray(values, np.float32)[:, None], np.asarray(time, float))
+
+
+def stretches(*tracks, rate=50, max_gap=0.25):
+    recording = timed(Recording("r", tracks), Reading(max_gap=max_gap), Tally())
+    channels = recording.channels
+    return align(recording, [c.name for c in channels], channels, rate, 2, max_gap, Tally())
+
+
+def measured(time):
+    return clock.mend(track(time, np.arange(len(time))), "r", 0.25, False, Tally()).rate_hz
+
+
+def test_101_rows_20_ms_apart_are_exactly_50_hz():
+    time = np.arange(101) * 0.02
+    assert measured(time) == pytest.approx(50, rel=1e-12)
+    (only,) = stretches(track(time, np.arange(101)))
+    assert only.samples[:, 0].tolist() == list(range(101))
+
+
+@pytest.mark.parametrize("rate", [12.5, 20, 52, 62.5, 104, 119, 416])
+@pytest.mark.parametrize("fault", ["ms stamps", "jitter", "lost rows", "pauses", "whole seconds", "bursts"])
+def test_the_rate_is_measured_through_a_faulty_clock(rate, fault):
+    rng, index = np.random.default_rng(0), np.arange(int(60 * rate))
+    time = 1.7e9 + 0.37 + index / rate
+    stamps = {
+        "ms stamps": np.round(time, 3),
+        "jitter": time + rng.uniform(-0.4, 0.4, len(time)) / rate,
+        "lost rows": time[rng.random(len(time)) > 0.05],
+        "pauses": time + 30 * (index // 200),
+        "whole seconds": np.floor(time),
+        "bursts": time[index // 3 * 3] + index % 3 * 1e-4,
+    }[fault]
+    assert measured(stamps) == pytest.approx(
+        rate, rel=0.041 if fault == "whole seconds" and rate % 1 else 0.003
+    )
+
+
+@pytest.mark.parametrize("source", [62.5, 100, 119, 400])
+def test_resampling_keeps_slow_motion_in_place_and_removes_what_would_alias(source):
+    time = np.arange(int(20 * source)) / source
+    (only,) = stretches(track(time, np.sin(2 * np.pi * 2 * time) + np.sin(2 * np.pi * 28 * time)))
+    expected = np.sin(2 * np.pi * 2 * np.arange(len(only.samples)) / 50)
+    assert len(only.samples) == 1000
+    assert np.abs(only.samples[:, 0] - expected)[20:-20].max() < 0.01
+
+
+def test_a_fast_block_within_a_slow_recording_is_filtered_too():
+    time = np.concatenate([np.arange(0, 60, 0.05), np.arange(60, 65, 0.01), np.arange(65, 120, 0.05)])
+    (only,) = stretches(track(time, ((time >= 60) & (time < 65)) * np.sin(2 * np.pi * 23 * time)), rate=20)
+    assert np.abs(only.samples[61 * 20 : 64 * 20]).max() < 0.01
+
+
+@pytest.mark.parametrize("missing", ["rows", "values"])
+def test_a_short_gap_is_interpolated_and_a_long_one_cuts(missing):
+    index = np.arange(1000)
+    lost = ((index >= 200) & (index < 205)) | ((index >= 600) & (index < 650))
+    one = (
+        track(index[~lost] / 50, index[~lost])
+        if missing == "rows"
+        else track(index / 50, np.where(lost, np.nan, index))
+    )
+    first, second = stretches(one)
+    assert first.samples[:, 0] == pytest.approx(index[:600], abs=1e-3)
+    assert second.samples[:, 0] == pytest.approx(index[650:], abs=1e-3) and second.start_s == pytest.approx(
+        13
+    )
+    assert len(stretches(one, max_gap=2)) == 1
+
+
+def test_sensors_are_aligned_by_time_and_no_stretch_spans_a_gap_in_any():
+    rng = np.random.default_rng(0)
+    for _ in range(40):
+        tracks, gaps = [], []
+        for name in "abc":
+            time = rng.uniform(0, 2) + np.arange(0, 40, 1 / rng.choice([9, 25, 50, 52, 100]))
+            start = rng.uniform(5, 35)
+            gaps.append((start, start + rng.uniform(0.3, 2)))
+            time = time[(time < gaps[-1][0]) | (time > gaps[-1][1])]
+            tracks.append(track(time, time, name))
+        found, origin = stretches(*tracks), min(one.time[0] for one in tracks)
+        assert sum(len(one.samples) for one in found) > 30 * 50
+        for one in found:
+            times = origin + one.start_s + np.arange(len(one.samples)) / 50
+            assert np.abs(one.samples - times[:, None]).max() < 0.006
+            assert not any(times[0] < start + 0.1 < times[-1] for start, _ in gaps)
+
+
+def test_gravity_separation_is_causal_starts_at_rest_and_loses_nothing():
+    recipe = make_recipe([channel("ax"), channel("gx")], Settings(gravity=0.3))
+    assert recipe.names == ["ax_body", "gx", "ax_gravity"]
+    assert recipe.sensor_channels == (channel("ax"), channel("gx"))
+    time = np.arange(2000) / 50
+    samples = np.stack([1 + (time > 10) * np.sin(2 * np.pi * 3 * time), time], axis=1).astype(np.float32)
+    body, gyro, gravity = filters.derive(samples, recipe).T
+    assert (gravity[:500] == 1).all() and np.abs(gravity[1000:] - 1).max() < 0.011
+    assert body + gravity == pytest.approx(samples[:, 0], abs=1e-6) and np.array_equal(gyro, samples[:, 1])
+
+
+def test_the_gravity_filter_is_3_db_down_at_its_cut_off():
+    slow = filters.gravity(np.sin(2 * np.pi * 0.5 * np.arange(3000) / 50), 50, 0.5)
+    assert slow[2000:].max() == pytest.approx(0.5**0.5, abs=1e-3)
+
+
+def test_a_windows_label_is_the_commonest_and_a_tie_has_none():
+    rng = np.random.default_rng(0)
+    labels, starts = np.repeat(rng.integers(-1, 3, 300), rng.integers(1, 6, 300)), np.arange(0, 500, 3)
+    for start, label, share in zip(starts, *segment.majority(labels, starts, 8), strict=True):
+        counts = np.bincount(labels[start : start + 8] + 1)
+        assert label == (counts.argmax() - 1 if (counts == counts.max()).sum() == 1 else -1)
+        assert share == counts.max() / 8
+
+
+@pytest.mark.parametrize(
+    ("rate", "rows", "expected"),
+    [
+        (50, 300, (50, 128)),
+        (104, 600, (50, 128)),
+        (25, 300, (25, 64)),
+        (100, 150, (100, 150)),
+        (50, 101, (50, 101)),
+    ],
+)
+def test_the_default_window_suits_the_recordings(rate, rows, expected):
+    for seed in range(8):
+        label = ("walk", "run")[seed % 2]
+        save(f"data/{label}/{seed}.csv", take(label, seed, rows, rate))
+    recipe = windows("data").recipe
+    assert (recipe.rate_hz, recipe.window, recipe.stride) == (*expected, expected[1] // 2)
+
+
+@pytest.mark.parametrize(
+    "options", [{"rate": 100_000, "window": 1000, "stride": 1}, {"time_unit": "min", "rate": 100_000}]
+)
+def test_too_many_values_are_refused_before_they_are_made(options):
+    for label in ("walk", "run"):
+        save(f"data/{label}.csv", take(label, 0, 4000 if "time_unit" in options else 256))
+    with pytest.raises(HarError, match="limit"):
+        preprocess("data", **options)
+
+
+def test_a_source_rate_that_contradicts_the_times_is_refused():
+    save("walk.csv", take("walk", 0))
+    with pytest.raises(HarError, match="its times give 50 Hz.*--time-column none"):
+        preprocess("walk.csv", source_rate=119)

@@ -1,0 +1,318 @@
+"""One table, saved in many ways: each gives the clean file's windows, or says what is wrong and where."""
+
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from har_cli.data import naming
+from har_cli.data.readers import text as text_module
+from har_cli.errors import HarError
+from har_cli.stages.preprocess import preprocess
+from tests.data.samples import HEADER, labels_of, motion, people_of, rows, save, text, windows
+
+ROWS = rows()
+CLEAN = text(ROWS)
+EXPECTED = np.stack([motion(("walk", "run")[n % 2], n)[s : s + 128] for n in range(8) for s in (0, 64, 128)])
+RNG = np.random.default_rng(0)
+
+
+def timed(spell, name="time"):
+    return text([[spell(float(row[0])), *row[1:]] for row in ROWS], [name, *HEADER[1:]])
+
+
+def dated(form, start="2024-03-01 23:59:58", digits=3):
+    def spell(seconds):
+        moment = datetime.fromisoformat(start) + timedelta(seconds=seconds)
+        return moment.strftime(form.replace("%f", f"{moment.microsecond:06}"[:digits]))
+
+    return timed(spell)
+
+
+def with_column(name, cell, first=False):
+    join = (lambda row, new: [new, *row]) if first else (lambda row, new: [*row, new])
+    return text([join(row, str(cell(index))) for index, row in enumerate(ROWS)], join(HEADER, name))
+
+
+def with_lines(extra, at=700, content=CLEAN):
+    lines = content.split("\n")
+    return "\n".join([*lines[:at], extra, *lines[at:]])
+
+
+def in_unit(unit, size):
+    table = [[row[0], *(repr(float(cell) * size) for cell in row[1:4]), *row[4:]] for row in ROWS]
+    return text(table, ["time", *(unit.format(name) for name in HEADER[1:4]), *HEADER[4:]])
+
+
+SAME = {
+    "clean": CLEAN,
+    "semicolons": text(ROWS, separator=";"),
+    "tabs": text(ROWS, separator="\t"),
+    "bars": text(ROWS, separator="|"),
+    "spaces": text(ROWS, separator=" "),
+    "aligned": text([[cell.rjust(9) for cell in row] for row in ROWS], separator=" "),
+    "padded": text(ROWS, separator=" , "),
+    "comma and tab": text(ROWS, separator=",\t"),
+    "decimal commas": text(ROWS, separator=";").replace(".", ","),
+    "decimal commas, tabs": text(ROWS, separator="\t").replace(".", ","),
+    "decimal commas, quoted": text([[f'"{cell.replace(".", ",")}"' for cell in row] for row in ROWS]),
+    "all quoted": text([[f'"{cell}"' for cell in row] for row in ROWS], [f'"{name}"' for name in HEADER]),
+    "byte-order mark": "\ufeff" + CLEAN,
+    "CRLF": text(ROWS, end="\r\n"),
+    "CR": text(ROWS, end="\r"),
+    "double spaced": text(ROWS, end="\r\r\n"),
+    "no last newline": CLEAN.rstrip(),
+    "trailing separator": text(ROWS, end=",\n"),
+    "trailing separator on rows": text([[*row, ""] for row in ROWS]),
+    "records end in a semicolon": text(
+        [[*row[4:], *row[:4]] for row in ROWS], [*HEADER[4:], *HEADER[:4]], end=";\n"
+    ),
+    "title": "Study 7, day 2\n\n" + CLEAN,
+    "padded title": "My study,,,,,\nRate,50,,,,\n,,,,,\n" + CLEAN,
+    "excel hint": "sep=;\n" + text(ROWS, separator=";"),
+    "comments": "# logger v2\n# " + with_lines("# paused, resumed"),
+    "blank rows": with_lines("\n,,,,,\n   ", 3) + "\n\n,,,,,\n",
+    "repeated header": with_lines(",".join(HEADER)),
+    "footer": CLEAN + "End of export\n",
+    "cut off": CLEAN + "999.0,0.1",
+    "upper case": text(ROWS, [name.upper() for name in HEADER]),
+    "other words": text(ROWS, ["Timestamp", "accX", "accY", "accZ", "Activity Name", "participant_id"]),
+    "axes backwards": text(
+        [[row[i] for i in (5, 3, 2, 1, 4, 0)] for row in ROWS], [HEADER[i] for i in (5, 3, 2, 1, 4, 0)]
+    ),
+    "m/s^2": in_unit("{} (m/s^2)", 9.80665),
+    "m/s²": in_unit("{} [m/s²]", 9.80665),
+    "mg": in_unit("{}_mg", 1000),
+    "mps2": in_unit("{}_mps2", 9.80665),
+    "a row of units": with_lines("s,m/s2,m/s2,m/s2,,", 1, in_unit("{}", 9.80665)),
+    "exponents": text([[row[0], *(f"{float(cell):E}" for cell in row[1:4]), *row[4:]] for row in ROWS]),
+    "typographic minus": CLEAN.replace("-", "−"),
+    "unnamed index": with_column("", int, first=True),
+    "index": with_column("Sample No", int, first=True),
+    "counter of no known name": with_column("zaehler", int),
+    "id of rows": with_column("id", int, first=True),
+    "label's id": with_column("activity_id", lambda row: row // 256 % 2),
+    "numbers of no known name": with_column("cohort", lambda row: row // 512),
+    "magnitude": with_column("magnitude", lambda row: RNG.random()),
+    "notes": with_column("notes", lambda row: '"left, then ""right"""' if row % 3 else "ok"),
+    "late note": with_column("remark", lambda row: '"two\nlines"' if row == 900 else ""),
+    "ms": timed(lambda t: str(round(t * 1000))),
+    "us": timed(lambda t: str(round(t * 1e6)), "micros"),
+    "uptime ns": timed(lambda t: str(252_207_000_000_000 + round(t * 1e9))),
+    "epoch s": timed(lambda t: f"{1_700_000_000 + t:.2f}"),
+    "epoch ms": timed(lambda t: str(1_700_000_000_000 + round(t * 1e3))),
+    "epoch us": timed(lambda t: str(1_700_000_000_000_000 + round(t * 1e6))),
+    "epoch ns": timed(lambda t: str(1_700_000_000_000_000_000 + round(t * 1e9))),
+    "ISO": dated("%Y-%m-%dT%H:%M:%S.%fZ"),
+    "ISO, offset": dated("%Y-%m-%d %H:%M:%S.%f+01:00"),
+    "day first": dated("%d.%m.%Y %H:%M:%S.%f"),
+    "month first": dated("%m/%d/%Y %I:%M:%S.%f %p"),
+    "month name": dated("%d %b %Y %H:%M:%S.%f"),
+    "time of day": dated("%H:%M:%S.%f"),
+    "colon before ms": dated("%H:%M:%S:%f"),
+    "minutes": dated("%M:%S.%f", "2024-03-01 10:00:00"),
+    "date beside time": dated("%d/%m/%Y,%H:%M:%S.%f").replace("time", "date,time", 1),
+    "jitter": timed(lambda t: f"{t + RNG.uniform(-0.006, 0.006):.4f}"),
+    "packets": timed(lambda t: f"{(round(t * 50) // 4) * 0.08:.2f}"),
+    "whole seconds": timed(lambda t: str(int(t))),
+    "each bout from zero": timed(lambda t: f"{t % 100:.2f}"),
+    "every row twice": text([row for row in ROWS for _ in "12"]),
+    "some rows twice": text([row for index, row in enumerate(ROWS) for _ in range(1 + (index % 50 == 0))]),
+    "newest first": text(ROWS[::-1]),
+    "shuffled": text([ROWS[index] for index in RNG.permutation(len(ROWS))]),
+    "people interleaved": text(
+        sorted(([f"{float(r[0]) % 200:.2f}", *r[1:]] for r in ROWS), key=lambda r: float(r[0]))
+    ),
+    "labels in two cases": text(
+        [[*r[:4], r[4].title() if i % 9 == 0 else r[4], r[5]] for i, r in enumerate(ROWS)]
+    ),
+    "people in two cases": text(
+        [[*r[:5], r[5].upper() if r[4] == "run" and i > 600 else r[5]] for i, r in enumerate(ROWS)]
+    ),
+}
+
+
+def assert_clean(cut):
+    assert cut.recipe.rate_hz == 50 and cut.classes == ("run", "walk") and cut.split_by == "person"
+    order = np.lexsort([cut.start, -cut.y, cut.subject])
+    assert cut.x[order] == pytest.approx(EXPECTED, abs=1e-5)
+    assert labels_of(cut.take(order)) == (["walk"] * 3 + ["run"] * 3) * 4
+    assert [name.lower() for name in cut.subjects] == ["ann", "bob", "cy", "dee"]
+    assert {name.lower() for name in people_of(cut.part("test"))} == {"dee"}
+
+
+@pytest.mark.parametrize("form", SAME)
+def test_a_table_as_people_save_it_gives_the_clean_result(form):
+    assert_clean(windows(save("data.csv", SAME[form])))
+
+
+@pytest.mark.parametrize(
+    "form", ["clean", "blank rows", "repeated header", "notes", "month first", "padded title"]
+)
+def test_the_result_does_not_depend_on_where_blocks_end(monkeypatch, form):
+    monkeypatch.setattr(text_module, "_BLOCK", 3001)
+    assert_clean(windows(save("data.csv", SAME[form])))
+
+
+SETTLED = {
+    "no time": (text([row[1:] for row in ROWS], HEADER[1:]), "no time column.*--source-rate", None),
+    "steps of one": (
+        timed(lambda t: str(round(t * 50))),
+        "line 2: time goes up by 1.*--time-unit",
+        {"source_rate": 50},
+    ),
+    "minutes": (timed(lambda t: f"{t / 60:.9f}"), "line 2.*--time-unit", {"time_unit": "min"}),
+    "time by another name": (timed(str, "uhr"), "--time-column uhr", {"time_column": "uhr"}),
+    "no header": (text(ROWS, None), "line 1: there is no header.*--columns", {"columns": HEADER}),
+    "a word": (
+        with_lines("1,0.1,oops,1,run,ann", 513),
+        "line 514: ay is 'oops'.*--skip-bad-rows",
+        {"skip_bad_rows": True},
+    ),
+    "half a row": (
+        with_lines("0.1,0.2"),
+        "line 701: it has 2 cells.*--skip-bad-rows",
+        {"skip_bad_rows": True},
+    ),
+    "two rows in one": (
+        with_lines("1,2,3,4,run,ann,1,2"),
+        "line 701: it has 8 cells",
+        {"skip_bad_rows": True},
+    ),
+    "a banner": (with_lines("Rebooting"), "line 701: it has 1 cell,", {"skip_bad_rows": True}),
+    "a bad date": (
+        with_lines("soon,0,0,1,run,ann", 513, SAME["ISO"]),
+        "line 514: time is 'soon'",
+        {"skip_bad_rows": True},
+    ),
+    "two labels": (
+        with_column("class", lambda row: row // 1024),
+        "--label-column",
+        {"label_column": "label"},
+    ),
+    "an id": (CLEAN.replace("subject", "id"), "--subject-column id", {"subject_column": "ID"}),
+    "labels by another name": (CLEAN.replace("label", "doing"), "--label-column", {"label_column": "doing"}),
+    "commas twice over": (CLEAN.replace(".", ","), "line 2.*decimal marks", None),
+    "thousands": (with_lines('1,"1,234",0,1,run,ann'), "line 701: ax is '1,234'", None),
+    "an open quote": (with_lines('1,0,0,1,"run,ann'), "line 701: a quotation mark", None),
+    "one name twice": (CLEAN.replace("ay", "ax"), "two columns called 'ax'", {"columns": HEADER}),
+    "a long line": (with_lines("1," * 40_000), "line 701.*65,536", None),
+    "only a header": (text([]), "no rows of numbers", None),
+    "empty": ("", "no rows of numbers", None),
+    "wrong unit": (in_unit("{} (g)", 9.80665), "said to be in g", {"units": {"acc": "m/s2"}}),
+}
+
+
+@pytest.mark.parametrize("form", SETTLED)
+def test_what_is_ambiguous_is_refused_by_place_with_the_option_that_settles_it(form):
+    content, message, options = SETTLED[form]
+    with pytest.raises(HarError, match=f"data.csv.*{message}"):
+        preprocess(save("data.csv", content))
+    assert not Path("artifacts/windows/v1").exists()
+    if options:
+        assert_clean(windows("data.csv", **options))
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_another_encoding_is_named_not_guessed(encoding):
+    save("data.csv", SAME["m/s²"], encoding)
+    with pytest.raises(HarError, match=r"data\.csv is not UTF-8.*--encoding"):
+        preprocess("data.csv")
+    assert_clean(windows("data.csv", encoding=encoding))
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("3", "10"),
+        ("0", "None"),
+        ("NA", "null"),
+        ("A", "a"),
+        ("*/", 'é "x", y'),
+        ("007", "7"),
+        ("#1", "走る"),
+    ],
+)
+def test_class_names_are_any_text(names):
+    spelled = {
+        old: '"' + new.replace('"', '""') + '"' for old, new in zip(("walk", "run"), names, strict=True)
+    }
+    cut = windows(save("data.csv", text([[*row[:4], spelled[row[4]], row[5]] for row in ROWS])))
+    assert labels_of(cut) == ([names[0]] * 3 + [names[1]] * 3) * 4
+    assert cut.recipe.names == ["ax", "ay", "az"]
+
+
+def test_numbered_labels_and_people_are_in_natural_order_and_never_channels():
+    numbers = {"walk": "10.0", "run": "9", "ann": "1", "bob": "2", "cy": "03", "dee": "11"}
+    result = preprocess(
+        save("data.csv", text([[*row[:4], numbers[row[4]], numbers[row[5]]] for row in ROWS]))
+    )
+    assert (result.classes, result.recipe.names, result.subjects["test"]) == (
+        ("9", "10"),
+        ["ax", "ay", "az"],
+        ["11"],
+    )
+
+
+def test_a_row_for_each_sensors_reading_becomes_a_channel_for_each():
+    table = [[*row, "Accelerometer"] for row in ROWS] + [
+        [r[0], "7", "8", "9", *r[4:], "Gyroscope"] for r in ROWS
+    ]
+    table.sort(key=lambda row: float(row[0]))
+    cut = windows(save("data.csv", text(table, ["time", "x", "y", "z", "label", "subject", "sensor"])))
+    assert_clean(cut.select(["acc"]))
+    assert (cut.select(["gyro"]).x == [7, 8, 9]).all()
+
+
+def test_damage_anywhere_gives_a_result_or_a_clear_error():
+    rng, refused = np.random.default_rng(1), 0
+    for trial in range(150):
+        content = list(list(SAME.values())[trial % len(SAME)])
+        for _ in range(rng.integers(1, 4)):
+            at = rng.integers(rng.choice([60, len(content)]))
+            content[at : at + rng.integers(12)] = rng.choice(
+                [*',;"\n\t -.e9x:(', "inf", "1e999", "\n\n", "1e30"]
+            )
+        try:
+            assert np.isfinite(windows(save("data.csv", "".join(content)), out=Path("out")).x).all()
+        except HarError as error:
+            refused += 1
+            assert "data.csv" in str(error)
+    assert 0 < refused < 150
+
+
+@pytest.mark.parametrize(
+    ("title", "expected"),
+    [
+        ("aX", ("aX", "", "acceleration", "acc", "x", "")),
+        ("GyZ", ("GyZ", "", "angular_rate", "gyro", "z", "")),
+        ("gy", ("gy", "", "angular_rate", "gyro", "y", "")),
+        ("gx (g)", ("gx", "g", "acceleration", "acc", "x", "")),
+        ("gFx", ("gFx", "", "acceleration", "acc", "x", "")),
+        ("gyro_x_dps", ("gyro_x", "deg/s", "angular_rate", "gyro", "x", "")),
+        ("gyro_x_deg_s", ("gyro_x", "deg/s", "angular_rate", "gyro", "x", "")),
+        ("Gyroscope y (°/s)", ("Gyroscope y", "deg/s", "angular_rate", "gyro", "y", "")),
+        ("rotationRate.z", ("rotationRate.z", "", "angular_rate", "gyro", "z", "")),
+        ("userAcceleration.x", ("userAcceleration.x", "", "acceleration", "linear_acc", "x", "")),
+        (
+            "left_wrist_acc_z in g",
+            ("left_wrist_acc_z", "g", "acceleration", "left_wrist_acc", "z", "left_wrist"),
+        ),
+        ("Magnetic field x (µT)", ("Magnetic field x", "uT", "magnetic_field", "mag", "x", "")),
+        ("mag_x (G)", ("mag_x", "gauss", "magnetic_field", "mag", "x", "")),
+        ("x-axis (g)", ("x-axis", "g", "acceleration", "acc", "x", "")),
+        ("acc[x]", ("acc[x]", "", "acceleration", "acc", "x", "")),
+        ("Heart rate (bpm)", ("Heart rate", "bpm", "other", "", "", "")),
+    ],
+)
+def test_a_header_says_what_its_channel_is(title, expected):
+    channel = naming.channel(*naming.split_unit(title))
+    assert (
+        channel.name,
+        channel.unit,
+        channel.quantity,
+        channel.sensor,
+        channel.axis,
+        channel.site,
+    ) == expected
