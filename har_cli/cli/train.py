@@ -24,6 +24,9 @@ def train(
             help="kan (the default), kan-dense (the paper's), or tsetlin (the default for bits).",
         ),
     ] = None,
+    size: Annotated[
+        str | None, typer.Option(metavar="small|large", help="kan: small by default; large costs four times.")
+    ] = None,
     preset: Annotated[str | None, typer.Option(metavar="paper", help="The paper's settings.")] = None,
     channels: Annotated[
         str | None, typer.Option(metavar="A,B", help="Channels or sensor groups. Default: the data set's.")
@@ -58,6 +61,11 @@ def train(
         float | None, typer.Option(metavar="P", help="Share given to other classes.")
     ] = None,
     rotation: Annotated[float | None, typer.Option(metavar="DEGREES", help="Random sensor rotation.")] = None,
+    stretch: Annotated[float | None, typer.Option(metavar="X", help="Random change of pace.")] = None,
+    knee: Annotated[
+        float | None,
+        typer.Option(metavar="P", help="kan: the quantile of motion at which companding sets in."),
+    ] = None,
     gain: Annotated[float | None, typer.Option(metavar="X", help="Random change in motion's size.")] = None,
     engine: tsetlin.Engine = None,
     clauses: tsetlin.Clauses = None,

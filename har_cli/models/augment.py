@@ -1,4 +1,4 @@
-"""Training windows as another wearer's sensor might have seen them: a little turned, stronger or weaker."""
+"""Training windows as another wearer's sensor might have seen them: turned, and at another size and pace."""
 
 from collections import defaultdict
 
@@ -30,7 +30,7 @@ def _at_another_pace(x: np.ndarray, spread: float, rng: np.random.Generator) -> 
 
 
 class Augmenter:
-    """Turns the x, y, z triads of each site together, and scales each window's motion about its mean."""
+    """Turns the x, y, z triads of each site together, scales motion about its mean, and changes its pace."""
 
     def __init__(
         self, recipe: Recipe, x: np.ndarray, rotation_degrees: float, gain: float, stretch: float = 0.0

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from har_cli.models.training import TrainingOptions
 
@@ -16,27 +16,36 @@ def _whole(value: Any) -> Any:
 
 
 Width = Annotated[int, Field(ge=1, le=4096)]
+TablePoints = Annotated[Literal[5, 9, 17, 33, 65, 129, 257], BeforeValidator(_whole)]
 Widths = Annotated[tuple[Width, ...], BeforeValidator(_listed), Field(min_length=1, max_length=8)]
 
 
 class SplineOptions(TrainingOptions, frozen=True):
     widths: Widths
     coefficients: int = Field(8, ge=4, le=64)
-    table_points: Annotated[Literal[5, 9, 17, 33, 65, 129, 257], BeforeValidator(_whole)] = 17
-    smoothness: float = Field(0.0, ge=0)  # λ_smooth of eq. 24
+    table_points: TablePoints = 17
+    smoothness: float = Field(1e-4, ge=0)  # λ_smooth of eq. 24
     dropout: float = Field(0.0, ge=0, lt=1)
 
 
+_SIZES = {"small": {"widths": (12, 16, 24, 32)}, "large": {"widths": (32, 48, 56, 64), "epochs": 60}}
+
+
 class TemporalOptions(SplineOptions, frozen=True):
-    widths: Annotated[Widths, Field(min_length=2)] = (16, 16, 24, 32)  # convolutions, then one dense layer
+    size: Literal["small", "large"] = "small"  # sets the widths and epochs that are not given
+    widths: Annotated[Widths, Field(min_length=2)]  # convolutions, then one dense layer
     knee: float = Field(0.2, gt=0, lt=1)  # the quantile of window motion at which companding sets in
-    smoothness: float = Field(1e-4, ge=0)
+    learning_rate: float = Field(2e-2, gt=0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _of_its_size(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return {**_SIZES.get(given.get("size", ""), _SIZES["small"]), **given}
 
 
 class DenseOptions(SplineOptions, frozen=True):
     widths: Widths = (96, 128, 128)
-    table_points: Annotated[Literal[5, 9, 17, 33, 65, 129, 257], BeforeValidator(_whole)] = 33
-    smoothness: float = Field(1e-4, ge=0)
+    table_points: TablePoints = 33
     dropout: float = Field(0.2, ge=0, lt=1)
     l2: float = Field(1e-4, ge=0)  # λ_lin of eq. 24
     learning_rate: float = Field(3e-3, gt=0)
