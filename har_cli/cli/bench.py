@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -11,6 +12,9 @@ from har_cli.cli import options, output, playing
 from har_cli.errors import CheckFailed
 
 if TYPE_CHECKING:
+    from rich.table import Table
+
+    from har_cli.device.bench import Figures
     from har_cli.stages.bench import BenchResult
 
 _RAN_ON = {"measured": "on the chip", "modelled": "emulated", "none": "emulated"}
@@ -47,16 +51,32 @@ def _cost_rows(result: BenchResult) -> list[tuple[str, str, str]]:
     return rows
 
 
+def _by_task(tasks: Mapping[str, Mapping[str, Any]], whole: Figures) -> Table:
+    forms = {
+        "Windows": ("windows", "{:,}"),
+        "Accuracy": ("accuracy", "{:.2%}"),
+        "Mismatches": ("mismatches", "{:,}"),
+        f"Cycles ({whole.cycles_source})": ("cycles_mean", "{:,.0f}"),
+        "Latency": ("latency_ms", "{:.3f} ms"),
+        f"Energy ({whole.energy_source or 'none'})": ("energy_uj", "{:.1f} µJ"),
+    }
+    rows = [
+        (name, *("-" if own[key] is None else form.format(own[key]) for key, form in forms.values()))
+        for name, own in tasks.items()
+    ]
+    return output.table("By task; --task NAME shows one in full", ["Task", *forms], rows)
+
+
 def _show(result: BenchResult) -> None:
     f, firmware, run = result.figures, result.firmware, result.artifact.manifest.run
     stream = result.artifact.manifest.options["stream"]
-    rows = [
-        ("Windows", f"{f.windows:,}", f"from {stream}, sample by sample" if stream else "of the test split")
-    ]
-    if f.accuracy is not None and f.macro_f1 is not None:
+    tasks = result.artifact.manifest.metrics.get("tasks")
+    origin = "of all tasks" if tasks else "of synthetic motion" if f.accuracy is None else "of the test split"
+    rows = [("Windows", f"{f.windows:,}", f"from {stream}, sample by sample" if stream else origin)]
+    if f.accuracy is not None and f.macro_f1 is not None and not tasks:
         rows.append(("Accuracy", output.percent(f.accuracy), f"macro-F1 {output.percent(f.macro_f1)}"))
     rows.append(("Mismatches", f"{f.mismatches:,}", f"{f.scores_compared:,} scores compared with the host's"))
-    rows += _cost_rows(result)
+    rows += [] if tasks else _cost_rows(result)
     rows.append(("Flash", output.size(f.flash_bytes), "the whole image"))
     rows.append(
         ("RAM", output.size(f.ram_bytes), f"with the window, and a stack peak of {f.stack_peak_bytes:,} B")
@@ -65,6 +85,8 @@ def _show(result: BenchResult) -> None:
         rows.append(("Repeats", f"{run['retries']:,}", f"requests sent again; resets: {run['resets']}"))
     title = f"{firmware.board.name} ({_RAN_ON[f.cycles_source]}), {firmware.options.kernels} kernels"
     tables = [output.table(title, ["", "", ""], rows, text=(0, 2))]
+    if tasks:
+        tables.insert(0, _by_task(tasks, f))
     if total := sum(step["cycles"] for step in f.operators):
         steps = [(s["name"], f"{s['cycles']:,}", f"{s['cycles'] / total:.1%}") for s in f.operators]
         tables.insert(0, output.table("Cycles by operator", ["Operator", "Cycles", "Share"], steps))
@@ -74,6 +96,7 @@ def _show(result: BenchResult) -> None:
 @playing.plays("stream")
 def bench(
     firmware: Annotated[Path | None, typer.Argument(help="By default, the last one written here.")] = None,
+    task: options.Tasks = None,
     port: Annotated[
         str, typer.Option(metavar="PORT|sim", help="A serial port, or the virtual board.")
     ] = "sim",
@@ -100,6 +123,7 @@ def bench(
 
     result = run(
         firmware,
+        tasks=options.tasks(task),
         port=port,
         limit=limit,
         stream=stream,

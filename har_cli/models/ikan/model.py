@@ -135,6 +135,13 @@ class IncrementalModel:
             return [number * max(classes) for number in range(len(classes))]
         return list(accumulate(classes, initial=0))[:-1]
 
+    def labels(self, windows: Windows, task: str | None = None) -> np.ndarray:
+        """Each window's global label. Unless it is named, the task is identified from the windows' shape."""
+        from har_cli.data.identify import task_of_windows  # it brings the readers, which are slow to import
+
+        name = task or task_of_windows(windows.recipe, {name: self[name].recipe for name in self.names})
+        return self.first_labels[self[name].number] + self[name].scores(windows.x).argmax(axis=1)
+
     def learned(self, task: Task, examples: Examples, seed: int) -> IncrementalModel:
         """A copy that has learned one more task: step two, with its encoder frozen."""
         with repeatable(seed):
