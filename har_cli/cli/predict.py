@@ -54,6 +54,9 @@ def predict(
             help="A model, program or firmware (by default the last written here), and a file or folder.",
         ),
     ],
+    task: Annotated[
+        str | None, typer.Option(metavar="NAME", help="An incremental model's task. Default: by the input.")
+    ] = None,
     csv: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write a row a window here; - is standard output.")
     ] = None,
@@ -91,6 +94,7 @@ def predict(
     result = run(
         paths[0] if len(paths) == 2 else None,
         paths[-1],
+        task=task,
         mapping=reading.pairs(mapping, "--map"),
         check_units=not no_unit_check,
         csv=None if piped else csv,
@@ -115,6 +119,9 @@ def predict(
         several = result.predictions[0].recording != result.predictions[-1].recording
         keys = ("start_s", "end_s", "label", *["recording"] * several)
         windows = [{key: getattr(prediction, key) for key in keys} for prediction in result.predictions]
+        if result.first_label is not None:
+            for window in windows:
+                window["global_label"] = result.first_label + result.classes.index(window["label"])
         output.print_json(vars(result) | {"predictions": windows})
     else:
         output.print_tables(*_tables(result))

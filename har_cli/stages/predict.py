@@ -18,6 +18,7 @@ from har_cli.data.settings import Reading
 from har_cli.data.timeline import Prediction
 from har_cli.errors import HarError
 from har_cli.feedback import log, progress
+from har_cli.stages.identify import task_for
 
 UNKNOWN = "unknown"
 _BATCH = 1024
@@ -29,6 +30,8 @@ class Predicted:
     classes: tuple[str, ...]
     labelled: int  # windows that lie wholly inside one of the model's classes, by the recording's own labels
     accuracy: float | None  # on those
+    task: str | None = None  # of an incremental model
+    first_label: int | None = None  # a class's global label is this plus its place in `classes`
 
 
 @dataclass(frozen=True)
@@ -96,6 +99,7 @@ def predict(
     model: Path | None,
     recording: Path,
     *,
+    task: str | None = None,
     mapping: Mapping[str, str] | None = None,
     check_units: bool = True,
     csv: Path | None = None,
@@ -105,11 +109,14 @@ def predict(
     """Classify each window of a file or folder of recordings. A program gives the chip's own answers.
 
     `reading` are the fields of `har_cli.data.settings.Reading`. `csv` and `plot` are files to write.
+    Among an incremental model's tasks it takes `task`, or else the one that the recording is for.
     """
     artifact = artifacts.find(model, "program", "model", "firmware")
     if plot and plot.suffix.lower() not in timeline.PLOT_FORMATS:
         raise HarError(f"--plot {plot}: end its name in {', '.join(timeline.PLOT_FORMATS)}.")
     _check_outputs(recording, (csv, plot))
+    tasks = artifacts.tasks_of(artifact, [task] if task else None)
+    artifact = task_for(tasks, recording, Reading.of(**reading), mapping)
     classifier = _classifier(artifact)
     signal = artifact.info.get("signal") if check_units else None
     stretches = read_for(recording, classifier.recipe, Reading.of(**reading), signal, mapping)
@@ -134,4 +141,5 @@ def predict(
             log.warning("The plot shows the first %d recordings.", timeline.MOST_PLOTTED)
         timeline.plot(plot, predictions, stretches, classifier.recipe, classifier.classes)
     hits = [p.label == p.truth for p in predictions if p.truth in classifier.classes]
-    return Predicted(predictions, classifier.classes, len(hits), sum(hits) / len(hits) if hits else None)
+    accuracy, whose = sum(hits) / len(hits) if hits else None, map(artifact.info.get, ("task", "first_label"))
+    return Predicted(predictions, classifier.classes, len(hits), accuracy, *whose)
