@@ -3,12 +3,14 @@
 import re
 from bisect import bisect_right
 from collections import defaultdict
+from functools import cache
 
 from capstone import CS_ARCH_ARM, CS_MODE_MCLASS, CS_MODE_THUMB, Cs
 
 from har_cli.errors import HarError
 from har_cli.export.elf import Image
 
+_NESTED_POINTERS = 2  # calls through pointers, one inside another: to a task, then to the profiler
 _CONDITION = "(eq|ne|hs|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)?"
 _BRANCH = re.compile(rf"(b|bl){_CONDITION}(\.w)?|cbn?z")
 _BRANCH_TO_REGISTER = re.compile(rf"bl?x{_CONDITION}")
@@ -30,6 +32,7 @@ def _growth(mnemonic: str, operands: str) -> int | None:
 def stack_bound(image: Image) -> int:
     """A call through a pointer is taken to reach any function that nothing calls by name."""
     names = {symbol.address: symbol.name for symbol in image.symbols if symbol.is_function}
+    sizes = {symbol.address: symbol.size for symbol in image.symbols if symbol.is_function}
     starts = sorted(names)
     # The linker script puts all code before the constants, which need carry no mark.
     last = max(symbol.address + symbol.size for symbol in image.symbols if symbol.is_function)
@@ -48,6 +51,8 @@ def stack_bound(image: Image) -> int:
         code = image.read(mark.address, end - mark.address) if mark.name.startswith("$t") else b""
         for address, _, mnemonic, operands in decoder.disasm_lite(code, mark.address) if code else ():
             function = owner(address)
+            if address >= function + (sizes[function] or last):
+                continue  # padding, which decodes as a branch
             growth = _growth(mnemonic, operands)
             if growth is None:
                 raise HarError(
@@ -61,13 +66,17 @@ def stack_bound(image: Image) -> int:
 
     reset, *handlers = (int.from_bytes(image.read(image.start + at, 4), "little") & ~1 for at in (4, 8, 12))
     unnamed = set(starts) - set().union(*calls.values()) - {reset, *handlers}
-    for function in indirect:
-        calls[function] |= unnamed
 
-    def depth(function: int, callers: frozenset[int]) -> int:
-        callers |= {function}
-        return frames[function] + max(
-            (depth(callee, callers) for callee in calls[function] - callers), default=0
-        )
+    @cache
+    def depth(function: int, pointers_left: int) -> int:
+        callees = [depth(callee, pointers_left) for callee in calls[function]]
+        if pointers_left and function in indirect:
+            callees += [depth(callee, pointers_left - 1) for callee in unnamed]
+        return frames[function] + max(callees, default=0)
 
-    return depth(reset, frozenset())
+    try:
+        return depth(reset, _NESTED_POINTERS)
+    except RecursionError as error:
+        raise HarError(
+            "The firmware's functions call each other in a circle, so its stack has no bound."
+        ) from error
