@@ -58,7 +58,7 @@ def implied_bins(given: dict[str, Any]) -> dict[str, Any]:
 
 class TsetlinOptions(InputOptions, frozen=True):
     engine: Annotated[Literal["native", "pytsetlin"], _Lower] = "native"
-    epochs: int = Field(60, ge=1)
+    epochs: int = Field(80, ge=1)
     clauses: int = Field(200, ge=2, le=20_000)  # a class; even ones start by voting for it, odd ones against
     threshold: int = Field(300, ge=1, le=30_000)  # T
     specificity: float = Field(4.0, ge=1)  # s
@@ -67,7 +67,7 @@ class TsetlinOptions(InputOptions, frozen=True):
     weighted: bool = True
     max_literals: int = Field(24, ge=0)  # a longer clause only forgets; 0 is no limit
     dropout: float = Field(0.25, ge=0, lt=1)  # the share of clauses that sit out each epoch
-    rotation: float = Field(11.0, ge=0, le=180)
+    rotation: float = Field(14.0, ge=0, le=180)
     gain: float = Field(0.1, ge=0, le=1)
     refit: bool = True
     keep_literals: int = Field(2500, ge=0)  # a class, on average, that the refit keeps; 0 keeps all
