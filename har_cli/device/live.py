@@ -51,9 +51,9 @@ def predictions(link: Link, hello: Hello) -> Iterator[Prediction]:
         kind = "has no model" if hello.sensor_hz else "does not read the sensor"
         raise HarError(f"The image on {link.port.name} {kind}. Run `har export --live`, then `har flash`.")
     window, stride, step, phases = struct.unpack("<4I", link.request(Kind.DESCRIBE).payload)
-    names = {
-        n: link.request(Kind.DESCRIBE, n + 1).payload.decode(errors="replace") for n in range(hello.classes)
-    }
+    names = [
+        link.request(Kind.DESCRIBE, n + 1).payload.decode(errors="replace") for n in range(hello.classes)
+    ]
     period = step / phases / hello.sensor_hz
     link.enter(Mode.PREDICT)
     expected = 0
@@ -68,7 +68,7 @@ def predictions(link: Link, hello: Hello) -> Iterator[Prediction]:
                 log.warning("%d predictions were damaged on the way and are missing.", number - expected)
             expected = number + 1
             start, end = (round(sample * period, 6) for sample in (number * stride, number * stride + window))
-            yield Prediction(start, end, names.get(label, "unknown"), tuple(scores), cycles, clipped, dropped)
+            yield Prediction(start, end, names[label], tuple(scores), cycles, clipped, dropped)
 
 
 def samples(link: Link, hello: Hello) -> Iterator[Sample]:

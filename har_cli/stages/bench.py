@@ -22,7 +22,6 @@ from har_cli.device.playback import Playback
 from har_cli.device.ports import SIM, open_port
 from har_cli.errors import HarError
 from har_cli.export.firmware import Firmware
-from har_cli.export.library import golden_vectors
 from har_cli.feedback import log
 from har_cli.program import Program
 from har_cli.program.program import to_counts
@@ -78,6 +77,8 @@ def _test_workloads(
         if parent:
             workloads.append(_test_windows(parent, program, limit))
             continue
+        from har_cli.export.library import golden_vectors
+
         missing = f"The windows of {task.info['task']} are not at hand"
         if needs_truth:
             raise HarError(

@@ -113,7 +113,7 @@ def test_an_absent_meter_gives_an_estimate_and_a_miswired_one_an_error():
             figures_on(board, firmware)
 
 
-def test_the_meters_scale_is_that_of_the_data_sheets_example():
+def test_the_meters_scale_follows_from_its_calibration():
     # 10 A in 2^19 counts through 16.2 milliohms is SHUNT_CAL 4050, and 1,061,683,200 counts are 1,036,800 J.
     assert energy.meter_joules(1_061_683_200, 4050, 0.0162) == pytest.approx(1_036_800, rel=1e-6)
 

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 import pytest
 import unicorn
@@ -13,6 +14,7 @@ from har_cli.device.link import Link
 from har_cli.device.ports import SerialPort
 from har_cli.device.replay import Replay
 from har_cli.errors import HarError
+from har_cli.export.boards import board_folder
 from har_cli.stages.bench import bench
 from har_cli.stages.export import export
 from tests import rig
@@ -47,6 +49,17 @@ def test_the_image_answers_through_a_pseudo_terminal_and_claims_no_cycles(board)
     assert (figures.windows, figures.mismatches, figures.accuracy) == (10, 0, 0.8)
     assert (figures.cycles_source, figures.cycles_mean, figures.energy_uj) == ("none", None, None)
     assert figures.ram_bytes == pytest.approx(bench().figures.ram_bytes, abs=64)
+
+
+def test_a_crash_is_reported_with_its_fault_status():
+    folder = shutil.copytree(board_folder("mps2-an386"), Path("crashing"))
+    source = (folder / "board.c").read_text()
+    crash = "static int polls; if (UART_STATE & STATE_RX_FULL && ++polls > 100) __builtin_trap();"
+    (folder / "board.c").write_text(source.replace("    return UART_STATE", crash + " return UART_STATE"))
+    rig.write_program()
+    elf, undefined_instruction = export(board="crashing", kernels="fused").elf, "fault status 0x00010000"
+    with qemu("mps2-an386", elf) as port, pytest.raises(HarError, match=undefined_instruction):
+        bench(port=port)
 
 
 def test_the_virtual_board_counts_the_instructions_that_qemu_runs(tmp_path):

@@ -148,9 +148,24 @@ def test_the_stack_bound_follows_calls_tail_calls_and_pointers(tmp_path):
     code += function("tail", "str lr, [sp, #-8]!; blx r0; ldr pc, [sp], #8")
     code += function("pointed_at", "sub sp, #2000; add sp, #2000; bx lr")
     assert stack_bound(rig.assemble(tmp_path, code)) == 8 + 36 + 8 + 8 + 2000
+    with pytest.raises(HarError, match="in a circle"):
+        stack_bound(
+            rig.assemble(tmp_path, "bl one\n" + function("one", "bl two") + function("two", "bl one"))
+        )
     with pytest.raises(HarError, match="at run time"):
         stack_bound(rig.assemble(tmp_path, "sub sp, sp, r0; b ."))
 
 
 def test_sizes_are_read_as_people_write_them():
     assert [parse_size(text) for text in ("20480", "20k", "20 kB", "20KiB", "0.5M")] == [20480] * 4 + [524288]
+
+
+@pytest.mark.parametrize("format", ["library", "arduino"])
+def test_sources_are_held_to_the_budget_and_are_no_image(har, format):
+    rig.write_program()
+    command = ["export", "--format", format, "--kernels", "fused", "--name", "wrist"]
+    assert har(*command, "--json").json["constant_bytes"] > 100
+    assert list(Path("artifacts/firmware/v1").rglob("wrist_model.h"))
+    assert "holds no image" in har("bench").err
+    assert "needs at least" in har(*command, "--max-flash", "100").err
+    assert "--board and --live cannot be used" in har(*command, "--live", "--board", "mps2-an386").err
