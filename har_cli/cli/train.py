@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from har_cli.cli import scores, tsetlin
+from har_cli.cli import baselines, scores, tsetlin
 from har_cli.cli.options import Data, Force, Json, Out, Seed, Threads, split
 from har_cli.cli.output import print_json, print_tables
 
@@ -21,11 +21,13 @@ def train(
         str | None,
         typer.Option(
             metavar="NAME",
-            help="kan (the default), kan-dense (the paper's), or tsetlin (the default for bits).",
+            help="kan (the default), kan-dense (the paper's), or tsetlin (the default for bits). "
+            "Baselines: knn, svm, forest, cnn, lstm, cnn-lstm, transformer.",
         ),
     ] = None,
     size: Annotated[
-        str | None, typer.Option(metavar="small|large", help="kan: small by default; large costs four times.")
+        str | None,
+        typer.Option(metavar="small|large", help="kan, cnn: small by default; large costs four times."),
     ] = None,
     preset: Annotated[str | None, typer.Option(metavar="paper", help="The paper's settings.")] = None,
     channels: Annotated[
@@ -36,7 +38,7 @@ def train(
         int | None,
         typer.Option(metavar="N", help="Stop after this many epochs with no better validation loss."),
     ] = None,
-    widths: Annotated[str | None, typer.Option(metavar="N,N", help="Neurons in each KAN layer.")] = None,
+    widths: Annotated[str | None, typer.Option(metavar="N,N", help="Neurons in each layer.")] = None,
     coefficients: Annotated[
         int | None, typer.Option(metavar="N", help="B-spline coefficients a neuron.")
     ] = None,
@@ -78,6 +80,10 @@ def train(
     refit: tsetlin.Refit = None,
     position_bits: tsetlin.PositionBits = None,
     clip: tsetlin.Clip = None,
+    neighbours: baselines.Neighbours = None,
+    cost: baselines.Cost = None,
+    trees: baselines.Trees = None,
+    depth: baselines.Depth = None,
     data: Data = None,
     seed: Seed = 0,
     threads: Threads = None,

@@ -14,6 +14,13 @@ FAMILIES = {
     "kan-dense": "har_cli.models.kan.model:DenseKan",
     "tsetlin": "har_cli.models.tsetlin.model:Tsetlin",
     "ikan": "har_cli.models.ikan.model:TaskModel",
+    "knn": "har_cli.models.baselines.knn:Knn",
+    "svm": "har_cli.models.baselines.svm:Svm",
+    "forest": "har_cli.models.baselines.forest:Forest",
+    "cnn": "har_cli.models.baselines.cnn:Cnn",
+    "lstm": "har_cli.models.baselines.sequence:Lstm",
+    "cnn-lstm": "har_cli.models.baselines.sequence:CnnLstm",
+    "transformer": "har_cli.models.baselines.sequence:Transformer",
 }
 
 

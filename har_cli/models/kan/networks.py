@@ -11,13 +11,15 @@ from har_cli.data.recipe import Recipe
 from har_cli.models.kan.layers import Compander, Grid, Layer, Standardiser
 from har_cli.models.kan.options import DenseOptions, SplineOptions, TemporalOptions
 from har_cli.models.kan.splines import Splines, roughness
-from har_cli.models.training import Network
+from har_cli.models.neural import LatentNetwork
 from har_cli.program.frontend import Concat, Mean
 from har_cli.program.operator import INPUT, Operator
 
 
-class KanNetwork(Network):
+class KanNetwork(LatentNetwork):
     """Windows in physical units to class scores: a front end, `layers`, and the linear `head`."""
+
+    options: SplineOptions
 
     def __init__(self, classes: int, options: SplineOptions) -> None:
         super().__init__()
@@ -47,16 +49,8 @@ class KanNetwork(Network):
         return self.input_grids() if self.rounding else [None] * len(self.hidden)
 
     @abstractmethod
-    def calibrate(self, x: np.ndarray) -> None:
-        """Fit the front end to training windows."""
-
-    @abstractmethod
     def input_grids(self) -> list[Grid]:
         """The meaning of each layer's int8 input."""
-
-    @abstractmethod
-    def latent(self, x: Tensor) -> Tensor:
-        """z of eq. 15: [window, feature]."""
 
     @abstractmethod
     def lower_latent(self, scales: np.ndarray) -> list[Operator]:

@@ -1,0 +1,10 @@
+"""The options of `har train` that belong to the baselines."""
+
+from typing import Annotated
+
+from typer import Option
+
+Neighbours = Annotated[int | None, Option(metavar="K", help="knn: k. Default: chosen on validation.")]
+Cost = Annotated[float | None, Option(metavar="C", help="svm: C. Default: chosen on validation.")]
+Trees = Annotated[int | None, Option(metavar="N", help="forest: trees.")]
+Depth = Annotated[int | None, Option(metavar="N", help="forest: a tree's most levels. transformer: blocks.")]

@@ -1,0 +1,1 @@
+"""The models that TinyKAN-HAR is compared with (§4.1)."""

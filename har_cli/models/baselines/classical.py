@@ -1,0 +1,92 @@
+"""What the models on hand-made features share. Each is a few plain arrays, and predicts with NumPy alone."""
+
+from __future__ import annotations
+
+import time
+from abc import abstractmethod
+from typing import Any, Self
+
+import numpy as np
+import safetensors.numpy
+from threadpoolctl import threadpool_limits
+
+from har_cli.artifacts import Artifact, Draft
+from har_cli.data.recipe import Recipe
+from har_cli.feedback import progress
+from har_cli.models.base import Fit, Job, Model
+from har_cli.models.baselines.features import features
+
+Arrays = dict[str, np.ndarray]
+
+_FILE = "weights.safetensors"
+_MOST_SPREADS = 6  # a feature further from its mean is clipped, or one dead channel would rule a distance
+_BATCH = 256  # windows scored at once
+
+
+def _standardised(values: np.ndarray, arrays: Arrays) -> np.ndarray:
+    return ((values - arrays["centre"]) / arrays["spread"]).clip(-_MOST_SPREADS, _MOST_SPREADS)
+
+
+def squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Between the rows of `a` and those of `b`."""
+    return np.einsum("ij,ij->i", a, a)[:, None] - 2 * a @ b.T + np.einsum("ij,ij->i", b, b)
+
+
+class ClassicalModel(Model):
+    def __init__(self, recipe: Recipe, classes: tuple[str, ...], arrays: Arrays) -> None:
+        self.recipe, self.classes, self.arrays = recipe, classes, arrays
+
+    @classmethod
+    def candidates(cls, options: Any) -> list[dict[str, Any]]:
+        """The values of the options left open, among which the validation people choose."""
+        return [{}]
+
+    @classmethod
+    @abstractmethod
+    def learn(cls, z: np.ndarray, job: Job, options: Any) -> Arrays:
+        """From the training windows' standardised features."""
+
+    @abstractmethod
+    def decide(self, z: np.ndarray) -> np.ndarray:
+        """Standardised features [window, feature] to class scores."""
+
+    @classmethod
+    def fit(cls, job: Job, options: Any) -> Fit:
+        recipe, began = job.train.recipe, time.perf_counter()
+        values = features(job.train.x, recipe)
+        spread = values.std(axis=0, dtype=np.float64).astype(np.float32)
+        scaling = {
+            "centre": values.mean(axis=0, dtype=np.float64).astype(np.float32),
+            "spread": np.where(spread > 0, spread, np.float32(1)),
+        }
+        z, candidates = _standardised(values, scaling), cls.candidates(options)
+        val = _standardised(features(job.val.x, recipe), scaling)
+        tried = []
+        with threadpool_limits(job.threads), progress("Training", len(candidates)) as advance:
+            for chosen in candidates:
+                arrays = cls.learn(z, job, options.model_copy(update=chosen))
+                model = cls(recipe, job.train.classes, scaling | arrays)
+                hits = (model._in_batches(val).argmax(axis=1) == job.val.y).sum()
+                tried.append((hits, model, chosen))
+                advance(1)
+        _, model, chosen = max(tried, key=lambda trial: trial[0])
+        return Fit(model, time.perf_counter() - began, chosen)
+
+    def _in_batches(self, z: np.ndarray) -> np.ndarray:
+        return np.concatenate([self.decide(z[first : first + _BATCH]) for first in range(0, len(z), _BATCH)])
+
+    def scores(self, x: np.ndarray) -> np.ndarray:
+        return self._in_batches(_standardised(features(x, self.recipe), self.arrays))
+
+    @property
+    def parameters(self) -> int:
+        return sum(array.size for array in self.arrays.values())
+
+    def save(self, draft: Draft) -> None:
+        arrays = {name: np.ascontiguousarray(array) for name, array in self.arrays.items()}
+        (draft.path / _FILE).write_bytes(safetensors.numpy.save(arrays))
+
+    @classmethod
+    def load(cls, artifact: Artifact) -> Self:
+        arrays = safetensors.numpy.load(artifact.file(_FILE).read_bytes())
+        return cls(Recipe.model_validate(artifact.info["recipe"]), tuple(artifact.info["classes"]), arrays)

@@ -1,0 +1,32 @@
+"""k nearest neighbours, by Euclidean distance between standardised features."""
+
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from har_cli.models.base import Job
+from har_cli.models.baselines.classical import Arrays, ClassicalModel, squared_distances
+
+
+class KnnOptions(BaseModel, frozen=True, extra="forbid"):
+    neighbours: int | None = Field(None, ge=1)  # None is chosen on the validation people
+
+
+class Knn(ClassicalModel):
+    name = "knn"
+    Options = KnnOptions
+
+    @classmethod
+    def candidates(cls, options: KnnOptions) -> list[dict[str, Any]]:
+        return [{"neighbours": k} for k in ([options.neighbours] if options.neighbours else (1, 5, 15, 45))]
+
+    @classmethod
+    def learn(cls, z: np.ndarray, job: Job, options: Any) -> Arrays:
+        return {"examples": z, "labels": job.train.y, "k": np.array([min(options.neighbours, len(z))])}
+
+    def decide(self, z: np.ndarray) -> np.ndarray:
+        """Each class's share of the neighbours."""
+        (k,) = self.arrays["k"]
+        nearest = np.argpartition(squared_distances(z, self.arrays["examples"]), k - 1, axis=1)[:, :k]
+        return (self.arrays["labels"][nearest, None] == np.arange(len(self.classes))).mean(axis=1)
