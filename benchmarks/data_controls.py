@@ -1,4 +1,4 @@
-"""Two controls on `shoulder`'s recordings, saved as a user would: scale must not matter, and chance is chance.
+"""Two controls on `shoulder`, saved as a user's files: scale must not matter, and chance is chance.
 
 python benchmarks/data_controls.py [scale] [chance]    (needs `har fetch shoulder`)
 """

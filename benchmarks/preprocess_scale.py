@@ -79,9 +79,7 @@ def har(folder, *arguments):
 
 
 def main():
-    print(
-        "| Case | Size | Files (MB) | Windows | Wall (s) | CPU (s) | Peak (MB) |\n|---|---|---|---|---|---|---|"
-    )
+    print("| Case | Size | Files (MB) | Windows | Wall (s) | CPU (s) | Peak (MB) |\n" + "|---" * 7 + "|")
     for case in sys.argv[1:] or CASES:
         name, write, options = CASES[case]
         for part in (0.1, 1):

@@ -110,11 +110,13 @@ def _resample(series: _Series, grid: np.ndarray, rate_hz: float, out: np.ndarray
         quick = float(np.median(local[fast]))
         taps = filters.anti_alias_taps(1 / (quick * rate_hz))
         even = np.linspace(time[0], time[-1], round((time[-1] - time[0]) / quick) + 1)
+        is_even = len(even) == len(time) and np.abs(even - time).max() < 0.01 * quick
         plain = np.flatnonzero(np.interp(grid, (time[lag:] + time[:-lag]) / 2, fast) < 0.5)
     for source, target, factor in series.columns:
         values = series.track.values[rows, source]
         if filtered:
-            result = np.interp(grid, even, filters.smooth(np.interp(even, time, values), taps))
+            evened = values.astype(np.float64) if is_even else np.interp(even, time, values)
+            result = np.interp(grid, even, filters.smooth(evened, taps))
             if len(plain):
                 result[plain] = np.interp(grid[plain], time, values)
         else:

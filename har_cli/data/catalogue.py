@@ -93,7 +93,7 @@ def _read(path: Path) -> dict[str, Dataset]:
 
 
 def catalogue() -> dict[str, Dataset]:
-    """Every set by name. `HAR_DATASETS`, or else datasets.toml in the working folder, adds or replaces sets."""
+    """Every set by name. `HAR_DATASETS`, or else ./datasets.toml, adds or replaces sets."""
     own = Path(os.environ.get("HAR_DATASETS") or "datasets.toml")
     return _read(CATALOGUE) | (_read(own) if own.is_file() or os.environ.get("HAR_DATASETS") else {})
 

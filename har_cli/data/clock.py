@@ -33,8 +33,8 @@ def _take(track: Track, rows: np.ndarray) -> Track:
     return replace(track, values=track.values[rows], time=track.time[rows], labels=labels)
 
 
-def _in_order(track: Track, max_gap: float, shared: bool, tally: Tally) -> Track:
-    """Rows in time order. What follows a restart of the clock is put after a gap, unless the clock is shared."""
+def _in_order(track: Track, name: str, max_gap: float, shared: bool, tally: Tally) -> Track:
+    """Rows in time order. What follows a restart is put after a gap, unless the clock is shared."""
     assert track.time is not None
     step = np.diff(track.time)
     back = step < 0
@@ -44,7 +44,12 @@ def _in_order(track: Track, max_gap: float, shared: bool, tally: Tally) -> Track
         return _take(track, np.arange(len(track.time))[::-1])
     period = float(np.median(step[step > 0]))
     restarts = step < -max(max_gap, 5 * period)
-    if restarts.any() and not shared and back.mean() < 0.3:
+    if back.mean() >= 0.3:
+        # Shuffled rows sort into even steps. A column that is no time, such as a temperature, does not.
+        steps = np.diff(np.sort(track.time))
+        if np.mean(np.abs(steps - np.median(steps)) < 0.5 * np.median(steps)) < 0.6:
+            raise HarError(f"{name}: its times go up and down. Name the right column with --time-column.")
+    elif restarts.any() and not shared:
         tally.mend(restarts.sum(), "clock restarts", "cut there")
         pause = max(1.0, 4 * gap_limit(period, max_gap))
         shift = np.concatenate([[0], np.cumsum(np.where(restarts, pause - step, 0))])
@@ -104,14 +109,14 @@ def _even(time: np.ndarray) -> np.ndarray:
 
 
 def mend(track: Track, name: str, max_gap: float, shared: bool, tally: Tally) -> Track:
-    """The track with rising times and its measured `rate_hz`. `shared` says that other tracks use its clock."""
+    """The track with rising times and its measured `rate_hz`. `shared`: other tracks use its clock."""
     if track.time is None:
         assert track.rate_hz is not None
         return replace(track, time=np.arange(len(track.values)) / track.rate_hz)
     if not (stamped := np.isfinite(track.time)).all():
         tally.drop((~stamped).sum(), "rows", "no time")
         track = _take(track, stamped)
-    track = _without_copies(_in_order(track, max_gap, shared, tally), tally)
+    track = _without_copies(_in_order(track, name, max_gap, shared, tally), tally)
     assert track.time is not None
     if len(track.time) < 2:
         return replace(track, rate_hz=None)

@@ -31,7 +31,7 @@ def _match(wanted: Channel, among: Sequence[Channel], model: Sequence[Channel]) 
     alike = [channel for channel in among if naming.signal_of(channel)[:2] == meant[:2]]
     if same := [channel for channel in alike if naming.signal_of(channel).site == meant.site]:
         return same
-    # Where only one side says where the sensor is worn, and the model has just one such sensor, it is that one.
+    # If only one side says where the sensor is worn, it must be the model's only one of its kind.
     if sum(naming.signal_of(channel)[:2] == meant[:2] for channel in model) > 1:
         return []
     return [channel for channel in alike if not meant.site or not naming.signal_of(channel).site]
@@ -121,8 +121,8 @@ def read_for(
         ]
         if rates and min(rates) < 0.45 * recipe.rate_hz:
             log.warning(
-                "%s was sampled at %.3g Hz and the model takes %g Hz, so it lacks the faster motion that the model "
-                "was trained on.",
+                "%s was sampled at %.3g Hz and the model takes %g Hz, so it lacks the faster "
+                "motion that the model was trained on.",
                 recording.name,
                 min(rates),
                 recipe.rate_hz,
@@ -137,7 +137,7 @@ def read_for(
         log.info("%s", notice)
     if not stretches:
         raise HarError(
-            f"{path} has no stretch without a gap that lasts a window ({recipe.window / recipe.rate_hz:.3g} s). "
+            f"{path} has no unbroken stretch as long as a window ({recipe.window / recipe.rate_hz:.3g} s). "
             "Record for longer, or check its time column and --max-gap."
         )
     return stretches

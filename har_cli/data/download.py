@@ -58,7 +58,7 @@ def wheel_file(requirement: str, sha256: str) -> Path:
 
 
 def download(url: str, sha256: str | None, target: Path) -> None:
-    """Write `url` to `target`, a scratch file that the caller removes. No `sha256` means that none is known."""
+    """Write `url` to `target`, a scratch file that the caller removes. `sha256` is None if unknown."""
     import requests
 
     too_large = HarError(f"{url} is larger than the limit of {MAX_DOWNLOAD_BYTES / 2**30:g} GiB. {_BY_HAND}")
@@ -89,10 +89,10 @@ def download(url: str, sha256: str | None, target: Path) -> None:
         raise HarError(f"The download of {url} was cut off. Try again. {_BY_HAND}") from error
     except requests.RequestException as error:
         raise HarError(
-            f"{url} could not be reached ({type(error).__name__}). Check the address and the network. {_BY_HAND}"
+            f"{url} could not be reached ({type(error).__name__}). Check it, and the network. {_BY_HAND}"
         ) from error
     if sha256 and digest.hexdigest() != sha256:
         raise HarError(
-            f"{url} has the SHA-256 {digest.hexdigest()}, not {sha256}: it was cut off or damaged on the way, "
+            f"{url} has the SHA-256 {digest.hexdigest()}, not {sha256}: it was cut off or damaged, "
             f"or has changed. Try again. {_BY_HAND}"
         )

@@ -23,7 +23,7 @@ def smooth(signal: np.ndarray, taps: np.ndarray) -> np.ndarray:
 
 
 def gravity(samples: np.ndarray, rate_hz: float, cutoff_hz: float) -> np.ndarray:
-    """The slow part of `samples` [time, channel]: a causal second-order Butterworth low-pass, started at rest."""
+    """The slow part of `samples` [time, channel]: a causal second-order Butterworth, started at rest."""
     from scipy.signal import butter, lfilter
 
     first = samples[:1].astype(np.float64)

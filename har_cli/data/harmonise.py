@@ -133,7 +133,7 @@ def _in_axis_order(channels: Sequence[Channel]) -> list[Channel]:
 
 
 def choose_channels(recordings: Sequence[Recording], names: Sequence[str] | None) -> list[Channel]:
-    """The channels asked for, or else all that are signals. Every recording must have them, in comparable units."""
+    """The channels asked for, or else all signals. Each recording must have them, in comparable units."""
     everything = _in_axis_order(list({c.name: c for r in recordings[::-1] for c in r.channels}.values()))
     signals = {c.name for r in recordings for c in r.channels if c.name not in r.aside}
     if names:
@@ -164,7 +164,7 @@ def choose_channels(recordings: Sequence[Recording], names: Sequence[str] | None
                 )
             if bool(own[channel.name].unit) != bool(channel.unit):
                 raise HarError(
-                    f"Only one of {recording.name} and {other} gives a unit for {channel.name}. Put it in both "
-                    f"headers; or, if it is the same, give --units {channel.sensor or channel.name}=UNIT."
+                    f"Only one of {recording.name} and {other} gives a unit for {channel.name}. "
+                    f"Put it in both headers, or give --units {channel.sensor or channel.name}=UNIT."
                 )
     return chosen

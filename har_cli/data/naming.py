@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import cache
 from typing import Literal, NamedTuple
 
 from har_cli.data import units
@@ -10,8 +11,8 @@ from har_cli.data.recipe import Channel, Quantity
 Role = Literal["time", "index", "label", "subject", "take", "sensor", "unclear", "aside", "signal"]
 
 _TIME = (
-    r"(.+ )?(time ?stamps?|date ?time|time|zeit|temps|tiempo|tempo|epoch|uptime)( (?!zone).+)?|date|datum|fecha"
-    r"|(.+ )?(seconds|millis(econds)?|millisec|micros(econds)?|nanos(econds)?|elapsed)( .+)?"
+    r"(.+ )?(time ?stamps?|date ?time|time|zeit|temps|tiempo|tempo|epoch|uptime)( (?!zone).+)?"
+    r"|date|datum|fecha|(.+ )?(seconds|millis(econds)?|millisec|micros(econds)?|nanos(econds)?|elapsed)( .+)?"
     r"|t|ts|ms|us|ns|secs?|ticks?|utc|clock|(created|recorded|logged) at"
 )
 _OF = r"( ?(id|ids|name|no|nr|num|number|code|type|label|index|idx|key))?"
@@ -20,15 +21,17 @@ _ROLES: dict[Role, str] = {
     "index": r"|unnamed( \d+)?|id?x|index|i|n|no|nr|num|number|counter|count|dt|delta ?t(ime)?|interval"
     rf"|(sample|row|line|frame|packet|record|seq)s?{_OF}( count(er)?)?|time (delta|diff|step|zone)",
     "time": _TIME,
-    "label": r"(true |target |class )?(labels?|class(es)?|activit(y|ies)|act|gesture|action|target|category|gt"
-    rf"|annotation|exercise|movement|posture|ground ?truth|aktivit.t|klasse|activit.|actividad){_OF}",
-    "subject": r"(subject|subj|sub|user|person|participant|volunteer|patient|athlete|player|wearer|proband|pid"
-    rf"|uid|sujet|sujeto|usuario){_OF}",
-    "take": rf"(session|trial|recording|take|run|segment|rep|repetition|set|series|sequence|exp(eriment)?|file){_OF}",
+    "label": r"(true |target |class )?(labels?|class(es)?|activit(y|ies)|act|gesture|action|target"
+    rf"|category|gt|annotation|exercise|movement|posture|ground ?truth"
+    rf"|aktivit.t|klasse|activit.|actividad){_OF}",
+    "subject": r"(subject|subj|sub|user|person|participant|volunteer|patient|athlete|player|wearer"
+    rf"|proband|pid|uid|sujet|sujeto|usuario){_OF}",
+    "take": rf"(session|trial|recording|take|run|segment|rep|repetition|set|series|sequence"
+    rf"|exp(eriment)?|file){_OF}",
     "sensor": rf"(sensor|device|position|placement|location|node|source){_OF}|type",
     "unclear": r"id|name|who",
-    "aside": r"(.+ )?(absolute|abs|magnitude|norm|resultant|svm|vm|enmo|battery|rssi|accuracy|latitude|longitude"
-    r"|lat|lon|age|weight|height|gender|sex|crc|checksum)( .+)?|g ?f total|tg ?f|a t",
+    "aside": r"(.+ )?(absolute|abs|magnitude|norm|resultant|svm|vm|enmo|battery|rssi|accuracy"
+    r"|latitude|longitude|lat|lon|age|weight|height|gender|sex|crc|checksum)( .+)?|g ?f total|tg ?f|a t",
 }
 _KINDS = {
     "acc": r"a|ac|acc|accl|accel|acceleration|accelerometer|gf|gforce|beschleunigung",
@@ -59,6 +62,7 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip())
 
 
+@cache
 def split_unit(header: str) -> tuple[str, str]:
     """`Acc x (m/s^2)` is ("Acc x", "m/s^2"). Without brackets, only a known unit counts, as in `time_ms`."""
     header = tidy(header).lstrip("#% ")
@@ -74,6 +78,7 @@ def split_unit(header: str) -> tuple[str, str]:
     return header, ""
 
 
+@cache
 def role(name: str) -> Role:
     if meaning(name).axis:
         return "signal"
@@ -100,6 +105,7 @@ def _unglued(word: str) -> list[str]:
     return [word[:-1], word[-1]]
 
 
+@cache
 def meaning(name: str) -> Meaning:
     text = " ".join(words(name))
     text = re.sub(
@@ -122,6 +128,7 @@ def meaning(name: str) -> Meaning:
     return Meaning(kind, axis, "_".join(rest))
 
 
+@cache
 def channel(name: str, unit: str = "") -> Channel:
     """The channel that a column of this name and unit is. A known unit outranks the name."""
     kind, axis, site = meaning(name)
@@ -152,7 +159,7 @@ def signal_of(channel: Channel) -> Meaning:
 
 
 def is_called(channel: Channel, name: str) -> bool:
-    """Whether `name` is the channel's, its sensor's or its quantity's (acc, gyro or mag), in any letter case."""
+    """Whether `name` is the channel's, its sensor's or its quantity's (acc, gyro or mag)."""
     name = name.casefold()
     of_quantity = _kind(name) in ("acc", "gyro", "mag") and _QUANTITIES[_kind(name)] == channel.quantity
     return name in (channel.name.casefold(), channel.sensor.casefold()) or (of_quantity and len(name) > 2)

@@ -1,4 +1,4 @@
-"""What a model's training signals were like, so that data in another unit can be told from another activity."""
+"""What a model's training signals were like, so that another unit can be told from another activity."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -24,7 +24,7 @@ def _groups(recipe: Recipe) -> dict[str, list[int]]:
 
 
 def _measures(x: np.ndarray, recipe: Recipe) -> dict[str, dict[str, np.ndarray]]:
-    """For each sensor, one figure a window: its `level` (RMS), `steady` part (mean) and `motion` (the rest)."""
+    """For each sensor and window: its `level` (RMS), `steady` part (mean) and `motion` (the rest)."""
     x = x[:: len(x) // _MOST_WINDOWS + 1]
     mean, variance = x.mean(axis=1, dtype=np.float64), x.var(axis=1, dtype=np.float64)
     groups, result = _groups(recipe), {}
@@ -40,8 +40,10 @@ def _measures(x: np.ndarray, recipe: Recipe) -> dict[str, dict[str, np.ndarray]]
             if c.quantity == "acceleration" and c.site == gyroscope.site and c.part != "gravity"
         ]
         if gyroscope.quantity == "angular_rate" and beside:
-            moving = beside[0]["motion"] > _MOVING * beside[0]["level"]
-            result[name]["per_motion"] = result[name]["motion"][moving] / beside[0]["motion"][moving]
+            motion = beside[0]["motion"]
+            moving, still = motion > _MOVING * beside[0]["level"], motion <= _MOVING * beside[0]["level"]
+            result[name]["per_motion"] = result[name]["motion"][moving] / motion[moving]
+            result[name]["at_rest"] = result[name]["motion"][still]
     return result
 
 
@@ -57,36 +59,46 @@ def describe(x: np.ndarray, recipe: Recipe) -> dict[str, Any]:
     }
 
 
-def _mostly_gravity(measures: Mapping[str, np.ndarray]) -> bool:
-    return bool(np.median(measures["steady"]) > 0.6 * np.median(measures["level"]))
+_Seen = Mapping[str, np.ndarray]
+_Trained = Mapping[str, Mapping[int, float]]  # by measure, then percentile
 
 
-def _objection(
-    seen: Mapping[str, np.ndarray], trained: Mapping[str, Sequence[float]], channel: Channel
-) -> str | None:
-    """What is plainly wrong with one sensor's windows, if anything is."""
-    level, steady = (dict(zip(_PERCENTILES, trained[kind], strict=True)) for kind in ("level", "steady"))
+def _has_gravity(trained: _Trained) -> bool:
+    return min(trained["steady"][50], trained["level"][1]) > 0.35 * trained["level"][50] > 0
+
+
+def _gravity_objection(seen: _Seen, trained: _Trained) -> str | None:
+    level, steady = np.median(seen["level"]), np.median(seen["steady"])
+    if _has_gravity(trained):
+        if steady < min(0.3 * level, 0.5 * trained["steady"][1]) and level > 0:
+            return "has no gravity in it, and the model was trained with gravity"
+    elif steady > max(0.6 * level, 3 * trained["steady"][99], 0.1 * trained["level"][99]):
+        return "has a steady part, like gravity, that the model's training data did not have"
+    return None
+
+
+def _size_objection(seen: _Seen, trained: _Trained, channel: Channel, stated: bool) -> str | None:
+    """What says that a sensor is in another unit. A `stated` unit is doubted only on gross evidence."""
     typical, high = np.percentile(seen["level"], [50, 90])
-    if channel.quantity == "acceleration" and channel.axis:
-        # Gravity is a ruler: whatever the activity, the level stays near 1 g, and never far below it.
-        if steady[10] > 0.5 * level[50] > 0 and level[10] > 0.7 * level[50] and level[90] < 4 * level[10]:
-            if np.median(seen["steady"]) < 0.3 * typical:
-                return "has no gravity in it, and the model was trained with gravity"
-            if typical < 0.4 * level[1] or np.median(seen["steady"]) > 2.5 * steady[99]:
-                return f"is about {typical:.3g} in size, where the model's training data is about {level[50]:.3g}"
-        elif (
-            _mostly_gravity(seen) and np.median(seen["steady"]) > 3 * steady[99] and typical > 0.1 * level[99]
-        ):
-            return "has a steady part, like gravity, that the model's training data did not have"
-    if level[100] > 0 and (typical > 3 * level[100] or high > 5 * level[100]):
-        return f"reaches about {high:.3g}, where the model's training data stays under {level[100]:.3g}"
-    if len(seen.get("per_motion", ())) >= 3 and "per_motion" in trained:
-        usual, ratio = (
-            dict(zip(_PERCENTILES, trained["per_motion"], strict=True)),
-            np.median(seen["per_motion"]),
-        )
-        if ratio > max(4 * usual[99], 15 * usual[50]) or 0 < ratio < min(usual[1] / 4, usual[50] / 25):
-            return f"is {ratio / usual[50]:.2g} times as large, beside its acceleration, as in the model's training data"
+    usual, most = trained["level"][50], trained["level"][100]
+    # Gravity is a ruler: whatever the activity, the level stays near 1 g, and never far below it.
+    ruler = channel.axis and channel.quantity in ("acceleration", "other") and _has_gravity(trained)
+    if ruler and (
+        typical < 0.4 * trained["level"][1] or np.median(seen["steady"]) > 2.5 * trained["steady"][99]
+    ):
+        return f"is about {typical:.3g} in size, and the model's training data about {usual:.3g}"
+    if most > 0 and (typical > 3 * most or high > 5 * most):
+        return f"reaches about {high:.3g}, and the model's training data stays under {most:.3g}"
+    if stated:
+        return None
+    if len(seen.get("per_motion", ())) >= 3 and (known := trained.get("per_motion")):
+        ratio = np.median(seen["per_motion"])
+        if ratio > max(2 * known[99], 10 * known[50]) or 0 < ratio < min(known[1] / 2, known[50] / 15):
+            return f"is {ratio / known[50]:.2g} times as large, for its acceleration, as in the training data"
+    elif len(seen.get("at_rest", ())) >= 3 and (known := trained.get("at_rest")):
+        turning = np.median(seen["at_rest"])
+        if turning > 3 * known[99] > 0:
+            return f"is about {turning:.3g} at rest, and the model's training data under {known[99]:.3g}"
     return None
 
 
@@ -98,29 +110,40 @@ def check(
     `sources` has the recording's own channel for each of the recipe's sensor channels.
     """
     measures, groups = _measures(x, recipe), _groups(recipe)
-    for group in sorted(groups, key=lambda group: recipe.channels[groups[group][0]].part == "body"):
+    # An accelerometer's fault would also put its gyroscope's ratio out, and is the one to name.
+    for group in sorted(
+        groups, key=lambda group: recipe.channels[groups[group][0]].quantity != "acceleration"
+    ):
         channel = recipe.channels[groups[group][0]]
-        if not (objection := _objection(measures[group], signal[group], channel)):
-            continue
         own = sources[channel.measured.name]
-        sensor = own.sensor if own.axis and own.sensor else own.name
-        if "gravity" in objection:
-            remedy = "Record the same kind of acceleration as for training, or choose it with --map."
-        elif channel.unit:
-            usual = {"g": "m/s2", "rad/s": "deg/s"}.get(channel.unit, "UNIT") if not own.unit else "UNIT"
-            said = (
-                f", not the {own.unit} that it was read as"
-                if own.unit
-                else f" than the model's {channel.unit}"
-            )
-            remedy = f"It seems to be in another unit{said}. Give its unit, as in --units {sensor}={usual}."
+        sensor, seen = own.sensor if own.axis and own.sensor else own.name, measures[group]
+        trained = {kind: dict(zip(_PERCENTILES, v, strict=True)) for kind, v in signal[group].items()}
+        accelerometer = (
+            channel.quantity == "acceleration" and len(groups[group]) == 3 and channel.part != "body"
+        )
+        usual = {"g": "m/s2", "rad/s": "deg/s"}.get(channel.unit, "UNIT")
+        give = f"Give it, as in --units {sensor}={usual}"
+        if accelerometer and (objection := _gravity_objection(seen, trained)):
+            remedy = "Record the same kind of acceleration as for training, or choose it with --map"
+        elif objection := _size_objection(seen, trained, channel, bool(own.unit and channel.unit)):
+            if not channel.unit:
+                remedy = "It seems to be in another unit, and the model's is not known. Train with --units"
+            elif own.unit:
+                remedy = (
+                    f"It seems to be in another unit, not the {own.unit} that it was read as. Give --units"
+                )
+            else:
+                remedy = f"It seems to be in another unit than {channel.unit}. {give}"
+        elif accelerometer and channel.unit and not own.unit and not _has_gravity(trained):
+            objection = "has no unit, and without gravity in it g cannot be told from m/s²"
+            remedy = give
         else:
-            remedy = "It seems to be in another unit, and the model's is not known. Train with --units, or convert it."
-        raise HarError(f"{name}: {sensor} {objection}. {remedy}")
+            continue
+        raise HarError(f"{name}: {sensor} {objection}. {remedy}.")
 
 
 def check_gravity(stretches: Sequence[Stretch], recipe: Recipe) -> None:
-    """Refuse training recordings in which gravity is about 1 in some and 9.8 in others, or is said to be 9.8 g."""
+    """Refuse training recordings if gravity is about 1 in some and 9.8 in others, or is said to be 9.8 g."""
     for own in _groups(recipe).values():
         channel = recipe.channels[own[0]]
         if channel.quantity != "acceleration" or len(own) != 3 or channel.part == "body":
@@ -142,6 +165,6 @@ def check_gravity(stretches: Sequence[Stretch], recipe: Recipe) -> None:
         if 1 in sizes and len(sizes) > 1:
             other = next(name for size, name in sizes.items() if size != 1)
             raise HarError(
-                f"{sizes[1]} and {other} seem to have {sensor} in different units: gravity is 9.8 times as large in "
-                "one. Put each file's unit in its header, as in `ax (m/s2)`."
+                f"{sizes[1]} and {other} seem to have {sensor} in different units: gravity is 9.8 "
+                "times as large in one. Put each file's unit in its header, as in `ax (m/s2)`."
             )

@@ -50,7 +50,7 @@ def fitted(settings: Settings, recordings: Sequence[Recording], channels: Sequen
 
 
 def make_recipe(channels: Sequence[Channel], settings: Settings) -> Recipe:
-    """With `gravity`, each acceleration channel gives way to its body part, and the gravity parts come last."""
+    """With `gravity`, each acceleration channel gives way to its body part, and gravity parts come last."""
     rate, window = settings.rate or RATE_HZ, settings.window or WINDOW
     channels = [units.canonical(channel) for channel in channels]
     if settings.gravity:

@@ -66,7 +66,7 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
 
     @property
     def sensor_channels(self) -> tuple[Channel, ...]:
-        """What a sensor must give: each channel, or its source if it is derived, once, in order of first use."""
+        """What a sensor must give: each channel, or a derived one's source, once, in order of first use."""
         return tuple({channel.measured.name: channel.measured for channel in self.channels}.values())
 
     def indices(self, names: Sequence[str]) -> list[int]:

@@ -80,6 +80,6 @@ def _counted(count: int, plural: str) -> str:
 
 
 def runs(breaks: np.ndarray) -> list[slice]:
-    """The slices of a sequence of `len(breaks) + 1` items that is cut after each item where `breaks` is true."""
+    """Slices of `len(breaks) + 1` items, cut after each item where `breaks` is true."""
     edges = [0, *(np.flatnonzero(breaks) + 1).tolist(), len(breaks) + 1]
     return list(map(slice, edges, edges[1:]))

@@ -23,7 +23,7 @@ def cut(samples: np.ndarray, starts: np.ndarray, window: int) -> np.ndarray:
 
 
 def majority(labels: np.ndarray, starts: np.ndarray, window: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each window's most frequent label (eq. 3), UNLABELLED in a tie, and the share of its samples that have it."""
+    """Each window's most frequent label (eq. 3), UNLABELLED in a tie; and that label's share of it."""
     best, most = np.full(len(starts), UNLABELLED, np.int32), np.zeros(len(starts), np.int64)
     for label in np.unique(labels):
         places = np.flatnonzero(labels == label)
@@ -38,14 +38,14 @@ def check_size(windows: int, values_each: int) -> None:
     values = windows * values_each
     if windows > MAX_WINDOWS or values > MAX_VALUES:
         raise HarError(
-            f"That makes at least {windows:,} windows and {values:,} values; the limits are {MAX_WINDOWS:,} and "
-            f"{MAX_VALUES:,}. Raise --stride, or choose fewer --channels."
+            f"That makes at least {windows:,} windows and {values:,} values; the limits are "
+            f"{MAX_WINDOWS:,} and {MAX_VALUES:,}. Raise --stride, or take fewer channels or recordings."
         )
 
 
 @dataclass(frozen=True)
 class Plan:
-    """Where the labelled windows are, in order of stretch and time. Their samples are copied only when saved."""
+    """Where the labelled windows are, by stretch and time. Their samples are copied only when saved."""
 
     stretches: Sequence[Stretch]
     recipe: Recipe

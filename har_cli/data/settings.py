@@ -1,4 +1,4 @@
-"""The options of reading and of preprocessing, as the command line, the library and datasets.toml share them."""
+"""Options of reading and preprocessing, shared by the command line, the library and datasets.toml."""
 
 from typing import Annotated, Any, Self
 

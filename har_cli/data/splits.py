@@ -1,4 +1,4 @@
-"""Training, validation and test: by person, else by recording, else by blocks of time. No seed is involved."""
+"""Training, validation and test: by person, else by recording, else by blocks of time. There is no seed."""
 
 import re
 from collections import defaultdict
@@ -26,7 +26,7 @@ def natural(names: Iterable[str]) -> list[str]:
 
 
 def by_rank(count: int, with_test: bool = True) -> np.ndarray:
-    """Splits for things numbered from 1: multiples of 4 test, and 2, 10, 18… validate. Of three, the third tests."""
+    """Numbering from 1, multiples of 4 test and 2, 10, 18… validate. Of two or three, the last tests."""
     number = np.arange(1, count + 1)
     if not with_test:
         return np.where(number % 5 == 2, VAL, TRAIN)
@@ -87,9 +87,10 @@ def split_people(
 
 
 def _by_time(plan: Plan, own: np.ndarray, split: np.ndarray, with_test: bool) -> None:
-    """Split the windows `own` of one class: whole bouts of it where there are enough, and else in time order."""
+    """Split the windows `own` of one class: whole bouts where there are enough, else in time order."""
     bouts = [own[run] for run in runs((np.diff(own) > 1) | (np.diff(plan.stretch[own]) != 0))]
-    if len(bouts) >= 4:
+    lengths = [len(bout) for bout in bouts]
+    if len(bouts) >= 4 or (len(bouts) == 3 and 3 * min(lengths) >= max(lengths)):
         for bout, part in zip(bouts, by_rank(len(bouts), with_test), strict=True):
             split[bout] = part
         return
@@ -109,7 +110,7 @@ def _margin(plan: Plan) -> int:
 
 
 def _carve(plan: Plan, recording: np.ndarray, split: np.ndarray, with_test: bool) -> bool:
-    """Take validation windows, and test windows if asked, out of training. Says whether a recording was divided."""
+    """Take validation, and test if asked, out of training. Says whether a recording was divided."""
     pool = np.flatnonzero(split == TRAIN)
     pairs = np.unique(np.stack([recording[pool], plan.y[pool]], axis=1), axis=0)
     holders = np.bincount(pairs[:, 1])
@@ -149,7 +150,7 @@ def _keep_apart(plan: Plan, split: np.ndarray) -> None:
 
 
 def _stand_ins(plan: Plan, split: np.ndarray, owner: list[str]) -> list[str]:
-    """For each window, its owner's name; with the block's times added where the owner is in several splits."""
+    """Each window's owner; or, where the owner is in several splits, its block's recording and times."""
     parts = defaultdict(set)
     for number, part in set(zip(plan.stretch.tolist(), split.tolist(), strict=True)):
         parts[owner[number]].add(part)
@@ -178,8 +179,8 @@ def assign(
     people = natural(stretch.subject for stretch in used if stretch.subject is not None)
     if people and (nameless := [stretch.recording for stretch in used if stretch.subject is None]):
         raise HarError(
-            f"{nameless[0]} names no person, and other recordings do, so one person could end up in two splits. "
-            "Give it a person, or ignore all with --subject-column none."
+            f"{nameless[0]} names no person, and other recordings do, so one person could end up in "
+            "two splits. Give it a person, or ignore all with --subject-column none."
         )
     order = {name: i for i, name in enumerate(natural(stretch.recording for stretch in plan.stretches))}
     recording = np.array([order[stretch.recording] for stretch in plan.stretches])[plan.stretch]
@@ -202,8 +203,8 @@ def assign(
         if test or val:
             found = f"only one person, {people[0]}" if people else "no people"
             raise HarError(
-                f"--test-subjects and --val-subjects need two people or more, and the recordings name {found}. "
-                "Say where the people are with --layout or --subject-column."
+                f"--test-subjects and --val-subjects need two people or more, and the recordings name "
+                f"{found}. Say where the people are with --layout or --subject-column."
             )
         if TRAIN not in split:
             split[:] = TRAIN

@@ -21,6 +21,7 @@ MAX_UNPACKED_BYTES = 8 * 2**30
 MAX_MEMBERS = 200_000
 _MAX_NESTING = 2
 ARCHIVES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.xz", ".tar.bz2")
+_LOOSE = (".csv", ".tsv", ".txt", ".log", ".dat", ".json", ".npy")  # a set that is one file
 _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, lzma.LZMAError, zlib.error, EOFError)
 
 
@@ -36,7 +37,7 @@ def is_clutter(parts: Sequence[str]) -> bool:
     return any(part.startswith((".", "~$")) or part == "__MACOSX" for part in parts)
 
 
-def _members(source: Path) -> Iterator[_Member]:
+def _members(source: Path, name: str) -> Iterator[_Member]:
     """Plain files only: an archive's links and devices are never made."""
     if source.is_dir():
         for path in sorted(source.rglob("*")):
@@ -44,6 +45,8 @@ def _members(source: Path) -> Iterator[_Member]:
                 yield _Member(
                     path.relative_to(source).as_posix(), path.stat().st_size, partial(path.open, "rb")
                 )
+    elif name.lower().endswith(_LOOSE):
+        yield _Member(name, source.stat().st_size, partial(source.open, "rb"))
     elif tarfile.is_tarfile(source):
         with tarfile.open(source) as tar:
             for entry in tar:
@@ -85,7 +88,9 @@ class _Unpacker:
     def take(self, source: Path, depth: int = 0, inside: tuple[str, ...] = ()) -> None:
         # A folder's own name may be part of a pattern: `--from RawData`.
         above = source.resolve().parts[1:] if source.is_dir() and self.patterns else ()
-        for member in _members(source):
+        for member in _members(
+            source, source.name if depth else re.split(r"[/\\]", self.source.partition("?")[0])[-1]
+        ):
             self.members += 1
             if self.members > MAX_MEMBERS:
                 raise HarError(
@@ -124,7 +129,8 @@ class _Unpacker:
         self.size += member.size
         if self.size > MAX_UNPACKED_BYTES:
             raise HarError(
-                f"{self.source} unpacks to more than {MAX_UNPACKED_BYTES / 2**30:g} GiB, the limit. Give a part."
+                f"{self.source} unpacks to more than {MAX_UNPACKED_BYTES / 2**30:g} GiB, the limit. "
+                "Give a part."
             )
 
     def _copy(self, member: _Member, path: Path) -> None:

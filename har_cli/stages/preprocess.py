@@ -66,6 +66,10 @@ def _find(source: str | Path | None) -> _Input:
     path = Path(source)
     if isinstance(source, str) and (dataset := find_dataset(source)):
         if raw := cached(dataset):
+            if path.exists():
+                log.info(
+                    "Using the data set %s. For the folder of that name, write ./%s.", dataset.name, source
+                )
             return _Input(dataset.name, raw.path, dataset, raw)
         if not (path / "manifest.json").is_file():
             folder = f" For the folder of that name, write ./{source}." if path.exists() else ""
@@ -153,7 +157,7 @@ def _load_own(source: _Input, settings: Settings, tally: Tally) -> _Loaded:
     channels = harmonise.choose_channels(recordings, settings.channels)
     if unknown := dict.fromkeys(c.sensor or c.name for c in channels if c.quantity != "other" and not c.unit):
         log.info(
-            "The unit of %s is not known. With --units %s, `predict` and the firmware can convert other units to it.",
+            "The unit of %s is not known. Give --units %s if `predict` or a live sensor is to convert to it.",
             " and ".join(unknown),
             ",".join(f"{name}=UNIT" for name in unknown),
         )

@@ -221,6 +221,13 @@ def test_a_folder_a_part_of_it_and_a_zip_in_a_zip_give_the_same_artifact():
     assert preprocess("hapt").partial == "7 of 123 files, 3 of 30 people"
 
 
+def test_a_set_may_be_one_table(server):
+    Path("datasets.toml").write_text(f'[mine]\nurl = "{server.url.replace(".zip", ".csv?raw=1")}"')
+    server.reply = 200, samples.text(samples.rows()).encode(), None
+    assert list(fetch("mine").artifact.manifest.files) == ["set.csv"]
+    assert preprocess("mine").subjects["test"] == ["dee"]
+
+
 def test_the_wrong_sets_archive_is_refused():
     Path("copy.zip").write_bytes(ARCHIVE)
     with pytest.raises(HarError, match="none of the files of hapt"):

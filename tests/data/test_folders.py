@@ -183,7 +183,7 @@ def test_an_arduino_log_needs_its_rate_and_no_window_crosses_a_take():
     [
         {"spell": lambda row: "10:01:02.345 -> " + ",".join(row)},
         {
-            "spell": lambda row: ",".join(map(":".join, zip(["aX", "aY", "aZ", "gX", "gY", "gZ"], row, strict=True))),
+            "spell": lambda row: "aX:{},aY:{},aZ:{},gX:{},gY:{},gZ:{}".format(*row),
             "header": "",
         },
         {"spell": "\t".join, "header": ""},

@@ -11,6 +11,10 @@ import pytest
 
 from har_cli.data import timeline
 from har_cli.data.conform import read_for, windows_of
+from har_cli.data.naming import channel, split_unit
+from har_cli.data.plausibility import describe
+from har_cli.data.prepare import make_recipe
+from har_cli.data.settings import Settings
 from har_cli.data.timeline import Prediction
 from har_cli.data.units import STANDARD_GRAVITY as G
 from har_cli.errors import HarError
@@ -125,6 +129,17 @@ def test_stiller_or_wilder_motion_is_not_taken_for_another_unit(trained, vigour)
     assert predict(
         trained / "program", recording(scale=vigour, offset=[0, 0, 1 / vigour - 1, 0, 0, 0])
     ).predictions
+
+
+def test_without_gravity_to_go_by_the_unit_must_be_stated():
+    recipe = make_recipe([channel(*split_unit(title)) for title in UNITS], Settings())
+    still = [0, 0, -1, 0, 0, 0]
+    signal = describe(np.stack([imu(label, 0, 2.56) + still for label in CLASSES]), recipe)
+    with pytest.raises(HarError, match="g cannot be told from m/s²"):
+        read_for(recording(offset=still), recipe, signal=signal)
+    assert read_for(recording(UNITS, offset=still), recipe, signal=signal)
+    with pytest.raises(HarError, match="like gravity"):
+        read_for(recording(UNITS), recipe, signal=signal)
 
 
 def test_no_prediction_spans_a_gap_and_times_go_on_after_it(trained):

@@ -158,5 +158,5 @@ def test_too_many_values_are_refused_before_they_are_made(options):
 
 def test_a_source_rate_that_contradicts_the_times_is_refused():
     save("walk.csv", take("walk", 0))
-    with pytest.raises(HarError, match="its times give 50 Hz.*--time-column none"):
+    with pytest.raises(HarError, match=r"its times give 50 Hz.*--time-column none"):
         preprocess("walk.csv", source_rate=119)

@@ -95,7 +95,7 @@ def test_no_sample_is_in_two_splits_and_no_window_spans_a_gap_a_recording_or_a_p
 
 @pytest.mark.parametrize("one_table", [False, True])
 def test_random_labels_cannot_be_learned_from_overlap(one_table):
-    """Each bout has an offset of its own, which a nearest neighbour finds if any of the bout is in training."""
+    """Each bout has an offset of its own, which a nearest neighbour finds if the bout is in training too."""
     rng = np.random.default_rng(0)
     bouts = [
         [[f"{value:.4f}", label] for value in rng.uniform(0, 100) + rng.normal(0, 0.001, 150)]

@@ -186,6 +186,7 @@ SETTLED = {
         "line 514: time is 'soon'",
         {"skip_bad_rows": True},
     ),
+    "t is a temperature": (timed(lambda t: f"{RNG.normal(20, 1):.3f}", "t"), "--time-", None),
     "two labels": (
         with_column("class", lambda row: row // 1024),
         "--label-column",

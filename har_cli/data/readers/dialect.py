@@ -1,10 +1,11 @@
-"""The shape of a text table, found from its first lines: separator, decimal mark, header and number columns."""
+"""The shape of a text table, from its first lines: separator, decimal mark, header and number columns."""
 
 import csv
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from har_cli.data import units
 
@@ -26,6 +27,7 @@ MISSING = (
     "?",
     "ovf",
 )
+_SAMPLED_ROWS = 24
 _NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|[-+]?inf(inity)?", re.IGNORECASE)
 
 
@@ -58,7 +60,7 @@ def _filled(row: Sequence[str]) -> int:
 
 def _separator(lines: Sequence[str]) -> str:
     """The one that makes the most numbers. `1,5;2,5` makes two either way, and there the comma comes last."""
-    tail = lines[len(lines) // 2 :][-20:]
+    tail = lines[len(lines) // 2 :][-_SAMPLED_ROWS // 2 :]
     text = "\n".join(tail).replace("\t", "\t ")
     counts = {
         separator: sum(is_number(cell) for line in tail for cell in cells(line, separator))
@@ -74,79 +76,74 @@ def _is_unit_row(row: Sequence[str]) -> bool:
     return known > len(named) / 2
 
 
-def _header(above: Sequence[list[str]], numeric: Sequence[bool]) -> list[str] | None:
-    """The nearest row above the data that has no numbers, and names for half the columns or more."""
+def _header(above: Sequence[list[str]], numeric: Sequence[bool]) -> tuple[list[str], int] | None:
+    """The nearest row above the data with no numbers, and names for half the columns; and where it ends."""
     unit_row: list[str] = []
-    for row in reversed(above):
-        if len(above) > 1 and not unit_row and len(row) > 1 and _is_unit_row(row):
+    for index, row in reversed(list(enumerate(above))):
+        if index and not unit_row and len(row) > 1 and _is_unit_row(row):
             unit_row = row
         elif not any(map(is_number, row)) and sum(map(bool, row)) >= max(
             sum(numeric) / 2, min(2, len(numeric))
         ):
             named = [cell.strip("()[]") for cell in unit_row] + [""] * len(row)
-            return [f"{name} ({unit})" if unit else name for name, unit in zip(row, named, strict=False)]
+            return [
+                f"{name} ({unit})" if unit else name for name, unit in zip(row, named, strict=False)
+            ], index
     return None
+
+
+def _data_start(rows: Iterable[list[str]], numeric: Sequence[bool]) -> int | None:
+    """Where the first run of full rows starts, so that `Rate,50` in a title is not taken for data."""
+    first, run = None, 0
+    for index, row in enumerate(rows):
+        own = [
+            cell for cell, is_numeric in zip(row, numeric, strict=False) if is_numeric and cell not in MISSING
+        ]
+        is_data = len(row) >= len(numeric) and own and all(map(is_number, own))
+        first = index if first is None and is_data else first
+        run = run + 1 if is_data and 2 * sum(map(bool, row)) > len(numeric) else 0
+        if run == 3:
+            return index - 2
+    return first
+
+
+def _typical_rows(lines: Sequence[str], separator: str) -> list[list[str]]:
+    """Some of the last rows that have numbers, all of the commonest length."""
+    rows = (cells(line, separator) for line in reversed(lines))
+    rows_with_numbers = list(islice((row for row in rows if any(map(is_number, row))), _SAMPLED_ROWS))
+    lengths = Counter(map(len, rows_with_numbers)).most_common(1)
+    return [row for row in rows_with_numbers if len(row) == lengths[0][0]]
 
 
 def sniff(lines: Sequence[str]) -> Dialect | None:
     """The dialect of a file that starts with `lines`, or None if they hold no rows of numbers."""
-    content = [(index, line) for index, line in enumerate(lines) if line.strip(' \t,;|"')]
-    separator = _separator([line for _, line in content])
-    rows = [(index, cells(line, separator)) for index, line in content]
-    body = [row for _, row in rows if any(map(is_number, row))]
-    body = body[len(body) // 2 :]
-    if not body:
+    places = [index for index, line in enumerate(lines) if line.strip(' \t,;|"')]
+    content = [lines[index] for index in places]
+    separator = _separator(content)
+    if not (body := _typical_rows(content, separator)):
         return None
-    length = Counter(map(len, body)).most_common(1)[0][0]
-    body = [row for row in body if len(row) == length]
-    numeric = [
-        2 * sum(is_number(cell) or cell in MISSING for cell in column) > len(column)
-        for column in zip(*body, strict=True)
-    ]
     width = max(map(_filled, body))
-
-    def is_data(row: Sequence[str]) -> bool:
-        own = [cell for cell, is_numeric in zip(row, numeric, strict=False) if is_numeric]
-        return (
-            len(row) >= width and any(map(is_number, own)) and all(is_number(c) or c in MISSING for c in own)
-        )
-
-    def is_full(row: Sequence[str]) -> bool:
-        return is_data(row) and 2 * sum(map(bool, row)) > width
-
-    # The header is looked for above the first run of data, so that `Rate,50` in a title is not taken for a row.
-    start = next((at for at in range(len(rows)) if all(is_full(row) for _, row in rows[at : at + 3])), None)
-    start = next((at for at, (_, row) in enumerate(rows) if is_data(row)), None) if start is None else start
-    if start is None:
+    columns = list(zip(*body, strict=True))[:width]
+    numeric = [2 * sum(is_number(c) or c in MISSING for c in column) > len(column) for column in columns]
+    if (start := _data_start((cells(line, separator) for line in content), numeric)) is None:
         return None
-    above = [row for _, row in rows[:start]]
-    header = _header(above, numeric[:width])
-    if header is not None:
-        named = max(at for at, row in enumerate(above) if not any(map(is_number, row)) and _same(row, header))
-        later = (at for at in range(named + 1, start) if any(map(is_number, rows[at][1])))
-        start = next(later, start)
-        if separator == SPACES:
+
+    above, names = [cells(line, separator) for line in content[:start]], None
+    if found := _header(above, numeric):
+        header, index = found
+        start = next((at for at in range(index + 1, start) if any(map(is_number, above[at]))), start)
+        if separator == SPACES and '"' not in content[index]:
             header = re.findall(r"[^\s#]+(?:\s*[(\[][^)\]]*[)\]])?", " ".join(header))
         width = max(width, _filled(header))
-        header = header[:width]
-    numeric = (numeric + [True] * width)[:width]
-    commas = sum("," in cell and is_number(cell) for row in body for cell in row)
-    points = sum("." in cell and is_number(cell) for row in body for cell in row)
-    preamble = frozenset(line.strip() for index, line in content if index < rows[start][0])
-    empty = frozenset(at for at in range(width) if not any("".join(row[at : at + 1]) for row in body))
-    names = None if header is None else tuple(header)
+        names = tuple(header[:width])
+    marks = Counter(mark for row in body for cell in row for mark in ",." if mark in cell and is_number(cell))
     return Dialect(
-        separator,
-        "," if commas > points else ".",
-        width,
-        names,
-        tuple(numeric),
-        empty,
-        rows[start][0],
-        preamble,
+        separator=separator,
+        decimal="," if marks[","] > marks["."] else ".",
+        width=width,
+        header=names,
+        numeric=(*numeric, *[True] * (width - len(numeric))),
+        empty=frozenset(at for at in range(width) if at >= len(columns) or not any(columns[at])),
+        first_row=places[start],
+        preamble=frozenset(line.strip() for line in content[:start]),
     )
-
-
-def _same(row: Sequence[str], header: Sequence[str]) -> bool:
-    """Whether `header` was made from `row`."""
-    return len(row) == len(header) and all(map(str.startswith, header, row))

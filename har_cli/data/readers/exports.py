@@ -45,7 +45,7 @@ def is_sensor_logger(path: Path) -> bool:
 
 
 def finish_sensor_logger(recording: Recording) -> Recording:
-    """By default, the two sensors that a chip has. An iPhone saves no total acceleration, but both its parts."""
+    """By default, the two sensors that a chip has. An iPhone saves total acceleration as two parts."""
     tracks = {track.channels[0].sensor: track for track in recording.tracks}
     if "total_acc" not in tracks and {"linear_acc", "gravity"} <= tracks.keys():
         linear, gravity = tracks["linear_acc"], tracks["gravity"]
@@ -176,7 +176,7 @@ def _entry(path: Path) -> _Entry | None:
 
 
 def with_edge_impulse_labels(recording: Recording, path: Path) -> Recording | None:
-    """The recording with the label and split that an info.labels near its file gives it; None if none does."""
+    """The recording with the label and split that an info.labels near its file gives it, or None."""
     if (entry := _entry(path)) is None:
         return None
     recording = replace(recording, split=SPLIT_NAMES.get(entry.category))

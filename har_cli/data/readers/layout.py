@@ -23,7 +23,7 @@ _PERSON = re.compile(
     r"(?i)(?<![^\W_])(subject|subj|sub|user|person|participant|volunteer|p)[ _-]?\d+(?![^\W_])"
 )
 _TAKE = re.compile(
-    r"(?i)(take|trial|rec|recording|session|run|rep|sample|data|raw data|file|log|day|exp)?[\d\W_t]*"
+    r"(?i)(take|trial|rec|recording|session|run(?=[ _-]*\d)|rep|sample|data|raw data|file|log|day|exp)?[\d\W_t]*"
 )
 _NUMBERED = re.compile(
     r"(?i)(.*?[^\W\d_].*?)(?:[ _.-]*(?:take|trial|rep)(?=[ _.-]*\d))?[ _.-]*\(?\d[\d _.:T-]*\)?"
@@ -63,7 +63,7 @@ class Layout:
         )
 
     def match(self, path: str) -> tuple[Place, str] | None:
-        """What the path says, and the path without its sensor, which is the same for one recording's files."""
+        """What the path says, and the path without its sensor, which one recording's files share."""
         if not (found := self._expression.fullmatch(path := tidy(path))):
             return None
         fields = {name: value.strip() for name, value in found.groupdict().items()}
@@ -101,10 +101,7 @@ def _labels(paths: Sequence[list[str]], root: str) -> list[str]:
             return [shared] * len(paths)
     if not any(folders):
         return _without_take_numbers([path[-1] for path in paths], root)
-    named = [
-        [part for part in folder if not _TAKE.fullmatch(part) or part.casefold() == "run"]
-        for folder in folders
-    ]
+    named = [[part for part in folder if not _TAKE.fullmatch(part)] for folder in folders]
     numbered = all(folder and folder[0].isdecimal() for folder in folders)  # classes 3, 5 and 9
     if not any(named) and not numbered and not all(_TAKE.fullmatch(path[-1]) for path in paths):
         return _without_take_numbers([path[-1] for path in paths], root)  # session1/walk.csv
@@ -119,15 +116,15 @@ def _labels(paths: Sequence[list[str]], root: str) -> list[str]:
     stems = Counter(path[-1] for path in paths if not _TAKE.fullmatch(path[-1]))
     if len(stems) > 1 and min(stems.values()) > 1:
         log.warning(
-            "The folders are taken as labels, and each has files such as %r. If those are people, say so with "
-            "--layout '{label}/{subject}.csv'; if they are the labels, with --layout '{subject}/{label}.csv'.",
+            "The folders are taken as labels, and each has files such as %r. If those are people, "
+            "give --layout '{label}/{subject}.csv'; if labels, --layout '{subject}/{label}.csv'.",
             next(iter(stems)),
         )
     return labels
 
 
 def guess(paths: Sequence[Sequence[str]], root: str, labelled: bool) -> list[Place]:
-    """Places with no --layout. A path is its folders and then its name. `labelled`: the files have their labels."""
+    """Places with no --layout. A path is its folders, then its name. `labelled` files need no label."""
     places, rests = [], []
     for path in paths:
         parts = [tidy(part) for part in path]

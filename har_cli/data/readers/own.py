@@ -141,8 +141,8 @@ def _read_bundle(files: Sequence[_File], reading: Reading, tally: Tally) -> list
         return read[0] if read else []
     if len({tuple(one.subject for one in found) for found in read}) > 1:
         raise HarError(
-            f"{files[0].name} and {files[1].name} are sensors of one recording, but do not hold the same people "
-            "and takes. Save each person's recording in files of its own."
+            f"{files[0].name} and {files[1].name} are sensors of one recording, but do not hold the "
+            "same people and takes. Save each person's recording in files of its own."
         )
     merged = []
     for number, parts in enumerate(zip(*read, strict=True), 1):

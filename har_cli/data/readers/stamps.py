@@ -12,7 +12,10 @@ from har_cli.errors import HarError
 
 _DAY = 86_400
 _EPOCH = pd.Timestamp(0, tz="UTC")
-_CLOCK = r"(?i)^(.*?)[\sT_]*(?:(\d+):)?(\d{1,2}):(\d\d)(?:[.,:](\d+))?\s*([ap])?\.?m?\.?\s*(?:z|utc|gmt)?(?:[-+][\d:]+)?$"
+_CLOCK = (
+    r"(?i)^(.*?)[\sT_]*(?:(\d+):)?(\d{1,2}):(\d\d)(?:[.,:](\d+))?"  # date, hour, minute, second, fraction
+    r"\s*([ap])?\.?m?\.?\s*(?:z|utc|gmt)?(?:[-+][\d:]+)?$"
+)
 # No two of the units fit between these rates, so a step alone names its unit.
 _PLAIN_RATES_HZ = (2, 500)
 _SIZES = (1.0, 1e-3, 1e-6, 1e-9)

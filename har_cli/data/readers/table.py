@@ -16,6 +16,7 @@ from har_cli.data.recording import Tally
 from har_cli.data.settings import Reading
 from har_cli.errors import HarError
 
+_BOOKKEEPING = "a count or a second clock"
 _TEXT_ROLES = ("label", "subject", "take", "sensor", "unclear")
 
 
@@ -98,7 +99,8 @@ def _columns(text: TextTable, reading: Reading) -> list[Column]:
             roles[matches[0]] = role
         elif wanted != "none":
             raise HarError(
-                f"{text.name} has no column {asked[role]!r} (--{role}-column). Choose from: {', '.join(titles)}."
+                f"{text.name} has no column {asked[role]!r} (--{role}-column). "
+                f"Choose from: {', '.join(titles)}."
             )
     signals = [name for name, role in zip(folded, roles, strict=True) if role == "signal"]
     if twice := [name for name in signals if signals.count(name) > 1]:
@@ -123,11 +125,11 @@ def _words(parts: Sequence[tuple[np.ndarray, Sequence[str]]]) -> Words:
 def _time(table: Table, clocks: dict[Column, np.ndarray], reading: Reading) -> np.ndarray | None:
     """Of several time columns, the finest; and of equally fine ones, the first whose unit is plain."""
     read = {column: stamps.one_reading(v) if v.ndim == 2 else v for column, v in clocks.items()}
-    fineness = {column: np.count_nonzero(np.abs(np.diff(v)) > 0) for column, v in read.items()}
+    fineness = {column: abs(np.nansum(np.sign(np.diff(v)))) for column, v in read.items()}
     refusal = None
     for column in sorted(read, key=lambda column: -fineness[column]):
-        if not fineness[column] and len(table.values) > 1:
-            break
+        if len(table.values) > 1 and not (np.abs(np.diff(read[column])) > 0).any():
+            continue
         place = f"{table.name}, line {table.first_line}"
         try:
             size = (
@@ -139,6 +141,7 @@ def _time(table: Table, clocks: dict[Column, np.ndarray], reading: Reading) -> n
             refusal = refusal or error
             continue
         if size:
+            table.unused |= {other.name: _BOOKKEEPING for other in read if other != column and other.numeric}
             return read[column] * size
     if refusal:
         raise refusal
@@ -148,7 +151,7 @@ def _time(table: Table, clocks: dict[Column, np.ndarray], reading: Reading) -> n
 def _text_times(text: TextTable, cells: pd.Series, column: Column, alone: bool) -> np.ndarray:
     seconds = stamps.from_text(cells)
     if alone and len(bad := cells[np.isnan(seconds[:, 0]) & (cells.fillna("").str.strip() != "")]):
-        cause = f"{column.name} is {bad.iloc[0]!r}, which is not a time (if it is not meant as one: --time-column)"
+        cause = f"{column.name} is {bad.iloc[0]!r}, which is not a time (see --time-column)"
         text.bad_rows(bad.index[0], cause, 0)
     return seconds
 
@@ -198,7 +201,8 @@ def read_table(path: Path, name: str, reading: Reading, tally: Tally) -> Table |
     table = Table(name, text.dialect.first_row + 1, has_header, signals, values, text.blanks, text.restarts)
     table.time = _time(table, {column: np.concatenate(parts) for column, parts in clocks.items()}, reading)
     table.words = {column: _words(parts) for column, parts in words.items()}
-    table.unused = {
+    table.unused |= {c.name: _BOOKKEEPING for c in columns if c.role == "index" and c.name and c.numeric}
+    table.unused |= {
         c.name: "text" for c in columns if c.role in ("signal", "aside") and (c not in signals or c in noted)
     }
     return table

@@ -29,8 +29,8 @@ def _one(table: Table, role: str) -> Words | None:
     for column, words in found.items():
         if column != best and not np.array_equal(words.codes, found[best].codes):
             raise HarError(
-                f"{table.name}, line {table.first_line}: {best.name!r} and {column.name!r} could each be the {role}, "
-                f"and they differ. Choose with --{role}-column NAME."
+                f"{table.name}, line {table.first_line}: {best.name!r} and {column.name!r} "
+                f"could each be the {role}, and they differ. Choose with --{role}-column NAME."
             )
     return found[best]
 
@@ -46,6 +46,9 @@ def _aside(column: Column, channel: Channel, values: np.ndarray) -> str | None:
         or channel.quantity != "other"
         or re.search(_SLOW_SIGNALS, " ".join(naming.words(column.name)))
     ):
+        return None
+    early = np.diff(values[:10_000])
+    if min(np.count_nonzero(early < 0), np.count_nonzero(early > 0)) > 0.1 * len(early):
         return None
     values = values[np.isfinite(values)]
     step = np.diff(values)
@@ -70,8 +73,9 @@ def _channels(table: Table, sensor: str) -> tuple[tuple[Channel, ...], dict[str,
     if not table.has_header and aside:
         name, reason = next(iter(aside.items()))
         raise HarError(
-            f"{table.name}, line {table.first_line}: there is no header, and column {name.rpartition('c')[2]} "
-            f"is no signal ({reason}). Name the columns, as in --columns time,ax,ay,az,label."
+            f"{table.name}, line {table.first_line}: there is no header, "
+            f"and column {name.rpartition('c')[2]} is no signal ({reason}). "
+            "Name the columns, as in --columns time,ax,ay,az,label."
         )
     # The header of Arduino's own capture sketch, whose library gives g and degrees a second.
     sketch = (
@@ -83,7 +87,7 @@ def _channels(table: Table, sensor: str) -> tuple[tuple[Channel, ...], dict[str,
 
 
 def _takes(table: Table, tally: Tally) -> list[int]:
-    """Where a table without times starts afresh: at a repeated header, and at blank rows between equal blocks."""
+    """Where a table without times starts afresh: a repeated header, or blank rows between equal blocks."""
     edges = np.unique([0, *table.blanks, len(table.values)])
     lengths = np.diff(edges)
     if len(lengths) > 1 and (lengths == lengths[0]).all() and lengths[0] >= _SHORTEST_TAKE:
@@ -120,6 +124,13 @@ def _by_sensor(track: Track, sensors: Words, codes: np.ndarray) -> tuple[Track, 
     return tuple(tracks)
 
 
+def _moved_out(table: Table, last_rows: slice) -> np.ndarray:
+    """The table's last rows in an array of their own, which can be freed on its own. The table shrinks."""
+    values = table.values[last_rows].copy()
+    table.values.resize((last_rows.start, values.shape[1]), refcheck=False)
+    return values
+
+
 def recordings(table: Table, sensor: str, reading: Reading, tally: Tally) -> list[Recording]:
     if not table.signals:
         raise HarError(
@@ -146,9 +157,10 @@ def recordings(table: Table, sensor: str, reading: Reading, tally: Tally) -> lis
         elif column.role in ("take", "sensor", "unclear") and few and steady:
             keys.append(words)
 
-    found = []
-    for rows in _groups(table, keys, tally):
-        values = table.values[rows]
+    found: list[Recording] = []
+    groups = list(_groups(table, keys, tally))
+    for rows in reversed(groups):
+        values = _moved_out(table, rows) if isinstance(rows, slice) and rows.start else table.values[rows]
         person = people.codes[rows][0] if people else None
         if person == -1:
             tally.drop(len(values), "rows", "no person")
@@ -158,6 +170,7 @@ def recordings(table: Table, sensor: str, reading: Reading, tally: Tally) -> lis
         tracks = _by_sensor(track, sensors, sensors.codes[rows]) if sensors else (track,)
         subject = people.names[person] if people and person is not None else None
         found.append(Recording(table.name, tracks, labels.names if labels else (), subject, aside=aside))
+    found.reverse()
     if len(found) > 1:
         return [replace(one, name=f"{table.name} #{number}") for number, one in enumerate(found, 1)]
     return found

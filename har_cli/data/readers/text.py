@@ -2,9 +2,9 @@
 
 import io
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice
+from itertools import chain, repeat
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,7 @@ from har_cli.errors import HarError
 
 MAX_LINE = 65_536  # characters
 MAX_COLUMNS = 1000
-_BLOCK = 2**22
+_BLOCK = 2**23
 _SNIFFED_LINES = 240
 _CELL_LINES = 10
 _SKIP = "Correct it, or leave such rows out with --skip-bad-rows."
@@ -94,7 +94,7 @@ class TextTable:
         """A line whose separators are not as expected, as a proper row; or None if it is no row."""
         separator, width = self.dialect.separator, self.dialect.width
         row = cells(line, separator)
-        lacking = self.dialect.numeric[len(row) :]
+        lacking = (self.dialect.numeric[at] and at not in self.dialect.empty for at in range(len(row), width))
         if any(map(is_number, row)) and not any(lacking) and not any(row[width:]):
             quoted = ('"' + cell.replace('"', '""') + '"' for cell in (row + [""] * width)[:width])
             return separator.join(quoted)
@@ -119,12 +119,28 @@ class TextTable:
             f"{self.name}, line {number}: a quotation mark opens a cell, and none closes it. Remove it."
         )
 
-    def _rows(self, lines: list[str], before: int) -> tuple[list[str], list[int]]:
+    def _all_plain(self, lines: list[str]) -> bool:
+        """Whether every line is a row as it stands, as nearly all are. It spares `_rows` a slow loop."""
+        separator = self.dialect.separator
+        return (
+            set(map(str.count, lines, repeat(separator))) == {self.dialect.width - 1}
+            and not any(map(str.__contains__, lines, repeat('"')))
+            and not (separator == SPACES and any("  " in f" {line} " for line in lines))
+            and all(map(str.strip, lines, repeat(separator + " \t")))
+            and self.dialect.preamble.isdisjoint(map(str.strip, lines, repeat(" \t\ufeff")))
+        )
+
+    def _rows(self, lines: list[str], before: int) -> tuple[list[str], Sequence[int]]:
         """The rows among `lines`, each as wide as the table, and their line numbers."""
         separator, expected, preamble = self.dialect.separator, self.dialect.width - 1, self.dialect.preamble
         nothing = f'{separator} \t"'
+        skipped = max(self.dialect.first_row - before, 0)
+        lines, first = lines[skipped:], before + skipped + 1
+        if not self._doubt and self._all_plain(lines):
+            self.rows += len(lines)
+            return lines, range(first, first + len(lines))
         kept, numbers = [], []
-        numbered = islice(enumerate(lines, before + 1), max(self.dialect.first_row - before, 0), None)
+        numbered = enumerate(lines, first)
         for number, line in numbered:
             if not line.strip(nothing):
                 self.blanks.append(self.rows)
@@ -151,7 +167,7 @@ class TextTable:
         return kept, numbers
 
     def frames(self, as_text: Collection[int]) -> Iterator[pd.DataFrame]:
-        """Rows indexed by line number. Columns `as_text` are strings, and the others numbers if they can be."""
+        """Rows indexed by line number. Columns `as_text` are strings; others are numbers if they can be."""
         dialect, before = self.dialect, 0
         columns = range(dialect.width)
         for lines in self.blocks:
@@ -169,7 +185,7 @@ class TextTable:
                     skipinitialspace=True,
                     low_memory=False,
                 )
-                yield frame.set_axis(np.array(numbers))
+                yield frame.set_axis(pd.Index(numbers))
         if self._doubt:
             self.tally.drop(1, "rows", "cut off")
 
@@ -187,7 +203,8 @@ class TextTable:
 
 
 def _mostly(pattern: re.Pattern[str], head: list[str], times: int = 1) -> bool:
-    return 2 * sum(len(pattern.findall(line)) >= times for line in head) > sum(map(bool, head))
+    last = list(filter(None, head))[-9:]
+    return 2 * sum(len(pattern.findall(line)) >= times for line in last) > len(last)
 
 
 def _serial_decoration(head: list[str]) -> tuple[list[re.Pattern[str]], tuple[str, ...]]:

@@ -1,0 +1,49 @@
+"""How often `predict`'s unit check refuses a recording that states no unit: rightly saved, and wrongly.
+
+python benchmarks/unit_check.py [val|test] [NAME...]    (20 s of each stretch of that split)
+"""
+
+import sys
+from contextlib import chdir
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from har_cli.data.plausibility import check, describe
+from har_cli.data.windows import Windows
+from har_cli.errors import HarError
+from har_cli.stages.preprocess import preprocess
+
+FAULTS = {
+    "Right units": ("acceleration", 1),
+    "m/s² for g": ("acceleration", 9.80665),
+    "g for m/s²": ("acceleration", 1 / 9.80665),
+    "deg/s for rad/s": ("angular_rate", 57.2958),
+}
+
+
+def is_refused(x, recipe, signal):
+    try:
+        check(x, recipe, signal, "", {c.name: c.model_copy(update={"unit": ""}) for c in recipe.channels})
+    except HarError:
+        return True
+    return False
+
+
+def main(split="test", *names):
+    print("| Data set | Recordings |", " | ".join(FAULTS), "|\n" + "|---" * (2 + len(FAULTS)) + "|")
+    for name in names or ("uci-har", "hapt", "motionsense", "wisdm", "dsads", "shoulder"):
+        with TemporaryDirectory() as folder, chdir(folder):
+            windows = Windows.load(preprocess(name).artifact).select()
+        recipe, held = windows.recipe, windows.part(split)
+        signal, count = describe(windows.part("train").x, recipe), round(20 * recipe.rate_hz / recipe.stride)
+        pieces = [held.x[held.recording == number][:count] for number in np.unique(held.recording)]
+        rates = []
+        for quantity, factor in FAULTS.values():
+            scale = np.array([factor if channel.quantity == quantity else 1 for channel in recipe.channels])
+            rates.append(f"{np.mean([is_refused(x * scale, recipe, signal) for x in pieces]):.1%}")
+        print(f"| {name} | {len(pieces)} |", " | ".join(rates), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
