@@ -117,6 +117,7 @@ def incremental(
     ] = None,
     epochs: Annotated[int | None, typer.Option(metavar="N", help="Most epochs of each encoder.")] = None,
     learning_rate: Annotated[float | None, typer.Option(metavar="X", help="Of each encoder.")] = None,
+    size: Annotated[str | None, typer.Option(metavar="small|large", help="Of each encoder.")] = None,
     widths: Annotated[str | None, typer.Option(metavar="N,N", help="Neurons in each encoder layer.")] = None,
     cells: Annotated[
         int | None, typer.Option(metavar="N", help="Cells of each band on the growing grid.")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Self
+from typing import ClassVar, Self
 
 import torch
 from torch import Tensor, nn
@@ -18,7 +18,6 @@ from har_cli.program.edges import EdgeSplines
 from har_cli.program.operator import Operator
 
 HIDDEN = 128
-_LEARNING_RATE = 3e-3
 _WEIGHTS = ("hidden", "hidden_bias", "output", "output_bias")
 
 Weights = Mapping[str, Tensor]
@@ -48,6 +47,8 @@ def fisher(weights: Weights, z: Tensor, classes: int) -> dict[str, Tensor]:
 class Perceptron(Classifier):
     """Like iKAN it is told the task, and answers among that task's classes."""
 
+    learning_rate: ClassVar[float]  # each method's best on validation people; the paper gives none
+
     @abstractmethod
     def _loss(self, task: int, weights: Weights) -> Callable[[Tensor], Tensor]:
         """From a batch's cross-entropy on the new task, the loss that also guards the earlier ones."""
@@ -69,7 +70,7 @@ class Perceptron(Classifier):
             start = grown(self.arrays[name], *shape) if task else torch.empty(shape).uniform_(-reach, reach)
             weights[name] = start.requires_grad_()
         guarded = self._loss(task, weights) if task else torch.clone
-        descent = Descent(weights.values(), _LEARNING_RATE, len(y))
+        descent = Descent(weights.values(), self.learning_rate, len(y))
         for _ in range(CLASSIFIER_EPOCHS):
             descent.epoch(
                 lambda own: guarded(nn.functional.cross_entropy(_scores(weights, z[own], classes), y[own]))
@@ -104,6 +105,8 @@ class Ewc(Perceptron):
     That sum is one parabola, so the sums of F and of F × θ_task stand for any number of tasks.
     """
 
+    learning_rate = 1e-3
+
     def _sums(self, name: str, weights: Weights) -> tuple[Tensor, Tensor]:
         none = torch.zeros_like(weights[name])
         total, moment = (self.arrays.get(f"{kind}.{name}", none) for kind in ("fisher", "moment"))
@@ -131,6 +134,8 @@ class Ewc(Perceptron):
 
 class Replay(Perceptron):
     """Experience replay: the model keeps the features of some windows of every class that it has learned."""
+
+    learning_rate = 3e-3
 
     def _loss(self, task: int, weights: Weights) -> Callable[[Tensor], Tensor]:
         """Every task so far has the same weight."""

@@ -24,7 +24,7 @@ from har_cli.models.training import evaluate
 
 # A tie goes to the first, which is the paper's choice.
 SETTINGS: dict[str, tuple[str, tuple[float, ...]]] = {
-    "ewc": ("ewc_lambda", (80, 10, 1e3, 1e4, 1e5)),
+    "ewc": ("ewc_lambda", (80, 10, 300, 1000)),
     "replay": ("memory", (200, 10, 800)),
 }
 STUDIED_GRIDS = range(5, 31)

@@ -13,7 +13,7 @@ class Descent:
     """Make one for each task: momentum left over from the last would go on moving what that task owns."""
 
     def __init__(self, parameters: Iterable[Tensor], learning_rate: float, count: int) -> None:
-        self._adam = torch.optim.Adam(parameters, learning_rate, fused=True)
+        self._adam = torch.optim.Adam([p for p in parameters if p.requires_grad], learning_rate, fused=True)
         self._count = count
 
     def epoch(self, loss: Callable[[Tensor], Tensor]) -> None:

@@ -77,7 +77,7 @@ class Encoder:
         x, passes = job.train.x, 1
         if isinstance(self.alone, Kan):
             options, rng = self.alone.network.options, np.random.default_rng(job.seed)
-            augment = Augmenter(job.train.recipe, x, options.rotation, options.gain)
+            augment = Augmenter(job.train.recipe, x, options.rotation, options.gain, options.stretch)
             passes = int(np.clip(_ENOUGH_WINDOWS // len(x), 1, _MOST_PASSES))
             chunks = np.array_split(x, -(-len(x) // _CHUNK)) * passes
             z = np.concatenate([self.features(augment(chunk, rng)) for chunk in chunks])

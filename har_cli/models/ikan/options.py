@@ -17,6 +17,7 @@ class IncrementalOptions(BaseModel, frozen=True, extra="forbid", allow_inf_nan=F
     # Of the encoder. None is its own default.
     epochs: int | None = Field(None, ge=1)
     learning_rate: float | None = Field(None, gt=0)
+    size: Literal["small", "large"] | None = None
     widths: Widths | None = None
 
     cells: int = Field(3, ge=1, le=16)  # of each band on a grid that grows
@@ -30,13 +31,13 @@ class IncrementalOptions(BaseModel, frozen=True, extra="forbid", allow_inf_nan=F
 
     @model_validator(mode="after")
     def _widths_need_the_temporal_encoder(self) -> Self:
-        if self.widths and self.encoder == "paper":
-            raise ValueError("--widths does not apply to the paper's encoder. Leave it out")
+        if (self.widths or self.size) and self.encoder == "paper":
+            raise ValueError("--size and --widths do not apply to the paper's encoder. Leave them out")
         return self
 
     @property
     def for_encoder(self) -> dict[str, Any]:
-        return self.model_dump(include={"epochs", "learning_rate", "widths"}, exclude_none=True)
+        return self.model_dump(include={"epochs", "learning_rate", "size", "widths"}, exclude_none=True)
 
     @property
     def label(self) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import math
 import time
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import safetensors.torch
@@ -19,7 +19,6 @@ from har_cli.errors import HarError
 from har_cli.feedback import progress
 from har_cli.models.base import Fit, Job, Model
 from har_cli.models.ikan.descent import Descent
-from har_cli.models.kan.autograd import mix
 from har_cli.models.kan.layers import Grid, Layer, Standardiser
 from har_cli.models.training import evaluate, repeatable
 from har_cli.program.attention import Attend, ChannelConv
@@ -38,19 +37,47 @@ class PaperOptions(BaseModel, frozen=True, extra="forbid"):
     learning_rate: float = Field(0.1, gt=0)
 
 
+class _Slide(torch.autograd.Function):
+    """A convolution along the first axis of x [time, input, column].
+
+    With the columns last, a position's taps are one block of memory, so nothing is copied. That is twice as
+    fast as torch's own convolution for so few filters.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, stride: int) -> Tensor:
+        (length, depth, columns), taps = x.shape, weight.shape[1]
+        shape = (length - taps // depth) // stride + 1, taps, columns
+        rows = x.contiguous().as_strided(shape, (stride * depth * columns, columns, 1))
+        ctx.saved = rows, weight, x.shape
+        return torch.bmm(weight.expand(len(rows), -1, -1), rows)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        (by_u,), (rows, weight, shape), by_x = gradients, ctx.saved, None
+        if ctx.needs_input_grad[0]:
+            by_x = by_u.new_zeros(shape)
+            for by_row, own in zip(by_x.as_strided(rows.shape, rows.stride()), by_u, strict=True):
+                by_row.addmm_(weight.T, own)
+        return by_x, torch.bmm(by_u, rows.transpose(1, 2)).sum(dim=0), None
+
+
 class _Rectified(Layer):
-    """A layer under a ReLU. In integers, zero sits at -128, so saturation is the ReLU."""
+    """A layer under a ReLU, on [time, input, column].
+
+    In integers, zero sits at -128, so saturation is the ReLU.
+    """
 
     peak: Tensor
 
     def __init__(self, inputs: int, neurons: int, kernel: int, stride: int) -> None:
         super().__init__(inputs, neurons, kernel, stride, None, normalise=True)
+        self.mix.bias.requires_grad_(False).zero_()  # batch normalisation would cancel it
         self.register_buffer("peak", torch.ones(()))
 
     def forward(self, x: Tensor, grid: Grid | None = None) -> Tensor:
         assert self.norm
-        u = mix(x, self.mix.weight, self.mix.bias, self.stride)
-        return self.norm(u.flatten(1)[None]).relu_().view_as(u).permute(1, 2, 0)
+        return self.norm(_Slide.apply(x, self.mix.weight, self.stride)).relu_()
 
     def grid(self) -> Grid:
         step = torch.ones(self.mix.out_features) * self.peak / 255
@@ -73,11 +100,11 @@ class PaperNetwork(nn.Module):
     def __init__(self, recipe: Recipe, classes: int) -> None:
         super().__init__()
         self.standardiser = Standardiser(list(range(len(recipe.channels))))
-        layers, time = [], recipe.window
+        layers, length = [], recipe.window
         for index in range(_CONVOLUTIONS):
-            kernel = min(_KERNEL, time)
+            kernel = min(_KERNEL, length)
             layers.append(_Rectified(FILTERS if index else 1, FILTERS, kernel, _STRIDE))
-            time = (time - kernel) // _STRIDE + 1
+            length = (length - kernel) // _STRIDE + 1
         self.convolutions = nn.Sequential(*layers)
         self.fusion = _Rectified(len(recipe.channels) * FILTERS, FEATURES, 1, 1)
         self.key = Layer(FEATURES, FEATURES, 1, 1, None, normalise=False)
@@ -90,9 +117,8 @@ class PaperNetwork(nn.Module):
         return [layer for layer in (*self.convolutions, self.fusion) if isinstance(layer, _Rectified)]
 
     def latent(self, x: Tensor) -> Tensor:
-        count, time, channels = x.shape
-        y = self.convolutions(self.standardiser(x).transpose(1, 2).reshape(-1, time, 1))
-        y = self.fusion(y.reshape(count, channels, -1, FILTERS).transpose(1, 2).flatten(2))
+        y = self.convolutions(self.standardiser(x).permute(1, 2, 0).flatten(1)[:, None])
+        y = self.fusion(y.unflatten(2, (-1, len(x))).transpose(1, 2).flatten(1, 2)).permute(2, 0, 1)
         return (self.query(self.key(y).tanh()).softmax(dim=1) * y).sum(dim=1)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -103,13 +129,13 @@ class PaperNetwork(nn.Module):
         layers = self._rectified()
         peaks: list[list[Tensor]] = [[] for _ in layers]
         hooks = [
-            layer.register_forward_hook(lambda _, __, y, seen=seen: seen.append(y.amax(dim=(1, 2))))
+            layer.register_forward_hook(lambda _, __, y, seen=seen: seen.append(y.amax(dim=(0, 1))))
             for layer, seen in zip(layers, peaks, strict=True)
         ]
         evaluate(self.latent, x[:: -(-len(x) // _CALIBRATION_WINDOWS)])
         for layer, hook, seen in zip(layers, hooks, peaks, strict=True):
             hook.remove()
-            layer.peak = torch.cat(seen).quantile(0.99).clamp(min=1e-3)
+            layer.peak = torch.cat(seen).quantile(0.995).clamp(min=1e-3)
         low, high = torch.from_numpy(evaluate(self.latent, x)).aminmax(dim=0)
         self.low, self.span = low, (high - low).maximum(self.fusion.grid().step)
 
