@@ -15,6 +15,8 @@ _MODULES = (
     "preprocess",
     "booleanize",
     "train",
+    "zsl_eval",
+    "enroll",
     "incremental",
     "sweep",
     "explain",

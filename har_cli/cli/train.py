@@ -5,11 +5,12 @@ from typing import Annotated
 
 import typer
 
-from har_cli.cli import baselines, scores, tsetlin
+from har_cli.cli import baselines, scores, tsetlin, zeroshot
 from har_cli.cli.options import Data, Force, Json, Out, Seed, Threads, split
 from har_cli.cli.output import print_json, print_tables
 
 _COMMON = {"source", "model", "preset", "channels", "data", "seed", "threads", "out", "force", "as_json"}
+_COMMON |= set(zeroshot.NAMES)
 
 
 def train(
@@ -69,6 +70,17 @@ def train(
         typer.Option(metavar="P", help="kan: the quantile of motion at which companding sets in."),
     ] = None,
     gain: Annotated[float | None, typer.Option(metavar="X", help="Random change in motion's size.")] = None,
+    unseen: zeroshot.Unseen = None,
+    semantics: zeroshot.Semantics = None,
+    descriptions: zeroshot.Descriptions = None,
+    text_model: zeroshot.TextModel = None,
+    prototypes: zeroshot.Prototypes = None,
+    gamma: zeroshot.Gamma = None,
+    align: zeroshot.Align = None,
+    semantic_ce: zeroshot.SemanticCe = None,
+    temperature: zeroshot.Temperature = None,
+    keep_statistics: zeroshot.KeepStatistics = None,
+    unknown: zeroshot.Unknown = None,
     engine: tsetlin.Engine = None,
     clauses: tsetlin.Clauses = None,
     threshold: tsetlin.Threshold = None,
@@ -104,6 +116,7 @@ def train(
         source,
         model=model,
         options=options,
+        head=zeroshot.given(context.params),
         preset=preset,
         channels=split(channels),
         data=data,

@@ -32,4 +32,6 @@ def family(name: str) -> type[Model]:
 
 
 def load(artifact: Artifact) -> Model:
+    if "head" in artifact.info:
+        return import_module("har_cli.models.cosine.model").CosineModel.load(artifact)
     return family(artifact.info["family"]).load(artifact)

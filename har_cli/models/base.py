@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -29,6 +29,10 @@ class Job:
     seed: int = 0
     threads: int | None = None  # at most; None is every core
     booleanizer: Booleanizer | None = None  # when the input is a `bits` artifact
+    objective: Callable[[Any], Any] | None = None  # wraps a network in one with a further loss
+
+    def learner(self, network: Any) -> Any:
+        return self.objective(network) if self.objective else network
 
 
 @dataclass(frozen=True)
@@ -86,6 +90,10 @@ class Model(ABC):
     @classmethod
     @abstractmethod
     def load(cls, artifact: Artifact) -> Self: ...
+
+    def usable(self, windows: Windows) -> Windows:
+        """Its data set as it may be tuned and scored on: with its own classes, and none hidden from it."""
+        return windows
 
     def store(self, draft: Draft) -> None:
         draft.info.update(family=self.name, recipe=self.recipe.model_dump(), classes=self.classes)

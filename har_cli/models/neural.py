@@ -48,7 +48,7 @@ class NeuralModel(Model):
     def fit(cls, job: Job, options: TrainingOptions) -> Fit:
         model = cls(job.train.recipe, job.train.classes, options, job.seed)
         model.network.calibrate(sample(job.train.x))
-        history = train(model.network, job, options)
+        history = train(job.learner(model.network), job, options)
         details = {
             "best_epoch": history.best_epoch,
             "val_loss": history.val_loss,

@@ -14,7 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from har_cli.artifacts import Artifact, Draft, one_task
 from har_cli.data.recipe import Recipe
-from har_cli.program import attention, conv, edges, frontend, stream, tsetlin  # noqa: F401  (registers them)
+from har_cli.program import attention, conv, cosine, edges, frontend, stream, tsetlin  # noqa: F401
 from har_cli.program.arithmetic import saturate
 from har_cli.program.operator import INPUT, Operator, Tensor
 

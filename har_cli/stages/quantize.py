@@ -103,7 +103,7 @@ def _lower_task(
             "--prune and --qat would change what an incremental model has learned. Leave them out."
         )
     if recorded:
-        windows = Windows.load(recorded).select(model.recipe.names)
+        windows = model.usable(Windows.load(recorded).select(model.recipe.names))
         job = job_for(windows, seed)
     if tuned:
         model = model.fine_tuned(job, options.prune, options.qat, options.epochs)
@@ -129,7 +129,7 @@ def _lower_task(
 
 
 def _info(task: Artifact, program: Program) -> dict[str, Any]:
-    kept = ("family", "recipe", "classes", "signal", "split_by", "task", "first_label")
+    kept = ("family", "recipe", "classes", "signal", "split_by", "head", "task", "first_label")
     return {key: task.info[key] for key in kept if key in task.info} | {"program_hash": program.hash}
 
 

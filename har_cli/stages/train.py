@@ -67,6 +67,7 @@ def train(
     *,
     model: str | None = None,
     options: Mapping[str, Any] | None = None,
+    head: Mapping[str, Any] | None = None,
     preset: str | None = None,
     channels: Sequence[str] | None = None,
     data: Path | None = None,
@@ -77,7 +78,8 @@ def train(
 ) -> Trained:
     """Fit the family `model`. `options` are its own, named as on the command line: `{"epochs": 10}`.
 
-    The default family is `kan` for windows and `tsetlin` for bits.
+    The default family is `kan` for windows and `tsetlin` for bits. `head` asks for a cosine head:
+    `{"unseen": ["jog"]}` or `{"unknown": 0.05}`.
     """
     found = Source.find(source, model, data)
     artifacts.check_destination("model", out, force)
@@ -91,15 +93,22 @@ def train(
     windows = family.select(Windows.load(found.parents[-1]), channels, preset)
     job = replace(job_for(windows, seed, threads), booleanizer=found.booleanizer)
 
-    fit = family.fit(job, chosen)
+    recorded = {"model": found.model, "channels": windows.recipe.names, **chosen.model_dump()}
+    if head:
+        from har_cli.zeroshot.training import Request, ZeroShotOptions
+
+        asked = ZeroShotOptions.parse(head)
+        fit, recorded = Request.of(family, chosen, windows, asked).fit(job), recorded | asked.recorded
+    else:
+        fit = family.fit(job, chosen)
+    windows = fit.model.usable(windows)
     scores = score_splits(windows, fit.model.scores)
 
-    recorded = {"model": found.model, "channels": windows.recipe.names, **chosen.model_dump()}
     with artifacts.create(
         "model", out, force=force, options=recorded, seed=seed, parents=found.parents
     ) as draft:
         fit.model.store(draft)
-        draft.info["signal"] = plausibility.describe(job.train.x, windows.recipe)
+        draft.info["signal"] = plausibility.describe(windows.part("train").x, windows.recipe)
         draft.info["split_by"] = windows.split_by
         draft.metrics.update(scores, parameters=fit.model.parameters, **fit.details)
         draft.run["fit_seconds"] = fit.seconds

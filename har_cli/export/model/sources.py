@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from har_cli.errors import HarError
-from har_cli.export.model import attention, conv, edges, frontend, tsetlin  # noqa: F401  (registers them)
+from har_cli.export.model import attention, conv, cosine, edges, frontend, tsetlin  # noqa: F401
 from har_cli.export.model import cmsis_nn as cmsis
 from har_cli.export.model.code import Code, emit
 from har_cli.export.model.tasks import shared_values, slots

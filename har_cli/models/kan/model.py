@@ -29,11 +29,16 @@ class Kan(NeuralModel):
             model = type(self)(self.recipe, self.classes, options.model_copy(update={"widths": widths}))
             model.network.load_state_dict(state)
             recover = {"epochs": epochs, "learning_rate": options.learning_rate / 2}
-            train(model.network, job, options.model_copy(update=recover), "Fine-tuning")
+            train(job.learner(model.network), job, options.model_copy(update=recover), "Fine-tuning")
         if quantisation_aware:
             model.network.rounding = True
             gentle = {"epochs": epochs, "learning_rate": options.learning_rate / 50}
-            train(model.network, job, options.model_copy(update=gentle), "Fine-tuning with rounding")
+            train(
+                job.learner(model.network),
+                job,
+                options.model_copy(update=gentle),
+                "Fine-tuning with rounding",
+            )
             model.network.rounding = False
         return model
 

@@ -1,0 +1,128 @@
+"""`har enroll`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from har_cli.cli import reading, zeroshot
+from har_cli.cli.options import Data, Force, Json, Out
+from har_cli.cli.output import percent, print_json, print_tables, table
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+    from har_cli.stages.enroll import Enrolled
+
+
+def _tables(result: Enrolled) -> Iterator[RenderableType]:
+    plan, rows = result.model.plan, []
+    for name, own in result.test["per_class"].items():
+        before = result.before["test"]["per_class"].get(name)
+        if name in plan.examples:
+            source = f"{len(plan.examples[name])} windows"
+        elif name in plan.classes:
+            source = "a description" if name in result.model.described else "training"
+        else:
+            source = f"{plan.unknown:.1%} false rejections"
+        recalls = (percent(before["recall"]), percent(own["recall"])) if own["windows"] else ("", "")
+        rows.append((name, source, *recalls))
+    yield table("Recall on test people", ("Class", "Known from", "Before", "After"), rows, text=(0, 1))
+    splits = (("Validation", result.before["val"], result.val), ("Test", result.before["test"], result.test))
+    yield table(
+        "Accuracy",
+        ("", "Before", "After", "Points"),
+        [
+            (
+                name,
+                percent(a["accuracy"]),
+                percent(b["accuracy"]),
+                f"{100 * (b['accuracy'] - a['accuracy']):+.2f}",
+            )
+            for name, a, b in splits
+        ],
+    )
+    if result.taken_for:
+        counts = ", ".join(f"{name} ({count})" for name, count in result.taken_for.items())
+        yield f"Until now these windows of {result.label} were taken for {counts}."
+
+
+def enroll(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="[MODEL] [RECORDING]...",
+            help="A model (by default the last written), and files or folders of the new activity.",
+        ),
+    ] = None,
+    label: Annotated[str | None, typer.Option(metavar="NAME", help="The new class.")] = None,
+    start: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="Use the recording from here.")
+    ] = None,
+    end: Annotated[float | None, typer.Option(metavar="SECONDS", help="Use it up to here.")] = None,
+    describe: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="In place of a recording: how the body moves.")
+    ] = None,
+    descriptions: zeroshot.Descriptions = None,
+    text_model: zeroshot.TextModel = None,
+    unknown: zeroshot.Unknown = None,
+    mapping: reading.Map = None,
+    units: reading.Units = None,
+    no_unit_check: Annotated[
+        bool,
+        typer.Option("--no-unit-check", help="Accept signals that are unlike the training data in size."),
+    ] = False,
+    max_gap: reading.MaxGap = None,
+    source_rate: reading.SourceRate = None,
+    layout: reading.Layout = None,
+    columns: reading.Columns = None,
+    time_column: reading.TimeColumn = None,
+    time_unit: reading.TimeUnit = None,
+    label_column: reading.LabelColumn = None,
+    subject_column: reading.SubjectColumn = None,
+    encoding: reading.Encoding = None,
+    skip_bad_rows: reading.SkipBadRows = False,
+    data: Data = None,
+    out: Out = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Add a class to a model, from a short recording or a description."""
+    from har_cli.stages.enroll import enroll
+
+    paths = paths or []
+    is_model = bool(paths) and (paths[0].name == "manifest.json" or (paths[0] / "manifest.json").is_file())
+    # A first path that does not exist, before a recording or in place of one, was meant for the model.
+    is_model |= bool(paths) and not paths[0].exists() and (len(paths) > 1 or not label or bool(describe))
+    how = ("max_gap", "source_rate", "layout", "time_column", "time_unit", "label_column", "subject_column")
+    values = (max_gap, source_rate, layout, time_column, time_unit, label_column, subject_column)
+    result = enroll(
+        paths[0] if is_model else None,
+        paths[is_model:],
+        label=label,
+        describe=describe,
+        descriptions=descriptions,
+        text_model=text_model,
+        unknown=unknown,
+        start=start,
+        end=end,
+        mapping=reading.pairs(mapping, "--map"),
+        check_units=not no_unit_check,
+        data=data,
+        out=out,
+        force=force,
+        **reading.parsed(
+            units, columns, skip_bad_rows, encoding=encoding, **dict(zip(how, values, strict=True))
+        ),
+    )
+    if as_json:
+        extra = {"label": result.label, "classes": result.model.classes, "taken_for": result.taken_for}
+        print_json(result.artifact.manifest.metrics | extra, result.artifact)
+    else:
+        print_tables(*_tables(result), artifact=result.artifact)
+
+
+COMMANDS = (enroll,)

@@ -1,0 +1,1 @@
+"""The cosine head: a trained network, and classes that it was not trained on."""

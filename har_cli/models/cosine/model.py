@@ -1,0 +1,238 @@
+"""A trained network under a cosine head, which adds described and enrolled classes, and `unknown`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self, cast
+
+import numpy as np
+import safetensors.numpy
+
+from har_cli.artifacts import Artifact, Draft
+from har_cli.data.windows import Windows
+from har_cli.models import family
+from har_cli.models.base import Fit, Job, Model
+from har_cli.models.cosine import prototypes as points
+from har_cli.models.cosine.objective import Objective, basis_of
+from har_cli.models.cosine.plan import HeadOptions, Plan, only, without
+from har_cli.models.cosine.prototypes import Prototypes
+from har_cli.models.cosine.space import Space, class_means, unit
+from har_cli.models.cosine.statistics import LIMIT, Statistics, affordable_pairs
+from har_cli.models.kan.networks import KanNetwork
+from har_cli.models.neural import NeuralModel, sample
+from har_cli.models.training import evaluate
+from har_cli.program.cosine import UNKNOWN, Rerank, reranked
+from har_cli.program.frontend import Mean
+from har_cli.program.operator import INPUT, Operator
+
+_FILE = "head.safetensors"
+_LOGIT_STEP = 0.025  # score for one unit of the linear head's output
+# An enrolled class's distances are multiplied by the first of these that costs validation people's other
+# classes no more than MOST_LOSS. Above 1, because its examples share a wearer with what else they do.
+STRICTNESS = (1.3, 1.5, 1.75, 2.0, 2.5, 3.0, 3.9)
+MOST_LOSS = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding:
+    """From windows to places in the head's space."""
+
+    encoder: NeuralModel
+    statistics: Statistics | None  # where a device can afford them
+    space: Space
+
+    @staticmethod
+    def _features(encoder: NeuralModel, statistics: Statistics | None, x: np.ndarray) -> np.ndarray:
+        latent = evaluate(encoder.network.latent, x).astype(np.float64)
+        return np.hstack([latent, statistics(x)]) if statistics else latent
+
+    @classmethod
+    def fit(cls, encoder: NeuralModel, train: Windows) -> Embedding:
+        pairs = affordable_pairs(encoder.recipe)
+        statistics = Statistics.fit(sample(train.x), encoder.recipe, pairs) if pairs else None
+        features = cls._features(encoder, statistics, train.x)
+        weights = statistics.weight if statistics else np.empty(0)
+        return cls(encoder, statistics, Space.whitened(features, train.y, weights))
+
+    @classmethod
+    def learned(cls, encoder: NeuralModel, train: Windows, objective: Objective) -> Embedding:
+        """h = W_sem z of eq. 28, as it was trained."""
+        weight, bias = (part.detach().double().numpy() for part in objective.projection.parameters())
+        return cls(encoder, None, Space.scaled(weight.T, bias, 0.0, cls._features(encoder, None, train.x)))
+
+    def place(self, x: np.ndarray) -> np.ndarray:
+        return self.space.place(self._features(self.encoder, self.statistics, x))
+
+    def directions(self, x: np.ndarray) -> np.ndarray:
+        return self.space.directions(self.place(x))
+
+
+def _known(job: Job, classes: tuple[str, ...]) -> Job:
+    return replace(job, train=only(job.train, classes), val=only(job.val, classes))
+
+
+def _embed(learn: Callable[[Job], Model], job: Job, plan: Plan) -> Embedding:
+    """Runs `learn`, under the zero-shot objective if the plan has semantics, and fits the space to it."""
+    objectives: list[Objective] = []
+
+    def objective(network: Any) -> Objective:
+        objectives.append(Objective(network, job.train, plan.vectors(job.train.classes), plan.options))
+        return objectives[-1]
+
+    encoder = cast(NeuralModel, learn(replace(job, objective=objective) if plan.semantics else job))
+    if plan.options.prototypes == "paper":
+        return Embedding.learned(encoder, job.train, objectives[-1])
+    return Embedding.fit(encoder, job.train)
+
+
+class CosineModel(Model):
+    """Without semantics the network's own head still chooses among the classes that it was trained on."""
+
+    def __init__(self, embedding: Embedding, plan: Plan, prototypes: Prototypes) -> None:
+        self.embedding, self.plan, self.prototypes = embedding, plan, prototypes
+        self.encoder, self.recipe = embedding.encoder, embedding.encoder.recipe
+        self.classes = plan.classes + (UNKNOWN,) * (plan.unknown is not None)
+
+    @property
+    def name(self) -> str:  # type: ignore[override]
+        return self.encoder.name
+
+    @property
+    def described(self) -> list[str]:
+        """The classes that it knows by their meaning alone."""
+        recorded = (*self.encoder.classes, *self.plan.examples)
+        return [name for name in self.plan.classes if name not in recorded]
+
+    @classmethod
+    def fit(cls, job: Job, options: tuple[type[NeuralModel], Any, tuple[str, ...], Plan]) -> Fit:
+        """`options` are the network's family and options, the seen classes, and the plan."""
+        network, network_options, seen, plan = options
+        fits: list[Fit] = []
+
+        def learn(job: Job) -> Model:
+            fits.append(network.fit(job, network_options))
+            return fits[0].model
+
+        model = cls.on(_embed(learn, _known(job, seen), plan), job, plan)
+        return replace(fits[0], model=model)
+
+    @classmethod
+    def on(cls, embedding: Embedding, job: Job, plan: Plan) -> CosineModel:
+        """The head for this plan. The network and the space stay as they are."""
+        job, space = _known(job, embedding.encoder.classes), embedding.space
+        seen, places = job.train.classes, embedding.place(job.train.x)
+        nothing = np.empty((0, places.shape[1] + 1))
+        vectors, offsets = dict.fromkeys(plan.classes, nothing), dict.fromkeys(plan.classes, points.NEVER)
+        if plan.options.prototypes == "paper":
+            basis = np.pad(basis_of(plan.vectors(seen)), ((0, 0), (0, 1)))
+            vectors |= {name: unit(vector[None]) @ basis for name, vector in plan.semantics.items()}
+        else:
+            for label in np.unique(job.train.y):
+                own = points.trained_centres(places[job.train.y == label], len(seen))
+                vectors[seen[label]] = space.directions(own)
+            if unseen := [name for name in plan.semantics if name not in seen]:
+                means = class_means(places, job.train.y)
+                found = points.predicted_places(means, plan.vectors(seen), plan.vectors(unseen))
+                vectors |= dict(zip(unseen, space.directions(found)[:, None], strict=True))
+        offsets |= {name: -plan.gamma * (name in seen) for name, own in vectors.items() if len(own)}
+
+        val = embedding.directions(job.val.x)
+        best = np.max([(val @ vectors[name].T).max(axis=1, initial=-1) for name in seen], axis=0)
+        for name, x in plan.examples.items():
+            own = space.directions(points.centres(embedding.place(x), points.MOST_EXAMPLES))
+            distance = 1 - (val @ own.T).max(axis=1)
+            gain = next(
+                (g for g in STRICTNESS if np.mean(g * distance < 1 - best) <= MOST_LOSS), STRICTNESS[-1]
+            )
+            vectors[name], offsets[name] = gain * own, 1 - gain - plan.gamma
+        prototypes = Prototypes.of(list(vectors.values()), list(offsets.values()))
+        if plan.unknown is not None:
+            threshold = np.quantile(prototypes.scores(val).max(axis=1), plan.unknown, method="lower")
+            prototypes = Prototypes.of([*vectors.values(), nothing], [*offsets.values(), threshold])
+        return cls(embedding, plan, prototypes)
+
+    def scores(self, x: np.ndarray) -> np.ndarray:
+        scores = self.prototypes.scores(self.embedding.directions(x))
+        return scores if self.plan.semantics else reranked(scores, self.encoder.scores(x), _LOGIT_STEP)
+
+    def usable(self, windows: Windows) -> Windows:
+        untrained = [name for name in windows.classes if name not in self.encoder.classes]
+        return replace(without(windows, untrained), classes=self.classes)
+
+    @property
+    def parameters(self) -> int:
+        space = self.embedding.space
+        return self.encoder.parameters + space.weight.size + space.bias.size + self.prototypes.vectors.size
+
+    def fine_tuned(self, job: Job, prune: float, quantisation_aware: bool, epochs: int) -> CosineModel:
+        def learn(job: Job) -> Model:
+            return self.encoder.fine_tuned(job, prune, quantisation_aware, epochs)
+
+        return self.on(_embed(learn, _known(job, self.encoder.classes), self.plan), job, self.plan)
+
+    def lower(self, scales: np.ndarray, calibration: np.ndarray) -> list[Operator]:
+        *operators, linear = self.encoder.lower(scales, calibration)
+        grid = cast(KanNetwork, self.encoder.network).layers[-1].grid()
+        inputs, step, zero = linear.inputs, grid.step.double().numpy(), grid.zero.double().numpy()
+        if statistics := self.embedding.statistics:
+            if not any(isinstance(op, Mean) and op.name == "mean" for op in operators):
+                operators.append(Mean("mean", (INPUT,)))
+            operators += statistics.lower("mean", scales)
+            inputs, more = (*inputs, operators[-1].name), (0, len(statistics.centre))
+            step, zero = np.pad(step, more, constant_values=LIMIT / 127), np.pad(zero, more)
+        space = self.embedding.space
+        operators += [space.lower(inputs, step, zero), self.prototypes.lower("project", space)]
+        if not self.plan.semantics:
+            operators += [linear, Rerank("rerank", ("cosine", linear.name))]
+        return operators
+
+    def save(self, draft: Draft) -> None:
+        self.encoder.save(draft)
+        plan, embedding = self.plan, self.embedding
+        draft.info["head"] = {
+            "trained": self.encoder.classes,
+            "described": self.described,
+            "enrolled": {name: len(x) for name, x in plan.examples.items()},
+            "gamma": plan.gamma,
+            "unknown": plan.unknown,
+            "options": plan.options.model_dump(),
+            "meanings": plan.meanings,
+        }
+        parts = {"space": asdict(embedding.space), "prototypes": asdict(self.prototypes)}
+        parts["statistics"] = asdict(embedding.statistics) if embedding.statistics else {}
+        for part, by_class in (("semantics", plan.semantics), ("examples", plan.examples)):
+            parts[part] = {str(plan.classes.index(name)): value for name, value in by_class.items()}
+        arrays = {f"{p}.{key}": np.array(v, order="C") for p, own in parts.items() for key, v in own.items()}
+        (draft.path / _FILE).write_bytes(safetensors.numpy.save(arrays))
+
+    @classmethod
+    def load(cls, artifact: Artifact) -> Self:
+        head, classes = artifact.info["head"], tuple(artifact.info["classes"])
+        as_trained = artifact.manifest.model_copy(
+            update={"info": artifact.info | {"classes": head["trained"]}}
+        )
+        encoder = cast(
+            NeuralModel, family(artifact.info["family"]).load(replace(artifact, manifest=as_trained))
+        )
+        arrays = safetensors.numpy.load(artifact.file(_FILE).read_bytes())
+
+        def part(name: str) -> dict[str, Any]:
+            own = {key.partition(".")[2]: a for key, a in arrays.items() if key.startswith(f"{name}.")}
+            return {key: array if array.ndim else array.item() for key, array in own.items()}
+
+        def by_class(name: str) -> dict[str, np.ndarray]:
+            return {classes[i]: part(name)[str(i)] for i in sorted(map(int, part(name)))}
+
+        plan = Plan(
+            classes if head["unknown"] is None else classes[:-1],
+            by_class("semantics"),
+            head["meanings"],
+            by_class("examples"),
+            head["gamma"],
+            head["unknown"],
+            HeadOptions(**head["options"]),
+        )
+        statistics = Statistics(**part("statistics")) if part("statistics") else None
+        embedding = Embedding(encoder, statistics, Space(**part("space")))
+        return cls(embedding, plan, Prototypes(**part("prototypes")))

@@ -1,0 +1,93 @@
+"""The zero-shot training objective of TinyKAN-HAR §3.4, around any network whose latent feeds a `head`."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from har_cli.data.windows import Windows
+from har_cli.models.cosine.plan import HeadOptions
+from har_cli.models.cosine.space import unit
+from har_cli.models.cosine.statistics import Statistics
+from har_cli.models.neural import LatentNetwork
+from har_cli.models.training import Network, evaluate, repeatable
+from har_cli.program.cosine import MAX_RANK
+
+_FIRST_WINDOWS = 1000
+
+
+def alignment(h: Tensor, s: Tensor) -> Tensor:
+    """L_align of eq. 30."""
+    return (h - s).square().sum(dim=1).mean()
+
+
+def semantic_cross_entropy(h: Tensor, prototypes: Tensor, y: Tensor, temperature: float) -> Tensor:
+    """L_sem-CE of eqs. 31 to 35, for prototypes of unit length."""
+    return nn.functional.cross_entropy(temperature * nn.functional.normalize(h, dim=1) @ prototypes.T, y)
+
+
+def basis_of(seen: np.ndarray) -> np.ndarray:
+    """Orthonormal columns that span the seen classes' semantic vectors.
+
+    Eq. 30 drives h to zero in every other direction, so W_sem needs a row a class, and not 384.
+    """
+    _, sizes, rows = np.linalg.svd(seen, full_matrices=False)
+    rows = rows[sizes >= 1e-6 * sizes[0]][:MAX_RANK]
+    return (rows * np.sign(rows[np.arange(len(rows)), np.abs(rows).argmax(axis=1)])[:, None]).T
+
+
+def _least_squares(z: np.ndarray, targets: np.ndarray) -> nn.Linear:
+    """A layer that starts at the ridge solution, so that it never disturbs a network that is trained."""
+    centred = z.astype(np.float64) - z.mean(axis=0)
+    gram = centred.T @ centred
+    weight = np.linalg.solve(gram + 0.05 * len(z) * np.eye(len(gram)), centred.T @ targets).T
+    with repeatable():
+        layer = nn.Linear(z.shape[1], targets.shape[1])
+    layer.weight.data = torch.tensor(weight, dtype=torch.float32).contiguous()
+    layer.bias.data = torch.tensor(targets.mean(axis=0) - weight @ z.mean(axis=0), dtype=torch.float32)
+    return layer
+
+
+class Objective(Network):
+    """Eq. 37, and one term more: the latent must keep the window's statistics, which new classes differ in."""
+
+    def __init__(
+        self, network: LatentNetwork, train: Windows, seen: np.ndarray, options: HeadOptions
+    ) -> None:
+        """`seen` holds the semantic vector of each of `train`'s classes."""
+        super().__init__()
+        self.network, self.options = network, options
+        self.prototypes = torch.tensor(unit(seen) @ basis_of(seen), dtype=torch.float32)
+        some = train.take(np.random.default_rng(0).permutation(len(train))[:_FIRST_WINDOWS])
+        self.statistics = Statistics.fit(some.x, train.recipe, train.recipe.window // 2)
+        z = evaluate(network.eval().latent, some.x)
+        self.projection = _least_squares(z, self.prototypes.numpy()[some.y])  # W_sem of eq. 28
+        self.recall = _least_squares(z, self._targets(some.x))
+
+    def _targets(self, x: np.ndarray) -> np.ndarray:
+        return (self.statistics(x) * (self.statistics.weight > 0)).astype(np.float32)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.network(x)
+
+    def penalty(self) -> Tensor:
+        return self.network.penalty()
+
+    def decayed(self) -> list[Tensor]:
+        return self.network.decayed()
+
+    def loss(self, x: Tensor, y: Tensor, label_smoothing: float) -> Tensor:
+        latents: list[Tensor] = []
+        keep: Callable[..., None] = lambda _, inputs: latents.append(inputs[0].flatten(1))  # noqa: E731
+        with self.network.get_submodule("head").register_forward_pre_hook(keep):
+            classification = self.network.loss(x, y, label_smoothing)
+        (z,), options = latents, self.options
+        h = self.projection(z)
+        forgotten = nn.functional.mse_loss(self.recall(z), torch.from_numpy(self._targets(x.numpy())))
+        return (
+            classification
+            + options.align * alignment(h, self.prototypes[y])
+            + options.semantic_ce * semantic_cross_entropy(h, self.prototypes, y, options.temperature)
+            + options.keep_statistics * forgotten
+        )

@@ -1,0 +1,89 @@
+"""What each class is, in words and attributes: from the user's file, the shipped one, or its name."""
+
+from __future__ import annotations
+
+import difflib
+import re
+import tomllib
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, Field, ValidationError
+
+from har_cli.errors import HarError
+
+_SHIPPED = Path(__file__).with_name("activities.toml")
+
+
+class Activity(BaseModel, frozen=True, extra="forbid", str_strip_whitespace=True):
+    description: str = ""
+    attributes: dict[str, Annotated[float, Field(ge=0, le=1)]] | None = None  # those left out are 0
+    classes: tuple[str, ...] = ()  # other names for it, as NAME or DATASET/NAME
+
+
+def words(name: str) -> str:
+    """A class's name as a phrase: `WALKING_UPSTAIRS` and `walking-upstairs` are both `walking upstairs`."""
+    return " ".join(re.split(r"[\s_-]+", name.casefold())).strip()
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    known = list(known)
+    close = difflib.get_close_matches(words(name), [words(each) for each in known], 1, 0.75)
+    meant = [each for each in known if words(each) in close]
+    return f"Did you mean {meant[0]}?" if meant else f"Choose from: {', '.join(known)}."
+
+
+class Descriptions(BaseModel, frozen=True):
+    vocabulary: dict[str, str]  # each attribute, and what it means
+    activities: dict[str, Activity]
+
+    def find(self, name: str, dataset: str = "") -> str | None:
+        """The key of the activity that this class is."""
+        if name in self.activities:
+            return name
+        for wanted in (words(f"{dataset}/{name}"), words(name)):
+            for key, activity in self.activities.items():
+                if wanted in map(words, (key, *activity.classes)):
+                    return key
+        return None
+
+
+def _activity(path: Path, name: str, table: object, vocabulary: dict[str, str]) -> Activity:
+    try:
+        activity = Activity.model_validate({"description": table} if isinstance(table, str) else table)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, (name, *first["loc"])))
+        raise HarError(
+            f"{path}, {key}: {first['msg']}. A class has a `description`, and `attributes` from 0 to 1."
+        ) from error
+    if activity.attributes is None:
+        return activity
+    spelled = {words(attribute): attribute for attribute in vocabulary}
+    if strange := [attribute for attribute in activity.attributes if words(attribute) not in spelled]:
+        raise HarError(
+            f"{path}, {name}: there is no attribute {strange[0]!r}. {suggestion(strange[0], vocabulary)} "
+            "A [vocabulary] table lists your own."
+        )
+    graded = {spelled[words(attribute)]: value for attribute, value in activity.attributes.items()}
+    return activity.model_copy(update={"attributes": graded})
+
+
+def read(path: Path, vocabulary: dict[str, str]) -> Descriptions:
+    """A file's descriptions. Its attributes are of its own vocabulary, or else of this one."""
+    try:
+        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise HarError(f"{path} is not TOML in UTF-8: {error}. Correct it.") from error
+    vocabulary = tables.pop("vocabulary", vocabulary)
+    if not isinstance(vocabulary, dict) or not vocabulary or {type(v) for v in vocabulary.values()} != {str}:
+        raise HarError(f'{path}: [vocabulary] lists attributes, as in speed = "How fast". Correct it.')
+    activities = {name: _activity(path, name, table, vocabulary) for name, table in tables.items()}
+    return Descriptions(vocabulary=vocabulary, activities=activities)
+
+
+@cache
+def shipped() -> Descriptions:
+    return read(_SHIPPED, {})

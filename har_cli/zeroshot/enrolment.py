@@ -1,0 +1,124 @@
+"""Adding a class to a trained model, from a few of its windows or from a description."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from har_cli.data import filters
+from har_cli.data.align import Stretch
+from har_cli.data.recipe import Recipe
+from har_cli.data.segment import cut, majority, window_starts
+from har_cli.errors import HarError
+from har_cli.models import Job, Model
+from har_cli.models.cosine.model import CosineModel, Embedding
+from har_cli.models.cosine.plan import Plan
+from har_cli.models.cosine.prototypes import MOST_EXAMPLES
+from har_cli.models.neural import NeuralModel
+from har_cli.zeroshot.descriptions import Descriptions
+from har_cli.zeroshot.semantics import Meanings
+from har_cli.zeroshot.text import TextEncoder
+from har_cli.zeroshot.training import check_unknown, class_named
+
+_MOST_WINDOWS = 200  # of one class; they are kept in the model, so that pruning can place them again
+
+
+def _evenly(x: np.ndarray) -> np.ndarray:
+    return x[np.linspace(0, len(x) - 1, min(len(x), _MOST_WINDOWS)).round().astype(int)]
+
+
+def windows_to_enrol(
+    stretches: Sequence[Stretch], recipe: Recipe, label: str, span: tuple[float, float]
+) -> np.ndarray:
+    """The windows within `span` seconds. Where the recordings hold several labels, those labelled `label`."""
+    present = sorted({s.classes[i] for s in stretches for i in np.unique(s.labels) if i >= 0})
+    wanted = class_named(label, present) or next(iter(present), None)
+    if len(present) > 1 and not class_named(label, present):
+        raise HarError(
+            f"{stretches[0].recording} is labelled {', '.join(present)}, and none is {label}. Give --label one "
+            "of those, or a recording of the new activity alone."
+        )
+    # A recording too short for five windows at the model's stride is cut more finely.
+    for stride in (recipe.stride, max(1, recipe.window // 8)):
+        found = []
+        for stretch in stretches:
+            starts = window_starts(len(stretch.samples), recipe.model_copy(update={"stride": stride}))
+            begins = stretch.start_s + starts / recipe.rate_hz
+            keep = (begins >= span[0] - 1e-6) & (begins + recipe.window / recipe.rate_hz <= span[1] + 1e-6)
+            if wanted is not None:
+                truth, share = majority(stretch.labels, starts, recipe.window)
+                keep &= np.isin(truth, [i for i, name in enumerate(stretch.classes) if name == wanted])
+                keep &= share == 1
+            found.append(cut(filters.derive(stretch.samples, recipe), _evenly(starts[keep]), recipe.window))
+        if sum(map(len, found)) >= MOST_EXAMPLES:
+            break
+    if not sum(map(len, found)):
+        raise HarError(
+            f"{stretches[0].recording} has no whole window ({recipe.window / recipe.rate_hz:.3g} s) of {label}. "
+            "Record for longer, or widen --start and --end."
+        )
+    return _evenly(np.concatenate(found))
+
+
+def plan_of(model: Model) -> Plan:
+    if isinstance(model, CosineModel):
+        return model.plan
+    if not isinstance(model, NeuralModel):
+        raise HarError(f"A {model.name} model has no latent to enrol a class in. Train a kan.")
+    return Plan(model.classes)
+
+
+def _with_class(plan: Plan, trained: Sequence[str], label: str) -> tuple[Plan, str]:
+    """The plan with room for this class, and its name as the model spells it."""
+    if not label.strip():
+        raise HarError("--label is empty. Name the class.")
+    name = class_named(label.strip(), plan.classes) or label.strip()
+    if name in trained:
+        raise HarError(
+            f"The model was trained on {name}. Give another --label, or train with the new recordings."
+        )
+    check_unknown(plan.unknown, [name])
+    return (plan if name in plan.classes else replace(plan, classes=(*plan.classes, name))), name
+
+
+def trained_classes(model: Model) -> tuple[str, ...]:
+    return model.encoder.classes if isinstance(model, CosineModel) else model.classes
+
+
+def with_examples(model: Model, label: str, x: np.ndarray) -> tuple[Plan, str]:
+    """They join the class's earlier examples, and take the place of its description."""
+    plan, name = _with_class(plan_of(model), trained_classes(model), label)
+    examples = _evenly(np.concatenate([plan.examples.get(name, x[:0]), x]).astype(np.float32))
+    return replace(plan, examples={**plan.examples, name: examples}), name
+
+
+def with_description(model: Model, label: str, own: Descriptions, encode: TextEncoder) -> tuple[Plan, str]:
+    """The class gets the prototype that it would have had as an unseen class of the training."""
+    seen = trained_classes(model)
+    plan, name = _with_class(plan_of(model), seen, label)
+    if not plan.semantics:
+        raise HarError(
+            "This model was trained without semantics, so words mean nothing to it. Enrol from a recording, "
+            "or train with --semantics hybrid."
+        )
+    if name in plan.examples:
+        raise HarError(
+            f"{name} was enrolled from recordings, which say more than words. Give another --label."
+        )
+    meanings = Meanings.model_validate(plan.meanings).with_class(name, "", own)
+    vectors = meanings.vectors(seen, encode)
+    before, now = plan.vectors(seen), np.stack([vectors[each] for each in seen])
+    if before.shape != now.shape or not np.allclose(before, now, atol=1e-2):
+        raise HarError(
+            "This is not the text model that the model was trained with. Give that one's --text-model."
+        )
+    semantics = {**plan.semantics, name: vectors[name]}
+    return replace(plan, semantics=semantics, meanings=meanings.model_dump(mode="json")), name
+
+
+def following(model: Model, job: Job, plan: Plan) -> CosineModel:
+    """The same network under the head that this plan calls for."""
+    if isinstance(model, CosineModel):
+        return CosineModel.on(model.embedding, job, plan)
+    assert isinstance(model, NeuralModel)
+    return CosineModel.on(Embedding.fit(model, job.train), job, plan)

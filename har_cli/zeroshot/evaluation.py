@@ -1,0 +1,155 @@
+"""Zero-shot scores (TinyKAN-HAR eqs. 38 to 40). Every accuracy is averaged over classes, not windows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from har_cli.data.windows import Windows
+from har_cli.errors import HarError
+from har_cli.models.cosine.plan import only
+from har_cli.models.cosine.prototypes import predicted_places
+from har_cli.models.cosine.space import class_means, unit
+
+if TYPE_CHECKING:
+    from har_cli.models.cosine.model import CosineModel
+
+CONTROL_DRAWS = 200
+_CURVE = np.array([0, 0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 3])  # multiples of the model's γ
+
+
+def harmonic_mean(seen: Any, unseen: Any) -> Any:
+    return 2 * seen * unseen / np.maximum(seen + unseen, 1e-12)
+
+
+def class_averaged(right: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """`right` is [..., window]."""
+    windows = np.bincount(y)
+    return right @ (1 / windows[y]) / np.count_nonzero(windows)
+
+
+def auroc(familiar: np.ndarray, novel: np.ndarray) -> float:
+    """How often a familiar window has a higher score than a novel one; a tie counts half."""
+    ordered = np.sort(novel)
+    below = np.searchsorted(ordered, familiar, "left") + np.searchsorted(ordered, familiar, "right")
+    return float(below.mean() / 2 / len(novel))
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """Windows' scores before γ is taken off, and which classes were unseen."""
+
+    scores: np.ndarray  # [window, class]
+    y: np.ndarray
+    unseen: np.ndarray  # bool [class]
+
+    @classmethod
+    def of(
+        cls, scores: np.ndarray, y: np.ndarray, classes: Sequence[str], unseen: Sequence[str], gamma: float
+    ) -> Outcome:
+        """From a model's scores. Columns after `classes`, such as `unknown`, take no part."""
+        hidden = np.array([name in unseen for name in classes])
+        return cls(scores[:, : len(classes)] + gamma * ~hidden, y, hidden)
+
+    @property
+    def novel(self) -> np.ndarray:
+        return self.unseen[self.y]
+
+    def _best(self, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        own = self.scores[:, among]
+        return np.flatnonzero(among)[own.argmax(axis=1)], own.max(axis=1)
+
+    @property
+    def lead(self) -> np.ndarray:
+        """By how much the best seen class beats the best unseen: the γ at which each answer flips."""
+        return self._best(~self.unseen)[1] - self._best(self.unseen)[1]
+
+    def generalised(self, gamma: float | np.ndarray) -> np.ndarray:
+        """Eqs. 39 and 40."""
+        return np.where(self.lead >= gamma, self._best(~self.unseen)[0], self._best(self.unseen)[0])
+
+    def curve(self, gammas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Generalised accuracy on seen and on unseen classes, at each γ."""
+        right, novel = self.generalised(gammas[:, None]) == self.y, self.novel
+        return class_averaged(right[:, ~novel], self.y[~novel]), class_averaged(
+            right[:, novel], self.y[novel]
+        )
+
+    def report(self, classes: Sequence[str], gamma: float) -> dict[str, Any]:
+        """Every figure, as JSON values."""
+        novel, y, gammas = self.novel, self.y, _CURVE * (gamma or 0.05)
+        pure, said = self._best(self.unseen)[0], self.generalised(gamma)  # eqs. 38 and 39
+        seen, unseen = (float(accuracy[0]) for accuracy in self.curve(np.array([gamma])))
+        familiarity = self._best(~self.unseen)[1]
+        per_class = {}
+        for label in np.unique(y):
+            own, hidden = y == label, self.unseen[label]
+            mistakes = said[own & (said != y)]
+            per_class[classes[label]] = {
+                "unseen": bool(hidden),
+                "windows": int(own.sum()),
+                "zsl_accuracy": float(np.mean(pure[own] == label)) if hidden else None,
+                "accuracy": float(np.mean(said[own] == label)),
+                "mistaken_for": classes[np.bincount(mistakes).argmax()] if len(mistakes) else None,
+                "unknown_auroc": auroc(familiarity[~novel], familiarity[own]) if hidden else None,
+            }
+        return {
+            "zsl_accuracy": float(class_averaged(pure[novel] == y[novel], y[novel])),
+            "seen_accuracy": seen,
+            "unseen_accuracy": unseen,
+            "harmonic_mean": float(harmonic_mean(seen, unseen)),
+            "chance": 1 / int(self.unseen.sum()),
+            "unknown_auroc": float(np.mean([c["unknown_auroc"] for c in per_class.values() if c["unseen"]])),
+            "gamma": gamma,
+            "unseen": [name for name, hidden in zip(classes, self.unseen, strict=True) if hidden],
+            "per_class": per_class,
+            "curve": [
+                {
+                    "gamma": float(g),
+                    "seen_accuracy": s,
+                    "unseen_accuracy": u,
+                    "harmonic_mean": float(harmonic_mean(s, u)),
+                }
+                for g, s, u in zip(gammas, *(part.tolist() for part in self.curve(gammas)), strict=True)
+            ],
+        }
+
+
+def scored(
+    scores: np.ndarray, test: Windows, classes: Sequence[str], unseen: Sequence[str], gamma: float
+) -> dict[str, Any]:
+    """The report on a model's scores for the test people, whose classes are the first of `classes`."""
+    outcome = Outcome.of(scores, test.y, classes, unseen, gamma)
+    if not outcome.novel.any():
+        raise HarError(
+            f"The test people have no windows of {', '.join(unseen)}. Hide classes that they have, or choose "
+            "other people with `har preprocess --test-subjects`."
+        )
+    if outcome.novel.all():
+        raise HarError("The test people have none of the seen classes. Hide fewer, or choose other people.")
+    return outcome.report(classes, gamma)
+
+
+def controls(model: CosineModel, train: Windows, test: Windows, seed: int) -> dict[str, float]:
+    """Pure zero-shot accuracy when the classes have each other's meanings, and when they have random ones.
+
+    The network stays, and the prototypes are predicted again for each draw.
+    """
+    seen, unseen, embedding = model.encoder.classes, model.described, model.embedding
+    train, test = only(train, seen), only(test, unseen)
+    means, directions = class_means(embedding.place(train.x), train.y), embedding.directions(test.x)
+    true, rng = model.plan.vectors([*seen, *unseen]), np.random.default_rng(seed)
+
+    def accuracy(vectors: np.ndarray) -> np.ndarray:
+        places = predicted_places(means, vectors[: len(seen)], vectors[len(seen) :])
+        said = (directions @ embedding.space.directions(places).T).argmax(axis=1)
+        return class_averaged(said == test.y, test.y)
+
+    draws = range(CONTROL_DRAWS)
+    return {
+        "shuffled_accuracy": float(np.mean([accuracy(rng.permutation(true)) for _ in draws])),
+        "random_accuracy": float(np.mean([accuracy(unit(rng.normal(size=true.shape))) for _ in draws])),
+    }

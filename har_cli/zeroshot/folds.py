@@ -1,0 +1,63 @@
+"""Cross-validation over classes: each is unseen in one fold."""
+
+from collections.abc import Mapping, Sequence
+from statistics import fmean, stdev
+from typing import Any, cast
+
+import numpy as np
+
+from har_cli.data.windows import Windows
+from har_cli.errors import HarError
+from har_cli.feedback import log
+from har_cli.models import Job
+from har_cli.models.cosine.model import CosineModel
+from har_cli.zeroshot.evaluation import controls, scored
+from har_cli.zeroshot.training import Request
+
+_AVERAGED = (
+    "zsl_accuracy",
+    "seen_accuracy",
+    "unseen_accuracy",
+    "harmonic_mean",
+    "chance",
+    "unknown_auroc",
+    "shuffled_accuracy",
+    "random_accuracy",
+    "gamma",
+)
+
+
+def unseen_by_fold(classes: Sequence[str], folds: int) -> list[tuple[str, ...]]:
+    """Class i is unseen in fold i mod `folds`."""
+    if not 2 <= folds <= len(classes):
+        raise HarError(f"--folds {folds} cannot divide {len(classes)} classes. Give 2 to {len(classes)}.")
+    if folds > len(classes) // 2:
+        log.warning(
+            "A fold with one unseen class has nothing to confuse it with: its pure accuracy, like chance, is "
+            "100%%. --folds %d or fewer avoids that.",
+            max(2, len(classes) // 2),
+        )
+    return [tuple(classes[fold::folds]) for fold in range(folds)]
+
+
+def run_fold(request: Request, windows: Windows, seed: int) -> tuple[CosineModel, dict[str, Any]]:
+    """Train, then score the test people, and run the controls on them."""
+    job, test = Job(windows.part("train"), windows.part("val"), seed), windows.part("test")
+    model = cast(CosineModel, request.fit(job).model)
+    report = scored(model.scores(test.x), test, model.plan.classes, model.described, model.plan.gamma)
+    return model, report | controls(model, job.train, test, seed)
+
+
+def summary(reports: Sequence[Mapping[str, Any]], classes: Sequence[str]) -> dict[str, Any]:
+    """Means and standard deviations over folds, and each class's scores in the fold that hid it."""
+    hidden = {name: own for r in reports for name, own in r["per_class"].items() if own["unseen"]}
+    curves = np.array([[list(point.values()) for point in report["curve"]] for report in reports])
+    return {
+        **{key: fmean(report[key] for report in reports) for key in _AVERAGED},
+        "spread": {key: stdev(report[key] for report in reports) for key in _AVERAGED},
+        "per_class": {name: hidden[name] for name in classes if name in hidden},
+        "curve": [
+            dict(zip(reports[0]["curve"][0], row, strict=True)) for row in curves.mean(axis=0).tolist()
+        ],
+        "folds": [{key: report[key] for key in ("unseen", *_AVERAGED)} for report in reports],
+    }
