@@ -19,6 +19,7 @@ _MODULES = (
     "enroll",
     "incremental",
     "sweep",
+    "compare",
     "explain",
     "quantize",
     "export",
