@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import time
 from collections import deque
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from har_cli.device.protocol import BAUD, REPLY, VERSION, Decoder, Frame, Hello, Kind, Mode, Status
 from har_cli.errors import HarError
-from har_cli.export.firmware import Firmware
+
+if TYPE_CHECKING:
+    from har_cli.export.firmware import Firmware
 
 # Seconds to wait for each try of a request. They add up to how long a silent port takes to report.
 _PATIENCE = (0.1, 0.1, 0.2, 0.2, 0.4, 0.5, 1.0, 1.5)

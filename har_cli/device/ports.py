@@ -6,15 +6,18 @@ import errno
 import os
 import time
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import serial
 from serial.tools import list_ports
 
 from har_cli.device.link import Port, PortClosed
 from har_cli.device.protocol import BAUD
-from har_cli.device.virtual.parts import Motion
 from har_cli.errors import HarError
-from har_cli.export.firmware import Firmware
+
+if TYPE_CHECKING:
+    from har_cli.device.virtual.parts import Motion
+    from har_cli.export.firmware import Firmware
 
 SIM = "sim"
 _ST_VENDOR = 0x0483
