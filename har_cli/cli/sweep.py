@@ -1,14 +1,20 @@
 """`har sweep`."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from har_cli.cli.export import parse_size
 from har_cli.cli.options import Data, Force, Json, Out, Seed, Threads, split
-from har_cli.cli.output import percent, print_json, print_tables, table
-from har_cli.errors import HarError
+from har_cli.cli.output import percent, print_json, print_tables, size, table
+from har_cli.errors import CheckFailed, HarError
+
+if TYPE_CHECKING:
+    from har_cli.stages.search import Searched
 
 _MOST_ROWS = 40
 _MOST_CLASS_COLUMNS = 12
@@ -33,6 +39,63 @@ def _score(scores: Mapping[str, Any] | None, metric: str) -> str:
         return ""
     spread = scores[f"{metric}_std"]
     return percent(scores[metric]) + ("" if spread is None else f" ± {100 * spread:.2f}")
+
+
+def _show_search(result: Searched, metric: str) -> None:
+    rows = [
+        (
+            result.rows.index(row) + 1,
+            _score(row.val, metric),
+            f"{row.cost.flash_bytes:,}",
+            f"{row.cost.ram_bytes:,}",
+            f"{row.cost.cycles:,}",
+            f"{row.cost.latency_ms:.3f}",
+            row.setting.label,
+        )
+        for row in result.front
+        if row.cost
+    ]
+    name, counts, f = metric.replace("_f1", " F1"), result.artifact.manifest.metrics, result.bench.figures
+    title = f"The front of {name} against cost: "
+    title += f"{counts['trials']} settings trained, {counts['over_budget']} over the budget"
+    columns = ("#", "Validation", "Flash, B", "RAM, B", "Cycles", "ms", "Setting")
+    winner = [
+        (f"Test {name}", _score(result.rows[0].test, metric), "of the integer program; no other was tested"),
+        (
+            "Flash",
+            size(f.flash_bytes),
+            f"the whole image, with {result.bench.firmware.options.kernels} kernels",
+        ),
+        ("RAM", size(f.ram_bytes), "static data and stack"),
+        ("Latency", f"{f.latency_max_ms:.3f} ms", "modelled, with stalls; the slowest test window"),
+        ("Mismatches", f"{f.mismatches:,}", f"in {f.windows:,} test windows"),
+    ]
+    print_tables(
+        table(title, columns, rows, text=(6,)),
+        table(f"The winner on the virtual {result.bench.firmware.board.name}", ("", "", ""), winner, (0, 2)),
+        "The winner: " + ", ".join(str(made.path) for made in result.winner.values()),
+        artifact=result.artifact,
+    )
+
+
+def _search(given: Mapping[str, Any], as_json: bool) -> None:
+    from har_cli.stages.search import search
+    from har_cli.sweep import ranking
+
+    result = search(**given)
+    if as_json:
+        found = {
+            "rows": list(map(ranking.as_json, result.rows)),
+            "front": list(map(ranking.as_json, result.front)),
+            "winner": {kind: str(made.path) for kind, made in result.winner.items()},
+            "failures": result.bench.failures,
+            "resumed": result.resumed,
+        }
+        print_json({**result.artifact.manifest.metrics, **found}, result.artifact)
+    else:
+        _show_search(result, given["metric"])
+    if result.bench.failures:
+        raise CheckFailed(" ".join(result.bench.failures))
 
 
 def sweep(
@@ -72,38 +135,85 @@ def sweep(
     test_all: Annotated[
         bool, typer.Option("--test-all", help="Report test scores for every setting, not only the winner.")
     ] = False,
+    max_flash: Annotated[
+        str | None, typer.Option(metavar="SIZE", help="Search for the best model whose image fits, as 16kB.")
+    ] = None,
+    max_ram: Annotated[str | None, typer.Option(metavar="SIZE", help="Likewise for RAM.")] = None,
+    max_latency_ms: Annotated[
+        float | None, typer.Option(metavar="MS", help="Likewise for the slowest window.")
+    ] = None,
+    trials: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Settings that a search trains. Default: 24.")
+    ] = None,
+    minutes: Annotated[
+        float | None, typer.Option(metavar="X", help="Stop a search early to end by then. Default: 30.")
+    ] = None,
+    board: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The board that a search builds for.")
+    ] = None,
+    kernels: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A search's: fused (the default) or cmsis-nn.")
+    ] = None,
+    winner: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Write the winner's model, program, firmware and bench in here."),
+    ] = None,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run the trials on this Dask scheduler's workers.")
+    ] = None,
     threads: Threads = None,
     data: Data = None,
     out: Out = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Train over a grid of options, channel sets, seeds and folds, and rank on validation people."""
+    """Train over a grid of options, or search for the best model within a budget of flash, RAM and time.
+
+    Both choose on validation people. After an interruption, the same command goes on where it stopped.
+    """
+    metric = metric.lower().replace("-", "_")
+    common: dict[str, Any] = {
+        "source": source,
+        "model": model,
+        "preset": preset,
+        "grid": _grid(grid or []),
+        "channels": [names for text in channels or [] if (names := split(text))],
+        "channel_study": channel_study,
+        "seeds": seeds,
+        "seed": seed,
+        "folds": folds,
+        "metric": metric,
+        "threads": threads,
+        "cluster": cluster,
+        "data": data,
+        "out": out,
+        "force": force,
+    }
+    budget = {
+        "max_flash": None if max_flash is None else parse_size(max_flash),
+        "max_ram": None if max_ram is None else parse_size(max_ram),
+        "max_latency_ms": max_latency_ms,
+        "trials": trials,
+        "minutes": minutes,
+        "board": board,
+        "kernels": kernels,
+        "winner": winner,
+    }
+    if budget := {key: value for key, value in budget.items() if value is not None}:
+        if test_all:
+            raise HarError("A search tests its winner and no other model. Leave --test-all out.")
+        _search(common | budget, as_json)
+        return
+
     from har_cli.stages.sweep import sweep
     from har_cli.sweep import ranking
 
-    metric = metric.lower().replace("-", "_")
-    result = sweep(
-        source,
-        model=model,
-        preset=preset,
-        grid=_grid(grid or []),
-        channels=[names for text in channels or [] if (names := split(text))],
-        channel_study=channel_study,
-        seeds=seeds,
-        seed=seed,
-        folds=folds,
-        metric=metric,
-        test_all=test_all,
-        threads=threads,
-        data=data,
-        out=out,
-        force=force,
-    )
+    result = sweep(**common, test_all=test_all)
     if as_json:
         found = {
             "rows": [{**ranking.as_json(row), "fit_seconds": row.fit_seconds} for row in result.rows],
             "failed": [{"label": setting.label, "reason": reason} for setting, reason in result.failed],
+            "resumed": result.resumed,
         }
         print_json({**result.artifact.manifest.metrics, **found}, result.artifact)
         return

@@ -3,7 +3,8 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +16,11 @@ from har_cli.data.windows import Windows
 from har_cli.errors import HarError
 from har_cli.feedback import log
 from har_cli.models.tsetlin.options import implied_bins
+from har_cli.stages import trial
 from har_cli.stages.train import Source, job_for
-from har_cli.stages.trial import Outcome, Trial, run_locally
+from har_cli.stages.trial import Outcome, Target, Trial
 from har_cli.sweep import plan, ranking
+from har_cli.sweep.budget import Cost
 from har_cli.sweep.plan import Setting
 from har_cli.sweep.plot import plot
 
@@ -31,46 +34,7 @@ class Swept:
     rows: list[ranking.Row]  # best first
     failed: list[tuple[Setting, str]]  # settings that could not be trained, and why
     trials: int
-
-
-def _settings(
-    found: Source,
-    windows: Windows,
-    grid: Mapping[str, Sequence[Any]],
-    preset: str | None,
-    channel_sets: Sequence[Sequence[str] | None],
-) -> list[Setting]:
-    """Every option is checked here, before any training. Points that come to the same thing are tried
-    once."""
-    settings: dict[str, Setting] = {}
-    for point in plan.points(grid):
-        varied = {key: str(value) for key, value in point.items() if len(grid[key]) > 1}
-        model, own_preset = point.pop("model", found.model), point.pop("preset", preset)
-        family = models.family(model)
-        stored = found.booleanizer if model == found.model else None
-        options = family.parse_options(
-            stored.options.model_dump() | implied_bins(point) if stored else point, own_preset
-        )
-        for names in channel_sets:
-            chosen = names or (stored.recipe.names if stored else None)
-            channels = tuple(family.select(windows.take(np.arange(0)), chosen, own_preset).recipe.names)
-            label = (
-                {"channels": plan.channel_label(windows.recipe, channels)} if len(channel_sets) > 1 else {}
-            )
-            setting = Setting(model, options.model_dump(), channels, varied | label)
-            settings.setdefault(json.dumps([model, setting.options, channels]), setting)
-    return list(settings.values())
-
-
-def _row(setting: Setting, outcomes: Sequence[Outcome], folds: int, classes: Sequence[str]) -> ranking.Row:
-    shape = (-1, folds, len(classes), len(classes))
-    return ranking.Row(
-        setting,
-        ranking.over_seeds(np.reshape([outcome.val for outcome in outcomes], shape), classes),
-        ranking.over_seeds(np.reshape([outcome.test for outcome in outcomes], shape), classes),
-        round(np.mean([outcome.parameters for outcome in outcomes])),
-        float(np.mean([outcome.fit_seconds for outcome in outcomes])),
-    )
+    resumed: int  # those of them that an earlier, interrupted run had finished
 
 
 def _check(grid: Mapping[str, Sequence[Any]], metric: str, seeds: int, folds: int, channel_sets: int) -> None:
@@ -88,6 +52,100 @@ def _check(grid: Mapping[str, Sequence[Any]], metric: str, seeds: int, folds: in
         raise HarError(f"That is {trials:,} trials, and the limit is {MAX_TRIALS:,}. Make the grid smaller.")
 
 
+@dataclass(frozen=True)
+class Plan:
+    """What a grid and a budget search are both given, checked."""
+
+    source: Source
+    windows: Windows
+    preset: str | None
+    grid: Mapping[str, Sequence[Any]]
+    channel_sets: Sequence[Sequence[str] | None]
+    seeds: int
+    seed: int
+    folds: int
+    metric: str
+
+    @classmethod
+    def of(
+        cls,
+        found: Source,
+        preset: str | None,
+        grid: Mapping[str, Sequence[Any]],
+        channels: Sequence[Sequence[str]],
+        channel_study: bool,
+        seeds: int,
+        seed: int,
+        folds: int,
+        metric: str,
+    ) -> "Plan":
+        windows = Windows.load(found.parents[-1])
+        channel_sets: Sequence[Sequence[str] | None] = channels or [None]
+        if channel_study:
+            named = [name for names in channels for name in names]
+            usual = (found.booleanizer or windows).recipe.names
+            channel_sets = plan.channel_study(windows.recipe.select(named or usual))
+        _check(grid, metric, seeds, folds, len(channel_sets))
+        job_for(windows, seed)
+        for fold in range(folds if folds > 1 else 0):
+            plan.fold_of(windows, fold, folds)
+        return cls(found, windows, preset, grid, channel_sets, seeds, seed, folds, metric)
+
+    def setting(self, point: Mapping[str, Any], names: Sequence[str] | None) -> Setting:
+        varied = {key: str(value) for key, value in point.items() if len(self.grid.get(key, ())) > 1}
+        given = dict(point)
+        model, preset = given.pop("model", self.source.model), given.pop("preset", self.preset)
+        family = models.family(model)
+        stored = self.source.booleanizer if model == self.source.model else None
+        options = family.parse_options(
+            stored.options.model_dump() | implied_bins(given) if stored else given, preset
+        )
+        chosen = names or (stored.recipe.names if stored else None)
+        channels = tuple(family.select(self.windows.take(np.arange(0)), chosen, preset).recipe.names)
+        if len(self.channel_sets) > 1:
+            varied["channels"] = plan.channel_label(self.windows.recipe, channels)
+        return Setting(model, options.model_dump(), channels, varied)
+
+    def settings(self) -> list[Setting]:
+        """Every option is checked here, before any training. Points that come to the same thing are tried
+        once."""
+        settings: dict[str, Setting] = {}
+        for point, names in product(plan.points(self.grid), self.channel_sets):
+            setting = self.setting(point, names)
+            settings.setdefault(setting.key, setting)
+        return list(settings.values())
+
+    def trials(self, setting: Setting, target: Target | None = None) -> list[Trial]:
+        unlabelled = replace(setting, varied={})  # the same trial, whichever grid it is part of
+        repeats = product(range(self.seeds), range(self.folds))
+        return [Trial(unlabelled, self.seed + repeat, fold, self.folds, target) for repeat, fold in repeats]
+
+    def row(self, setting: Setting, outcomes: Sequence[Outcome]) -> ranking.Row:
+        classes = self.windows.classes
+
+        def scores(confusions: list[Any]) -> dict[str, Any]:
+            shape = (-1, self.folds, len(classes), len(classes))
+            return ranking.over_seeds(np.reshape(confusions, shape), classes)
+
+        costs = [outcome.cost for outcome in outcomes if outcome.cost]
+        return ranking.Row(
+            setting,
+            scores([outcome.val for outcome in outcomes]),
+            scores([outcome.test for outcome in outcomes]) if outcomes[0].test else None,
+            round(np.mean([outcome.parameters for outcome in outcomes])),
+            float(np.mean([outcome.fit_seconds for outcome in outcomes])),
+            Cost.highest(costs) if costs else None,
+        )
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {
+            "model": self.source.model,
+            **{key: getattr(self, key) for key in ("preset", "seeds", "folds", "metric")},
+            "grid": {key: list(map(str, values)) for key, values in self.grid.items()},
+        }
+
+
 def sweep(
     source: Path | None = None,
     *,
@@ -102,6 +160,7 @@ def sweep(
     metric: str = "accuracy",
     test_all: bool = False,
     threads: int | None = None,
+    cluster: str | None = None,
     data: Path | None = None,
     out: Path | None = None,
     force: bool = False,
@@ -109,38 +168,24 @@ def sweep(
     """`grid` gives the values of each option of `har train`, `model` among them; one value fixes an option.
 
     `channels` lists sets of channels. `channel_study` tries subsets of their union, or of all channels.
+    `cluster` is the address of a Dask scheduler.
     """
-    grid = grid or {}
     found = Source.find(source, model, data)
     artifacts.check_destination("sweep", out, force)
-    windows = Windows.load(found.parents[-1])
-    channel_sets: Sequence[Sequence[str] | None] = channels or [None]
-    if channel_study:
-        named = [name for names in channels for name in names]
-        usual = (found.booleanizer or windows).recipe.names
-        channel_sets = plan.channel_study(windows.recipe.select(named or usual))
-    _check(grid, metric, seeds, folds, len(channel_sets))
-    settings = _settings(found, windows, grid, preset, channel_sets)
-    job_for(windows, seed)
-    for fold in range(folds if folds > 1 else 0):
-        plan.fold_of(windows, fold, folds)
-
-    trials = [
-        Trial(setting, seed + repeat, fold, folds)
-        for setting in settings
-        for repeat in range(seeds)
-        for fold in range(folds)
-    ]
+    planned = Plan.of(found, preset, grid or {}, channels, channel_study, seeds, seed, folds, metric)
+    settings = planned.settings()
+    trials = [own for setting in settings for own in planned.trials(setting)]
     log.info(
         "%s trials: %s settings × %d seeds × %d folds", f"{len(trials):,}", f"{len(settings):,}", seeds, folds
     )
-    outcomes = list(run_locally(windows, trials, threads))
+    with trial.runner(planned.windows, found.parents[-1].hash, threads, cluster) as runner:
+        outcomes = runner.run(trials, "Sweeping")
     rows, failed = [], []
     for index, setting in enumerate(settings):
         own = outcomes[index * seeds * folds : (index + 1) * seeds * folds]
         done = [outcome for outcome in own if isinstance(outcome, Outcome)]
         if len(done) == len(own):
-            rows.append(_row(setting, done, folds, windows.classes))
+            rows.append(planned.row(setting, done))
         else:
             failed.append((setting, next(str(error) for error in own if isinstance(error, HarError))))
     if not rows:
@@ -149,16 +194,8 @@ def sweep(
         log.warning("Left out %s: %s", setting.label, reason)
     rows = ranking.rank(rows, metric, test_all)
 
-    options: dict[str, Any] = {
-        "model": found.model,
-        "preset": preset,
-        "seeds": seeds,
-        "folds": folds,
-        "metric": metric,
-    }
-    options["grid"] = {key: list(map(str, values)) for key, values in grid.items()}
     with artifacts.create(
-        "sweep", out, force=force, options=options, seed=seed, parents=found.parents
+        "sweep", out, force=force, options=planned.options, seed=seed, parents=found.parents
     ) as draft:
         results = {
             "rows": [ranking.as_json(row) for row in rows],
@@ -171,4 +208,5 @@ def sweep(
             trials=len(trials), best=rows[0].setting.label, val=rows[0].val, test=rows[0].test
         )
         draft.run["fit_seconds"] = [row.fit_seconds for row in rows]
-    return Swept(draft.artifact, rows, failed, len(trials))
+    runner.journal.discard()
+    return Swept(draft.artifact, rows, failed, len(trials), runner.resumed)

@@ -1,18 +1,37 @@
-"""One trial of a sweep: a function of plain values that can run in any process, and a local pool to run
-many."""
+"""One trial of a sweep: a function of plain values that can run in any process, and a runner of many."""
 
+import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import closing, contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
-from joblib import Parallel, cpu_count, delayed
 
-from har_cli import models
+from har_cli import metrics, models
 from har_cli.data.windows import Windows
+from har_cli.device.bench import Workload, measure
+from har_cli.device.link import Link
+from har_cli.device.ports import SIM, open_port
 from har_cli.errors import HarError
-from har_cli.feedback import progress
-from har_cli.stages.train import job_for, score_splits
+from har_cli.export.options import ImageOptions
+from har_cli.export.project import Budget, build_project
+from har_cli.feedback import log, progress
+from har_cli.program import Program
+from har_cli.stages.quantize import lower
+from har_cli.sweep import pools
+from har_cli.sweep.budget import Cost
+from har_cli.sweep.journal import Journal
 from har_cli.sweep.plan import Setting, fold_of
+
+_TIMED_WINDOWS = 128
+_REHEARSAL_WINDOWS = 64
+
+
+@dataclass(frozen=True)
+class Target:
+    image: ImageOptions
+    budget: Budget  # a larger image is not built
 
 
 @dataclass(frozen=True)
@@ -21,39 +40,99 @@ class Trial:
     seed: int
     fold: int = 0
     folds: int = 1  # 1 keeps the windows' own validation people
+    target: Target | None = None  # with one, the integer program is scored, built and timed
+    rehearsal: bool = False  # next to no training: for the cost alone, where the shape decides it
 
 
 @dataclass(frozen=True)
 class Outcome:
-    val: np.ndarray  # counts [true class, predicted class]
-    test: np.ndarray
+    val: list[list[int]]  # counts [true class, predicted class]
+    test: list[list[int]] | None  # None if the windows have no test people
     parameters: int
     fit_seconds: float
+    cost: Cost | None = None
+
+
+def _spread(windows: Windows, most: int) -> Windows:
+    return windows.take(np.arange(0, len(windows), -(-len(windows) // most)))
+
+
+def _cost(program: Program, x: np.ndarray, target: Target) -> Cost:
+    """As `har export` and `har bench` would find it."""
+    with tempfile.TemporaryDirectory(prefix="har-") as folder:
+        built = build_project(program, Path(folder), target.image, target.budget)
+    with closing(open_port(SIM, built)) as port:
+        figures, _, _ = measure(Link(port), built, program, Workload(program.counts(x)), needs_cycles=True)
+    if figures.mismatches:
+        raise HarError("The board and the host disagree. Try the other --kernels, and report it.")
+    assert figures.latency_max_ms and figures.cycles_max
+    return Cost(built.flash_bytes, built.ram_bytes, figures.latency_max_ms, figures.cycles_max)
+
+
+def _outcome(windows: Windows, trial: Trial, threads: int) -> Outcome:
+    setting = trial.setting
+    if trial.folds > 1:
+        windows = fold_of(windows, trial.fold, trial.folds)
+    train, val, test = (windows.part(split).select(setting.channels) for split in ("train", "val", "test"))
+    options = dict(setting.options)
+    if trial.rehearsal:
+        train, val = _spread(train, _REHEARSAL_WINDOWS), _spread(val, 4)
+        options |= {"epochs": 1, "batch_size": 8}
+    family = models.family(setting.model)
+    fit = family.fit(models.Job(train, val, trial.seed, threads), family.parse_options(options))
+    program = lower(fit.model, train) if trial.target else None
+
+    def confusion(part: Windows) -> list[list[int]]:
+        scores = program.run(program.counts(part.x)) if program else fit.model.scores(part.x)
+        return metrics.confusion(part.y, scores.argmax(axis=1), len(part.classes)).tolist()
+
+    outcome = Outcome(
+        confusion(val), confusion(test) if len(test) else None, fit.model.parameters, fit.seconds
+    )
+    if program and trial.target:
+        return replace(outcome, cost=_cost(program, _spread(val, _TIMED_WINDOWS).x, trial.target))
+    return outcome
 
 
 def run_trial(windows: Windows, trial: Trial, threads: int = 1) -> Outcome | HarError:
-    """Train and score one model, touching no file. A setting that cannot be trained returns the reason."""
-    setting = trial.setting
+    """Train and score one model, keeping no file. A setting that cannot be trained returns the reason."""
     try:
-        windows = windows.select(setting.channels)
-        if trial.folds > 1:
-            windows = fold_of(windows, trial.fold, trial.folds)
-        family = models.family(setting.model)
-        fit = family.fit(job_for(windows, trial.seed, threads), family.parse_options(setting.options))
+        return _outcome(windows, trial, threads)
     except HarError as error:
         return error
-    val, test = (np.array(scores["confusion"]) for scores in score_splits(windows, fit.model.scores).values())
-    return Outcome(val, test, fit.model.parameters, fit.seconds)
 
 
-def run_locally(
-    windows: Windows, trials: Sequence[Trial], threads: int | None
-) -> Iterator[Outcome | HarError]:
-    """The outcomes in order, from a process a core. The processes share one read-only copy of the windows."""
-    cores = min(threads or cpu_count(), cpu_count())
-    workers = min(cores, len(trials))
-    calls = (delayed(run_trial)(windows, trial, cores // workers) for trial in trials)
-    with progress("Sweeping", len(trials)) as advance:
-        for outcome in Parallel(workers, return_as="generator", batch_size=1)(calls):
-            advance(1)
-            yield outcome
+@dataclass
+class Runner:
+    pool: pools.Pool
+    journal: Journal[Trial, Outcome]
+    resumed: int = 0  # trainings that an earlier run had finished
+
+    def run(self, trials: Sequence[Trial], description: str) -> list[Outcome | HarError]:
+        """The outcomes in order. Each goes to the journal as it arrives."""
+        outcomes: dict[int, Outcome | HarError] = {
+            place: kept for place, trial in enumerate(trials) if (kept := self.journal.get(trial))
+        }
+        if trained := sum(not trials[place].rehearsal for place in outcomes):
+            if not self.resumed:
+                log.info("Resuming: the trials that an earlier run finished are not repeated")
+            self.resumed += trained
+        if places := [place for place in range(len(trials)) if place not in outcomes]:
+            with progress(description, len(places)) as advance:
+                for index, outcome in self.pool([trials[place] for place in places]):
+                    outcomes[places[index]] = outcome
+                    if isinstance(outcome, Outcome):
+                        self.journal.put(trials[places[index]], outcome)
+                    advance(1)
+        return [outcomes[place] for place in range(len(trials))]
+
+
+@contextmanager
+def runner(windows: Windows, data_hash: str, threads: int | None, cluster: str | None) -> Iterator[Runner]:
+    """On this machine's cores, or on the Dask scheduler at the address `cluster`."""
+    with (
+        nullcontext(pools.local(run_trial, windows, threads))
+        if cluster is None
+        else pools.cluster(run_trial, windows, cluster)
+    ) as pool:
+        yield Runner(pool, Journal(data_hash, Trial, Outcome))

@@ -1,5 +1,6 @@
 """What a sweep tries: settings from a grid and channel sets, and folds of people."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, product
@@ -23,6 +24,11 @@ class Setting:
     options: Mapping[str, Any]  # complete: defaults and any preset are filled in
     channels: tuple[str, ...]
     varied: Mapping[str, str]  # what sets it apart from the other rows, as typed
+
+    @property
+    def key(self) -> str:
+        """Equal for settings that come to the same thing."""
+        return json.dumps([self.model, self.options, self.channels])
 
     @property
     def label(self) -> str:

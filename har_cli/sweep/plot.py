@@ -44,3 +44,23 @@ def plot(path: Path, ranked: Sequence[Row], metric: str) -> None:
         heat.set_xticks(range(len(classes)), classes, rotation=40, ha="right")
         heat.set_title("Validation F1 by class, %")
         heat.tick_params(left=False)
+
+
+def plot_front(
+    path: Path, points: Sequence[tuple[float, float]], front: Sequence[int], metric: str, budget: str
+) -> None:
+    """`points` are (score, share of the budget), the winner first."""
+    scores, shares = 100 * np.array(points).T
+    with drawing(path, 8, 4) as figure:
+        axes = figure.add_subplot(xlabel=f"Share of the budget ({budget}), %")
+        axes.scatter(shares, scores, s=22, color="#9ecae1", label="trained")
+        axes.plot(shares[front], scores[front], "o-", drawstyle="steps-pre", color="#2f6fb0", label="front")
+        axes.scatter(shares[:1], scores[:1], s=160, facecolor="none", edgecolor="#d95f02", label="winner")
+        for place in front:
+            axes.annotate(
+                str(place + 1), (shares[place], scores[place]), xytext=(-13, 5), textcoords="offset points"
+            )
+        axes.axvline(100, color="#d95f02", linestyle="--", linewidth=1)
+        axes.margins(0.08, 0.12)
+        axes.set_title(f"{_NAMES[metric]} of the integer program on validation people, %", loc="left")
+        axes.legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))

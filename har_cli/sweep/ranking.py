@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from har_cli import metrics
+from har_cli.sweep.budget import Cost
 from har_cli.sweep.plan import Setting
 
 METRICS = ("accuracy", "macro_f1")
@@ -21,6 +22,7 @@ class Row:
     test: dict[str, Any] | None  # the winner's, unless all were asked for
     parameters: int
     fit_seconds: float  # a trial's mean
+    cost: Cost | None = None  # in a budget search: the highest of its trials
 
 
 def over_seeds(confusions: np.ndarray, classes: Sequence[str]) -> dict[str, Any]:
@@ -54,6 +56,7 @@ def as_json(row: Row) -> dict[str, Any]:
         "val": row.val,
         "test": row.test,
         "parameters": row.parameters,
+        **(vars(row.cost) if row.cost else {}),
     }
 
 
@@ -76,12 +79,13 @@ def write_csv(path: Path, rows: Sequence[Row]) -> None:
             **row.setting.varied,
             "channel_count": len(row.setting.channels),
             "parameters": row.parameters,
+            **(vars(row.cost) if row.cost else {}),
             **_columns("val", row.val),
             **_columns("test", row.test),
         }
         for place, row in enumerate(rows, 1)
     ]
     with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, list(lines[0]))
+        writer = csv.DictWriter(file, list(dict.fromkeys(key for line in lines for key in line)))
         writer.writeheader()
         writer.writerows({key: _cell(value) for key, value in line.items()} for line in lines)

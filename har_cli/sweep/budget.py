@@ -1,0 +1,59 @@
+"""What a model costs on the device, the limits on that, and the front of accuracy against cost."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import astuple, dataclass
+
+from har_cli.errors import HarError
+
+_FLAGS = ("--max-flash", "--max-ram", "--max-latency-ms")
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Of a real image on the virtual board."""
+
+    flash_bytes: int
+    ram_bytes: int
+    latency_ms: float  # of the slowest window, with the modelled stalls
+    cycles: int  # of that window, without them
+
+    @classmethod
+    def highest(cls, costs: Iterable["Cost"]) -> "Cost":
+        return cls(*map(max, zip(*map(astuple, costs), strict=True)))
+
+    def __str__(self) -> str:
+        return f"{self.flash_bytes:,} B of flash, {self.ram_bytes:,} B of RAM and {self.latency_ms:.3g} ms"
+
+
+@dataclass(frozen=True)
+class Limits:
+    flash_bytes: int | None = None
+    ram_bytes: int | None = None
+    latency_ms: float | None = None
+
+    def __post_init__(self) -> None:
+        if astuple(self) == (None, None, None):
+            raise HarError(f"A search needs a budget. Give one or more of {', '.join(_FLAGS)}.")
+        for flag, limit in zip(_FLAGS, astuple(self), strict=True):
+            if limit is not None and not 0 < limit < math.inf:
+                raise HarError(
+                    f"{flag} must be a number above zero, not {limit:g}. Give one, or leave it out."
+                )
+
+    def share(self, cost: Cost) -> float:
+        """How much of the budget `cost` takes: the largest share of any limit. Up to 1 fits."""
+        return max(used / limit for used, limit in zip(astuple(cost), astuple(self), strict=False) if limit)
+
+    def __str__(self) -> str:
+        forms = ("{:,} B of flash", "{:,} B of RAM", "{:g} ms")
+        return " and ".join(form.format(n) for form, n in zip(forms, astuple(self), strict=True) if n)
+
+
+def front(points: Sequence[tuple[float, float]]) -> list[int]:
+    """The indices of the (score, cost) points that no other beats on one and matches on the other."""
+    kept: list[int] = []
+    for index in sorted(range(len(points)), key=lambda index: (-points[index][0], points[index][1])):
+        if not kept or points[index][1] < points[kept[-1]][1]:
+            kept.append(index)
+    return kept
