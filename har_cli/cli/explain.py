@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from har_cli.cli import options
-from har_cli.cli.options import Data, Force, Json, Out
-from har_cli.cli.output import print_json, print_tables, table
+from har_cli.cli.options import Data, Force, Json, Out, Seed
+from har_cli.cli.output import percent, print_json, print_tables, table
 
 if TYPE_CHECKING:
     from rich.table import Table
@@ -78,6 +78,78 @@ def _tsetlin(findings: Mapping[str, Any], window: Mapping[str, Any]) -> list[Tab
     return tables
 
 
+def _leading(values: Mapping[str, float], form: str, most: int = 2) -> str:
+    ranked = sorted(values, key=lambda name: -values[name])[:most]
+    return ", ".join(f"{name} {values[name]:{form}}" for name in ranked)
+
+
+def _checks(faithfulness: Mapping[str, Any], stability: Mapping[str, float]) -> list[Table]:
+    orders = {"relevance": "The most relevant", "amplitude": "The largest swings", "random": "At random"}
+    falls = [
+        (title, *(f"{faithfulness[key][order]:z.2f}" for key in ("tenth", "tenth_to_training_mean")))
+        for order, title in orders.items()
+    ]
+    noise = f"with {stability['noise']:.0%} noise"
+    steadiness = [
+        (f"Correlation of maps {noise}", f"{stability['correlation']:.2f}", "1 is best"),
+        (f"Same leading channel {noise}", percent(stability["same_leading_channel"]), ""),
+        ("Correlation with the weights shuffled", f"{stability['correlation_scrambled']:z.2f}", "0 is best"),
+    ]
+    title = f"Faithfulness: fall in a class score of {faithfulness['score']:.2f} when a tenth is deleted"
+    return [
+        table(title, ("Which tenth", "To the window's mean", "To the training mean"), falls),
+        table(f"Stability, over {faithfulness['windows']:,} windows", ("", "", ""), steadiness, text=(0, 2)),
+    ]
+
+
+def _network(findings: Mapping[str, Any], window: Mapping[str, Any]) -> list[Table]:
+    classes = [
+        (
+            name,
+            _leading(own["shapley"]["channel"], "+.2f"),
+            *(f"{sum(own['shapley'][part].values()):+z.2f}" for part in ("level", "motion")),
+            _leading(own["relevance"]["sensor"], ".0%", 1),
+            _leading(own["relevance"]["channel"], ".0%", 1),
+        )
+        for name, own in findings["classes"].items()
+    ]
+    neurons = [
+        (own["layer"], own["neuron"], own["highest_for"], own["lowest_for"], f"{own['selectivity']:.0%}")
+        for own in findings["neurons"]
+    ]
+    mistakes = [
+        (
+            *(own[key] for key in ("index", "subject", "label")),
+            f"{own['predicted']} {own['probability']:.0%}",
+            f"{own['cause']['part']} of {own['cause']['channel']}",
+            own["alike"],
+        )
+        for own in findings["mistakes"]
+    ]
+    tables = [
+        table(
+            f"What each class rests on, in the {window['split']} split",
+            ("Class", "Largest Shapley values", "All levels", "All motion", "Motion: sensor", "and channel"),
+            classes,
+            text=(0, 1, 4, 5),
+        ),
+        table(
+            "Most selective neurons",
+            ("Layer", "Neuron", "Highest for", "Lowest for", "Variance explained"),
+            neurons,
+            text=(2, 3),
+        ),
+        table(
+            "Worst mistakes: the surest of each kind",
+            ("Window", "Person", "Is", "Taken for", "Chiefly for the", "Of its kind"),
+            mistakes,
+            text=range(1, 5),
+        ),
+    ]
+    checks = _checks(findings["faithfulness"], findings["stability"])
+    return [each for each in tables if each.row_count] + checks
+
+
 def explain(
     source: Annotated[
         Path | None, typer.Argument(metavar="[MODEL]", help="Default: the last written.")
@@ -90,7 +162,14 @@ def explain(
         str, typer.Option(metavar="NAME", help="Where the window is: train, val or test.")
     ] = "test",
     classes: Annotated[str | None, typer.Option(metavar="A,B", help="Describe only these classes.")] = None,
-    top: Annotated[int, typer.Option(min=1, metavar="N", help="Rules to print for each class.")] = 3,
+    top: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Mistakes, neurons a layer, or rules a class to print.")
+    ] = 3,
+    method: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="A KAN's maps: gradient (× input; the default) or integrated."),
+    ] = None,
+    seed: Seed = 0,
     data: Data = None,
     out: Out = None,
     force: Force = False,
@@ -105,6 +184,8 @@ def explain(
         split=split.lower(),
         classes=options.split(classes),
         top=top,
+        method=method and method.lower(),
+        seed=seed,
         data=data,
         out=out,
         force=force,
@@ -114,8 +195,9 @@ def explain(
         found = {"window": result.window, "summary": result.summary, **result.findings, "files": files}
         print_json(found, result.artifact)
         return
-    listing = f"All rules in full, and the pictures: {', '.join(files)}"
-    print_tables(*_tsetlin(result.findings, result.window), result.summary, listing, artifact=result.artifact)
+    tables = (_tsetlin if "rules" in result.findings else _network)(result.findings, result.window)
+    summary = "{split} window {index}: ".format(**result.window).capitalize() + result.summary
+    print_tables(*tables, summary, f"Pictures, and all in full: {', '.join(files)}", artifact=result.artifact)
 
 
 COMMANDS = (explain,)

@@ -8,7 +8,13 @@ from typing import Any
 from har_cli.data.windows import Windows
 from har_cli.models import Model
 
-EXPLAINERS = {"tsetlin": "har_cli.explain.tsetlin"}
+EXPLAINERS = {
+    "kan": "har_cli.explain.kan",
+    "kan-dense": "har_cli.explain.kan",
+    "cnn": "har_cli.explain.kan",  # a KAN without splines
+    "tsetlin": "har_cli.explain.tsetlin",
+}
+METHODS = ("gradient", "integrated")
 
 
 @dataclass(frozen=True)
@@ -18,6 +24,9 @@ class Request:
     classes: tuple[int, ...]  # those to describe
     top: int  # findings to keep for each of them
     folder: Path  # for pictures and full listings
+    peers: Windows  # the split that the window is from
+    method: str = METHODS[0]  # of a network's attributions
+    seed: int = 0
 
 
 @dataclass(frozen=True)

@@ -41,22 +41,33 @@ def explain(
     split: str = "test",
     classes: Sequence[str] | None = None,
     top: int = 3,
+    method: str | None = None,
+    seed: int = 0,
     data: Path | None = None,
     out: Path | None = None,
     force: bool = False,
+    listed: bool = True,
 ) -> Explained:
-    """`window` counts from 0 in `split`. The default is its first window of the first of `classes`."""
+    """`window` counts from 0 in `split`. The default is its first window of the first of `classes`.
+
+    `listed=False` keeps the artifact out of the working folder's history.
+    """
     if split not in SPLITS:
         raise HarError(f"There is no split {split!r}. Choose from: {', '.join(SPLITS)}.")
     if top < 1:
         raise HarError(f"--top {top} would show nothing. Give 1 or more.")
+    if method not in (None, *explainers.METHODS):
+        raise HarError(f"There is no method {method!r}. Choose from: {', '.join(explainers.METHODS)}.")
     parent = artifacts.find(source, "model")
     artifacts.check_destination("explanation", out, force)
     if parent.info["family"] not in explainers.EXPLAINERS:
         raise HarError(
             f"{parent.path} is a {parent.info['family']} model, and `har explain` takes "
-            f"{' or '.join(explainers.EXPLAINERS)} models. Name one of those."
+            f"{', '.join(explainers.EXPLAINERS)} models. Name one of those."
         )
+    by_rules = parent.info["family"] == "tsetlin"
+    if method and by_rules:
+        raise HarError(f"{parent.path} is explained by its rules, and has no gradients. Leave --method out.")
     recorded = parent.parent("windows", data)
     model = models.load(parent)
     windows = Windows.load(recorded).select(model.recipe.names)
@@ -77,11 +88,21 @@ def explain(
     }
 
     options = {"window": window, "split": split, "classes": [model.classes[k] for k in wanted], "top": top}
+    method = method or explainers.METHODS[0]
+    if not by_rules:
+        options["method"] = method
     with artifacts.create(
-        "explanation", out, force=force, options=options, parents=[parent, recorded]
+        "explanation",
+        out,
+        force=force,
+        options=options,
+        seed=None if by_rules else seed,
+        parents=[parent, recorded],
+        listed=listed,
     ) as draft:
         found = explainers.explain(
-            model, explainers.Request(windows.part("train"), case, wanted, top, draft.path)
+            model,
+            explainers.Request(windows.part("train"), case, wanted, top, draft.path, part, method, seed),
         )
         draft.info.update(family=model.name, window=about, findings=found.findings)
         draft.metrics["summary"] = found.summary
