@@ -1,6 +1,7 @@
 """Notices and progress from library code. Both are quiet until the command line shows them."""
 
 import logging
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
@@ -16,6 +17,7 @@ def _no_bar(description: str, total: float | None) -> Iterator[Advance]:
 
 
 _bar: ProgressBar = _no_bar
+_showing = threading.Lock()
 
 
 def show_progress_with(bar: ProgressBar) -> None:
@@ -23,6 +25,16 @@ def show_progress_with(bar: ProgressBar) -> None:
     _bar = bar
 
 
-def progress(description: str, total: float | None = None) -> AbstractContextManager[Advance]:
-    """`with progress("Training", epochs) as advance: advance(1)`. No total gives a spinner."""
-    return _bar(description, total)
+@contextmanager
+def progress(description: str, total: float | None = None) -> Iterator[Advance]:
+    """`with progress("Training", epochs) as advance: advance(1)`. No total gives a spinner.
+
+    Only the outermost is shown: a training inside a sweep would fight it for the line.
+    """
+    outermost = _showing.acquire(blocking=False)
+    try:
+        with (_bar if outermost else _no_bar)(description, total) as advance:
+            yield advance
+    finally:
+        if outermost:
+            _showing.release()
