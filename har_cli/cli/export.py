@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from har_cli.cli import options, output
+from har_cli.cli.interchange import graph_rows
 
 if TYPE_CHECKING:
     from har_cli.artifacts import Manifest
@@ -70,7 +71,10 @@ def export(
         str, typer.Option(metavar="cmsis-nn|fused", help="Both give the same scores.")
     ] = "cmsis-nn",
     format: Annotated[
-        str, typer.Option(metavar="NAME", help="firmware; or library or arduino, for your own build.")
+        str,
+        typer.Option(
+            metavar="NAME", help="firmware; library or arduino, for your own build; onnx or tflite."
+        ),
     ] = "firmware",
     name: Annotated[
         str | None, typer.Option(metavar="PREFIX", help="Of a library's C symbols.  [default: har]")
@@ -95,11 +99,19 @@ def export(
     max_flash: Annotated[str, typer.Option(metavar="SIZE", help="Refuse a larger image.")] = "256kB",
     max_ram: Annotated[str, typer.Option(metavar="SIZE", help="Refuse one that needs more RAM.")] = "64kB",
     cmsis_nn: Annotated[Path | None, typer.Option(metavar="DIR", help="Use this copy of CMSIS-NN.")] = None,
+    min_agreement: Annotated[
+        float | None,
+        typer.Option(metavar="X", help="onnx, tflite: least share with the host's class.  [default: 0.995]"),
+    ] = None,
+    data: options.Data = None,
     out: options.Out = None,
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
-    """Write an integer program as firmware for a board and build it, or as a C library."""
+    """Write an integer program as firmware for a board and build it, as a C library, or as a graph.
+
+    --format onnx also takes a float model.
+    """
     from har_cli.stages.export import export as run
 
     result = run(
@@ -118,6 +130,8 @@ def export(
         max_flash=parse_size(max_flash),
         max_ram=parse_size(max_ram),
         cmsis_nn=cmsis_nn,
+        min_agreement=min_agreement,
+        data=data,
         out=out,
         force=force,
     )
@@ -126,8 +140,9 @@ def export(
         facts = {"format": manifest.options["format"], "model_hash": manifest.info["model_hash"] or None}
         facts |= {"elf": result.elf, "board": result.firmware.board.name} if result.firmware else {}
         return output.print_json(facts | manifest.metrics, result.artifact)
-    rows = _image_rows(result.firmware, result) if result.firmware else _source_rows(manifest)
-    title = manifest.options["format"].capitalize()
+    others = graph_rows if "interface" in manifest.info else _source_rows
+    rows = _image_rows(result.firmware, result) if result.firmware else others(manifest)
+    title = {"onnx": "ONNX", "tflite": "TFLite"}.get(format.lower(), format.capitalize())
     output.print_tables(output.table(title, ["", "", ""], rows, text=(0, 2)), artifact=result.artifact)
 
 

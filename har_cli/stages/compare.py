@@ -94,8 +94,7 @@ def _run(given: Artifact, task: str | None) -> _Run:
             f"{scored.path} was not scored, as its windows were not at hand. Make it again with --data."
         )
     windows = scored.manifest.parents["windows"]
-    settings = {"model": scored.info["family"], "form": "integer" if kind == "program" else "float"}
-    settings["windows"] = windows.hash[:8]
+    settings = {"model": scored.info["family"], "kind": given.kind, "windows": windows.hash[:8]}
     costs = {}
     for ancestor in lineage.values():
         # Training and fine-tuning both have `epochs`.
@@ -119,10 +118,10 @@ def _labels(settings: Sequence[Mapping[str, Any]]) -> list[str]:
     labels = []
     for own in settings:
         alike = [other for other in settings if other["model"] == own["model"]]
-        words = [own["model"], *["integer"] * (own["form"] == "integer")]
+        words = [own["model"], *[own["kind"]] * (own["kind"] != "model")]
         for key, value in own.items():
             rivals = settings if key == "windows" else alike
-            if key != "form" and (key == "from" or any(other.get(key, value) != value for other in rivals)):
+            if key != "kind" and (key == "from" or any(other.get(key, value) != value for other in rivals)):
                 words.append(f"{key.rpartition('.')[2].replace('_', '-')}={_text(value)}")
         labels.append(" ".join(words))
     return labels
@@ -165,8 +164,9 @@ def _tests(
 ) -> tuple[list[Paired | None], list[Paired | None]]:
     """Each row against the first: by person, and by seed."""
 
-    def subject(runs: Sequence[_Run]) -> list[set[str]]:
-        return [set(runs[0].scores(split)[key]) for key in ("per_subject", "per_class")]
+    def scored_on(runs: Sequence[_Run]) -> list[set[str]]:
+        parts = runs[0].scores(split)["per_subject"], runs[0].scores(split)["per_class"]
+        return [{name for name, own in part.items() if own["windows"]} for part in parts]
 
     def by_person(runs: Sequence[_Run]) -> dict[str, float]:
         people = [run.scores(split)["per_subject"] for run in runs]
@@ -177,7 +177,7 @@ def _tests(
 
     first, comparable = groups[0], [False]
     for runs, label in zip(groups[1:], labels[1:], strict=True):
-        comparable.append(subject(runs) == subject(first))
+        comparable.append(scored_on(runs) == scored_on(first))
         if not comparable[-1]:
             log.warning(
                 "%s was scored on other people or classes than %s, so it has no test.", label, labels[0]

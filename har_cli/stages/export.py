@@ -1,4 +1,4 @@
-"""`har export`: from an integer program to firmware, or to C sources for another build."""
+"""`har export`: from an integer program to firmware, to C sources for another build, or to a graph."""
 
 from __future__ import annotations
 
@@ -18,13 +18,14 @@ from har_cli.export.sensor import check_gravity
 from har_cli.feedback import progress
 from har_cli.program import Program
 from har_cli.program.tasks import TaskSet
+from har_cli.stages.interchange import RUNTIMES, export_graph
 
 # Formats that are C sources for someone else's build.
 _SOURCES: dict[str, Callable[[Program | TaskSet, Path, str, str, Path | None], ModelSources]] = {
     "library": write_library,
     "arduino": write_arduino,
 }
-FORMATS = ("firmware", *_SOURCES)
+FORMATS = ("firmware", *_SOURCES, *RUNTIMES)
 
 
 @dataclass(frozen=True)
@@ -123,6 +124,8 @@ def export(
     max_flash: int = Budget.flash_bytes,
     max_ram: int = Budget.ram_bytes,
     cmsis_nn: Path | None = None,
+    min_agreement: float | None = None,
+    data: Path | None = None,
     out: Path | None = None,
     force: bool = False,
 ) -> ExportResult:
@@ -130,15 +133,24 @@ def export(
 
     With `live` the image follows the board's sensor. With `capture` it does, and has no model.
     `tasks` chooses among an incremental program's; by default the image serves them all.
+    `onnx`, which also takes a float model, and `tflite` are checked against the host on the test windows.
     """
     if format not in FORMATS:
         raise HarError(f"There is no format {format!r}. Choose from {', '.join(FORMATS)}.")
     budget = Budget(max_flash, max_ram)
-    if format in _SOURCES:
+    if format != "firmware":
         sensor = {"live": live, "axes": axes, "capture": capture, "rate": rate_hz}
         _refuse_unused(
             f"with --format {format}", board=board, toolchain=toolchain, ina228=shunt_ohms, **sensor
         )
+    if format in RUNTIMES:
+        limits = {"max-flash": max_flash != Budget.flash_bytes, "max-ram": max_ram != Budget.ram_bytes}
+        of_c = {"kernels": kernels != "cmsis-nn", "name": name, "cmsis-nn": cmsis_nn}
+        _refuse_unused(f"with --format {format}", **of_c, **limits)
+        return ExportResult(export_graph(program, format, tasks, min_agreement, data, out, force), budget)
+
+    _refuse_unused("without --format onnx or tflite", **{"min-agreement": min_agreement, "data": data})
+    if format in _SOURCES:
         source, loaded = _load(artifacts.find(program, "program"), tasks)
         return _export_sources(
             source, loaded, format, kernels, "har" if name is None else name, budget, cmsis_nn, out, force

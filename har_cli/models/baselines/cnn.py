@@ -17,8 +17,8 @@ from har_cli.models.kan.networks import TemporalNetwork
 from har_cli.models.kan.options import TemporalOptions
 from har_cli.program.conv import Conv
 
-_CAP = LIMIT - INPUT_STEP
-_STEP = _CAP / 255
+CAP = LIMIT - INPUT_STEP
+_STEP = CAP / 255
 _ZERO = 128 * _STEP
 
 
@@ -28,7 +28,7 @@ class ReluLayer(Layer):
 
     def forward(self, x: Tensor, grid: Grid | None = None) -> Tensor:
         if grid:
-            return self.grid().snap(super().forward(x, grid).clamp(0, _CAP))
+            return self.grid().snap(super().forward(x, grid).clamp(0, CAP))
         ramp = torch.tensor([0, 0, LIMIT]).expand(self.mix.out_features, -1)
         return activate(mix(x, self.mix.weight, self.mix.bias, self.stride), ramp, self.norm)
 

@@ -5,6 +5,8 @@ networks and not between their front ends.
 """
 
 from abc import abstractmethod
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import Annotated, Any
 
 import numpy as np
@@ -19,6 +21,8 @@ from har_cli.models.kan.options import Widths
 from har_cli.models.neural import LatentNetwork, NeuralModel
 from har_cli.models.training import TrainingOptions
 
+_LSTM_PATCH = 4  # samples a step
+_MOST_TOKENS = 16
 _HEADS = 2
 
 
@@ -46,13 +50,42 @@ class TransformerOptions(LstmOptions, frozen=True):
         return widths
 
 
-def _patches(x: Tensor, length: int) -> Tensor:
+class Patches(nn.Module):
     """Runs of `length` samples as single steps. The last is filled up with stillness."""
-    return nn.functional.pad(x, (0, 0, 0, -x.shape[1] % length)).reshape(len(x), -1, length * x.shape[2])
+
+    def __init__(self, length: int) -> None:
+        super().__init__()
+        self.length = length
+
+    def forward(self, x: Tensor) -> Tensor:
+        filled = nn.functional.pad(x, (0, 0, 0, -x.shape[1] % self.length))
+        return filled.reshape(len(x), -1, self.length * x.shape[2])
+
+
+class Positions(nn.Module):
+    """A learned positional encoding."""
+
+    def __init__(self, steps: int, width: int) -> None:
+        super().__init__()
+        self.embedding = nn.Parameter(0.02 * torch.randn(steps, width))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + self.embedding
+
+
+class Recurrent(nn.Module):
+    """An LSTM's output at every step."""
+
+    def __init__(self, inputs: int, units: int) -> None:
+        super().__init__()
+        self.lstm = nn.LSTM(inputs, units, batch_first=True)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.lstm(x)[0]
 
 
 class SequenceNetwork(LatentNetwork):
-    """Companded motion through `encode`, averaged over time; posture joins for one dense layer."""
+    """Companded motion through the `encoder`, averaged over time; posture joins for one dense layer."""
 
     options: LstmOptions
 
@@ -64,10 +97,11 @@ class SequenceNetwork(LatentNetwork):
         self.dense = ReluLayer(options.widths[-2] + channels, options.widths[-1], 1, 1)
         self.dropout = nn.Dropout(options.dropout)
         self.head = nn.Linear(options.widths[-1], classes)
+        self.encoder = nn.Sequential(*self.stages(recipe.window, channels, options))
 
     @abstractmethod
-    def encode(self, motion: Tensor) -> Tensor:
-        """[window, time, channel] to [window, step, feature]."""
+    def stages(self, time: int, depth: int, options: Any) -> Iterator[nn.Module]:
+        """From [window, time, depth] to [window, step, feature]."""
 
     def calibrate(self, x: np.ndarray) -> None:
         self.compander.calibrate(x, self.options.knee)
@@ -75,7 +109,7 @@ class SequenceNetwork(LatentNetwork):
 
     def latent(self, x: Tensor) -> Tensor:
         mean = x.mean(dim=1, keepdim=True)
-        pooled = self.encode(self.compander(x - mean)).mean(dim=1, keepdim=True)
+        pooled = self.encoder(self.compander(x - mean)).mean(dim=1, keepdim=True)
         return self.dense(torch.cat([pooled, self.posture(mean)], dim=2))[:, 0]
 
     def forward(self, x: Tensor) -> Tensor:
@@ -83,50 +117,29 @@ class SequenceNetwork(LatentNetwork):
 
 
 class LstmNetwork(SequenceNetwork):
-    PATCH = 4
-
-    def __init__(self, recipe: Recipe, classes: int, options: LstmOptions) -> None:
-        super().__init__(recipe, classes, options)
-        sizes = zip((self.PATCH * len(recipe.channels), *options.widths), options.widths[:-1], strict=False)
-        self.recurrent = nn.ModuleList(nn.LSTM(inputs, units, batch_first=True) for inputs, units in sizes)
-
-    def encode(self, motion: Tensor) -> Tensor:
-        y = _patches(motion, self.PATCH)
-        for layer in self.recurrent:
-            y, _ = layer(y)
-        return y
+    def stages(self, time: int, depth: int, options: LstmOptions) -> Iterator[nn.Module]:
+        yield Patches(_LSTM_PATCH)
+        for inputs, units in pairwise((_LSTM_PATCH * depth, *options.widths[:-1])):
+            yield Recurrent(inputs, units)
 
 
 class CnnLstmNetwork(SequenceNetwork):
-    def __init__(self, recipe: Recipe, classes: int, options: CnnLstmOptions) -> None:
-        super().__init__(recipe, classes, options)
-        time, depth = recipe.window, len(recipe.channels)
-        self.convolutions = nn.Sequential()
+    def stages(self, time: int, depth: int, options: CnnLstmOptions) -> Iterator[nn.Module]:
         for index, neurons in enumerate(options.widths[:-2]):
             kernel, stride = (min(3, time), 2) if index else (min(4, time), 4)
-            self.convolutions.append(ReluLayer(depth, neurons, kernel, stride))
+            yield ReluLayer(depth, neurons, kernel, stride)
             time, depth = (time - kernel) // stride + 1, neurons
-        self.recurrent = nn.LSTM(depth, options.widths[-2], batch_first=True)
-
-    def encode(self, motion: Tensor) -> Tensor:
-        return self.recurrent(self.convolutions(motion))[0]
+        yield Recurrent(depth, options.widths[-2])
 
 
 class TransformerNetwork(SequenceNetwork):
-    TOKENS = 16  # at most
-
-    def __init__(self, recipe: Recipe, classes: int, options: TransformerOptions) -> None:
-        super().__init__(recipe, classes, options)
-        width, self.patch = options.widths[0], -(-recipe.window // self.TOKENS)
-        self.embedding = nn.Linear(self.patch * len(recipe.channels), width)
-        self.positions = nn.Parameter(0.02 * torch.randn(-(-recipe.window // self.patch), width))
-        block: dict[str, Any] = {"dropout": options.dropout, "batch_first": True, "norm_first": True}
-        self.blocks = nn.Sequential(
-            *(nn.TransformerEncoderLayer(width, _HEADS, 2 * width, **block) for _ in range(options.depth))
-        )
-
-    def encode(self, motion: Tensor) -> Tensor:
-        return self.blocks(self.embedding(_patches(motion, self.patch)) + self.positions)
+    def stages(self, time: int, depth: int, options: TransformerOptions) -> Iterator[nn.Module]:
+        width, patch = options.widths[0], -(-time // _MOST_TOKENS)
+        yield from (Patches(patch), nn.Linear(patch * depth, width), Positions(-(-time // patch), width))
+        for _ in range(options.depth):
+            yield nn.TransformerEncoderLayer(
+                width, _HEADS, 2 * width, options.dropout, batch_first=True, norm_first=True
+            )
 
 
 class Lstm(NeuralModel):

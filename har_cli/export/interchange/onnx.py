@@ -1,0 +1,122 @@
+"""Writing an ONNX graph, and running it in onnxruntime."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+from onnx import NodeProto, checker, helper, numpy_helper
+
+from har_cli import __version__
+from har_cli.export.interchange.graph import Binary, Graph, Reduction, Value
+from har_cli.program.attention import ChannelConv
+from har_cli.program.conv import MULTIPLIER_BITS, Conv
+
+OPSET, IR_VERSION = 17, 8
+_BINARY = {"add": "Add", "subtract": "Sub", "multiply": "Mul"}
+_BATCH_VALUES = 1 << 20  # of the largest tensor, when windows are run
+
+
+class OnnxGraph(Graph):
+    """With int64 as its wide type, it computes exactly what a program does."""
+
+    title = "ONNX"
+
+    def __init__(self, wide: DTypeLike = np.int64) -> None:
+        super().__init__(wide)
+        self._nodes: list[tuple[str, Sequence[Value], Value, dict[str, Any]]] = []
+
+    def node(
+        self,
+        kind: str,
+        inputs: Sequence[Value],
+        shape: Sequence[int] | None = None,
+        dtype: DTypeLike | None = None,
+        **attributes: Any,
+    ) -> Value:
+        """By default the output has the shape and type of the first input."""
+        output = self.value(dtype or inputs[0].dtype, shape or inputs[0].shape)
+        self._nodes.append((kind, inputs, output, attributes))
+        return output
+
+    def cast(self, x: Value, dtype: np.dtype) -> Value:
+        return self.node("Cast", [x], dtype=dtype, to=helper.np_dtype_to_tensor_dtype(dtype))
+
+    def binary(self, kind: Binary, a: Value, b: Value, shape: tuple[int, ...]) -> Value:
+        if kind == "floor_divide":  # Div rounds towards zero, and Mod has the divisor's sign
+            return self.node("Div", [a - self.node("Mod", [a, b], shape), b], shape)
+        if kind in _BINARY:
+            return self.node(_BINARY[kind], [a, b], shape)
+        return self.node("Min" if kind == "minimum" else "Max", [a, b], shape)
+
+    def reduce(self, kind: Reduction, x: Value, axis: int, shape: tuple[int, ...]) -> Value:
+        if kind == "sum":
+            return self.node("ReduceSum", [x, self.constant([axis], np.int64)], shape)
+        return self.node("ReduceMax", [x], shape, axes=[axis])
+
+    def take(self, x: Value, indices: Value, axis: int, shape: tuple[int, ...]) -> Value:
+        return self.node("Gather", [x, indices], shape, axis=axis)
+
+    def reshape(self, x: Value, shape: tuple[int, ...]) -> Value:
+        return self.node("Reshape", [x, self.constant([0, *shape[1:]], np.int64)], shape)
+
+    def join(self, parts: Sequence[Value], axis: int, shape: tuple[int, ...]) -> Value:
+        return self.node("Concat", parts, shape, axis=axis)
+
+    def whole_root(self, x: Value) -> Value:
+        return self.node("Sqrt", [x.to(np.float64)]).wide()
+
+    def transpose(self, x: Value, *order: int) -> Value:
+        return self.node("Transpose", [x], [x.shape[axis] for axis in order], perm=order)
+
+    def matmul(self, a: Value, b: Value) -> Value:
+        return self.node("MatMul", [a, b], (*a.shape[:-1], b.shape[-1]))
+
+    def patches(self, x: Value, kernel: int, stride: int) -> Value:
+        """[window, time, ...] to [window, position, kernel, ...]."""
+        return x.take(np.arange(0, x.shape[1] - kernel + 1, stride)[:, None] + np.arange(kernel), 1)
+
+    def convolve(self, x: Value, op: Conv | ChannelConv) -> Value:
+        """In int32, because onnxruntime's eight-bit products saturate on some processors."""
+        rows = self.transpose(self.patches(x.to(np.int32), op.weight.shape[1], op.stride), 0, 1, 3, 2, 4)
+        positions, groups = rows.shape[1:3]
+        weight = self.constant(op.weight.reshape(len(op.weight), -1).T, np.int8)
+        total = self.matmul(rows.reshape(positions * groups, -1), weight.to(np.int32)) + op.bias
+        y = (total * op.multiplier).shift_right(MULTIPLIER_BITS).clip(-128, 127)
+        return y.reshape(positions, groups, -1)
+
+    def write(self, path: Path, window: Value, scores: Value, metadata: Mapping[str, str]) -> dict[str, Any]:
+        self.names[window.index], self.names[scores.index] = "window", "scores"
+        nodes: list[NodeProto] = [
+            helper.make_node(kind, [self.names[x.index] for x in inputs], [self.names[y.index]], **attributes)
+            for kind, inputs, y, attributes in self._nodes
+        ]
+        ends = [
+            helper.make_tensor_value_info(
+                self.names[end.index], helper.np_dtype_to_tensor_dtype(end.dtype), ["windows", *end.shape[1:]]
+            )
+            for end in (window, scores)
+        ]
+        constants = [numpy_helper.from_array(array, self.names[i]) for i, array in self.constants.items()]
+        model = helper.make_model(
+            helper.make_graph(nodes, "har", ends[:1], ends[1:], constants),
+            opset_imports=[helper.make_opsetid("", OPSET)],
+            ir_version=IR_VERSION,
+            producer_name="har",
+            producer_version=__version__,
+        )
+        helper.set_model_props(model, dict(metadata))
+        checker.check_model(model, full_check=True)
+        path.write_bytes(model.SerializeToString())
+        return {"opset": OPSET, "operators": sorted({node.op_type for node in nodes})}
+
+    def run(self, path: Path, windows: np.ndarray) -> np.ndarray:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        session = onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
+        batch = max(1, _BATCH_VALUES // max(int(np.prod(y.shape)) for _, _, y, _ in self._nodes))
+        parts = [windows[first : first + batch] for first in range(0, len(windows), batch)]
+        return np.concatenate([session.run(None, {"window": part})[0] for part in parts])

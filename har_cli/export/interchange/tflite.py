@@ -1,0 +1,173 @@
+"""Writing a TFLite flatbuffer of built-in operators, and running it in TFLite Micro's interpreter."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from har_cli.errors import HarError
+from har_cli.export.interchange.graph import Binary, Graph, Reduction, Value
+from har_cli.program.attention import ChannelConv
+from har_cli.program.conv import MULTIPLIER_BITS, Conv
+
+try:
+    import flatbuffers
+    from tflite_micro.python.tflite_micro import runtime
+    from tflite_micro.tensorflow.lite.micro.python import schema_py_generated as schema
+except ImportError as error:
+    raise HarError(
+        "--format tflite needs the package tflite-micro. Install har with its extra: har-cli[tflite]."
+    ) from error
+
+_SCHEMA_VERSION = 3
+_BINARY = {
+    "add": ("ADD", "Add"),
+    "subtract": ("SUB", "Sub"),
+    "multiply": ("MUL", "Mul"),
+    "floor_divide": ("FLOOR_DIV", "FloorDiv"),
+    "minimum": ("MINIMUM", "MaximumMinimum"),
+    "maximum": ("MAXIMUM", "MaximumMinimum"),
+}
+_VERSIONS = {"CONV_2D": 3, "GATHER": 2}  # the first of each that takes int8
+_BOOKKEEPING = 1024  # bytes of arena for each tensor, at most, besides its values
+
+
+def _table(name: str, /, **fields: Any) -> Any:
+    table = getattr(schema, f"{name}T")()
+    for field, value in fields.items():
+        getattr(table, field)  # a name that the schema lacks would otherwise be dropped in silence
+        setattr(table, field, value)
+    return table
+
+
+def _type(dtype: np.dtype) -> int:
+    return getattr(schema.TensorType, dtype.name.upper())
+
+
+class TfliteGraph(Graph):
+    """Layers and tables are int8. TFLite Micro cannot shift or sum int32, so the rest is whole float32s."""
+
+    title = "TFLite"
+
+    def __init__(self) -> None:
+        super().__init__(np.float32)
+        self._operators: list[Any] = []
+        self._kinds: list[str] = []
+        self._scales: dict[int, np.ndarray] = {}  # of weights and biases, by output channel
+
+    def _add(
+        self,
+        kind: str,
+        inputs: Sequence[Value],
+        shape: Sequence[int],
+        options: str | None = None,
+        dtype: DTypeLike | None = None,
+        **fields: Any,
+    ) -> Value:
+        output = self.value(dtype or inputs[0].dtype, shape)
+        if kind not in self._kinds:
+            self._kinds.append(kind)
+        operator = _table(
+            "Operator",
+            opcodeIndex=self._kinds.index(kind),
+            inputs=[x.index for x in inputs],
+            outputs=[output.index],
+        )
+        if options:
+            operator.builtinOptionsType = getattr(schema.BuiltinOptions, f"{options}Options")
+            operator.builtinOptions = _table(f"{options}Options", **fields)
+        self._operators.append(operator)
+        return output
+
+    def cast(self, x: Value, dtype: np.dtype) -> Value:
+        return self._add(
+            "CAST", [x], x.shape, "Cast", dtype, inDataType=_type(x.dtype), outDataType=_type(dtype)
+        )
+
+    def binary(self, kind: Binary, a: Value, b: Value, shape: tuple[int, ...]) -> Value:
+        return self._add(_BINARY[kind][0], [a, b], shape, _BINARY[kind][1])
+
+    def reduce(self, kind: Reduction, x: Value, axis: int, shape: tuple[int, ...]) -> Value:
+        inputs = x, self.constant([axis], np.int32)
+        return self._add("SUM" if kind == "sum" else "REDUCE_MAX", inputs, shape, "Reducer", keepDims=True)
+
+    def take(self, x: Value, indices: Value, axis: int, shape: tuple[int, ...]) -> Value:
+        return self._add("GATHER", [x, indices], shape, "Gather", axis=axis)
+
+    def reshape(self, x: Value, shape: tuple[int, ...]) -> Value:
+        return self._add("RESHAPE", [x, self.constant(shape, np.int32)], shape, "Reshape", newShape=shape)
+
+    def join(self, parts: Sequence[Value], axis: int, shape: tuple[int, ...]) -> Value:
+        return self._add("CONCATENATION", parts, shape, "Concatenation", axis=axis)
+
+    def whole_root(self, x: Value) -> Value:
+        return self._add("SQRT", [x], x.shape) // 1
+
+    def convolve(self, x: Value, op: Conv | ChannelConv) -> Value:
+        """Activations have a scale of 1, so a channel's weight scale is its multiplier."""
+        (outputs, kernel, _), (_, time, groups, _) = op.weight.shape, x.shape
+        weight = self.constant(op.weight[:, :, None], np.int8, shared=False)
+        bias = self.constant(op.bias, np.int32, shared=False)
+        self._scales[weight.index] = self._scales[bias.index] = op.multiplier / 2**MULTIPLIER_BITS
+        shape = 1, (time - kernel) // op.stride + 1, groups, outputs
+        steps = {"padding": schema.Padding.VALID, "strideH": op.stride, "strideW": 1}
+        return self._add("CONV_2D", [x.to(np.int8), weight, bias], shape, "Conv2D", **steps)
+
+    def _tensor(self, value: Value, buffer: int) -> Any:
+        tensor = _table(
+            "Tensor", name=self.names[value.index], shape=value.shape, type=_type(value.dtype), buffer=buffer
+        )
+        if value.index in self._scales or value.dtype == np.int8:
+            scale = self._scales.get(value.index, np.ones(1)).tolist()
+            tensor.quantization = _table("QuantizationParameters", scale=scale, zeroPoint=[0] * len(scale))
+        return tensor
+
+    def write(self, path: Path, window: Value, scores: Value, metadata: Mapping[str, str]) -> dict[str, Any]:
+        self.names[window.index], self.names[scores.index] = "window", "scores"
+        contents = [array.tobytes() for array in self.constants.values()]
+        contents += [text.encode() for text in metadata.values()]
+        buffer_of = {key: place for place, key in enumerate([*self.constants, *metadata], 1)}  # 0 is empty
+        codes = [getattr(schema.BuiltinOperator, kind) for kind in self._kinds]
+        subgraph = _table(
+            "SubGraph",
+            tensors=[self._tensor(value, buffer_of.get(value.index, 0)) for value in self.values],
+            inputs=[window.index],
+            outputs=[scores.index],
+            operators=self._operators,
+        )
+        model = _table(
+            "Model",
+            version=_SCHEMA_VERSION,
+            description="har",
+            operatorCodes=[
+                _table(
+                    "OperatorCode",
+                    builtinCode=code,
+                    deprecatedBuiltinCode=code,
+                    version=_VERSIONS.get(kind, 1),
+                )
+                for kind, code in zip(self._kinds, codes, strict=True)
+            ],
+            subgraphs=[subgraph],
+            buffers=[
+                _table("Buffer"),
+                *(_table("Buffer", data=np.frombuffer(c, np.uint8)) for c in contents),
+            ],
+            metadata=[_table("Metadata", name=key, buffer=buffer_of[key]) for key in metadata],
+        )
+        builder = flatbuffers.Builder()
+        builder.Finish(model.Pack(builder), b"TFL3")
+        path.write_bytes(builder.Output())
+        return {"operators": sorted(self._kinds)}
+
+    def run(self, path: Path, windows: np.ndarray) -> np.ndarray:
+        arena = sum(4 * int(np.prod(value.shape)) + _BOOKKEEPING for value in self.values)
+        interpreter = runtime.Interpreter.from_bytes(path.read_bytes(), arena_size=arena)
+        scores = []
+        for window in windows:
+            interpreter.set_input(np.ascontiguousarray(window[None]), 0)
+            interpreter.invoke()
+            scores.append(interpreter.get_output(0)[0].copy())
+        return np.array(scores)

@@ -1,0 +1,266 @@
+"""ONNX and TFLite graphs give the host's answers in their own runtimes."""
+
+import json
+import sys
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+
+from har_cli import models
+from har_cli.errors import HarError
+from har_cli.export.interchange import express_program
+from har_cli.export.interchange.networks import express_model
+from har_cli.export.interchange.onnx import OnnxGraph
+from har_cli.program import Program, conv
+from har_cli.program.attention import Attend, ChannelConv
+from har_cli.program.cosine import Cosine, Project, Rerank, Spread
+from har_cli.program.edges import EdgeSplines
+from har_cli.program.frontend import Mean, Standardise
+from har_cli.program.operator import INPUT, Operator
+from har_cli.stages.quantize import quantize
+from har_cli.stages.train import job_for, train
+from tests.programs import imu_recipe, program_of, random_conv, random_counts, random_program
+from tests.synthetic import QUICK, make_windows, write_windows
+from tests.tsetlin import random_machine
+
+needs_tflite = pytest.mark.skipif(not find_spec("tflite_micro"), reason="needs the extra `tflite`")
+
+
+def attention_program():
+    rng = np.random.default_rng(0)
+    each = random_conv(rng, "each", "z", 2, 3, kernel=5, stride=2, points=0)
+    operators = [
+        Standardise.of("z", INPUT, np.array([5, 0, 1, 3]), np.zeros(4), np.full(4, 0.02)),
+        ChannelConv("each", ("z",), each.weight, each.bias, each.multiplier, 2),
+        random_conv(rng, "query", "each", 6, 1, points=0),
+        Attend.of("attend", "each", "query", 0.03, rng.uniform(0.5, 1, 6), rng.normal(0, 9, 6)),
+        EdgeSplines.of("edges", "attend", rng.normal(0, 1, (6, 256, 4)).cumsum(axis=1), 17),
+    ]
+    return program_of(imu_recipe(40), 4, operators)
+
+
+def cosine_program():
+    rng, plain = np.random.default_rng(0), random_program(classes=3)
+    operators = [
+        Spread("spread", (INPUT, "mean"), 16, rng.integers(1, 99, (6, 2), dtype=np.uint32)),
+        Standardise.of("sizes", "spread", np.arange(18), np.zeros(18), np.full(18, 0.015)),
+        Project("place", ("dense", "sizes"), rng.integers(-999, 999, (8, 50), np.int16), np.arange(8), 7),
+        Cosine(
+            "cosine",
+            ("place",),
+            rng.integers(-3000, 3000, (7, 9), np.int16),
+            np.array([1, 3, 1, 2, 0], np.uint8),
+            np.array([0, 0, 0, 900, 5000], np.int32),
+            700,
+        ),
+        Rerank("rerank", ("cosine", "head")),
+    ]
+    return program_of(plain.recipe, 5, [*plain.operators, *operators])
+
+
+PROGRAMS = {
+    "kan": random_program,
+    "cnn": lambda: random_program(points=0),
+    "odd shapes": lambda: random_program(1, 37, 5, ((7, 5, 3), (1, 2, 1), (3, 3, 2)), 5, 2, points=257),
+    "one sample": lambda: random_program(2, 1, 1, ((2, 1, 1),), 4, 3, points=3),
+    "attention": attention_program,
+    "cosine": cosine_program,
+}
+
+
+def scores_from(graph, program, counts):
+    graph.write(Path("graph"), *express_program(program, graph), {})
+    return graph.run(Path("graph"), counts)
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_onnx_gives_every_score_of_a_program_exactly(name):
+    program = PROGRAMS[name]()
+    counts = random_counts(program, 200)
+    expected = program.run(counts)
+    assert len(np.unique(expected, axis=0)) > 8
+    np.testing.assert_array_equal(scores_from(OnnxGraph(), program, counts), expected, strict=True)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"window": 128, "channels": 6, "patch": 16},
+        {"window": 41, "channels": 2, "patch": 4, "pool": 3, "bins": 4, "encoding": "one-hot", "literals": 2},
+        {"window": 35, "channels": 3, "patch": 3, "position_bits": True, "clip": 300, "pool": 1},
+        {"window": 20, "channels": 2, "patch": 2, "signals": "raw,motion,change,mean", "literals": 1},
+    ],
+)
+def test_onnx_gives_a_tsetlin_machines_votes_exactly(options):
+    model, x, _, _ = random_machine(3, **options)
+    program = program_of(model.recipe, model.classes, ())
+    program = replace(program, operators=tuple(model.lower(program.channel_scales, x)))
+    counts = np.concatenate([random_counts(program, 4), program.counts(x)])
+    expected = program.run(counts)
+    assert len(np.unique(expected, axis=0)) > 4
+    np.testing.assert_array_equal(scores_from(OnnxGraph(), program, counts), expected)
+
+
+@pytest.mark.parametrize("name", ["kan", "kan-dense", "cnn", "lstm", "cnn-lstm", "transformer"])
+def test_onnx_gives_a_float_networks_scores(name):
+    windows, family = make_windows(120, window=35), models.family(name)
+    widths = (8, 6) if name == "transformer" else (8, 8, 6)
+    options = family.parse_options({"epochs": 1, "batch_size": 8, "widths": widths})
+    model = family.fit(job_for(windows, 0), options).model
+    graph, *ends = express_model(model)
+    graph.write(Path("graph"), *ends, {})
+    x = np.concatenate([windows.x, 100 * windows.x[:9]])  # the last saturate
+    np.testing.assert_allclose(graph.run(Path("graph"), x), model.scores(x), atol=2e-3)
+
+
+def rounded_twice(self, x):
+    """`Conv.run` with TFLite's rounding: after the normalised multiplier, and again after the shift."""
+    kernel = self.weight.shape[1]
+    rows = np.stack([x[:, t : t + kernel] for t in range(0, x.shape[1] - kernel + 1, self.stride)], axis=1)
+    total = np.einsum("npkd,ckd->npc", rows, self.weight, dtype=np.int64) + self.bias
+    bits = np.frexp(self.multiplier)[1].astype(np.int64)
+    once, rest = (total * self.multiplier + (1 << bits >> 1)) >> bits, conv.MULTIPLIER_BITS - bits
+    y = (np.sign(once) * ((np.abs(once) + (1 << rest >> 1)) >> rest)).clip(-128, 127).astype(np.int8)
+    return y if self.table is None else conv.interpolate(self.table, y)
+
+
+@needs_tflite
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_tflite_differs_from_the_host_by_its_rounding_alone(name, monkeypatch):
+    from har_cli.export.interchange.tflite import TfliteGraph
+
+    program = PROGRAMS[name]()
+    counts = random_counts(program, 100)
+    monkeypatch.setattr(conv.Conv, "run", rounded_twice)
+    difference = np.abs(scores_from(TfliteGraph(), program, counts) - program.run(counts)).max(axis=1)
+    # float32 cannot hold every product of the front end, nor a cosine's last bit.
+    assert np.mean(difference <= (name == "cosine")) >= 0.95
+
+
+def test_an_operator_without_a_graph_is_refused_by_name(monkeypatch):
+    monkeypatch.setattr(Operator, "kinds", dict(Operator.kinds))
+
+    @dataclass(frozen=True, eq=False)
+    class Novel(Operator):
+        def run(self, *inputs):
+            return inputs[0]
+
+    program = program_of(imu_recipe(8), 6, [Mean("mean", (INPUT,)), Novel("novel", ("mean",))])
+    with pytest.raises(HarError, match="Novel has no ONNX form"):
+        express_program(program, OnnxGraph())
+
+
+@pytest.fixture
+def program():
+    write_windows(out=Path("windows"))
+    train(options=QUICK, out=Path("model"))
+    return quantize(smooth=3, out=Path("program")).artifact
+
+
+def test_the_files_alone_tell_a_user_how_to_run_the_graph(har, program):
+    result = har("export", "--format", "ONNX", "-o", "a folder", "--json").json
+    assert (result["windows"], result["agreement"], result["identical"]) == (60, 1, 60)
+    interface = json.loads(Path("a folder/interface.json").read_text())
+    (embedded,) = onnx.load("a folder/model.onnx").metadata_props
+    assert json.loads(embedded.value)["window"] == interface["window"]
+    assert "last 3 windows" in interface["outside"]["after"][0]
+
+    test = make_windows().part("test")
+    counts = np.rint(test.x / [channel["units_a_count"] for channel in interface["window"]["channels"]])
+    session = onnxruntime.InferenceSession("a folder/model.onnx")
+    (scores,) = session.run(["scores"], {"window": counts.astype(interface["window"]["type"])})
+    assert [interface["scores"]["classes"][k] for k in scores.argmax(axis=1)] == [
+        test.classes[k] for k in test.y
+    ]
+    assert "holds no image" in har("bench").err
+
+
+def test_a_float_model_exports_and_moved_windows_are_asked_for(har, program):
+    Path("windows").rename("moved")
+    assert "--data" in har("export", "model", "--format", "onnx").err
+    ran = har("export", "model", "--format", "onnx", "--data", "moved")
+    assert ran.status == 0 and "float32 [32, 6]" in ran.out and "60 of 60" in ran.out
+
+
+@needs_tflite
+def test_tflite_has_int8_layers_and_only_built_in_operators(har, program):
+    from har_cli.export.interchange.tflite import schema
+
+    first = har("export", "--format", "tflite", "-o", "one", "--json").json
+    assert first["agreement"] == 1 and first["model_hash"] == Program.load(program).hash
+    model = schema.ModelT.InitFromPackedBuf(Path("one/model.tflite").read_bytes())
+    codes, (graph,) = [code.builtinCode for code in model.operatorCodes], model.subgraphs
+    assert schema.BuiltinOperator.CUSTOM not in codes
+    layers = [op for op in graph.operators if codes[op.opcodeIndex] == schema.BuiltinOperator.CONV_2D]
+    assert len(layers) == 4
+    assert {graph.tensors[i].type for op in layers for i in (*op.inputs[:2], *op.outputs)} == {
+        schema.TensorType.INT8
+    }
+    har("export", "--format", "tflite", "-o", "two")
+    assert Path("one/model.tflite").read_bytes() == Path("two/model.tflite").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("source", "wrong", "flags", "status"),
+    [
+        ("program", 1, (), 1),
+        ("model", 1, (), 0),
+        ("model", 2, (), 1),
+        ("model", 1, ("--min-agreement", 1), 1),
+        ("model", 2, ("--min-agreement", 0.9), 0),
+    ],
+)
+def test_a_graph_that_disagrees_is_not_written(har, program, monkeypatch, source, wrong, flags, status):
+    run = OnnxGraph.run
+
+    def faulty(*arguments):
+        scores = run(*arguments)
+        scores[:wrong] *= -1
+        return scores
+
+    monkeypatch.setattr(OnnxGraph, "run", faulty)
+    assert har("export", source, "--format", "onnx", "-o", "graph", *flags).status == status
+    assert Path("graph").exists() == (status == 0)
+
+
+def test_what_a_format_cannot_express_is_refused_with_the_reason(har, program):
+    train(model="forest", options={"trees": 2}, out=Path("forest"))
+    train(model="tsetlin", options={"epochs": 1, "clauses": 4}, out=Path("tsetlin"))
+    quantize(out=Path("bits"))
+    train(Path("windows"), options=QUICK, head={"unknown": 0.05}, out=Path("headed"))
+    refusals = {
+        ("headed", "--format", "onnx"): "with a cosine head",
+        ("forest", "--format", "onnx"): "features are computed in NumPy",
+        ("tsetlin", "--format", "onnx"): "Run `har quantize`",
+        ("model", "--format", "tflite"): "is int8. Run `har quantize`",
+        ("forest", "--format", "tflite"): "no integer form",
+        ("bits", "--format", "tflite"): "packed bits" if find_spec("tflite_micro") else "extra",
+        ("program", "--format", "onnx", "--board", "x"): "--board cannot be used",
+        ("program", "--format", "onnx", "--max-flash", "9kB"): "--max-flash cannot be used",
+        ("program", "--format", "onnx", "--min-agreement", "99"): "give 0.99",
+        ("program", "--min-agreement", "0.9"): "without --format onnx",
+    }
+    for arguments, reason in refusals.items():
+        ran = har("export", *arguments, "-o", "graph")
+        assert ran.status == 2 and reason in ran.err, arguments
+    assert not Path("graph").exists()
+
+
+@pytest.mark.parametrize("format", ["onnx", pytest.param("tflite", marks=needs_tflite)])
+def test_a_program_with_a_cosine_head_exports(har, format):
+    write_windows()
+    train(options=QUICK, head={"unknown": 0.05})
+    quantize()
+    assert har("export", "--format", format, "--json").json["agreeing"] >= 59
+
+
+def test_tflite_without_its_extra_says_what_to_install(har, program, monkeypatch):
+    monkeypatch.delitem(sys.modules, "har_cli.export.interchange.tflite", raising=False)
+    monkeypatch.setitem(sys.modules, "tflite_micro.python.tflite_micro", None)
+    ran = har("export", "--format", "tflite")
+    assert ran.status == 2 and "har-cli[tflite]" in ran.err
