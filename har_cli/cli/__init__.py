@@ -25,6 +25,7 @@ _MODULES = (
     "export",
     "bench",
     "predict",
+    "report",
     "device",
     "artifacts",
 )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -12,6 +12,10 @@ from har_cli import explain as explainers
 from har_cli.artifacts import Artifact
 from har_cli.data.windows import SPLITS, Windows
 from har_cli.errors import HarError
+from har_cli.feedback import log
+
+if TYPE_CHECKING:
+    from har_cli.models.cosine.model import CosineModel
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,11 @@ def _class_indices(names: Sequence[str], classes: Sequence[str]) -> tuple[int, .
             raise HarError(f"There is no class {name!r}. Choose from: {', '.join(classes)}.")
         found += matches
     return tuple(dict.fromkeys(found))
+
+
+def by_meaning(model: Artifact) -> bool:
+    """Whether a zero-shot head gives its answers, so that its network's own scores say nothing of them."""
+    return "head" in model.info and bool(model.info["head"]["meanings"])
 
 
 def explain(
@@ -65,12 +74,20 @@ def explain(
             f"{parent.path} is a {parent.info['family']} model, and `har explain` takes "
             f"{', '.join(explainers.EXPLAINERS)} models. Name one of those."
         )
+    if by_meaning(parent):
+        raise HarError(
+            f"{parent.path} answers through a zero-shot head, which `har explain` cannot follow. "
+            "Name a model trained without --unseen and --semantics."
+        )
     by_rules = parent.info["family"] == "tsetlin"
     if method and by_rules:
         raise HarError(f"{parent.path} is explained by its rules, and has no gradients. Leave --method out.")
     recorded = parent.parent("windows", data)
     model = models.load(parent)
-    windows = Windows.load(recorded).select(model.recipe.names)
+    windows = model.usable(Windows.load(recorded).select(model.recipe.names))
+    if "head" in parent.info:
+        log.info("This explains the choice among the trained classes, not `unknown` or enrolled ones.")
+        model = cast("CosineModel", model).encoder
     wanted = _class_indices(classes or model.classes, model.classes)
     part = windows.part(split)
     if window is None:

@@ -1,0 +1,1 @@
+"""One self-contained HTML page on an artifact and what it was made from."""
