@@ -1,0 +1,206 @@
+"""The kan against its peers on UCI-HAR, from raw window to class, in one run on the virtual board.
+
+pip install emlearn && python benchmarks/peers.py --seeds 3
+
+emlearn's forest gets integer features written for this core (peer_forest.h), our assembly mean, our
+augmentation, and the settings that do best on the validation people. Every entrant is built with each
+compiler at hand, keeps the quicker image, and must answer every test window as the host does.
+"""
+
+import argparse
+import copy
+import shutil
+from contextlib import chdir
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from statistics import mean
+from tempfile import TemporaryDirectory
+
+import emlearn
+import numpy as np
+from paper_tables import header, row, spread
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+
+from har_cli import models
+from har_cli.data.windows import Windows
+from har_cli.device.trial import try_program
+from har_cli.export.model.code import emit
+from har_cli.models.augment import Augmenter
+from har_cli.models.training import TrainingOptions
+from har_cli.program import Program
+from har_cli.program.frontend import Mean
+from har_cli.program.operator import INPUT, Operator
+from har_cli.program.scales import input_scales
+from har_cli.stages.preprocess import preprocess
+from har_cli.stages.quantize import lower
+from har_cli.stages.train import job_for
+
+FEATURES_C = Path(__file__).resolve().with_name("peer_forest.h")
+TOOLCHAINS = ["zig", *["gcc"] * bool(shutil.which("arm-none-eabi-gcc"))]
+TREES, LEAVES = (5, 10, 20, 40, 80), (25, 50, 100, 200)
+# At about 11 bytes a fork: an image of some 16 kB, as the small kan may have, and the 256 kB budget.
+MOST_FORKS = {"small": 1000, "large": 20_000}
+
+
+def log(value):
+    whole = np.frexp(value + 1)[1].astype(np.int64) - 1
+    return 16 * (whole - 1) + ((value + 1) << 4 >> whole)
+
+
+def ratio(total, log_size):
+    return np.where(total < 0, -1, 1) * np.maximum(256 + log(np.abs(total)) - log_size, 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Features(Operator):
+    """peer_forest.h in NumPy."""
+
+    def run(self, x, means):
+        motion = x.astype(np.int64) - means
+        d = sums = motion.clip(-32768, 32767)
+        energy = log((d * d).sum(axis=1))
+        parts = [means[:, 0], d.min(axis=1).clip(max=0), d.max(axis=1).clip(min=0), energy]
+        parts.append(ratio((d * d * d).sum(axis=1), 3 * energy // 2))
+        for _ in range(4):
+            detail = (sums[:, 1::2] - sums[:, ::2]).clip(-32768, 32767)
+            parts.append(log((detail * detail).sum(axis=1)) - energy)
+            sums = (sums[:, 1::2] + sums[:, ::2]) >> 1
+        following = np.roll(np.arange(x.shape[2]).reshape(-1, 3), -1, axis=1).ravel()
+        parts.append(
+            ratio((motion * motion[..., following]).sum(axis=1), (energy + energy[:, following]) // 2)
+        )
+        return np.stack(parts, axis=2).reshape(len(x), 1, -1).astype(np.int16)
+
+
+@emit.register
+def _features(op: Features, code):
+    _, time, channels = code.tensors[INPUT]
+    code.define(FEATURES_C.read_text(encoding="utf-8"), 0)
+    pointers = ", ".join(map(code.pointer, (*op.inputs, op.name)))
+    code.step(op.name, "", f"peer_features({pointers}, {time}, {channels});")
+
+
+@dataclass(frozen=True, eq=False)
+class Trees(Operator):
+    """The majority's class scores 1."""
+
+    source: str  # emlearn's C
+    forest: RandomForestClassifier
+
+    def parameters(self):
+        return {"name": self.name, "source": self.source}
+
+    def run(self, features):
+        winner = votes(self.forest, features[:, 0])[-1].argmax(axis=1)
+        return np.eye(self.forest.n_classes_, dtype=np.int32)[winner, None]
+
+
+@emit.register
+def _trees(op: Trees, code):
+    code.define(f'#pragma GCC diagnostic ignored "-Wunused-parameter"\n{op.source}', 0)
+    code.step(
+        op.name,
+        "",
+        f"const int32_t winner = peer_predict({code.pointer(op.inputs[0])}, {op.forest.n_features_in_});",
+        f"for (int k = 0; k < {op.forest.n_classes_}; k++) ({code.pointer(op.name)})[k] = k == winner;",
+    )
+
+
+def votes(forest, features):
+    """[trees so far, window, class]."""
+    said = np.array([tree.predict(features) for tree in forest.estimators_], int)
+    return np.eye(forest.n_classes_, dtype=np.int32)[said].cumsum(axis=0)
+
+
+class Forests:
+    def __init__(self, job):
+        self.job, recipe, usual = job, job.train.recipe, TrainingOptions()
+        self.scales = input_scales(recipe, job.train.x, {})
+        self.front = self.program(Mean("mean", (INPUT,)), Features("features", (INPUT, "mean")))
+        augment = Augmenter(recipe, job.train.x, usual.rotation, usual.gain, usual.stretch)
+        rng = np.random.default_rng(0)
+        self.sets = [self.features(x) for x in (job.train.x, *(augment(job.train.x, rng) for _ in range(2)))]
+
+    def program(self, *operators):
+        return Program(self.job.train.recipe, self.job.train.classes, self.scales, operators)
+
+    def features(self, x):
+        return self.front.trace(self.front.counts(x))["features"][:, 0]
+
+    def grow(self, kind, copies, leaves, trees, seed):
+        forest = kind(trees, max_leaf_nodes=leaves, random_state=seed)
+        return forest.fit(np.concatenate(self.sets[:copies]), np.tile(self.job.train.y, copies))
+
+    def tried(self):
+        """Each setting's validation accuracy. A smaller forest is the first trees of a larger."""
+        val, found = self.features(self.job.val.x), {}
+        for setting in product((RandomForestClassifier, ExtraTreesClassifier), (1, 3), LEAVES):
+            tally = votes(self.grow(*setting, max(TREES), seed=0), val)
+            found |= {(*setting, n): np.mean(tally[n - 1].argmax(axis=1) == self.job.val.y) for n in TREES}
+        return found
+
+    def deployed(self, setting, seed):
+        forest = self.grow(*setting, seed)
+        # emlearn tests x < t with t cut to an integer, where scikit-learn tests x <= t.
+        whole = copy.deepcopy(forest)
+        for tree in whole.estimators_:
+            tree.tree_.threshold[:] = np.floor(tree.tree_.threshold) + 1
+        source = emlearn.convert(whole, method="inline", dtype="int16_t").save("peer", include_proba=False)
+        return self.program(*self.front.operators, Trees("trees", ("features",), source, forest))
+
+
+def report(label, programs, kernels, test):
+    """Accuracy over the seeds, and the first seed's costs."""
+    counts = programs[0].counts(test.x)
+    quickest = min(
+        TOOLCHAINS,
+        key=lambda name: try_program(programs[0], counts[::100], kernels, name).answers.cycles.mean(),
+    )
+    trial = try_program(programs[0], counts, kernels, quickest)
+    np.testing.assert_array_equal(trial.answers.scores, programs[0].run(counts))
+    cycles, built = trial.answers.cycles.mean(), trial.built
+    # The last window alone is traced, with warm caches, which flatters a forest's branches.
+    latency = 1000 * cycles * trial.stalls.factor / built.board.clock_hz
+    accuracy = spread([mean(map(float, p.labels(p.run(counts)) == test.y)) for p in programs])
+    sizes = (f"{size / 1024:.1f}" for size in (built.flash_bytes, built.ram_bytes))
+    row(label, accuracy, f"{cycles:,.0f}", f"{latency:.2f}", *sizes, quickest)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--seeds", type=int, default=3)
+    seeds = range(parser.parse_args().seeds)
+    with TemporaryDirectory() as folder, chdir(folder):
+        windows = Windows.load(preprocess("uci-har").artifact).select()
+    test = windows.part("test")
+    header("Model", "Accuracy", "Cycles", "Latency, ms", "Flash, kB", "RAM, kB", "Compiler")
+
+    forests = Forests(job_for(windows, 0))
+    tried = forests.tried()
+    for limit, forks in MOST_FORKS.items():
+        setting = max((one for one in tried if (one[2] - 1) * one[3] <= forks), key=tried.get)
+        kind, copies, leaves, trees = setting
+        how = f"{trees} {'extra ' * (kind is ExtraTreesClassifier)}trees, {leaves} leaves"
+        how += ", augmented" * (copies > 1)
+        report(
+            f"emlearn, {limit}: {how}",
+            [forests.deployed(setting, seed) for seed in seeds],
+            "fused",
+            test,
+        )
+
+    for name, options, kernel_sets in (
+        ("cnn", {}, ("cmsis-nn", "fused")),
+        ("kan", {}, ("cmsis-nn", "fused")),
+        ("kan", {"widths": "12,32"}, ("fused",)),
+    ):
+        family, jobs = models.family(name), [job_for(windows, seed) for seed in seeds]
+        programs = [lower(family.fit(job, family.parse_options(options)).model, job.train) for job in jobs]
+        flags = "".join(f" --{key} {value}" for key, value in options.items())
+        for kernels in kernel_sets:
+            report(f"`{name}{flags}`, {kernels}", programs, kernels, test)
+
+
+if __name__ == "__main__":
+    main()
