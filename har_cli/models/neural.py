@@ -37,7 +37,7 @@ class LatentNetwork(Network):
 
 
 class NeuralModel(Model):
-    architecture: ClassVar[Callable[[Recipe, int, Any], LatentNetwork]]
+    architecture: ClassVar[Callable[..., LatentNetwork]]  # of the recipe, the class count and options
 
     def __init__(self, recipe: Recipe, classes: tuple[str, ...], options: Any, seed: int = 0) -> None:
         self.recipe, self.classes = recipe, classes

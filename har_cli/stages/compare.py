@@ -95,7 +95,7 @@ def _run(given: Artifact, task: str | None) -> _Run:
         )
     windows = scored.manifest.parents["windows"]
     settings = {"model": scored.info["family"], "kind": given.kind, "windows": windows.hash[:8]}
-    costs = {}
+    costs: dict[str, float] = {}
     for ancestor in lineage.values():
         # Training and fine-tuning both have `epochs`.
         options = ancestor.manifest.options

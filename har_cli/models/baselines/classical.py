@@ -1,4 +1,4 @@
-"""What the models on hand-made features share. Each is a few plain arrays, and predicts with NumPy alone."""
+"""What the models on fixed features share. Each is a few plain arrays, and predicts with NumPy alone."""
 
 from __future__ import annotations
 

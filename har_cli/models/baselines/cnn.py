@@ -42,7 +42,7 @@ class ReluLayer(Layer):
 class CnnOptions(TemporalOptions, frozen=True):
     # These describe splines. As class variables they are no longer options.
     coefficients: ClassVar[int]  # type: ignore[misc]
-    table_points: ClassVar[int]  # type: ignore[misc,assignment]
+    table_points: ClassVar[int]  # type: ignore[misc]
     smoothness: ClassVar[float]  # type: ignore[misc]
 
 
