@@ -60,7 +60,7 @@ def _verdict(row: Row) -> str:
         return "the same" if person and person.difference == 0 else "no test"
     if person.p >= _LEVEL or (seed and ((seed.p or 0) >= _LEVEL or seed.difference * person.difference < 0)):
         return "no clear difference"
-    return ("better" if person.difference > 0 else "worse") + ("" if seed else ", on one seed")
+    return ("better" if person.difference > 0 else "worse") + ("" if seed else ", seeds untested")
 
 
 def _differences(result: Compared) -> Table:
@@ -73,7 +73,7 @@ def _differences(result: Compared) -> Table:
             if test.low is not None and test.high is not None:
                 interval = f"{100 * test.low:+.2f} to {100 * test.high:+.2f}"
         rows.append((row.label, difference, interval, _p(test), _p(row.by_seed), _verdict(row)))
-    title = f"{_METRICS[result.metric]} against {first.label}: paired t-tests, Holm-corrected"
+    title = f"{_METRICS[result.metric]} against {first.label}: paired t-tests; p is Holm-corrected"
     columns = (
         "Model",
         f"Points a {result.split_by}",

@@ -120,7 +120,7 @@ def _labels(settings: Sequence[Mapping[str, Any]]) -> list[str]:
         alike = [other for other in settings if other["model"] == own["model"]]
         words = [own["model"], *[own["kind"]] * (own["kind"] != "model")]
         for key, value in own.items():
-            rivals = settings if key == "windows" else alike
+            rivals = settings[:1] if key == "windows" else alike
             if key != "kind" and (key == "from" or any(other.get(key, value) != value for other in rivals)):
                 words.append(f"{key.rpartition('.')[2].replace('_', '-')}={_text(value)}")
         labels.append(" ".join(words))

@@ -259,6 +259,21 @@ def test_a_program_with_a_cosine_head_exports(har, format):
     assert har("export", "--format", format, "--json").json["agreeing"] >= 59
 
 
+@pytest.mark.parametrize("format", ["onnx", pytest.param("tflite", marks=needs_tflite)])
+def test_one_task_of_an_incremental_program_exports(har, format):
+    for name, window in (("gym", 32), ("walk", 20)):
+        write_windows(make_windows(180, window), Path(name))
+    assert har("incremental", "gym", "walk", "--epochs", 2, "--widths", "6,8").status == 0
+    quantize(out=Path("program"))
+    assert "--task" in har("export", "--format", format).err
+    ran = har("export", "--format", format, "--task", "walk")
+    assert ran.status == 0 and "int16 [20, 6]" in ran.out
+    rows = har("compare", "artifacts/model/v1", "program", "--task", "walk", "--json").json["rows"]
+    assert [row["label"] for row in rows] == ["ikan", "ikan program"]
+    Path("walk").rename("moved")
+    assert "--data" in har("export", "--format", format, "--task", "walk").err
+
+
 def test_tflite_without_its_extra_says_what_to_install(har, program, monkeypatch):
     monkeypatch.delitem(sys.modules, "har_cli.export.interchange.tflite", raising=False)
     monkeypatch.setitem(sys.modules, "tflite_micro.python.tflite_micro", None)

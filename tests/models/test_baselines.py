@@ -54,6 +54,13 @@ def test_two_samples_of_one_dead_channel_still_give_finite_scores(name):
     assert np.isfinite(model.scores(np.concatenate([windows.x, 1e4 * make_windows(6, 2, 1).x]))).all()
 
 
+@pytest.mark.parametrize("name", ["cnn", "lstm", "cnn-lstm", "transformer"])
+def test_a_neural_baseline_takes_the_cosine_head(name):
+    write_windows()
+    result = train(model=name, options=OPTIONS[name], head={"unknown": 0.05})
+    assert models.load(result.artifact).classes[-1] == "unknown" and result.test["accuracy"] > 0.8
+
+
 @pytest.mark.parametrize("present", [(0, 1, 2, 3), (0, 2, 3), (1, 3)])
 def test_the_plain_arrays_decide_as_scikit_learn_does(present):
     rng = np.random.default_rng(0)

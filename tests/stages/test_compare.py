@@ -56,7 +56,7 @@ def test_rows_are_named_by_what_differs_and_judged_in_words(har, model):
     model("c", base[::-1], "forest", trees=3)
     model("d", base, "svm")
     lines = har("compare").out.splitlines()[-4:-1]
-    assert "kan widths=16,8 " in lines[0] and "+9.20" in lines[0] and "better, on one seed" in lines[0]
+    assert "kan widths=16,8 " in lines[0] and "+9.20" in lines[0] and "better, seeds untested" in lines[0]
     assert "forest " in lines[1] and "no clear difference" in lines[1]
     assert "the same" in lines[2]
     assert "50.00%" in har("compare", "--split", "val").out
