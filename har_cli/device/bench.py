@@ -17,7 +17,7 @@ from har_cli.program import Program
 from har_cli.program.stream import separate_gravity
 
 PROFILED_WINDOWS = 32
-_TRACED_CYCLES = 500_000  # about half a second of following every access
+_TRACED_CYCLES = 500_000  # following every access of so many takes about a second
 
 
 @dataclass(frozen=True)
@@ -95,8 +95,9 @@ def _stalls(firmware: Firmware, windows: np.ndarray, cycles: np.ndarray) -> dict
     from har_cli.device.virtual.stalls import model_stalls
 
     mean = float(cycles.mean())
-    varies = np.ptp(cycles) > 0.02 * mean
-    count = max(int(_TRACED_CYCLES / mean), 1) if varies else 1
+    # Where every window takes the same path, only the table entries that it reads differ.
+    wanted = len(windows) if np.ptp(cycles) > 0.02 * mean else min(len(cycles) // 100, 4)
+    count = max(min(int(_TRACED_CYCLES / mean), wanted), 1)
     stalls = model_stalls(firmware, windows[:: -(-len(windows) // count)])
     kinds = ("code", "data", "unaligned")
     return (

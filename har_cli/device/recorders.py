@@ -21,7 +21,7 @@ from har_cli.feedback import Advance, log
 _SENSOR_COLUMNS = (TIME, *(f"acc_{axis} (g)" for axis in "xyz"), *(f"gyro_{axis} (deg/s)" for axis in "xyz"))
 _GREETINGS, _GREETING_SECONDS = 4, 0.15
 _LINE_SECONDS = 0.1  # a port that is quiet for this long after opening was not in the middle of a line
-_FIRST_ROW_SECONDS = 15  # with --seconds; otherwise a sketch may wait for motion as long as it likes
+_FIRST_ROW_SECONDS = (5, 30)  # the first row may take as long as the recording, within these
 
 
 class Recorder(ABC):
@@ -106,7 +106,7 @@ class FromLines(Recorder):
                 advance(arrived - before)
                 if arrived - self._arrivals[0] >= self.limit:
                     return
-            elif self.limit < np.inf and arrived - opened > _FIRST_ROW_SECONDS:
+            elif arrived - opened > np.clip(self.limit, *_FIRST_ROW_SECONDS):
                 return
             before = arrived
 

@@ -67,8 +67,10 @@ def test_the_virtual_board_counts_the_instructions_that_qemu_runs(tmp_path):
     (tmp_path / "image.elf").write_bytes(firmware.image.elf)
     functions = {symbol.name: symbol for symbol in firmware.image.symbols if symbol.is_function}
     counter = functions.pop("cpu_cycles")
-    # Everything but the loop that waits for bytes is logged, an instruction a line.
-    logged = [s for name, s in functions.items() if name not in ("main", "frame_receive", "board_receive")]
+    # Everything but start-up and the serial traffic is logged, an instruction a line.
+    logged = [
+        s for name, s in functions.items() if not name.startswith(("Reset_", "main", "frame_", "board_"))
+    ]
     ranges = ",".join(f"{symbol.address:#x}+{symbol.size:#x}" for symbol in [*logged, counter])
     new = "one-insn-per-tb" in subprocess.check_output([QEMU, "-help"], text=True)
     singly = ["-accel", "tcg,one-insn-per-tb=on"] if new else ["-singlestep"]
