@@ -61,11 +61,13 @@
     har_end \name, 20
 .endm
 
-/* Four rows take the next `pairs` pairs of columns. */
+/* Four rows take the next `pairs` pairs of columns. After a load, four more are quicker than an LDM. */
 .macro har_product_pairs pairs
     .rept \pairs
     ldr r3, [r0], #4
-    ldm r2!, {r8-r11}
+    .irp reg, r8, r9, r10, r11
+    ldr \reg, [r2], #4
+    .endr
     smlad r4, r3, r8, r4
     smlad r5, r3, r9, r5
     smlad r6, r3, r10, r6

@@ -25,6 +25,7 @@ from har_cli.zeroshot.text import TextEncoder
 
 _LEAST_SEEN = 3  # one stands in for the unseen, and two are left to train on
 _STAND_IN_EVERY, _REHEARSALS = 4, 2
+_SHORTER = 4  # a rehearsal takes a quarter of the epochs
 _NEARLY_BEST = 0.02
 
 
@@ -149,7 +150,7 @@ class Request:
         plan = Plan(
             self.seen, {name: self.plan.semantics[name] for name in self.seen}, options=self.plan.options
         )
-        options = self.options.model_copy(update={"epochs": -(-self.options.epochs // _REHEARSALS)})
+        options = self.options.model_copy(update={"epochs": -(-self.options.epochs // _SHORTER)})
         fit = CosineModel.fit(job, (self.family, options, seen, plan))
         return Outcome.of(fit.model.scores(val.x), val.y, self.seen, stand_ins, 0.0), fit.seconds
 

@@ -14,11 +14,11 @@ from har_cli.program.operator import INPUT, Operator
 LIMIT = 5.0  # spreads at which a statistic saturates
 _QUIET = 0.05  # the quantile of the windows below which motion counts as none
 _ROUGHNESS_WEIGHT = 0.7
-_DEVICE_PAIRS, _LEAST_PAIRS, _MOST_CHANNELS = 384, 16, 12
+_DEVICE_PAIRS, _LEAST_PAIRS, _MOST_CHANNELS = 288, 16, 12
 
 
 def affordable_pairs(recipe: Recipe) -> int:
-    """How many pairs of rows a device can read in about 2,000 cycles; 0 if too few to tell anything."""
+    """How many pairs of rows a device can read in under 2,000 cycles; 0 if too few to tell anything."""
     channels = len(recipe.channels)
     pairs = min(recipe.window // 2, _DEVICE_PAIRS // channels) // 8 * 8
     return pairs if pairs >= _LEAST_PAIRS and channels <= _MOST_CHANNELS else 0

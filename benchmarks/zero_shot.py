@@ -1,0 +1,101 @@
+"""Zero-shot accuracy by fold, in float and in integers, and the head's cost on the virtual board.
+
+    python benchmarks/zero_shot.py WINDOWS FOLDER [--folds 5] [--seed N] [--split val] [NAME=VALUE ...]
+
+The float figures are those of `har zsl-eval WINDOWS --folds 5`. NAME=VALUE are the head's options, such as
+semantics=text. Models are kept in FOLDER, and reused.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+
+from har_cli import artifacts, models
+from har_cli.data.windows import Windows
+from har_cli.device.trial import try_program
+from har_cli.program.cosine import ONE
+from har_cli.stages.quantize import lower
+from har_cli.stages.train import job_for
+from har_cli.zeroshot.evaluation import controls, scored
+from har_cli.zeroshot.folds import unseen_by_fold
+from har_cli.zeroshot.text import TextEncoder
+from har_cli.zeroshot.training import Request, ZeroShotOptions
+
+KEYS = ("zsl_accuracy", "seen_accuracy", "unseen_accuracy", "harmonic_mean", "unknown_auroc")
+CONTROLS = ("chance", "shuffled_accuracy", "random_accuracy")
+
+
+def head_cost(model, train):
+    """What the head adds to the plain model's image and cycles, with each set of kernels."""
+    with_head = lower(model, train)
+    plain, counts = lower(model.encoder, train), with_head.counts(train.x[:: len(train) // 8])
+    for kernels in ("fused", "cmsis-nn"):
+        before, after = (try_program(program, counts, kernels) for program in (plain, with_head))
+        assert np.array_equal(after.answers.scores, with_head.run(counts))
+        own = [cycles for name, cycles in after.steps if name not in dict(before.steps)]
+        print(
+            f"{kernels}: flash {after.built.flash_bytes - before.built.flash_bytes:+,} B, "
+            f"RAM {after.built.ram_bytes - before.built.ram_bytes:+,} B, "
+            f"cycles {after.answers.cycles.max() - before.answers.cycles.max():+,} "
+            f"on {before.answers.cycles.max():,}; the head's own steps take {sum(own):,.0f}"
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("windows", type=Path)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("head", nargs="*")
+    parser.add_argument("--folds", type=int, default=5)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--split", default="test")
+    parser.add_argument("--cost", action="store_true", help="Build and run the last fold's firmware.")
+    given = parser.parse_intermixed_args()
+    windows = Windows.load(artifacts.read(given.windows)).select()
+    job, people = job_for(windows, given.seed), windows.part(given.split)
+    family, encode, rows = models.family("kan"), TextEncoder(), []
+    line = (
+        "{:8} {:6.1%} {:6.1%} {:6.1%} {:6.1%} {:6.3f} | {:6.1%} {:6.1%} | {:6.1%} {:8.1%} {:6.1%} | {:6.1%}"
+    )
+    print("Fold       pure   seen unseen      H  AUROC | integer pure, H | chance shuffled random | best H")
+    for fold, unseen in enumerate(unseen_by_fold(windows.classes, given.folds)):
+        folder = given.folder / "-".join(
+            [windows.name, f"{fold}of{given.folds}", str(given.seed), *given.head]
+        )
+        if not folder.exists():
+            asked = ZeroShotOptions.parse({**dict(item.split("=") for item in given.head), "unseen": unseen})
+            fit = Request.of(family, family.parse_options({}), windows, asked, encode).fit(job)
+            with artifacts.create("model", folder, listed=False) as draft:
+                fit.model.store(draft)
+        model = models.load(artifacts.read(folder))
+        train = model.usable(windows).part("train")
+        program = lower(model, train)
+        floats, integers = (
+            scored(scores, people, model.classes, unseen, model.plan.gamma)
+            for scores in (model.scores(people.x), program.run(program.counts(people.x)) / ONE)
+        )
+        floats |= controls(model, train, people, given.seed)
+        rows.append(
+            [
+                *map(floats.get, KEYS),
+                integers["zsl_accuracy"],
+                integers["harmonic_mean"],
+                *map(floats.get, CONTROLS),
+            ]
+        )
+        best = max(floats["curve"], key=lambda point: point["harmonic_mean"])
+        rows[-1].append(best["harmonic_mean"])
+        print(
+            line.format(str(fold), *rows[-1]),
+            f"at γ {best['gamma']:.3f}; in use {model.plan.gamma:.3f}",
+            flush=True,
+        )
+    print(line.format("Mean", *np.mean(rows, axis=0)))
+    print(line.format("Spread", *np.std(rows, axis=0, ddof=1)))
+    if given.cost:
+        head_cost(model, train)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,101 @@
+"""The cosine head's operators mean what they say, and their C equals them bit for bit."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from har_cli.device.trial import try_program
+from har_cli.program.cosine import MAX_RANK, ONE, PLACE_LIMIT, Cosine, Project, Rerank, Spread, log2
+from har_cli.program.frontend import Mean, Standardise
+from har_cli.program.operator import INPUT
+from tests.host import run_on_host
+from tests.programs import imu_recipe, program_of, random_counts, random_program
+from tests.rig import needs_arm_gcc, needs_gcc
+
+
+def random_cosine(rng, rank, counts, lift, length=1.0):
+    prototypes = rng.normal(size=(sum(counts), rank + 1))
+    prototypes *= length * 2**13 / np.linalg.norm(prototypes, axis=1, keepdims=True)
+    offsets = rng.integers(-ONE, ONE, len(counts), dtype=np.int32)
+    return Cosine(
+        "cosine", ("project",), prototypes.astype(np.int16), np.array(counts, np.uint8), offsets, lift
+    )
+
+
+def with_head(seed, window, channels, dense, pairs, rank, counts, lift=4096, length=1.0, shift=9):
+    rng = np.random.default_rng(seed)
+    base = random_program(seed, window, channels, ((12, 4, 4),), dense, 2)
+    *operators, linear = base.operators
+    features = dense + 3 * channels
+    weight = rng.integers(-32767, 32768, (rank, features), dtype=np.int16)
+    operators += [
+        Spread("spread", (INPUT, "mean"), pairs, rng.integers(1, 999, (channels, 2), dtype=np.uint32)),
+        Standardise.of(
+            "statistics",
+            "spread",
+            np.arange(3 * channels),
+            np.zeros(3 * channels),
+            np.full(3 * channels, 0.02),
+        ),
+        Project(
+            "project", ("dense", "statistics"), weight, rng.integers(-9999, 9999, rank, dtype=np.int32), shift
+        ),
+        random_cosine(rng, rank, counts, lift, length),
+        linear,
+        Rerank("rerank", ("cosine", "head")),
+    ]
+    return replace(base, classes=tuple(map(str, range(len(counts)))), operators=tuple(operators))
+
+
+def spread_alone(window, channels, pairs):
+    floor = np.tile(np.array([1, 2**31], np.uint32), (channels, 1))
+    operators = [Mean("mean", (INPUT,)), Spread("spread", (INPUT, "mean"), pairs, floor)]
+    return program_of(imu_recipe(window, channels), 3 * channels, operators)
+
+
+PROGRAMS = [
+    with_head(0, 128, 6, 32, 48, 16, [3, 3, 5, 0], shift=12),
+    with_head(1, 35, 3, 8, 16, 5, [1, 0, 2], lift=0, shift=11),
+    with_head(2, 21, 1, 2, 7, 1, [2, 1], lift=0, shift=20),
+    with_head(3, 50, 5, 21, 24, MAX_RANK, [4, 1, 1, 1, 0], lift=PLACE_LIMIT, length=3.9, shift=0),
+    spread_alone(200, 7, 48),
+    spread_alone(32, 2, 16),
+    spread_alone(1100, 12, 24),
+]
+
+
+def test_the_logarithm_is_within_two_hundredths_and_never_falls():
+    values = np.unique(np.rint(2 ** np.linspace(0, 32, 20000)).clip(max=2**32 - 1).astype(np.int64))
+    assert np.abs(log2(values) / 256 - np.log2(values)).max() < 0.02 and (np.diff(log2(values)) >= 0).all()
+
+
+def test_the_integer_cosine_is_the_real_one():
+    rng = np.random.default_rng(0)
+    op, place = (
+        random_cosine(rng, 16, [1, 2, 0], 4096),
+        rng.integers(-3000, 3000, (99, 1, 16), dtype=np.int16),
+    )
+    lifted = np.hstack([place[:, 0], np.full((99, 1), 4096.0)])
+    real = lifted @ op.prototypes.T / 2**13 / np.linalg.norm(lifted, axis=1, keepdims=True)
+    wanted = np.stack([real[:, 0], real[:, 1:].max(axis=1), np.zeros(99)], axis=1)
+    np.testing.assert_allclose((op.run(place)[:, 0] - op.offsets) / ONE, wanted, atol=3e-4)
+
+
+@pytest.mark.parametrize(
+    ("kernels", "toolchain"),
+    [("fused", "zig"), ("cmsis-nn", "zig"), pytest.param("fused", "gcc", marks=needs_arm_gcc)],
+)
+def test_the_board_equals_numpy(kernels, toolchain):
+    for program in PROGRAMS if (kernels, toolchain) == ("fused", "zig") else PROGRAMS[:2]:
+        counts = random_counts(program, 24)
+        assert np.array_equal(
+            try_program(program, counts, kernels, toolchain).answers.scores, program.run(counts)
+        )
+
+
+@needs_gcc
+def test_the_plain_c_equals_numpy_with_nothing_undefined(tmp_path):
+    for index, program in enumerate(PROGRAMS[:5]):
+        counts = random_counts(program, 400)
+        assert np.array_equal(run_on_host(program, counts, tmp_path / str(index)), program.run(counts))
