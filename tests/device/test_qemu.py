@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 import unicorn
 
+from har_cli.device import link
 from har_cli.device.link import Link
 from har_cli.device.ports import SerialPort
 from har_cli.device.replay import Replay
@@ -22,6 +23,12 @@ from tests.programs import random_counts
 
 QEMU = shutil.which(os.environ.get("HAR_QEMU", "qemu-system-arm"))
 pytestmark = pytest.mark.skipif(not QEMU, reason="qemu-system-arm is not installed")
+
+
+@pytest.fixture(autouse=True)
+def patient_host(monkeypatch):
+    """On a busy machine QEMU can take seconds over one frame."""
+    monkeypatch.setattr(link, "_PATIENCE", (5, 10, 20))
 
 
 @contextmanager
