@@ -175,5 +175,7 @@ def export(
     image = ImageOptions(kernels=kernels, live=live).model_copy(
         update={key: value for key, value in given.items() if value is not None}
     )
-    chosen = (None, None) if capture else _load(artifacts.find(program, "program"), tasks)
-    return _export_image(*chosen, image, budget, cmsis_nn, out, force)
+    if capture:
+        return _export_image(None, None, image, budget, cmsis_nn, out, force)
+    source, loaded = _load(artifacts.find(program, "program"), tasks)
+    return _export_image(source, loaded, image, budget, cmsis_nn, out, force)
