@@ -75,7 +75,7 @@ def macro_f1(windows, name, seed):
 
 
 def folds(names, seeds, sets):
-    """Person i tests in fold i mod 5, and every eighth of the others validates. Each fold has its own seed."""
+    """Person i tests in fold i mod 5, and every eighth of the others validates. The seed is the fold."""
     windows = Windows.load(preprocess("motionsense").artifact).select()
     people = np.unique(windows.subject)
     for name in names:

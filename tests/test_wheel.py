@@ -7,26 +7,9 @@ import sysconfig
 import venv
 from pathlib import Path
 
-import numpy as np
+from tests.recordings import write_recordings
 
 ROOT = Path(__file__).parents[1]
-
-
-def write_recordings(path):
-    rng, time = np.random.default_rng(0), np.arange(600) / 50
-    lines = ["time,subject,label,acc_x (g),acc_y (g),acc_z (g)"]
-    for person in range(4):
-        for take, (label, hertz) in enumerate((("slow", 1), ("quick", 5))):
-            x = (
-                rng.normal(0, 0.02, (600, 3))
-                + np.outer(np.sin(2 * np.pi * hertz * time), [0.5, 0.2, 0])
-                + [0, 0, 1]
-            )
-            lines += [
-                f"{t + 20 * take:.2f},{person},{label},{a:.4f},{b:.4f},{c:.4f}"
-                for t, (a, b, c) in zip(time, x, strict=True)
-            ]
-    path.write_text("\n".join(lines))
 
 
 def test_the_installed_wheel_runs_the_chain(tmp_path):

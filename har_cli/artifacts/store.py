@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import errno
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from har_cli import __version__
@@ -42,7 +44,9 @@ class Draft:
     def save_array(self, name: str, array: np.ndarray) -> None:
         import numpy as np
 
-        np.save(self.path / f"{name}.npy", array, allow_pickle=False)
+        # Through `write`, because NumPy's own path to a file loses the reason for a failure.
+        with (self.path / f"{name}.npy").open("wb") as file:
+            np.save(SimpleNamespace(write=file.write), array, allow_pickle=False)
 
 
 def read(path: Path, *kinds: str) -> Artifact:
@@ -123,6 +127,19 @@ def _relative(path: Path, start: Path) -> str:
 
 
 @contextmanager
+def _out_of_space_explained(place: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise HarError(
+            f"Could not write {place}: {error.strerror}. What was there is unchanged. "
+            "Make room, here and in the temporary folder, and run it again."
+        ) from error
+
+
+@contextmanager
 def create(
     kind: str,
     out: Path | None = None,
@@ -154,7 +171,7 @@ def create(
             )
 
     folder = out.resolve().parent if out else (history.ROOT / kind).resolve()
-    with swap.staging(folder) as staged:
+    with _out_of_space_explained(out or history.ROOT / kind), swap.staging(folder) as staged:
         draft = Draft(staged)
         yield draft
         files = {name: file_hash(staged / name) for name in _files(staged)}

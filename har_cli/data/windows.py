@@ -52,7 +52,7 @@ class Windows:
             header = {"descr": "<f4", "fortran_order": False, "shape": self.x.shape}
             np.lib.format.write_array_header_1_0(file, header)
             for block in (self.x,) if blocks is None else blocks:
-                block.astype("<f4", copy=False).tofile(file)
+                file.write(np.ascontiguousarray(block, "<f4").data)
         for name in _ARRAYS[1:]:
             draft.save_array(name, getattr(self, name))
         draft.info.update(
