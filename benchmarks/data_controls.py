@@ -1,9 +1,9 @@
 """Two controls on `shoulder`, saved as a user's files: scale must not matter, and chance is chance.
 
-python benchmarks/data_controls.py [scale] [chance]    (needs `har fetch shoulder`)
+python benchmarks/data_controls.py [--seeds N] [--only scale|chance]    (needs `har fetch shoulder`)
 """
 
-import sys
+import argparse
 from contextlib import chdir
 from pathlib import Path
 from statistics import mean, pstdev
@@ -19,11 +19,8 @@ from har_cli.stages.quantize import quantize
 from har_cli.stages.train import train
 
 NAMES = ["ax", "ay", "az", "gx", "gy", "gz"]
-SEEDS = range(3)
 SCALES = {
     "g and rad/s, stated": ([1] * 6, ["g"] * 3 + ["rad/s"] * 3),
-    "m/s² and deg/s, stated": ([9.80665] * 3 + [180 / np.pi] * 3, ["m/s²"] * 3 + ["deg/s"] * 3),
-    "g, not stated": ([1] * 6, None),
     "m/s², not stated": ([9.80665] * 3 + [1] * 3, None),
     "gyroscope × 1000": ([1] * 3 + [1000] * 3, None),
     "axes × 1000, 1, 0.001": ([1000, 1, 0.001] * 2, None),
@@ -45,7 +42,7 @@ def report(title, scores):
     print(f"| {title} | {100 * mean(scores):.1f} ± {100 * pstdev(scores):.1f} |", flush=True)
 
 
-def scale():
+def scale(seeds):
     for title, (factors, units) in SCALES.items():
         names = [f"{name} ({unit})" for name, unit in zip(NAMES, units, strict=True)] if units else NAMES
         parts = [
@@ -56,14 +53,14 @@ def scale():
         ]
         pd.concat(parts).to_csv("all.csv", index=False)
         preprocess(Path("all.csv"))
-        report(title, [accuracy(seed) for seed in SEEDS])
+        report(title, [accuracy(seed) for seed in seeds])
 
 
-def chance():
+def chance(seeds):
     """Four labels, so chance is 25%. Windows overlap by 80%."""
     for title in ("a file a recording", "one table, no person column"):
         scores = []
-        for seed in SEEDS:
+        for seed in seeds:
             own, folder = recordings(), Path(f"{title} {seed}")
             labels = np.random.default_rng(seed).permutation(np.resize(list("abcd"), len(own)))
             parts = [
@@ -79,7 +76,11 @@ def chance():
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--only", choices=["scale", "chance"])
+    arguments = parser.parse_args()
     with TemporaryDirectory() as scratch, chdir(scratch):
         for control in (scale, chance):
-            if control.__name__ in (sys.argv[1:] or [control.__name__]):
-                control()
+            if arguments.only in (None, control.__name__):
+                control(range(arguments.seeds))

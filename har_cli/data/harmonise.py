@@ -10,7 +10,7 @@ import numpy as np
 
 from har_cli.data import naming, units
 from har_cli.data.recipe import Channel, channel_indices
-from har_cli.data.recording import Recording, Tally
+from har_cli.data.recording import UNLABELLED, Recording, Tally
 from har_cli.errors import HarError
 from har_cli.feedback import log
 
@@ -97,6 +97,10 @@ def with_one_spelling(recordings: Sequence[Recording]) -> list[Recording]:
         }
         classes = tuple(labels.get(_plain_number(name), name) for name in recording.classes)
         subject = recording.subject and people[_plain_number(recording.subject)]
+        if len(set(classes)) < len(classes):
+            merged = np.array([*map(classes.index, classes), UNLABELLED], np.int32)
+            tracks = (t if t.labels is None else replace(t, labels=merged[t.labels]) for t in renamed.tracks)
+            renamed = replace(renamed, tracks=tuple(tracks))
         result.append(replace(renamed, classes=classes, subject=subject, aside=aside))
     return result
 

@@ -67,7 +67,7 @@ def split_unit(header: str) -> tuple[str, str]:
     """`Acc x (m/s^2)` is ("Acc x", "m/s^2"). Without brackets, only a known unit counts, as in `time_ms`."""
     header = tidy(header).lstrip("#% ")
     if (found := re.fullmatch(r"(.+?)[\s_]*[(\[{](.+)[)\]}]", header)) and found[2].casefold() not in _AXES:
-        return found[1], found[2].strip()
+        return found[1], "" if found[2].casefold() in ("-", "n/a", "none") else found[2].strip()
     for gap in re.finditer(r"\s+in\s+|[\s_/]+", header):
         name, unit = header[: gap.start()], header[gap.end() :]
         if units.time_unit(unit) and role(name) == "time":

@@ -17,6 +17,7 @@ from har_cli.errors import HarError
 RATE_HZ = 50.0
 WINDOW = 128
 _SHORTEST_WINDOW = 32
+_MOST_UPSAMPLING = 20
 
 
 def fitted(settings: Settings, recordings: Sequence[Recording], channels: Sequence[Channel]) -> Settings:
@@ -84,6 +85,11 @@ def stretches_of(
         for track in recording.tracks:
             if track.rate_hz and any(channel.name in names for channel in track.channels):
                 rates[clock.nominal(track.rate_hz)] += len(track.values)
+        if rates and recipe.rate_hz > _MOST_UPSAMPLING * max(rates):
+            raise HarError(
+                f"{recording.name} was sampled at {max(rates):g} Hz, and {recipe.rate_hz:g} Hz is past "
+                f"the limit of {_MOST_UPSAMPLING} times that. Lower --rate, or check --time-unit."
+            )
         for stretch in align(recording, names, sensors, recipe.rate_hz, recipe.window, max_gap, tally):
             windows += len(window_starts(len(stretch.samples), recipe))
             check_size(windows, recipe.window * len(recipe.channels))

@@ -76,7 +76,10 @@ def test_names_that_recur_in_each_folder_are_pointed_out(caplog):
     assert "--layout '{label}/{subject}.csv'" in caplog.text
 
 
-@pytest.mark.parametrize("names", [("3", "5", "9"), ("gesture1", "gesture2"), ("p1", "p2"), ("é", "ü")])
+@pytest.mark.parametrize(
+    "names",
+    [("3", "5", "9"), ("gesture1", "gesture2"), ("p1", "p2"), ("é", "ü"), ("acceleration", "braking")],
+)
 @pytest.mark.parametrize("pattern", ["{}.csv", "{}/1.csv"])
 def test_a_name_with_a_number_can_be_a_class(names, pattern):
     for seed, name in enumerate(names):
@@ -98,6 +101,13 @@ def test_a_folder_that_can_be_read_two_ways_is_refused(paths, message):
         save(Path("data") / path, take("walk", seed))
     with pytest.raises(HarError, match=message):
         preprocess("data")
+
+
+def test_a_layout_describes_the_paths_inside_an_archive():
+    archive = shutil.make_archive("study", "zip", folder("{name}/{label}.csv"))
+    cut = windows(archive, layout="{subject}/{label}")
+    assert_labelled_rightly(cut)
+    assert cut.subjects == NAMES
 
 
 def test_a_layout_that_fits_nothing_shows_a_path():

@@ -146,12 +146,10 @@ def test_the_default_window_suits_the_recordings(rate, rows, expected):
     assert (recipe.rate_hz, recipe.window, recipe.stride) == (*expected, expected[1] // 2)
 
 
-@pytest.mark.parametrize(
-    "options", [{"rate": 100_000, "window": 1000, "stride": 1}, {"time_unit": "min", "rate": 100_000}]
-)
+@pytest.mark.parametrize("options", [{"rate": 1000, "window": 20_000, "stride": 1}, {"rate": 100_000}])
 def test_too_many_values_are_refused_before_they_are_made(options):
     for label in ("walk", "run"):
-        save(f"data/{label}.csv", take(label, 0, 4000 if "time_unit" in options else 256))
+        save(f"data/{label}.csv", take(label, 0, 2000))
     with pytest.raises(HarError, match="limit"):
         preprocess("data", **options)
 

@@ -96,6 +96,8 @@ SAME = {
     "numbers of no known name": with_column("cohort", lambda row: row // 512),
     "magnitude": with_column("magnitude", lambda row: RNG.random()),
     "notes": with_column("notes", lambda row: '"left, then ""right"""' if row % 3 else "ok"),
+    "notes of two lines": with_column("remark", lambda row: '"two\nlines"' if row < 9 else "one"),
+    "a row of unknown units": with_lines("-,counts,counts,counts,name,name", 1),
     "late note": with_column("remark", lambda row: '"two\nlines"' if row == 900 else ""),
     "ms": timed(lambda t: str(round(t * 1000))),
     "us": timed(lambda t: str(round(t * 1e6)), "micros"),

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from har_cli.data import units
+from har_cli.data import naming, units
 
 SPACES = " "  # as a separator: any run of spaces and tabs
 MISSING = (
@@ -27,6 +27,7 @@ MISSING = (
     "?",
     "ovf",
 )
+CELL_LINES = 10  # the most that one quoted cell may span
 _SAMPLED_ROWS = 24
 _NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|[-+]?inf(inity)?", re.IGNORECASE)
 
@@ -70,17 +71,29 @@ def _separator(lines: Sequence[str]) -> str:
     return max(counts, key=counts.__getitem__)
 
 
-def _is_unit_row(row: Sequence[str]) -> bool:
+def _is_unit_row(row: Sequence[str], above: Sequence[str]) -> bool:
+    """Whether it is mostly known units, or lies under a row that names more of the sensors' axes."""
     named = [cell.strip("()[]") for cell in row if cell]
     known = sum(bool(units.find_unit(cell) or units.time_unit(cell)) for cell in named)
-    return known > len(named) / 2
+    axes, axes_above = (sum(bool(naming.meaning(cell).axis) for cell in own) for own in (row, above))
+    return len(row) > 1 and (known > len(named) / 2 or (len(above) >= len(row) and axes_above > axes + 1))
+
+
+def _joined(lines: Sequence[str]) -> list[str]:
+    """With each quoted cell that spans lines drawn up into its first."""
+    result = list(lines)
+    odd = [index for index, line in enumerate(lines) if line.count('"') % 2]
+    for first, last in zip(odd[::2], odd[1::2], strict=False):
+        if last - first < CELL_LINES and cells(lines[first] + ",end", ",")[-1] != "end":
+            result[first : last + 1] = [" ".join(lines[first : last + 1]), *[""] * (last - first)]
+    return result
 
 
 def _header(above: Sequence[list[str]], numeric: Sequence[bool]) -> tuple[list[str], int] | None:
     """The nearest row above the data with no numbers, and names for half the columns; and where it ends."""
     unit_row: list[str] = []
     for index, row in reversed(list(enumerate(above))):
-        if index and not unit_row and len(row) > 1 and _is_unit_row(row):
+        if index and not unit_row and not any(map(is_number, row)) and _is_unit_row(row, above[index - 1]):
             unit_row = row
         elif not any(map(is_number, row)) and sum(map(bool, row)) >= max(
             sum(numeric) / 2, min(2, len(numeric))
@@ -117,6 +130,7 @@ def _typical_rows(lines: Sequence[str], separator: str) -> list[list[str]]:
 
 def sniff(lines: Sequence[str]) -> Dialect | None:
     """The dialect of a file that starts with `lines`, or None if they hold no rows of numbers."""
+    lines = _joined(lines)
     places = [index for index, line in enumerate(lines) if line.strip(' \t,;|"')]
     content = [lines[index] for index in places]
     separator = _separator(content)

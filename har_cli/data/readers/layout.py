@@ -23,7 +23,8 @@ _PERSON = re.compile(
     r"(?i)(?<![^\W_])(subject|subj|sub|user|person|participant|volunteer|p)[ _-]?\d+(?![^\W_])"
 )
 _TAKE = re.compile(
-    r"(?i)(take|trial|rec|recording|session|run(?=[ _-]*\d)|rep|sample|data|raw data|file|log|day|exp)?[\d\W_t]*"
+    r"(?i)(take|trial|rec|recording|session|run(?=[ _-]*\d)|rep|sample|data|raw data|file|log|day|exp)?"
+    r"[\d\W_t]*"
 )
 _NUMBERED = re.compile(
     r"(?i)(.*?[^\W\d_].*?)(?:[ _.-]*(?:take|trial|rep)(?=[ _.-]*\d))?[ _.-]*\(?\d[\d _.:T-]*\)?"

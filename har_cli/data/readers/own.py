@@ -70,7 +70,7 @@ def _files(root: Path, shown: str, scratch: ExitStack, prefix: str = "") -> Iter
                 continue  # it has been unpacked beside itself
             folder = Path(scratch.enter_context(TemporaryDirectory()))
             unpack(path, (), folder, name)
-            yield from _files(folder, name, scratch, f"{prefix}{relative[: -len(suffix)]}/")
+            yield from _files(folder, name, scratch, "" if alone else f"{prefix}{relative[: -len(suffix)]}/")
         elif path.suffix.lower() in _TO_EXPORT:
             if alone or not path.with_suffix(".csv").exists():
                 raise HarError(f"{name} is not text. Export it as CSV, or move it out of the folder.")
@@ -93,6 +93,13 @@ def _bundles(files: Sequence[_File]) -> dict[tuple[str, ...], list[_File]]:
     streams = {file.path.parent for file in files if HAPT_FILE.fullmatch(file.path.name)}
     named = {file: found for file in files if (found := _sensor_in_name(file))}
     sharing = Counter((file.path.parent, rest) for file, (_, rest) in named.items())
+    neighbours = Counter(file.path.parent for file in files)
+
+    def is_part(file: _File) -> bool:
+        """Beside braking.csv, acceleration.csv is a class and not a sensor."""
+        folder, rest = file.path.parent, named[file][1]
+        return sharing[folder, rest] > 1 or (not rest and neighbours[folder] == 1)
+
     bundles = defaultdict(list)
     for file in files:
         *folders, stem = file.parts
@@ -101,7 +108,7 @@ def _bundles(files: Sequence[_File]) -> dict[tuple[str, ...], list[_File]]:
                 bundles[tuple(folders)].append(replace(file, kind=kind))
         elif file.path.parent in streams and not HAPT_FILE.fullmatch(file.path.name):
             continue
-        elif file in named and (not named[file][1] or sharing[file.path.parent, named[file][1]] > 1):
+        elif file in named and is_part(file):
             sensor, rest = named[file]
             bundles[(*folders, rest) if rest else tuple(folders)].append(
                 replace(file, kind=SensorFile(sensor))

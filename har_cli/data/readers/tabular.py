@@ -65,7 +65,8 @@ def _channels(table: Table, sensor: str) -> tuple[tuple[Channel, ...], dict[str,
     bare = not table.has_header and len(table.signals) == 3 and sensor
     for index, column in enumerate(table.signals):
         name = "xyz"[index] if bare else column.name
-        if sensor and not naming.meaning(name).kind:
+        kind, axis, _ = naming.meaning(name)
+        if sensor and not kind and (axis or not naming.meaning(sensor).kind):
             name = f"{sensor}_{name}"
         channels.append(naming.channel(name, column.unit))
         if reason := _aside(column, channels[-1], table.values[:, index]):

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from har_cli.data.readers.dialect import MISSING, SPACES, Dialect, cells, is_number, sniff
+from har_cli.data.readers.dialect import CELL_LINES, MISSING, SPACES, Dialect, cells, is_number, sniff
 from har_cli.data.recording import Tally
 from har_cli.data.settings import Reading
 from har_cli.errors import HarError
@@ -19,7 +19,6 @@ MAX_LINE = 65_536  # characters
 MAX_COLUMNS = 1000
 _BLOCK = 2**23
 _SNIFFED_LINES = 240
-_CELL_LINES = 10
 _SKIP = "Correct it, or leave such rows out with --skip-bad-rows."
 _MONITOR_TIME = re.compile(r"^(\d\d:\d\d:\d\d[.:]\d+) -> ?")
 _ENDED_RECORD = re.compile(r"^[^;,]*,[^;]*;\s*$")
@@ -111,7 +110,7 @@ class TextTable:
 
     def _whole_record(self, line: str, number: int, following: Iterator[tuple[int, str]]) -> str:
         """`line`, joined to the next few lines while one of its quoted cells is open."""
-        for _ in range(_CELL_LINES):
+        for _ in range(CELL_LINES):
             if cells(line + self.dialect.separator + "end", self.dialect.separator)[-1] == "end":
                 return line
             line += " " + next(following, (0, ""))[1]
