@@ -63,6 +63,12 @@ def enroll(
         float | None, typer.Option(metavar="SECONDS", help="Use the recording from here.")
     ] = None,
     end: Annotated[float | None, typer.Option(metavar="SECONDS", help="Use it up to here.")] = None,
+    strictness: Annotated[
+        float | None,
+        typer.Option(
+            metavar="X", help="Lower finds more of the class, and takes more from others.  [default: 1.5]"
+        ),
+    ] = None,
     describe: Annotated[
         str | None, typer.Option(metavar="TEXT", help="In place of a recording: how the body moves.")
     ] = None,
@@ -107,6 +113,7 @@ def enroll(
         descriptions=descriptions,
         text_model=text_model,
         unknown=unknown,
+        strictness=strictness,
         start=start,
         end=end,
         mapping=reading.pairs(mapping, "--map"),

@@ -77,7 +77,7 @@ class Project(Operator):
 class Cosine(Operator):
     """An int16 row to int32 scores: each class's best cosine with its prototypes, in Q15, plus its offset.
 
-    The row gains a last coordinate, `lift`. A class without prototypes scores its offset, as `unknown` does.
+    The row gains a last coordinate, `lift`. A class without prototypes scores its offset.
     """
 
     prototypes: np.ndarray  # int16 [prototype, rank + 1], Q13, class after class; each shorter than 4
@@ -97,6 +97,21 @@ class Cosine(Operator):
 
     def multiply_accumulates(self, output: Tensor) -> int:
         return self.prototypes.size
+
+
+@dataclass(frozen=True, eq=False)
+class Reject(Operator):
+    """Scores, and after them that of `unknown`: the highest exactly when no class reaches its threshold."""
+
+    thresholds: np.ndarray  # int32 [class]
+
+    def run(self, *inputs: np.ndarray) -> np.ndarray:
+        return with_unknown(inputs[0], self.thresholds)
+
+
+def with_unknown(scores: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+    unknown = scores.max(axis=-1, keepdims=True) - (scores - thresholds).max(axis=-1, keepdims=True)
+    return np.concatenate([scores, unknown], axis=-1)
 
 
 @dataclass(frozen=True, eq=False)

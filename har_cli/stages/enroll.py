@@ -1,7 +1,5 @@
 """`har enroll`: a model with one class more, or with the answer `unknown`, without retraining."""
 
-import hashlib
-import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -17,13 +15,15 @@ from har_cli.data.settings import Reading
 from har_cli.data.windows import Windows
 from har_cli.errors import HarError
 from har_cli.feedback import log
-from har_cli.models.cosine.model import MOST_LOSS, CosineModel
+from har_cli.models.cosine.model import CosineModel
 from har_cli.models.cosine.plan import Plan
 from har_cli.stages.train import job_for, score_splits
 from har_cli.zeroshot import enrolment
 from har_cli.zeroshot.descriptions import Activity, Descriptions, read, shipped
 from har_cli.zeroshot.text import TextEncoder
 from har_cli.zeroshot.training import check_unknown
+
+_NOTABLE_LOSS, _LEAST_RECALL = 0.02, 0.8
 
 
 @dataclass(frozen=True)
@@ -39,9 +39,7 @@ class Enrolled:
 
 def _check(label: str | None, recorded: bool, described: bool, unknown: float | None) -> None:
     if recorded and described:
-        raise HarError(
-            "Give a recording or a description, not both: recordings say more, and would replace it."
-        )
+        raise HarError("Give a recording or a description, not both. A recording says more.")
     if label is None and (recorded or described):
         raise HarError("Name the new class with --label.")
     if label is not None and not (recorded or described):
@@ -67,15 +65,21 @@ def _described(plan: Plan, label: str, text: str | None, path: Path | None) -> D
     return Descriptions(vocabulary=vocabulary, activities={label.strip(): activity})
 
 
-def _warn_of_losses(
-    model: CosineModel, label: str, val: Mapping[str, Any], before: Mapping[str, Any]
-) -> None:
-    taken = np.array(val["confusion"])[:, model.classes.index(label)]
-    if before["accuracy"] - val["accuracy"] > MOST_LOSS and taken.sum() > MOST_LOSS * val["windows"]:
-        log.warning(
-            "%s is much like %s, and takes %.1f%% of the validation windows. To tell them apart, train on both.",
-            *(label, model.classes[taken.argmax()], 100 * taken.sum() / val["windows"]),
-        )
+def _warn_of_likeness(model: CosineModel, label: str, val: Mapping[str, Any]) -> None:
+    """When the class takes others' validation windows, or others take its own."""
+    number = model.classes.index(label)
+    taken = np.array(val["confusion"])[:, number]
+    said = model.scores(model.plan.examples[label]).argmax(axis=1) if label in model.plan.examples else None
+    if taken.sum() > _NOTABLE_LOSS * val["windows"]:
+        other, cause = taken.argmax(), f"takes {taken.sum() / val['windows']:.1%} of the validation windows"
+    elif said is not None and np.mean(said == number) < _LEAST_RECALL:
+        other = np.bincount(said[said != number]).argmax()
+        cause = f"keeps only {np.mean(said == number):.0%} of its own windows"
+    else:
+        return
+    log.warning(
+        "%s is much like %s, and %s. To tell them apart, train on both.", label, model.classes[other], cause
+    )
 
 
 def enroll(
@@ -87,6 +91,7 @@ def enroll(
     descriptions: Path | None = None,
     text_model: Path | None = None,
     unknown: float | None = None,
+    strictness: float | None = None,
     start: float | None = None,
     end: float | None = None,
     mapping: Mapping[str, str] | None = None,
@@ -98,10 +103,13 @@ def enroll(
 ) -> Enrolled:
     """Add the class `label` from `recordings`, between `start` and `end` seconds, or from words.
 
+    `strictness` trades the class's recall against the others'.
     `unknown` is the share of validation windows that may be rejected. `reading` are the fields of
     `har_cli.data.settings.Reading`.
     """
     _check(label, bool(recordings), describe is not None or descriptions is not None, unknown)
+    if strictness is not None and not (recordings and 0.5 <= strictness <= 3):
+        raise HarError("--strictness goes with a recording, and runs from 0.5 to 3. The default is 1.5.")
     parent = artifacts.find(source, "model")
     artifacts.check_destination("model", out, force)
     if "tasks" in parent.info:
@@ -112,11 +120,10 @@ def enroll(
     if label is not None and recordings:
         signal, how = parent.info["signal"] if check_units else None, Reading.of(**reading)
         stretches = [s for path in recordings for s in read_for(path, old.recipe, how, signal, mapping)]
-        span = -math.inf if start is None else start, math.inf if end is None else end
-        x = enrolment.windows_to_enrol(stretches, old.recipe, label, span)
-        plan, label = enrolment.with_examples(old, label, x)
+        x = enrolment.windows_to_enrol(stretches, old, label, start, end)
+        plan, label = enrolment.with_examples(old, label, x, strictness)
         taken_for.update(old.classes[said] for said in old.scores(x).argmax(axis=1))
-        options = {"label": label, "windows": len(x), "examples": hashlib.sha256(x.tobytes()).hexdigest()}
+        options = {"label": label, "windows": len(x), "strictness": plan.strictness[label]}
     elif label is not None:
         own = _described(plan, label, describe, descriptions)
         plan, label = enrolment.with_description(old, label, own, TextEncoder(text_model))
@@ -131,7 +138,7 @@ def enroll(
     scores = score_splits(model.usable(windows), model.scores)
     before = {split: parent.manifest.metrics[split] for split in scores}
     if label is not None:
-        _warn_of_losses(model, label, scores["val"], before["val"])
+        _warn_of_likeness(model, label, scores["val"])
     with artifacts.create("model", out, force=force, options=options, parents=[parent, recorded]) as draft:
         model.store(draft)
         draft.info.update({key: parent.info[key] for key in ("signal", "split_by")})

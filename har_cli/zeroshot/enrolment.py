@@ -7,9 +7,9 @@ import numpy as np
 
 from har_cli.data import filters
 from har_cli.data.align import Stretch
-from har_cli.data.recipe import Recipe
 from har_cli.data.segment import cut, majority, window_starts
 from har_cli.errors import HarError
+from har_cli.feedback import log
 from har_cli.models import Job, Model
 from har_cli.models.cosine.model import CosineModel, Embedding
 from har_cli.models.cosine.plan import Plan
@@ -20,6 +20,8 @@ from har_cli.zeroshot.semantics import Meanings
 from har_cli.zeroshot.text import TextEncoder
 from har_cli.zeroshot.training import check_unknown, class_named
 
+# Above 1, because the examples share a wearer, and so a likeness, with all else that the wearer does.
+STRICTNESS = 1.5
 _MOST_WINDOWS = 200  # of one class; they are kept in the model, so that pruning can place them again
 
 
@@ -27,16 +29,29 @@ def _evenly(x: np.ndarray) -> np.ndarray:
     return x[np.linspace(0, len(x) - 1, min(len(x), _MOST_WINDOWS)).round().astype(int)]
 
 
+def _without_lead_in(x: np.ndarray, model: Model) -> np.ndarray:
+    """A take begins and ends with a hand on a button: drop the ends that look unlike its middle half."""
+    if len(x) <= MOST_EXAMPLES:
+        return x
+    said = model.scores(x).argmax(axis=1)
+    alike = np.flatnonzero(np.isin(said, said[len(x) // 4 : len(x) - len(x) // 4]))
+    if ends := [*said[: alike[0]], *said[alike[-1] + 1 :]]:
+        names = ", ".join(dict.fromkeys(model.classes[label] for label in ends))
+        log.info("Leaving out %d windows at the take's ends, which look like %s.", len(ends), names)
+    return x[alike[0] : alike[-1] + 1]
+
+
 def windows_to_enrol(
-    stretches: Sequence[Stretch], recipe: Recipe, label: str, span: tuple[float, float]
+    stretches: Sequence[Stretch], model: Model, label: str, start: float | None, end: float | None
 ) -> np.ndarray:
-    """The windows within `span` seconds. Where the recordings hold several labels, those labelled `label`."""
+    """The windows from `start` to `end` seconds. Of recordings with several labels, those of `label`."""
+    recipe, span = model.recipe, (-np.inf if start is None else start, np.inf if end is None else end)
     present = sorted({s.classes[i] for s in stretches for i in np.unique(s.labels) if i >= 0})
     wanted = class_named(label, present) or next(iter(present), None)
     if len(present) > 1 and not class_named(label, present):
         raise HarError(
-            f"{stretches[0].recording} is labelled {', '.join(present)}, and none is {label}. Give --label one "
-            "of those, or a recording of the new activity alone."
+            f"{stretches[0].recording} is labelled {', '.join(present)}, and none is {label}. Give "
+            "--label one of those, or a recording of the new activity alone."
         )
     # A recording too short for five windows at the model's stride is cut more finely.
     for stride in (recipe.stride, max(1, recipe.window // 8)):
@@ -54,9 +69,11 @@ def windows_to_enrol(
             break
     if not sum(map(len, found)):
         raise HarError(
-            f"{stretches[0].recording} has no whole window ({recipe.window / recipe.rate_hz:.3g} s) of {label}. "
-            "Record for longer, or widen --start and --end."
+            f"{stretches[0].recording} has no whole window ({recipe.window / recipe.rate_hz:.3g} s) of "
+            f"{label}. Record for longer, or widen --start and --end."
         )
+    if len(present) < 2 and start is None and end is None:
+        found = [_without_lead_in(x, model) for x in found]
     return _evenly(np.concatenate(found))
 
 
@@ -85,11 +102,14 @@ def trained_classes(model: Model) -> tuple[str, ...]:
     return model.encoder.classes if isinstance(model, CosineModel) else model.classes
 
 
-def with_examples(model: Model, label: str, x: np.ndarray) -> tuple[Plan, str]:
+def with_examples(
+    model: Model, label: str, x: np.ndarray, strictness: float | None = None
+) -> tuple[Plan, str]:
     """They join the class's earlier examples, and take the place of its description."""
     plan, name = _with_class(plan_of(model), trained_classes(model), label)
     examples = _evenly(np.concatenate([plan.examples.get(name, x[:0]), x]).astype(np.float32))
-    return replace(plan, examples={**plan.examples, name: examples}), name
+    strict = {**plan.strictness, name: strictness or plan.strictness.get(name, STRICTNESS)}
+    return replace(plan, examples={**plan.examples, name: examples}, strictness=strict), name
 
 
 def with_description(model: Model, label: str, own: Descriptions, encode: TextEncoder) -> tuple[Plan, str]:

@@ -26,8 +26,8 @@ def _from_hub(name: str) -> Path:
         return Path(huggingface_hub.hf_hub_download(REPOSITORY, name, revision=_REVISION))
     except Exception as error:  # the hub's client raises its HTTP library's errors as well as its own
         raise HarError(
-            f"{REPOSITORY} could not be fetched from Hugging Face ({type(error).__name__}). Give a folder that "
-            f"holds its {_TOKENIZER} and {_MODEL} with --text-model, or train with --semantics attributes."
+            f"{REPOSITORY} could not be fetched from Hugging Face ({type(error).__name__}). Give a folder "
+            f"with its {_TOKENIZER} and {_MODEL} as --text-model, or train with --semantics attributes."
         ) from error
 
 

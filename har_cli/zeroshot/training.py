@@ -155,7 +155,7 @@ class Request:
         return Outcome.of(fit.model.scores(val.x), val.y, self.seen, stand_ins, 0.0), fit.seconds
 
     def _gamma(self, job: Job) -> tuple[float, float]:
-        """The middle of the γ that give stand-ins nearly their best harmonic mean, and the seconds it took."""
+        """The middle of the γ that give stand-ins nearly their best harmonic mean; and the time taken."""
         firsts = range(0, _STAND_IN_EVERY, _STAND_IN_EVERY // _REHEARSALS)
         rehearsals = [found for i in firsts if (found := self._rehearse(job, self.seen[i::_STAND_IN_EVERY]))]
         if not rehearsals:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from har_cli.device.trial import try_program
-from har_cli.program.cosine import MAX_RANK, ONE, PLACE_LIMIT, Cosine, Project, Rerank, Spread, log2
+from har_cli.program.cosine import MAX_RANK, ONE, PLACE_LIMIT, Cosine, Project, Reject, Rerank, Spread, log2
 from har_cli.program.frontend import Mean, Standardise
 from har_cli.program.operator import INPUT
 from tests.host import run_on_host
@@ -43,9 +43,10 @@ def with_head(seed, window, channels, dense, pairs, rank, counts, lift=4096, len
         ),
         random_cosine(rng, rank, counts, lift, length),
         linear,
-        Rerank("rerank", ("cosine", "head")),
+        Reject("reject", ("cosine",), rng.integers(-ONE, ONE, len(counts), dtype=np.int32)),
+        Rerank("rerank", ("reject", "head")),
     ]
-    return replace(base, classes=tuple(map(str, range(len(counts)))), operators=tuple(operators))
+    return replace(base, classes=tuple(map(str, range(len(counts) + 1))), operators=tuple(operators))
 
 
 def spread_alone(window, channels, pairs):
@@ -80,6 +81,12 @@ def test_the_integer_cosine_is_the_real_one():
     real = lifted @ op.prototypes.T / 2**13 / np.linalg.norm(lifted, axis=1, keepdims=True)
     wanted = np.stack([real[:, 0], real[:, 1:].max(axis=1), np.zeros(99)], axis=1)
     np.testing.assert_allclose((op.run(place)[:, 0] - op.offsets) / ONE, wanted, atol=3e-4)
+
+
+def test_unknown_wins_exactly_when_no_class_reaches_its_threshold():
+    scores, thresholds = np.random.default_rng(0).integers(0, 6, (500, 1, 3)), np.array([5, 2, 4])
+    labels = Reject("reject", ("cosine",), thresholds).run(scores).argmax(axis=2)
+    assert np.array_equal(labels, np.where((scores < thresholds).all(axis=2), 3, scores.argmax(axis=2)))
 
 
 @pytest.mark.parametrize(

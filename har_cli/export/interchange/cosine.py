@@ -5,7 +5,7 @@ import numpy as np
 from har_cli.export.interchange.graph import Value
 from har_cli.export.interchange.operators import express
 from har_cli.program import cosine
-from har_cli.program.cosine import Cosine, Project, Rerank, Spread
+from har_cli.program.cosine import Cosine, Project, Reject, Rerank, Spread
 
 
 def _log2(value: Value) -> Value:
@@ -49,6 +49,12 @@ def _cosine(op: Cosine, place: Value) -> Value:
     own = np.cumsum(counts, axis=0) - counts + np.minimum(np.arange(counts.max()), counts - 1)
     best = products.take(own.clip(0), 2).reduce("max", 3).reshape(1, -1) * (op.counts > 0)
     return best * (graph.constant(2**31 - 1) // norm) // (1 << (31 + cosine.PROTOTYPE_BITS - 15)) + op.offsets
+
+
+@express.register
+def _reject(op: Reject, scores: Value) -> Value:
+    unknown = scores.reduce("max", 2) - (scores - op.thresholds).reduce("max", 2)
+    return scores.graph.concatenate([scores, unknown], 2)
 
 
 @express.register

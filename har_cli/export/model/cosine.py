@@ -4,7 +4,7 @@ import numpy as np
 
 from har_cli.export.model.code import Code, emit
 from har_cli.export.model.text import c_call, c_values
-from har_cli.program.cosine import PLACE_LIMIT, RERANK_STEP, Cosine, Project, Rerank, Spread
+from har_cli.program.cosine import PLACE_LIMIT, RERANK_STEP, Cosine, Project, Reject, Rerank, Spread
 from har_cli.program.operator import Operator
 
 _HEADER, _ASSEMBLY = "har_cosine.h", "har_cosine_m4.h"
@@ -90,6 +90,14 @@ def _cosine(op: Cosine, code: Code) -> None:
         "har_cosines", place, "sums", code.pointer(op.name), rank, op.lift, len(op.counts), *constants
     )
     code.step(op.name, f"Each class's best cosine, among {len(op.prototypes)} prototypes.", *products, call)
+
+
+@emit.register
+def _reject(op: Reject, code: Code) -> None:
+    code.include(_HEADER)
+    thresholds = code.array(op, "thresholds", op.thresholds)
+    call = c_call("har_reject", *map(code.pointer, (*op.inputs, op.name)), len(op.thresholds), thresholds)
+    code.step(op.name, "The score of `unknown`.", call)
 
 
 @emit.register

@@ -22,16 +22,12 @@ from har_cli.models.cosine.statistics import LIMIT, Statistics, affordable_pairs
 from har_cli.models.kan.networks import KanNetwork
 from har_cli.models.neural import NeuralModel, sample
 from har_cli.models.training import evaluate
-from har_cli.program.cosine import UNKNOWN, Rerank, reranked
+from har_cli.program.cosine import ONE, UNKNOWN, Reject, Rerank, reranked, with_unknown
 from har_cli.program.frontend import Mean
 from har_cli.program.operator import INPUT, Operator
 
 _FILE = "head.safetensors"
 _LOGIT_STEP = 0.025  # score for one unit of the linear head's output
-# An enrolled class's distances are multiplied by the first of these that costs validation people's other
-# classes no more than MOST_LOSS. Above 1, because its examples share a wearer with what else they do.
-STRICTNESS = (1.3, 1.5, 1.75, 2.0, 2.5, 3.0, 3.9)
-MOST_LOSS = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +85,8 @@ def _embed(learn: Callable[[Job], Model], job: Job, plan: Plan) -> Embedding:
 class CosineModel(Model):
     """Without semantics the network's own head still chooses among the classes that it was trained on."""
 
-    def __init__(self, embedding: Embedding, plan: Plan, prototypes: Prototypes) -> None:
+    def __init__(self, embedding: Embedding, plan: Plan, prototypes: Prototypes, reach: float) -> None:
+        self.reach = reach  # 1 - cosine beyond which a window is unlike a class, if the plan has `unknown`
         self.embedding, self.plan, self.prototypes = embedding, plan, prototypes
         self.encoder, self.recipe = embedding.encoder, embedding.encoder.recipe
         self.classes = plan.classes + (UNKNOWN,) * (plan.unknown is not None)
@@ -103,6 +100,12 @@ class CosineModel(Model):
         """The classes that it knows by their meaning alone."""
         recorded = (*self.encoder.classes, *self.plan.examples)
         return [name for name in self.plan.classes if name not in recorded]
+
+    @property
+    def thresholds(self) -> np.ndarray:
+        """The score at which each class's reach ends. Strictness settles rivalries, and does not shorten it."""
+        strictness = np.array([self.plan.strictness.get(name, 1.0) for name in self.plan.classes])
+        return 1 - strictness * self.reach - self.plan.gamma
 
     @classmethod
     def fit(cls, job: Job, options: tuple[type[NeuralModel], Any, tuple[str, ...], Plan]) -> Fit:
@@ -137,23 +140,20 @@ class CosineModel(Model):
                 vectors |= dict(zip(unseen, space.directions(found)[:, None], strict=True))
         offsets |= {name: -plan.gamma * (name in seen) for name, own in vectors.items() if len(own)}
 
-        val = embedding.directions(job.val.x)
-        best = np.max([(val @ vectors[name].T).max(axis=1, initial=-1) for name in seen], axis=0)
         for name, x in plan.examples.items():
-            own = space.directions(points.centres(embedding.place(x), points.MOST_EXAMPLES))
-            distance = 1 - (val @ own.T).max(axis=1)
-            gain = next(
-                (g for g in STRICTNESS if np.mean(g * distance < 1 - best) <= MOST_LOSS), STRICTNESS[-1]
-            )
-            vectors[name], offsets[name] = gain * own, 1 - gain - plan.gamma
-        prototypes = Prototypes.of(list(vectors.values()), list(offsets.values()))
+            strictness = plan.strictness[name]  # the class scores 1 - strictness × (1 - cosine)
+            vectors[name] = strictness * space.directions(points.enrolled_centres(embedding.place(x)))
+            offsets[name] = 1 - strictness - plan.gamma
+        reach = 0.0
         if plan.unknown is not None:
-            threshold = np.quantile(prototypes.scores(val).max(axis=1), plan.unknown, method="lower")
-            prototypes = Prototypes.of([*vectors.values(), nothing], [*offsets.values(), threshold])
-        return cls(embedding, plan, prototypes)
+            cosines = embedding.directions(job.val.x) @ np.concatenate([vectors[name] for name in seen]).T
+            reach = float(np.quantile(1 - cosines.max(axis=1), 1 - plan.unknown))
+        return cls(embedding, plan, Prototypes.of(list(vectors.values()), list(offsets.values())), reach)
 
     def scores(self, x: np.ndarray) -> np.ndarray:
         scores = self.prototypes.scores(self.embedding.directions(x))
+        if self.plan.unknown is not None:
+            scores = with_unknown(scores, self.thresholds)
         return scores if self.plan.semantics else reranked(scores, self.encoder.scores(x), _LOGIT_STEP)
 
     def usable(self, windows: Windows) -> Windows:
@@ -183,8 +183,10 @@ class CosineModel(Model):
             step, zero = np.pad(step, more, constant_values=LIMIT / 127), np.pad(zero, more)
         space = self.embedding.space
         operators += [space.lower(inputs, step, zero), self.prototypes.lower("project", space)]
+        if self.plan.unknown is not None:
+            operators.append(Reject("reject", ("cosine",), np.rint(ONE * self.thresholds).astype(np.int32)))
         if not self.plan.semantics:
-            operators += [linear, Rerank("rerank", ("cosine", linear.name))]
+            operators += [linear, Rerank("rerank", (operators[-1].name, linear.name))]
         return operators
 
     def save(self, draft: Draft) -> None:
@@ -194,8 +196,10 @@ class CosineModel(Model):
             "trained": self.encoder.classes,
             "described": self.described,
             "enrolled": {name: len(x) for name, x in plan.examples.items()},
+            "strictness": plan.strictness,
             "gamma": plan.gamma,
             "unknown": plan.unknown,
+            "reach": self.reach,
             "options": plan.options.model_dump(),
             "meanings": plan.meanings,
         }
@@ -229,10 +233,11 @@ class CosineModel(Model):
             by_class("semantics"),
             head["meanings"],
             by_class("examples"),
+            {name: head["strictness"][name] for name in head["enrolled"]},
             head["gamma"],
             head["unknown"],
             HeadOptions(**head["options"]),
         )
         statistics = Statistics(**part("statistics")) if part("statistics") else None
         embedding = Embedding(encoder, statistics, Space(**part("space")))
-        return cls(embedding, plan, Prototypes(**part("prototypes")))
+        return cls(embedding, plan, Prototypes(**part("prototypes")), head["reach"] if plan.unknown else 0.0)

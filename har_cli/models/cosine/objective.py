@@ -50,7 +50,7 @@ def _least_squares(z: np.ndarray, targets: np.ndarray) -> nn.Linear:
 
 
 class Objective(Network):
-    """Eq. 37, and one term more: the latent must keep the window's statistics, which new classes differ in."""
+    """Eq. 37, and one term more: the latent must keep the statistics that new classes differ in."""
 
     def __init__(
         self, network: LatentNetwork, train: Windows, seen: np.ndarray, options: HeadOptions

@@ -26,6 +26,7 @@ class Plan:
     semantics: Mapping[str, np.ndarray] = field(default_factory=dict)  # s_y of eq. 26; empty without
     meanings: Mapping[str, Any] = field(default_factory=dict)  # what those were made from, as JSON values
     examples: Mapping[str, np.ndarray] = field(default_factory=dict)  # each enrolled class's windows
+    strictness: Mapping[str, float] = field(default_factory=dict)  # by which its distances are multiplied
     gamma: float = 0.0  # eq. 40
     unknown: float | None = None  # the share of validation windows that may be rejected
     options: HeadOptions = field(default_factory=HeadOptions)

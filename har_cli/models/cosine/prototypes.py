@@ -13,6 +13,7 @@ from har_cli.program.cosine import ONE, PROTOTYPE_BITS, Cosine
 NEVER = -8.0  # below any class's score
 MOST_EXAMPLES = 5
 _TRAINED_PROTOTYPES, _MOST_A_CLASS = 32, 3
+_TOWARDS_MEAN = 0.3
 _RIDGE, _INTERCEPT = 0.1, 10.0
 
 
@@ -31,6 +32,11 @@ def centres(places: np.ndarray, count: int) -> np.ndarray:
 def trained_centres(places: np.ndarray, classes: int) -> np.ndarray:
     """One class's prototypes: several, since people wear a sensor in several ways, if there is room."""
     return centres(places, int(np.clip(_TRAINED_PROTOTYPES // classes, 1, _MOST_A_CLASS)))
+
+
+def enrolled_centres(places: np.ndarray) -> np.ndarray:
+    """A few examples' prototypes: each drawn a little towards the others, since one window is noisy."""
+    return (1 - _TOWARDS_MEAN) * centres(places, MOST_EXAMPLES) + _TOWARDS_MEAN * places.mean(axis=0)
 
 
 def predicted_places(means: np.ndarray, seen: np.ndarray, wanted: np.ndarray) -> np.ndarray:

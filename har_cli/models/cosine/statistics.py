@@ -1,4 +1,4 @@
-"""Each channel's mean, size and roughness in a window: what a classifier may discard, and a new class need."""
+"""Each channel's mean, size and roughness in a window: a classifier may discard what a new class needs."""
 
 from __future__ import annotations
 
