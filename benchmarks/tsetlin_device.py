@@ -54,7 +54,9 @@ def main():
                 figures.setdefault(name, []).append(value)
         har("explain")
     for name, values in figures.items():
-        spread = f" ± {stdev(values):,.2f} (from {min(values):,.2f} to {max(values):,.2f})" if values[1:] else ""
+        spread = (
+            f" ± {stdev(values):,.2f} (from {min(values):,.2f} to {max(values):,.2f})" if values[1:] else ""
+        )
         print(f"{name}: {mean(values):,.2f}{spread}")
 
 

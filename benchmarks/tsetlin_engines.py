@@ -42,6 +42,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("windows", type=Path)
     parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seed", type=int, default=0, help="the first")
     parser.add_argument("--epochs", type=int, default=50)
     parser.add_argument("--threads", type=int, default=cpu_count())
     arguments = parser.parse_args()
@@ -56,7 +57,7 @@ def main():
     Tsetlin.fit(Job(val, val), options.model_copy(update={"epochs": 1}))  # loads the compiled kernels
 
     seconds, accuracy, differing = [], [], 0
-    for seed in range(arguments.seeds):
+    for seed in range(arguments.seed, arguments.seed + arguments.seeds):
         fit, native_fit = timed(Tsetlin.fit, Job(train, val, seed, arguments.threads, booleanizer), options)
         library = reference.machine(patch, options)
         shuffled = train.take(np.random.default_rng(seed).permutation(len(train)))
@@ -74,10 +75,10 @@ def main():
             [np.mean(said == test.y) for said in (fit.model.class_sums(bits).argmax(axis=1), labels)]
         )
         print(
-            f"seed {seed}: fit {native_fit[0]:.2f} s and {library_fit[0]:.1f} s; accuracy",
-            np.round(accuracy[-1], 4),
-            flush=True,
+            f"seed {seed}, native then library: accuracy", np.round(accuracy[-1], 4), f"; {differing} differ"
         )
+        for task, pair in zip(("training", "prediction"), np.round(seconds[-1], 3).tolist(), strict=True):
+            print(f"  {task}, [wall, CPU] seconds: {pair}", flush=True)
 
     print(f"{arguments.threads} threads, {options.epochs} epochs, {len(train):,} and {len(test):,} windows")
     for task, (ours, theirs) in zip(("training", "prediction"), np.mean(seconds, axis=0), strict=True):

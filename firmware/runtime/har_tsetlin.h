@@ -1,8 +1,8 @@
 /* The convolutional Tsetlin machine: counts to rows of bits, and rows of bits to class sums.
  *
  * A row holds one Boolean feature at every step of the window, the first step in the lowest bit of the first
- * byte, padded to a multiple of four bytes. The negations of all rows follow the rows. A literal is the address
- * of a bit; at patch position p it reads the bit p places further on.
+ * byte, padded to a multiple of four bytes. The negations of all rows follow the rows. A literal is the
+ * address of a bit; at patch position p it reads the bit p places further on.
  * SPDX-License-Identifier: Apache-2.0 */
 #ifndef HAR_TSETLIN_H
 #define HAR_TSETLIN_H
@@ -13,7 +13,7 @@
 
 #define HAR_MAX_BINS 64
 
-/* What is compared with the thresholds. A step is the sum of `pool` samples, and total the sum of all steps. */
+/* What meets the thresholds. A step is the sum of `pool` samples, and total the sum of all steps. */
 enum har_signal {
     HAR_RAW,    /* step */
     HAR_MOTION, /* step * steps - total */
@@ -80,8 +80,9 @@ HAR_INLINE int har_bin(int32_t value, const int32_t *thresholds, int bins)
 }
 
 /* The rows of `count` signals of one kind, signal i being made from the channel source[i]. */
-HAR_INLINE void har_threshold(const int16_t *x, uint8_t *rows, const har_booleanizer_t *shape, enum har_signal kind,
-                              int count, const int16_t *source, const int32_t *thresholds)
+HAR_INLINE void har_threshold(const int16_t *x, uint8_t *rows, const har_booleanizer_t *shape,
+                              enum har_signal kind, int count, const int16_t *source,
+                              const int32_t *thresholds)
 {
     const int steps = shape->steps, stride = shape->pool * shape->channels;
     const int levels = shape->one_hot ? shape->bins : shape->bins - 1;
@@ -109,7 +110,9 @@ HAR_INLINE void har_threshold(const int16_t *x, uint8_t *rows, const har_boolean
                 HAR_UNROLL(2)
                 for (int t = 0; t < width; t++) {
                     const int32_t step = har_step(channel + (first + t) * stride, shape);
-                    const int32_t value = kind == HAR_RAW ? step : kind == HAR_MOTION ? step * steps - total : step - before;
+                    const int32_t value = kind == HAR_RAW      ? step
+                                          : kind == HAR_MOTION ? step * steps - total
+                                                               : step - before;
                     before = step;
                     in_bin[har_bin(value, thresholds, shape->bins)] |= (uint32_t)1 << t;
                 }
@@ -129,8 +132,8 @@ HAR_INLINE void har_threshold(const int16_t *x, uint8_t *rows, const har_boolean
 }
 
 /* Clauses are one stream of numbers, class after class. Each is: its count of literals; its weight, in two's
- * complement of 16 bits; its first and last position if `ranged`; and its literals, the likeliest to fail first.
- * Literals are tested in pairs, so the last of an odd number is there twice. */
+ * complement of 16 bits; its first and last position if `ranged`; and its literals, the likeliest to fail
+ * first. Literals are tested in pairs, so the last of an odd number is there twice. */
 typedef struct {
     int classes, positions;
     int wide; /* the stream is uint32_t, not uint16_t */
@@ -150,24 +153,25 @@ HAR_INLINE uint32_t har_span(int first, int last, int base)
     return from > to ? 0 : ((uint32_t)2 << to) - ((uint32_t)1 << from);
 }
 
-/* Whether the literals all hold at one position. A word that is loaded at any byte and shifted by up to 7 still has
- * 25 good bits, so two words, three bytes apart, test 49 positions at once. They read up to 6 bytes past the rows. */
-HAR_INLINE int har_matches(const uint8_t *rows, const uint8_t *literals, const uint8_t *end, int first, int last,
-                           const har_clauses_t *shape)
+/* Whether the literals all hold at one position. A word that is loaded at any byte and shifted by up to 7
+ * still has 25 good bits, so two words, three bytes apart, test 49 positions at once. They read up to 6 bytes
+ * past the rows. */
+HAR_INLINE int har_matches(const uint8_t *rows, const uint8_t *literals, const uint8_t *end, int first,
+                           int last, const har_clauses_t *shape)
 {
     const size_t entry = shape->wide ? 4 : 2;
     int base = 0;
     do {
         uint32_t low = har_span(first, last, base);
         uint32_t high = shape->positions > 25 ? har_span(first, last, base + 24) : 0;
-        const uint8_t *at = literals, *near = rows + base / 8, *far = near + 3;
+        const uint8_t *at = literals, *lows = rows + base / 8, *highs = lows + 3;
         for (;;) {
             if (at == end) {
                 return 1;
             }
             const uint32_t a = har_entry(at, shape->wide), b = har_entry(at + entry, shape->wide);
-            const uint32_t a_low = har_load_bits(near + (a >> 3)), b_low = har_load_bits(near + (b >> 3));
-            const uint32_t a_high = har_load_bits(far + (a >> 3)), b_high = har_load_bits(far + (b >> 3));
+            const uint32_t a_low = har_load_bits(lows + (a >> 3)), b_low = har_load_bits(lows + (b >> 3));
+            const uint32_t a_high = har_load_bits(highs + (a >> 3)), b_high = har_load_bits(highs + (b >> 3));
             at += 2 * entry;
             low &= a_low >> (a & 7) & b_low >> (b & 7);
             high &= a_high >> (a & 7) & b_high >> (b & 7);
@@ -192,7 +196,8 @@ HAR_INLINE void har_vote(const uint8_t *rows, int32_t *sums, const har_clauses_t
         const uint8_t *const next_class = clause + (size_t)sizes[k] * entry;
         while (clause != next_class) {
             const int first = shape->ranged ? (int)har_entry(clause + 2 * entry, shape->wide) : 0;
-            const int last = shape->ranged ? (int)har_entry(clause + 3 * entry, shape->wide) : shape->positions - 1;
+            const int last =
+                shape->ranged ? (int)har_entry(clause + 3 * entry, shape->wide) : shape->positions - 1;
             const uint8_t *literals = clause + (shape->ranged ? 4 : 2) * entry;
             const uint8_t *end = literals + har_entry(clause, shape->wide) * entry;
             if (har_matches(rows, literals, end, first, last, shape)) {

@@ -1,5 +1,5 @@
-/* har_vote of har_tsetlin.h for Cortex-M4, as an assembler macro. It keeps the four loads of a pair of literals
- * together and everything in registers, which takes two thirds of the time of the C.
+/* har_vote of har_tsetlin.h for Cortex-M4, as an assembler macro. It keeps everything in registers and the
+ * four loads of a pair of literals together, which takes three quarters of the time of the C.
  * It needs a 16-bit stream that is neither ranged nor clipped, and no clause without literals.
  * SPDX-License-Identifier: Apache-2.0 */
 /* clang-format off */
@@ -57,7 +57,7 @@
 .endm
 
 /* void name(const uint8_t *rows, int32_t *sums, const int32_t *sizes, const uint16_t *stream)
- * lr is the clause and r12 the class's sum; the stack holds sums, sizes, the classes left and the class's end. */
+ * lr is the clause and r12 the sum. The stack holds sums, sizes, the classes left and the class's end. */
 .macro har_vote name, classes, positions, passes
     har_begin \name, 20
     strd r1, r2, [sp]

@@ -16,7 +16,7 @@ def booleanize(
         Path | None, typer.Argument(metavar="[WINDOWS]", help="Default: the last written.")
     ] = None,
     bins: Annotated[
-        int | None, typer.Option(metavar="N", help="Bins a signal; 5 is four thresholds. Default: 16.")
+        int | None, typer.Option(metavar="N", help="Bins a signal; 5 is four thresholds. Default: up to 16.")
     ] = None,
     binning: Annotated[
         str | None,
@@ -73,7 +73,7 @@ def booleanize(
         ]
         print_json({**manifest.options, **manifest.metrics, "thresholds": listed}, result.artifact)
         return
-    options, count = booleanizer.options, booleanizer.options.bins - 1
+    options, count = booleanizer.options, booleanizer.thresholds.shape[1]
     shown = sorted({round(i * (count - 1) / (_MOST_THRESHOLDS - 1)) for i in range(_MOST_THRESHOLDS)})
     thresholds_table = table(
         f"Thresholds ({options.binning})" + f": {len(shown)} of each signal's {count}" * (len(shown) < count),

@@ -79,8 +79,7 @@ def decode(model: Tsetlin) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarr
 
 
 def _conditions(model: Tsetlin, literals: np.ndarray) -> list[Condition]:
-    """From rows of `decode`. Two bounds at one step become an interval, and equal tests at adjacent steps a
-    run."""
+    """From rows of `decode`. Two bounds at a step become an interval; equal tests in a row, a run."""
     booleanizer = model.booleanizer
     bounds: dict[tuple[int, int], list[float]] = defaultdict(lambda: [-math.inf, math.inf])
     tests = []
@@ -112,8 +111,7 @@ def _conditions(model: Tsetlin, literals: np.ndarray) -> list[Condition]:
 
 
 def _reliance(model: Tsetlin, channel: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """[clause, channel]: the share of windows on which the clause would fire without that channel's
-    literals."""
+    """[clause, channel]: the share of windows on which the clause would fire without that channel."""
     clauses: Clauses = model.clauses
     clause = np.repeat(np.arange(len(clauses.lengths)), clauses.lengths)
     shares = []

@@ -15,6 +15,8 @@ from har_cli.program.operator import Operator
 
 SIGNALS = ("raw", "motion", "change", "mean")
 MAX_BINS = 64
+# Exchanging the bits under each mask with those `shift` higher transposes a word of 8 × 8 bits.
+TRANSPOSE_SWAPS = ((7, 0x00AA00AA00AA00AA), (14, 0x0000CCCC0000CCCC), (28, 0x00000000F0F0F0F0))
 _TILE = 256  # windows tested at once: their bits stay in the cache
 
 
@@ -32,8 +34,7 @@ def row_bytes(steps: int) -> int:
 
 
 def pooled(x: np.ndarray, pool: int) -> np.ndarray:
-    """[window, time, channel] to the sums of `pool` samples, [window, step, channel]. A remainder is left
-    out."""
+    """[window, time, channel] to sums of `pool` samples, [window, step, channel], less any remainder."""
     end = x.shape[1] // pool * pool
     return sum((x[:, first:end:pool] for first in range(1, pool)), start=x[:, :end:pool])
 
@@ -101,8 +102,8 @@ def across_windows(rows: np.ndarray) -> np.ndarray:
     count, size = len(rows), rows.shape[1] * rows.shape[2]
     tiles = np.zeros((size, -(-count // 64) * 64), np.uint8)
     tiles[:, :count] = rows.reshape(count, size).T
-    words = tiles.view("<u8")  # each is 8 windows by 8 steps; three swaps transpose it
-    for shift, mask in ((7, 0x00AA00AA00AA00AA), (14, 0x0000CCCC0000CCCC), (28, 0x00000000F0F0F0F0)):
+    words = tiles.view("<u8")  # each is 8 windows by 8 steps
+    for shift, mask in TRANSPOSE_SWAPS:
         moved = (words ^ (words >> shift)) & mask
         words ^= moved ^ (moved << shift)
     return (
@@ -130,8 +131,7 @@ class Clauses(Operator):
         return np.cumsum(self.lengths) - self.lengths
 
     def matches(self, rows: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-        """For each tile of windows, its size and uint64 [clause, position, word], with a bit for each
-        window."""
+        """Each tile of windows: its size, and uint64 [clause, position, word] with a bit a window."""
         order = np.argsort(-self.lengths, kind="stable")
         starts, place = self.starts[order], np.arange(self.positions)
         longer = len(order) - np.cumsum(np.bincount(self.lengths))[:-1]

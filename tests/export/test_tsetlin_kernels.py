@@ -41,7 +41,7 @@ CASES = {
     "97 positions": {"window": 100, "channels": 1, "patch": 4, "pool": 1, "bins": 17},
     "ranged passes": {"window": 130, "channels": 2, "patch": 3, "pool": 1, "bins": 3, "position_bits": True},
     "many passes": {"window": 450, "channels": 1, "patch": 5, "pool": 1, "bins": 6},
-    "32-bit addresses": {"window": 64, "channels": 21, "patch": 4, "pool": 1},
+    "32-bit addresses": {"window": 64, "channels": 21, "bins": 16, "patch": 4, "pool": 1},
 }
 
 

@@ -77,6 +77,15 @@ def test_the_integer_operator_gives_the_same_bits(encoding):
     )
 
 
+def test_very_many_channels_get_fewer_bins_unless_asked():
+    x = np.random.default_rng(0).normal(size=(9, 8, 45)).astype(np.float32)
+    assert [fitted(x[..., :6]).options.bins, fitted(x).options.bins, fitted(x, bins=16).options.bins] == [
+        16,
+        6,
+        16,
+    ]
+
+
 def test_only_training_people_place_the_thresholds():
     windows = make_windows()
     louder = replace(windows, x=np.where(windows.split[:, None, None] > 0, 9 * windows.x, windows.x))

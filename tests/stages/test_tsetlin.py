@@ -73,8 +73,8 @@ def test_a_motif_is_found_at_shifts_that_training_never_saw():
 
 def test_the_refit_keeps_within_its_budget_of_literals():
     write_windows()
-    whole, small = (train(model="tsetlin", options={**QUICK, "keep_literals": n}) for n in (0, 40))
-    assert small.details["literals"] <= 3 * 40 < whole.details["literals"]
+    whole, small = (train(model="tsetlin", options={**QUICK, "keep_literals": n}) for n in (0, 100))
+    assert small.details["literals"] <= 3 * 100 < whole.details["literals"]
     assert small.test["accuracy"] > 0.85
 
 
@@ -103,6 +103,7 @@ def test_bits_find_windows_that_have_moved(har):
         (["-s", "nan"], "--specificity"),
         (["--engine", "gpu"], "pytsetlin"),
         (["--engine", "pytsetlin", "--dropout", 0.5], "no choice of --dropout"),
+        (["--no-refit", "--keep-literals", 9], "part of the refit"),
         (["--widths", "8,8"], "does not apply"),
         (["--channels", "acc"], "har booleanize"),
         (["--clauses", 20000, "--patch", 32], "automata"),

@@ -17,12 +17,13 @@ from har_cli.program.operator import INPUT
 
 _STEP_RATE_HZ = 25  # human movement has little to say above half of this
 _FEWEST_STEPS = 32  # that pooling by default may leave
+_USUAL_BINS, _FEWEST_BINS = 16, 4
+_MOST_ROWS = 600  # by default; many more outgrow a microcontroller's RAM, and train slowly
 _FITTED_VALUES = 1 << 19  # of a signal: enough to place thresholds, however large the data set
 
 
 class Shape(NamedTuple):
-    """Rows of bits, in groups of `levels` from one signal. The last `constant` rows never change in a
-    window."""
+    """Rows of bits, `levels` to a signal. The last `constant` rows never change within a window."""
 
     steps: int
     rows: int
@@ -81,16 +82,17 @@ class Booleanizer:
         )
         if pool > recipe.window:
             raise HarError(f"--pool {pool} is longer than the window of {recipe.window} samples. Lower it.")
-        own = InputOptions.model_validate(
-            options.model_dump(include=set(InputOptions.model_fields)) | {"pool": pool}
-        )
-        blank = cls(recipe, own, np.empty(0))
+        own = InputOptions(**options.model_dump(include=set(InputOptions.model_fields)))
+        blank = cls(recipe, own.model_copy(update={"pool": pool}), np.empty(0))
+        bins = own.bins or min(max(_MOST_ROWS // len(blank.signals) + 1, _FEWEST_BINS), _USUAL_BINS)
         sums = tsetlin.pooled(x[:: -(-len(x) * blank.steps // _FITTED_VALUES)], pool)
         thresholds = [
-            fit_thresholds(tsetlin.signal(kind, sums[..., channel]), own.bins, own.binning, kind)
+            fit_thresholds(tsetlin.signal(kind, sums[..., channel]), bins, own.binning, kind)
             for kind, channel in blank.signals
         ]
-        return cls(recipe, own, np.array(thresholds) / blank._gains)
+        return cls(
+            recipe, blank.options.model_copy(update={"bins": bins}), np.array(thresholds) / blank._gains
+        )
 
     @property
     def pool(self) -> int:
@@ -106,8 +108,7 @@ class Booleanizer:
 
     @cached_property
     def signals(self) -> list[tuple[str, int]]:
-        """Each signal's kind and channel. The mean of a gyroscope, or of gravity-free motion, is only
-        bias."""
+        """Each one's kind and channel. The mean of a gyroscope, or of gravity-free motion, is only bias."""
         return [
             (kind, index)
             for kind in self.options.signals
@@ -118,7 +119,7 @@ class Booleanizer:
     @cached_property
     def shape(self) -> Shape:
         thermometer = self.options.encoding == "thermometer"
-        levels = self.options.bins - thermometer
+        levels = self.thresholds.shape[1] + (not thermometer)
         means = sum(kind == "mean" for kind, _ in self.signals)
         return Shape(self.steps, len(self.signals) * levels, means * levels, levels, thermometer)
 

@@ -11,6 +11,7 @@ import numpy as np
 from numba import njit
 
 from har_cli.models.tsetlin.simd import BLOCK, count_bits, load, load_word, lowest_bit, nonzero_words, store
+from har_cli.program.tsetlin import TRANSPOSE_SWAPS
 
 PLANES = 8
 _GROUP = PLANES * BLOCK  # bytes that 512 automata take
@@ -116,8 +117,7 @@ def _list_tests(automata: Any, address: Any, implied: Any, tests: Any) -> int:
 
 @_compiled
 def learn(bank: Any, layout: Any, data: Any, order: Any, wanted: Any, active: Any, rule: Any) -> None:
-    """Show one class's `active` clauses the windows `order`; `wanted` says which of them are of that
-    class."""
+    """Show one class's `active` clauses the windows `order`; `wanted` marks those of that class."""
     automata, weights, tests, counts, fired, patch, random = bank
     address, real, implied, placed, spans, step_bytes, content_bytes = layout
     all_rows, all_steps, all_constants = data
@@ -157,9 +157,8 @@ def learn(bank: Any, layout: Any, data: Any, order: Any, wanted: Any, active: An
                     group = 2 * PLANES * at + negated * _GROUP
                     true = (~value if negated else value) & exists if recognise else nothing
                     if type_one:  # learn the literals that hold; forget each other one with probability 1/s
-                        crossed |= _move(
-                            own, group, true, ~true & load(noise, luck + 2 * at + negated * BLOCK)
-                        )
+                        forget = load(noise, luck + 2 * at + negated * BLOCK)
+                        crossed |= _move(own, group, true, ~true & forget)
                     else:  # Type II: bring in literals that would have stopped the clause
                         crossed |= _move(own, group, exists & ~true & ~load(own, group + _TOP), nothing)
             if crossed:
@@ -179,19 +178,14 @@ def outputs(tests: Any, counts: Any, spans: Any, all_rows: Any, fired: Any) -> N
 
 @_compiled
 def transpose(rows: Any, count: int, steps: Any) -> None:
-    """The first `count` rows, from [window, row, step] to [window, step, row], both packed, in tiles of 8 ×
-    8."""
+    """The first `count` rows of packed [window, row, step] to [window, step, row], in tiles of 8 × 8."""
     for window in range(len(rows)):
         for first in range(0, count, 8):
             for byte in range(rows.shape[2]):
                 tile = np.uint64(0)
                 for row in range(min(8, count - first)):
                     tile |= np.uint64(rows[window, first + row, byte]) << np.uint64(8 * row)
-                for shift, mask in (
-                    (7, 0x00AA00AA00AA00AA),
-                    (14, 0x0000CCCC0000CCCC),
-                    (28, 0x00000000F0F0F0F0),
-                ):
+                for shift, mask in TRANSPOSE_SWAPS:
                     moved = (tile ^ (tile >> np.uint64(shift))) & np.uint64(mask)
                     tile ^= moved ^ (moved << np.uint64(shift))
                 for step in range(8):

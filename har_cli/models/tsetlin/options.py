@@ -6,6 +6,8 @@ from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from har_cli.program.tsetlin import MAX_BINS, SIGNALS
 
+_KEPT_LITERALS = 2500
+
 # Every name is a flag of the command line, with - for _.
 PAPER_INPUT = {"bins": 5, "binning": "quantile", "encoding": "thermometer", "pool": 1, "signals": "raw"}
 # The textbook machine, which is also all that pyTsetlinMachineParallel can train.
@@ -16,6 +18,7 @@ PLAIN = {
     "rotation": 0.0,
     "gain": 0.0,
     "refit": False,
+    "keep_literals": 0,
     "clip": True,
 }
 PAPER_MACHINE = {**PLAIN, "clauses": 100, "threshold": 9, "specificity": 3.75, "weighted": False}
@@ -34,7 +37,7 @@ _Lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value
 
 
 class InputOptions(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
-    bins: int = Field(16, ge=2, le=MAX_BINS)
+    bins: int | None = Field(None, ge=2, le=MAX_BINS)  # None gives 16, or fewer with very many signals
     binning: Annotated[Literal["quantile", "mean", "median", "uniform", "kmeans"], _Lower] = "quantile"
     encoding: Annotated[Literal["thermometer", "one-hot"], _Lower] = "thermometer"
     pool: int | None = Field(None, ge=1)  # samples averaged into a step; None gives about 25 steps a second
@@ -70,11 +73,13 @@ class TsetlinOptions(InputOptions, frozen=True):
     rotation: float = Field(14.0, ge=0, le=180)
     gain: float = Field(0.1, ge=0, le=1)
     refit: bool = True
-    keep_literals: int = Field(2500, ge=0)  # a class, on average, that the refit keeps; 0 keeps all
+    keep_literals: int = Field(_KEPT_LITERALS, ge=0)  # a class, on average, that the refit keeps; 0 keeps all
     clip: bool = False  # class sums saturate at ±T, as the reference library's do
 
     @model_validator(mode="after")
-    def _library_can(self) -> Self:
+    def _consistent(self) -> Self:
+        if not self.refit and self.keep_literals not in (0, _KEPT_LITERALS):
+            raise ValueError("--keep-literals is part of the refit. Add --refit, or leave it out")
         lacking = [name for name, value in PLAIN.items() if getattr(self, name) != value]
         if self.engine == "pytsetlin" and lacking:
             raise ValueError(

@@ -24,8 +24,7 @@ class Clause(NamedTuple):
 
 
 def _essential(include: np.ndarray, thermometer: bool) -> tuple[np.ndarray, np.ndarray]:
-    """For bool [clause, negated, test, level]: the literals that no other implies, and which clauses can
-    fire."""
+    """Of bool [clause, negated, test, level]: the literals that no other implies; which clauses can fire."""
     true, false = include[:, 0], include[:, 1]
     if thermometer:  # above a threshold is above all lower ones
         above = np.logical_or.accumulate(true[..., ::-1], axis=-1)[..., ::-1]
