@@ -120,7 +120,7 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--paper-sets", action="store_true", help="downloads about 3 GB")
+    parser.add_argument("--paper-sets", action="store_true", help="large downloads: mm-fit alone is 1.7 GB")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--paper-epochs", type=int, default=100, help="most epochs of the paper's encoder")
     parser.add_argument("--out", type=Path, default=Path("build/incremental"), help="for models and plots")

@@ -16,7 +16,7 @@ from har_cli.models.ikan import course as courses
 from har_cli.models.ikan import encoder, plots
 from har_cli.models.ikan.course import Course, Exam, Lesson
 from har_cli.models.ikan.model import IncrementalModel, TaskModel
-from har_cli.models.ikan.options import FIXED, PRESETS, IncrementalOptions
+from har_cli.models.ikan.options import FIXED, OF_ENCODER, PRESETS, IncrementalOptions
 from har_cli.stages.train import job_for
 
 CURVES, GRID_STUDY = "curves.png", "grid-study.png"
@@ -52,6 +52,10 @@ def _options(given: Mapping[str, Any], preset: str | None, earlier: Artifact | N
         raise HarError(f"There is no preset {preset!r}. Choose from: {', '.join(PRESETS)}.")
     asked = {**PRESETS.get(preset or "", {}), **given}
     before = earlier.info["settings"] if earlier else {}
+    if before and asked.get("encoder", before["encoder"]) != before["encoder"]:
+        before = before | dict.fromkeys(OF_ENCODER)
+    elif "size" in asked:
+        before = before | {"widths": None}
     options: IncrementalOptions = TaskModel.parse_options(before | asked)
     for key in FIXED:
         if earlier and getattr(options, key) != before[key]:

@@ -18,6 +18,7 @@ from har_cli.program.edges import EdgeSplines
 from har_cli.program.operator import Operator
 
 HIDDEN = 128
+_LEAST_STEPS = 240  # 30 epochs of a small task would be too few to fit it
 _WEIGHTS = ("hidden", "hidden_bias", "output", "output_bias")
 
 Weights = Mapping[str, Tensor]
@@ -71,7 +72,7 @@ class Perceptron(Classifier):
             weights[name] = start.requires_grad_()
         guarded = self._loss(task, weights) if task else torch.clone
         descent = Descent(weights.values(), self.learning_rate, len(y))
-        for _ in range(CLASSIFIER_EPOCHS):
+        for _ in range(max(CLASSIFIER_EPOCHS, _LEAST_STEPS // descent.steps_an_epoch)):
             descent.epoch(
                 lambda own: guarded(nn.functional.cross_entropy(_scores(weights, z[own], classes), y[own]))
             )

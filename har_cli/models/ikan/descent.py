@@ -15,10 +15,11 @@ class Descent:
     def __init__(self, parameters: Iterable[Tensor], learning_rate: float, count: int) -> None:
         self._adam = torch.optim.Adam([p for p in parameters if p.requires_grad], learning_rate, fused=True)
         self._count = count
+        self.steps_an_epoch = -(-count // BATCH)
 
     def epoch(self, loss: Callable[[Tensor], Tensor]) -> None:
         """One shuffled pass. `loss` takes the indices of a batch."""
-        for batch in torch.randperm(self._count).tensor_split(-(-self._count // BATCH)):
+        for batch in torch.randperm(self._count).tensor_split(self.steps_an_epoch):
             self._adam.zero_grad()
             loss(batch).backward()
             self._adam.step()

@@ -9,6 +9,7 @@ from har_cli.models.kan.options import Widths
 PRESETS = {"paper": {"encoder": "paper", "grid": 30}}
 # The tasks already learned depend on these, so `--from` cannot change them.
 FIXED = ("method", "grid", "beta", "tasks", "cells")
+OF_ENCODER = ("epochs", "learning_rate", "size", "widths")
 
 
 class IncrementalOptions(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
@@ -37,7 +38,7 @@ class IncrementalOptions(BaseModel, frozen=True, extra="forbid", allow_inf_nan=F
 
     @property
     def for_encoder(self) -> dict[str, Any]:
-        return self.model_dump(include={"epochs", "learning_rate", "size", "widths"}, exclude_none=True)
+        return self.model_dump(include=set(OF_ENCODER), exclude_none=True)
 
     @property
     def label(self) -> str:
