@@ -150,9 +150,9 @@ def check_gravity(stretches: Sequence[Stretch], recipe: Recipe) -> None:
             continue
         sizes: dict[float, str] = {}
         for stretch in stretches:
-            samples = stretch.samples[:1000, own]
+            samples = stretch.samples[:1000, own].astype(np.float64)
             steady = np.linalg.norm(samples.mean(axis=0))
-            if steady > 0.9 * np.sqrt(np.square(samples, dtype=np.float64).sum(axis=1).mean()):
+            if steady > 0.9 * np.sqrt(np.square(samples).sum(axis=1).mean()):
                 sizes |= {
                     size: stretch.recording for size in (1 / 9.8, 1, 9.8) if 0.85 < steady / size < 1.15
                 }
