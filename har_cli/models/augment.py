@@ -6,7 +6,7 @@ import numpy as np
 
 from har_cli.data.recipe import Recipe
 
-_MOST_UNEQUAL_AXES = 50  # axes further apart in size than this are not in one unit, and cannot be mixed
+_MOST_UNEQUAL_AXES = 50  # axes further apart in size than this are not in one unit
 
 
 def _rotations(vectors: np.ndarray) -> np.ndarray:
@@ -44,10 +44,14 @@ class Augmenter:
             if channel.axis:
                 axes[channel.site, channel.sensor, channel.part][channel.axis] = index
         self.sites: dict[str, list[np.ndarray]] = defaultdict(list)
+        unit = np.ones(len(size))
         for (site, _, _), found in axes.items():
             triad = np.array([found[axis] for axis in "xyz" if axis in found])
-            if len(triad) == 3 and size[triad].max() <= _MOST_UNEQUAL_AXES * size[triad].min():
+            if len(triad) == 3 and size[triad].all():
                 self.sites[site].append(triad)
+                if size[triad].max() > _MOST_UNEQUAL_AXES * size[triad].min():
+                    unit[triad] = size[triad]  # they are turned as if brought to one size
+        self.conversion = (unit / unit[:, None]).astype(np.float32)
 
     def __call__(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """A new float32 array [window, time, channel]."""
@@ -59,6 +63,7 @@ class Augmenter:
             turn = _rotations(rng.normal(0, self.rotation, (count, 3)))
             for triad in triads:
                 mix[:, triad[:, None], triad] = turn
+        mix *= self.conversion
         gain = np.exp(rng.normal(0, self.gain, (count, 1, 1))).astype(np.float32)
         mean = np.full((1, time), 1 / time, np.float32) @ x
         result = x @ (mix * gain)

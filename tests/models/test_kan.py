@@ -184,6 +184,17 @@ def test_augmentation_turns_a_sites_sensors_together():
     assert np.abs(turned - x).mean() > 0.1
 
 
+def test_axes_in_different_units_are_turned_like_axes_in_one():
+    x, units = (
+        np.random.default_rng(0).normal(size=(500, 8, 3)).astype(np.float32),
+        np.float32([1e3, 1, 1e-3]),
+    )
+    plain, scaled = (
+        Augmenter(imu_recipe(8, 3), v, 20, 0)(v, np.random.default_rng(1)) for v in (x, x * units)
+    )
+    np.testing.assert_allclose(scaled / units, plain, atol=0.1)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
