@@ -92,6 +92,7 @@ def train(
     refit: tsetlin.Refit = None,
     position_bits: tsetlin.PositionBits = None,
     clip: tsetlin.Clip = None,
+    augment: baselines.Augment = None,
     neighbours: baselines.Neighbours = None,
     cost: baselines.Cost = None,
     trees: baselines.Trees = None,

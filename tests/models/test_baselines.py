@@ -67,8 +67,8 @@ def test_the_plain_arrays_decide_as_scikit_learn_does(present):
     y = rng.choice(present, 300).astype(np.int32)
     z = (rng.normal(0, 1, (300, 5)) + rng.normal(0, 0.6, (4, 5))[y]).astype(np.float32)
     fresh = rng.normal(0, 1, (200, 5)).astype(np.float32)
-    windows = make_windows(300, classes=tuple("abcd"))
-    job = models.Job(replace(windows, y=y), windows, seed=7, threads=1)
+    windows = make_windows(6, classes=tuple("abcd"))
+    job = models.Job(windows, windows, seed=7, threads=1)
     peers = {
         "knn": ({"neighbours": 7}, KNeighborsClassifier(7)),
         "svm": ({"cost": 3.0}, SVC(C=3, gamma=1 / 5, break_ties=True)),
@@ -76,7 +76,9 @@ def test_the_plain_arrays_decide_as_scikit_learn_does(present):
     }
     for name, (options, peer) in peers.items():
         family = models.family(name)
-        model = family(windows.recipe, windows.classes, family.learn(z, job, family.parse_options(options)))
+        model = family(
+            windows.recipe, windows.classes, family.learn(z, y, job, family.parse_options(options))
+        )
         np.testing.assert_array_equal(model.decide(fresh).argmax(axis=1), peer.fit(z, y).predict(fresh), name)
 
 
@@ -86,6 +88,13 @@ def test_open_options_are_chosen_on_the_validation_people():
     windows = replace(windows, y=np.where(noisy, (windows.y + 1) % 3, windows.y))
     assert fitted("knn", windows).details["neighbours"] > 5
     assert fitted("knn", windows, neighbours=1).details == {"neighbours": 1}
+
+
+def test_augmented_copies_are_added_with_their_labels():
+    windows = make_windows()
+    model, train_y = fitted("knn", windows, augment=2).model, windows.part("train").y
+    assert len(np.unique(model.arrays["examples"], axis=0)) == 3 * len(train_y)
+    assert np.mean(model.scores(windows.x).argmax(axis=1) == windows.y) > 0.95
 
 
 def test_a_forest_depends_on_its_seed_and_not_on_its_threads():

@@ -8,11 +8,13 @@ from typing import Any, Self
 
 import numpy as np
 import safetensors.numpy
+from pydantic import BaseModel, Field
 from threadpoolctl import threadpool_limits
 
 from har_cli.artifacts import Artifact, Draft
 from har_cli.data.recipe import Recipe
 from har_cli.feedback import progress
+from har_cli.models.augment import Augmenter
 from har_cli.models.base import Fit, Job, Model
 from har_cli.models.baselines.features import features
 
@@ -21,6 +23,23 @@ Arrays = dict[str, np.ndarray]
 _FILE = "weights.safetensors"
 _MOST_SPREADS = 6  # a feature further from its mean is clipped, or one dead channel would rule a distance
 _BATCH = 256  # windows scored at once
+
+
+class ClassicalOptions(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    augment: int = Field(0, ge=0, le=16)  # further copies of each window, varied as a network's are
+
+
+def _training_features(job: Job, copies: int) -> np.ndarray:
+    """Of the training windows, then of each augmented copy of them."""
+    x, recipe = job.train.x, job.train.recipe
+    parts = [features(x, recipe)]
+    if copies:
+        from har_cli.models.training import TrainingOptions  # it loads torch
+
+        usual, rng = TrainingOptions(), np.random.default_rng(job.seed)
+        vary = Augmenter(recipe, x, usual.rotation, usual.gain, usual.stretch)
+        parts += [features(vary(x, rng), recipe) for _ in range(copies)]
+    return np.concatenate(parts)
 
 
 def _standardised(values: np.ndarray, arrays: Arrays) -> np.ndarray:
@@ -43,8 +62,8 @@ class ClassicalModel(Model):
 
     @classmethod
     @abstractmethod
-    def learn(cls, z: np.ndarray, job: Job, options: Any) -> Arrays:
-        """From the training windows' standardised features."""
+    def learn(cls, z: np.ndarray, y: np.ndarray, job: Job, options: Any) -> Arrays:
+        """From the training windows' standardised features, and their labels."""
 
     @abstractmethod
     def decide(self, z: np.ndarray) -> np.ndarray:
@@ -53,7 +72,7 @@ class ClassicalModel(Model):
     @classmethod
     def fit(cls, job: Job, options: Any) -> Fit:
         recipe, began = job.train.recipe, time.perf_counter()
-        values = features(job.train.x, recipe)
+        values, y = _training_features(job, options.augment), np.tile(job.train.y, 1 + options.augment)
         spread = values.std(axis=0, dtype=np.float64).astype(np.float32)
         scaling = {
             "centre": values.mean(axis=0, dtype=np.float64).astype(np.float32),
@@ -64,7 +83,7 @@ class ClassicalModel(Model):
         tried = []
         with threadpool_limits(job.threads), progress("Training", len(candidates)) as advance:
             for chosen in candidates:
-                arrays = cls.learn(z, job, options.model_copy(update=chosen))
+                arrays = cls.learn(z, y, job, options.model_copy(update=chosen))
                 model = cls(recipe, job.train.classes, scaling | arrays)
                 hits = (model._in_batches(val).argmax(axis=1) == job.val.y).sum()
                 tried.append((hits, model, chosen))

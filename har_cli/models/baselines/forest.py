@@ -1,13 +1,13 @@
 """A random forest. scikit-learn grows it; its trees are kept as flat arrays."""
 
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from har_cli.models.base import Job
-from har_cli.models.baselines.classical import Arrays, ClassicalModel
+from har_cli.models.baselines.classical import Arrays, ClassicalModel, ClassicalOptions
 
 
-class ForestOptions(BaseModel, frozen=True, extra="forbid"):
+class ForestOptions(ClassicalOptions, frozen=True):
     trees: int = Field(100, ge=1, le=10_000)
     depth: int | None = Field(None, ge=1, le=1000)  # None grows each tree until its leaves are pure
 
@@ -17,13 +17,13 @@ class Forest(ClassicalModel):
     Options = ForestOptions
 
     @classmethod
-    def learn(cls, z: np.ndarray, job: Job, options: ForestOptions) -> Arrays:
+    def learn(cls, z: np.ndarray, y: np.ndarray, job: Job, options: ForestOptions) -> Arrays:
         """Only forks are stored. A link to a leaf is -1 minus its class."""
         from sklearn.ensemble import RandomForestClassifier
 
         forest = RandomForestClassifier(
             options.trees, max_depth=options.depth, random_state=job.seed, n_jobs=job.threads or -1
-        ).fit(z, job.train.y)
+        ).fit(z, y)
         roots, feature, threshold, children, forks = [], [], [], [], 0
         for tree in (estimator.tree_ for estimator in forest.estimators_):
             is_fork = tree.children_left >= 0

@@ -3,13 +3,13 @@
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from har_cli.models.base import Job
-from har_cli.models.baselines.classical import Arrays, ClassicalModel, squared_distances
+from har_cli.models.baselines.classical import Arrays, ClassicalModel, ClassicalOptions, squared_distances
 
 
-class KnnOptions(BaseModel, frozen=True, extra="forbid"):
+class KnnOptions(ClassicalOptions, frozen=True):
     neighbours: int | None = Field(None, ge=1)  # None is chosen on the validation people
 
 
@@ -22,8 +22,8 @@ class Knn(ClassicalModel):
         return [{"neighbours": k} for k in ([options.neighbours] if options.neighbours else (1, 5, 15, 45))]
 
     @classmethod
-    def learn(cls, z: np.ndarray, job: Job, options: Any) -> Arrays:
-        return {"examples": z, "labels": job.train.y, "k": np.array([min(options.neighbours, len(z))])}
+    def learn(cls, z: np.ndarray, y: np.ndarray, job: Job, options: Any) -> Arrays:
+        return {"examples": z, "labels": y, "k": np.array([min(options.neighbours, len(z))])}
 
     def decide(self, z: np.ndarray) -> np.ndarray:
         """Each class's share of the neighbours."""

@@ -3,13 +3,13 @@
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from har_cli.models.base import Job
-from har_cli.models.baselines.classical import Arrays, ClassicalModel, squared_distances
+from har_cli.models.baselines.classical import Arrays, ClassicalModel, ClassicalOptions, squared_distances
 
 
-class SvmOptions(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+class SvmOptions(ClassicalOptions, frozen=True):
     cost: float | None = Field(None, gt=0)  # C; None is chosen on the validation people
 
 
@@ -22,10 +22,10 @@ class Svm(ClassicalModel):
         return [{"cost": cost} for cost in ([options.cost] if options.cost else (1.0, 10.0))]
 
     @classmethod
-    def learn(cls, z: np.ndarray, job: Job, options: Any) -> Arrays:
+    def learn(cls, z: np.ndarray, y: np.ndarray, job: Job, options: Any) -> Arrays:
         from sklearn.svm import SVC
 
-        machine = SVC(C=options.cost, gamma=1 / z.shape[1]).fit(z, job.train.y)
+        machine = SVC(C=options.cost, gamma=1 / z.shape[1]).fit(z, y)
         present = machine.classes_
         first, second = np.triu_indices(len(present), 1)
         sign = -1 if len(present) == 2 else 1  # scikit-learn turns a lone pair's decision round
