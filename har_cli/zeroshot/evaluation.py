@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -84,7 +85,7 @@ class Outcome:
         pure, said = self._best(self.unseen)[0], self.generalised(gamma)  # eqs. 38 and 39
         seen, unseen = (float(accuracy[0]) for accuracy in self.curve(np.array([gamma])))
         familiarity = self._best(~self.unseen)[1]
-        per_class = {}
+        per_class: dict[str, dict[str, Any]] = {}
         for label in np.unique(y):
             own, hidden = y == label, self.unseen[label]
             mistakes = said[own & (said != y)]
@@ -93,7 +94,7 @@ class Outcome:
                 "windows": int(own.sum()),
                 "zsl_accuracy": float(np.mean(pure[own] == label)) if hidden else None,
                 "accuracy": float(np.mean(said[own] == label)),
-                "mistaken_for": classes[np.bincount(mistakes).argmax()] if len(mistakes) else None,
+                "mistaken_for": classes[int(np.bincount(mistakes).argmax())] if len(mistakes) else None,
                 "unknown_auroc": auroc(familiarity[~novel], familiarity[own]) if hidden else None,
             }
         return {
@@ -102,7 +103,7 @@ class Outcome:
             "unseen_accuracy": unseen,
             "harmonic_mean": float(harmonic_mean(seen, unseen)),
             "chance": 1 / int(self.unseen.sum()),
-            "unknown_auroc": float(np.mean([c["unknown_auroc"] for c in per_class.values() if c["unseen"]])),
+            "unknown_auroc": fmean(c["unknown_auroc"] for c in per_class.values() if c["unseen"]),
             "gamma": gamma,
             "unseen": [name for name, hidden in zip(classes, self.unseen, strict=True) if hidden],
             "per_class": per_class,

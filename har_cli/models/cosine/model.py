@@ -103,7 +103,7 @@ class CosineModel(Model):
 
     @property
     def thresholds(self) -> np.ndarray:
-        """The score at which each class's reach ends. Strictness settles rivalries, and does not shorten it."""
+        """The score at which each class's reach ends. Strictness does not shorten it."""
         strictness = np.array([self.plan.strictness.get(name, 1.0) for name in self.plan.classes])
         return 1 - strictness * self.reach - self.plan.gamma
 
