@@ -143,7 +143,7 @@ def sweep(
         float | None, typer.Option(metavar="MS", help="Likewise for the slowest window.")
     ] = None,
     trials: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Settings that a search trains. Default: 24.")
+        int | None, typer.Option(min=1, metavar="N", help="Settings that a search trains. Default: 20.")
     ] = None,
     minutes: Annotated[
         float | None, typer.Option(metavar="X", help="Stop a search early to end by then. Default: 30.")

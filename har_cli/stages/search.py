@@ -248,7 +248,7 @@ def search(
     max_flash: int | None = None,
     max_ram: int | None = None,
     max_latency_ms: float | None = None,
-    trials: int = 24,
+    trials: int = 20,
     minutes: float = 30,
     board: str = DEFAULT_BOARD,
     kernels: str = "fused",

@@ -7,6 +7,7 @@ from dataclasses import astuple, dataclass
 from har_cli.errors import HarError
 
 _FLAGS = ("--max-flash", "--max-ram", "--max-latency-ms")
+_SPARE = 0.01  # of the latency: flash waits depend a little on the data, and the test windows are unseen
 
 
 @dataclass(frozen=True)
@@ -43,10 +44,11 @@ class Limits:
 
     def share(self, cost: Cost) -> float:
         """How much of the budget `cost` takes: the largest share of any limit. Up to 1 fits."""
-        return max(used / limit for used, limit in zip(astuple(cost), astuple(self), strict=False) if limit)
+        needs = cost.flash_bytes, cost.ram_bytes, cost.latency_ms * (1 + _SPARE)
+        return max(need / limit for need, limit in zip(needs, astuple(self), strict=True) if limit)
 
     def __str__(self) -> str:
-        forms = ("{:,} B of flash", "{:,} B of RAM", "{:g} ms")
+        forms = ("{:,} B of flash", "{:,} B of RAM", f"{{:g}} ms with {_SPARE:.0%} to spare")
         return " and ".join(form.format(n) for form, n in zip(forms, astuple(self), strict=True) if n)
 
 

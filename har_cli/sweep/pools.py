@@ -113,7 +113,7 @@ def cluster(work: Work, data: Any, address: str) -> Iterator[Pool]:
             else:
                 yield from (future.result() for future in done)
 
-    with client:
+    with client, client.as_current():
         try:
             _await_worker(client, address)
             _check_workers(client, address)
