@@ -83,7 +83,7 @@ def tiles(firmware: Artifact | None, bench: Artifact | None) -> list[Tile]:
             Tile("Mismatches", f"{figures['mismatches']:,}", f"in {figures['windows']:,} windows", tone)
         )
         if figures["latency_ms"] is not None:
-            note = f"{figures['cycles_mean']:,.0f} cycles, {figures['cycles_source']}"
+            note = f"{figures['cycles_source']}, on average"
             found.append(Tile("Latency", f"{figures['latency_ms']:.2f} ms", note))
         if figures["energy_uj"] is not None:
             found.append(Tile("Energy", f"{figures['energy_uj']:.1f} µJ", figures["energy_source"]))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import jinja2
 
 from har_cli import __version__
-from har_cli.artifacts import Artifact
+from har_cli.artifacts import Artifact, tasks_of
 from har_cli.errors import HarError
 from har_cli.feedback import log
 from har_cli.paths import TEMPLATES
@@ -65,7 +65,8 @@ def _tiles(subject: Artifact, chain: Mapping[str, Artifact]) -> list[Tile]:
 
 
 def _title(subject: Artifact, chain: Mapping[str, Artifact]) -> str:
-    family = next((chain[kind].info["family"] for kind in ("program", "model") if kind in chain), "")
+    scored = chain.get("program") or chain.get("model")
+    family = scored and tasks_of(scored)[0].info["family"]
     name = next((chain[kind].info["name"] for kind in ("windows", "raw") if kind in chain), "")
     what = " on ".join(filter(None, [family, name]))
     return words(subject.kind).replace("Zsl", "Zero-shot scores") + (what and f": {what}")

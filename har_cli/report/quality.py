@@ -101,7 +101,7 @@ def training_section(model: Artifact) -> Section:
     metrics, blocks = model.manifest.metrics, list[Block]()
     if len(curve := metrics.get("val_accuracy", ())) > 1:
         low, high = min(curve), max(curve)
-        note = f"Epochs 1 to {len(curve)}; from {percent(low)} to {percent(high)}."
+        note = f"Epochs 1 to {len(curve)}; the scale runs from {percent(low)} to {percent(high)}."
         blocks.append(Curves("Validation accuracy", {"": np.array(curve)[:, None]}, low, high, note=note))
     single = {
         k: v for k, v in metrics.items() if k not in ("val", "test", "tasks", "val_loss", "val_accuracy")
@@ -164,9 +164,8 @@ def explanation_section(explanation: Artifact) -> Section:
     titles |= {name: f"The splines of layer {number}" for number, name in enumerate(layers, 1)}
     shown = [Picture.of(explanation, *named, folded=place > 1) for place, named in enumerate(titles.items())]
     blocks = (_rule_blocks if "rules" in findings else _network_blocks)(findings)
-    lead = (
-        f"{window['split'].capitalize()} window {window['index']}. {explanation.manifest.metrics['summary']}"
-    )
+    lead = f"{window['split'].capitalize()} window {window['index']}. "
+    lead += explanation.manifest.metrics["summary"]
     return Section("Explanations", lead, [*shown[:2], *blocks, *shown[2:]])
 
 
