@@ -49,6 +49,8 @@ _QUANTITIES: dict[str, Quantity] = {
 _WITHOUT_GRAVITY = {"linear", "lin", "user", "body"}
 _IDLE_WORDS = {"total", "raw", "axis", "motion", "sensor", "data", "value", "values"}
 _AXES = ("x", "y", "z")
+# The last pair of brackets, which may hold one more. FF08 and FF09 are East Asian keyboards' round ones.
+_BRACKETED = re.compile(r"(.+?)[\s_]*[(\[{\uff08]((?:[^()\[\]\uff08]|\([^()]*\))+)[)\]}\uff09]")
 
 
 def words(name: str) -> list[str]:
@@ -66,7 +68,7 @@ def tidy(text: str) -> str:
 def split_unit(header: str) -> tuple[str, str]:
     """`Acc x (m/s^2)` is ("Acc x", "m/s^2"). Without brackets, only a known unit counts, as in `time_ms`."""
     header = tidy(header).lstrip("#% ")
-    if (found := re.fullmatch(r"(.+?)[\s_]*[(\[{](.+)[)\]}]", header)) and found[2].casefold() not in _AXES:
+    if (found := _BRACKETED.fullmatch(header)) and not re.fullmatch(r"(?i)[xyz]|\d+", found[2]):
         return found[1], "" if found[2].casefold() in ("-", "n/a", "none") else found[2].strip()
     for gap in re.finditer(r"\s+in\s+|[\s_/]+", header):
         name, unit = header[: gap.start()], header[gap.end() :]

@@ -41,7 +41,7 @@ SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0}
 def _plain(text: str) -> str:
     text = unicodedata.normalize("NFKC", text).casefold().replace("−", "-").replace("per", "/")
     text = re.sub(r"degrees?", "deg", re.sub(r"radians?", "rad", re.sub(r"sec(ond)?s?", "s", text)))
-    return re.sub(r"[\s^*·._]", "", text)
+    return re.sub(r"[\s^*·._()]", "", text)
 
 
 def find_unit(text: str, quantity: Quantity = "other") -> Unit | None:

@@ -89,6 +89,11 @@ def _joined(lines: Sequence[str]) -> list[str]:
     return result
 
 
+def _with_unit(title: str, unit: str) -> str:
+    """A column's title, with the unit from the row below unless it has its own."""
+    return f"{title} ({unit})" if unit and not naming.split_unit(title)[1] else title
+
+
 def _header(above: Sequence[list[str]], numeric: Sequence[bool]) -> tuple[list[str], int] | None:
     """The nearest row above the data with no numbers, and names for half the columns; and where it ends."""
     unit_row: list[str] = []
@@ -99,9 +104,7 @@ def _header(above: Sequence[list[str]], numeric: Sequence[bool]) -> tuple[list[s
             sum(numeric) / 2, min(2, len(numeric))
         ):
             named = [cell.strip("()[]") for cell in unit_row] + [""] * len(row)
-            return [
-                f"{name} ({unit})" if unit else name for name, unit in zip(row, named, strict=False)
-            ], index
+            return list(map(_with_unit, row, named)), index
     return None
 
 
