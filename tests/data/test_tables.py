@@ -238,6 +238,7 @@ def test_another_encoding_is_named_not_guessed(encoding):
         ("*/", 'é "x", y'),
         ("007", "7"),
         ("#1", "走る"),
+        ("speed=3 incline=0", "speed:9, incline:2"),
     ],
 )
 def test_class_names_are_any_text(names):

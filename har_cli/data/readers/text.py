@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, repeat
 from pathlib import Path
@@ -23,6 +23,7 @@ _SKIP = "Correct it, or leave such rows out with --skip-bad-rows."
 _MONITOR_TIME = re.compile(r"^(\d\d:\d\d:\d\d[.:]\d+) -> ?")
 _ENDED_RECORD = re.compile(r"^[^;,]*,[^;]*;\s*$")
 _NAMED_VALUE = re.compile(r"([^\W\d][\w.()/^²°\[\]]*) ?[:=] *(?=[-+.\d]|nan)")
+_BARE_VALUE = re.compile(r'(?:^|[,;\t|])[ "]*[-+]?\.?\d')
 
 
 def _blocks(path: Path, name: str, encoding: str | None) -> Iterator[list[str]]:
@@ -201,9 +202,14 @@ class TextTable:
         return values.to_numpy(np.float64)
 
 
-def _mostly(pattern: re.Pattern[str], head: list[str], times: int = 1) -> bool:
+def _mostly(holds: Callable[[str], object], head: list[str]) -> bool:
     last = list(filter(None, head))[-9:]
-    return 2 * sum(len(pattern.findall(line)) >= times for line in last) > len(last)
+    return 2 * sum(bool(holds(line)) for line in last) > len(last)
+
+
+def _is_for_plotter(line: str) -> bool:
+    """Whether most of its numbers have names. A label such as `speed=5 incline=2` does not make it so."""
+    return len(_NAMED_VALUE.findall(line)) >= max(2, len(_BARE_VALUE.findall(line)))
 
 
 def _serial_decoration(head: list[str]) -> tuple[list[re.Pattern[str]], tuple[str, ...]]:
@@ -212,9 +218,9 @@ def _serial_decoration(head: list[str]) -> tuple[list[re.Pattern[str]], tuple[st
     The Arduino monitor's `12:00:00.123 -> ` is when the computer drew a line, not when the board sampled.
     Its plotter wants `ax:0.1,ay:0.2`. Some loggers end each record with a semicolon.
     """
-    patterns = [_MONITOR_TIME] if _mostly(_MONITOR_TIME, head) else []
-    patterns += [re.compile(r";\s*$")] if _mostly(_ENDED_RECORD, head) else []
-    if not _mostly(_NAMED_VALUE, head, times=2):
+    patterns = [_MONITOR_TIME] if _mostly(_MONITOR_TIME.search, head) else []
+    patterns += [re.compile(r";\s*$")] if _mostly(_ENDED_RECORD.search, head) else []
+    if not _mostly(_is_for_plotter, head):
         return patterns, ()
     names: list[list[str]] = [_NAMED_VALUE.findall(line) for line in head]
     return [*patterns, _NAMED_VALUE], tuple(sorted(names, key=len)[-1])
