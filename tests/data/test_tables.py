@@ -168,6 +168,11 @@ SETTLED = {
         {"source_rate": 50},
     ),
     "minutes": (timed(lambda t: f"{t / 60:.9f}"), "line 2.*--time-unit", {"time_unit": "min"}),
+    "times rounded by a spreadsheet": (
+        timed(lambda t: "1.7E+12"),
+        "line 2: time is the same in every row.*--source-rate",
+        None,
+    ),
     "time by another name": (timed(str, "uhr"), "--time-column uhr", {"time_column": "uhr"}),
     "no header": (text(ROWS, None), "line 1: there is no header.*--columns", {"columns": HEADER}),
     "a word": (

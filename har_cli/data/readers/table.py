@@ -128,9 +128,14 @@ def _time(table: Table, clocks: dict[Column, np.ndarray], reading: Reading) -> n
     fineness = {column: abs(np.nansum(np.sign(np.diff(v)))) for column, v in read.items()}
     refusal = None
     for column in sorted(read, key=lambda column: -fineness[column]):
-        if len(table.values) > 1 and not (np.abs(np.diff(read[column])) > 0).any():
-            continue
         place = f"{table.name}, line {table.first_line}"
+        if len(table.values) > 1 and not (np.abs(np.diff(read[column])) > 0).any():
+            if column.numeric and np.isfinite(read[column]).any() and not reading.source_rate:
+                refusal = refusal or HarError(
+                    f"{place}: {column.name} is the same in every row, as when a spreadsheet has rounded it. "
+                    "Use the original file, or give the rate with --source-rate HZ."
+                )
+            continue
         try:
             size = (
                 stamps.seconds_a_count(read[column], column.name, column.unit, reading, place)
