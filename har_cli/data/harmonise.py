@@ -1,6 +1,5 @@
 """Making a user's recordings agree with each other: in spelling, units and channels."""
 
-import hashlib
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -10,7 +9,7 @@ import numpy as np
 
 from har_cli.data import naming, units
 from har_cli.data.recipe import Channel, channel_indices
-from har_cli.data.recording import UNLABELLED, Recording, Tally
+from har_cli.data.recording import UNLABELLED, Recording
 from har_cli.errors import HarError
 from har_cli.feedback import log
 
@@ -103,31 +102,6 @@ def with_one_spelling(recordings: Sequence[Recording]) -> list[Recording]:
             renamed = replace(renamed, tracks=tuple(tracks))
         result.append(replace(renamed, classes=classes, subject=subject, aside=aside))
     return result
-
-
-def without_copies(recordings: Sequence[Recording], tally: Tally) -> list[Recording]:
-    """A file saved twice would put the same samples in two splits."""
-    seen: dict[bytes, Recording] = {}
-    kept = []
-    for recording in recordings:
-        digest = hashlib.sha256()
-        for track in recording.tracks:
-            digest.update(np.ascontiguousarray(track.values).data)
-        first = seen.setdefault(digest.digest(), recording)
-        moves = any(
-            len(t.values) > 1 and np.nan_to_num(np.diff(t.values[:1000], axis=0)).any()
-            for t in recording.tracks
-        )
-        if first is recording or not moves:
-            kept.append(recording)
-        elif (first.classes, first.subject) == (recording.classes, recording.subject):
-            tally.drop(1, "recordings", f"a copy of {first.name}: {recording.name}")
-        else:
-            kept.append(recording)
-            log.warning(
-                "%s has the same samples as %s, under another label or person.", recording.name, first.name
-            )
-    return kept
 
 
 def _in_axis_order(channels: Sequence[Channel]) -> list[Channel]:

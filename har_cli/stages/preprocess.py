@@ -13,6 +13,7 @@ from har_cli.data import harmonise, plausibility
 from har_cli.data.align import Stretch, timed
 from har_cli.data.catalogue import OWN_READER, Dataset, catalogue, find_dataset
 from har_cli.data.census import census, concerns
+from har_cli.data.copies import without_copies
 from har_cli.data.prepare import fitted, make_recipe, stretches_of
 from har_cli.data.readers.own import read_own
 from har_cli.data.readers.published import READERS
@@ -153,7 +154,7 @@ def _load_own(source: _Input, settings: Settings, tally: Tally) -> _Loaded:
     recordings = harmonise.with_units(
         read_own(source.path, settings, tally, shown=source.name), settings.units
     )
-    recordings = harmonise.without_copies(harmonise.with_one_spelling(recordings), tally)
+    recordings = without_copies(harmonise.with_one_spelling(recordings), tally)
     channels = harmonise.choose_channels(recordings, settings.channels)
     if unknown := dict.fromkeys(c.sensor or c.name for c in channels if c.quantity != "other" and not c.unit):
         log.info(

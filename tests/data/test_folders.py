@@ -136,6 +136,30 @@ def test_clutter_copies_and_hars_own_output_change_nothing_and_the_hash_ignores_
     ]
 
 
+@pytest.mark.parametrize(
+    ("path", "kept", "message"),
+    [
+        ("run/eve.csv", slice(1, None), "walk/ann.csv has the same samples as .*run/eve.csv.*another label"),
+        ("walk/eve.csv", slice(1, None), "walk/eve.csv has the same samples as .*ann.csv.*another person"),
+        ("walk/ann trimmed.csv", slice(40, 230), "samples of .*ann trimmed.csv are in .*walk/ann.csv too"),
+    ],
+)
+def test_the_same_samples_never_enter_under_two_names(path, kept, message):
+    root = folder("{label}/{name}.csv")
+    lines = (root / "walk/ann.csv").read_text().splitlines(keepends=True)
+    save(root / path, "".join([lines[0], *lines[kept]]))
+    with pytest.raises(HarError, match=message):
+        preprocess(root, layout="{label}/{subject}.csv")
+
+
+def test_a_file_that_was_joined_from_the_others_is_not_read_beside_them():
+    root = folder("{label}/{n}.csv")
+    bodies = [path.read_text().partition("\n")[2] for path in sorted(root.glob("walk/*.csv"))]
+    save(root / "walk/combined.csv", "time,ax,ay,az\n" + "".join(bodies))
+    with pytest.raises(HarError, match=r"walk/1\.csv are in .*combined\.csv too"):
+        preprocess(root)
+
+
 def test_out_never_replaces_the_recordings():
     with pytest.raises(HarError, match="made from"):
         preprocess(folder("{label}/{n}.csv") / "walk", out=Path("my data"), force=True)
