@@ -71,6 +71,24 @@ def test_people_come_from_the_path(pattern, layout, tested):
     assert (cut.split_by, set(people_of(cut.part("test")))) == ("person", {tested})
 
 
+@pytest.mark.parametrize("name", ["train", "Training", "test"])
+@pytest.mark.parametrize("in_column", [False, True])
+def test_a_class_may_have_a_splits_name(name, in_column):
+    for seed, (label, number) in enumerate((label, n) for label in ("bus", name, "walk") for n in range(4)):
+        header, *lines = take("walk", seed).splitlines()
+        table = [[line, *[label] * in_column] for line in lines]
+        save(f"data/{label}/{number}.csv", text(table, [header, *["label"] * in_column]))
+    counts = preprocess("data").windows_by_class
+    assert counts == {label: {"train": 6, "val": 3, "test": 3} for label in ("bus", name, "walk")}
+
+
+def test_a_test_folder_beside_the_classes_is_a_split():
+    root = folder("{label}/{n}.csv")
+    for label in HERTZ:
+        save(root / f"test/{label}/1.csv", take(label, 99))
+    assert preprocess(root).subjects["test"] == ["test/run/1.csv", "test/walk/1.csv"]
+
+
 def test_names_that_recur_in_each_folder_are_pointed_out(caplog):
     preprocess(folder("{label}/{name}.csv"))
     assert "--layout '{label}/{subject}.csv'" in caplog.text

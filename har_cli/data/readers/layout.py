@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from har_cli.data.naming import tidy
@@ -124,15 +124,36 @@ def _labels(paths: Sequence[list[str]], root: str) -> list[str]:
     return labels
 
 
-def guess(paths: Sequence[Sequence[str]], root: str, labelled: bool) -> list[Place]:
-    """Places with no --layout. A path is its folders, then its name. `labelled` files need no label."""
-    places, rests = [], []
+def _split_names(paths: Sequence[Sequence[str]], labelled: bool, classes: Collection[str]) -> dict[str, str]:
+    """SPLIT_NAMES, without one that is a class here, as `train/` is beside `bus/` and `walk/`."""
+    inside = [SPLIT_NAMES.keys() & map(str.casefold, path[:-1]) for path in paths]
+    depths = {len(path) for path, names in zip(paths, inside, strict=True) if not names}
+    result = dict(SPLIT_NAMES)
+    for name in set().union(*inside) if depths else ():
+        own = [path for path, names in zip(paths, inside, strict=True) if name in names]
+        if labelled:
+            is_class = name in map(str.casefold, classes)
+        else:
+            is_class = all(len(path) in depths for path in own) and (
+                SPLIT_NAMES[name] == "train" or all(_TAKE.fullmatch(path[-1]) for path in own)
+            )
+        if is_class:
+            del result[name]
+    return result
+
+
+def guess(paths: Sequence[Sequence[str]], root: str, labelled: bool, classes: Collection[str]) -> list[Place]:
+    """Places with no --layout. A path is its folders, then its name.
+
+    `labelled` files need no label, and `classes` are those that they name themselves.
+    """
+    places, rests, splits = [], [], _split_names(paths, labelled, classes)
     for path in paths:
         parts = [tidy(part) for part in path]
-        split = next((SPLIT_NAMES[p.casefold()] for p in parts[:-1] if p.casefold() in SPLIT_NAMES), None)
-        parts = [p for p in parts[:-1] if p.casefold() not in SPLIT_NAMES] + parts[-1:]
+        split = next((splits[p.casefold()] for p in parts[:-1] if p.casefold() in splits), None)
+        parts = [p for p in parts[:-1] if p.casefold() not in splits] + parts[-1:]
         if labelled and split is None:
-            split = SPLIT_NAMES.get(parts[-1].casefold())
+            split = splits.get(parts[-1].casefold())
         person = next((found[0] for part in parts if (found := _PERSON.search(part))), None)
         places.append(Place(subject=person, split=split))
         rests.append(parts)

@@ -221,7 +221,7 @@ def read_own(
     paths = [path for path, found in zip(paths, read, strict=True) if found]
     read = [found for found in read if found]
     labelled = not labels_from_paths or any(_has_labels(one) for found in read for one in found)
-    guessed = guess(paths, shown, labelled)
+    guessed = guess(paths, shown, labelled, {name for found in read for one in found for name in one.classes})
     if reading.subject_column:
         guessed = [replace(place, subject=None) for place in guessed]
     return [_placed(one, place, False) for found, place in zip(read, guessed, strict=True) for one in found]
