@@ -89,6 +89,14 @@ def test_a_test_folder_beside_the_classes_is_a_split():
     assert preprocess(root).subjects["test"] == ["test/run/1.csv", "test/walk/1.csv"]
 
 
+def test_one_file_without_a_person_does_not_undo_the_split_by_person():
+    root = folder("{label}/p{n}.csv")
+    save(root / "walk/extra.csv", take("walk", 99))
+    with pytest.raises(HarError, match=r"walk/extra\.csv names no person.*--subject-column none"):
+        preprocess(root)
+    assert preprocess(root, subject_column="none").split_by == "recording"
+
+
 def test_names_that_recur_in_each_folder_are_pointed_out(caplog):
     preprocess(folder("{label}/{name}.csv"))
     assert "--layout '{label}/{subject}.csv'" in caplog.text

@@ -159,11 +159,15 @@ def guess(paths: Sequence[Sequence[str]], root: str, labelled: bool, classes: Co
         rests.append(parts)
     without = [[_PERSON.sub("", part).strip(" _-.") for part in parts] for parts in rests]
     # With nothing else to be the label, p1 and p2 are labels.
-    short = all(re.match(r"(?i)p\W*\d", place.subject or "") for place in places)
+    people = {place.subject for place in places if place.subject}
+    short = all(re.match(r"(?i)[ps][\W_]*\d", person) for person in people)
     rest_names_it = all(
-        any(part and not (short and _TAKE.fullmatch(part)) for part in parts) for parts in without
+        any(part and not (short and _TAKE.fullmatch(part)) for part in parts)
+        for parts, place in zip(without, places, strict=True)
+        if place.subject
     )
-    if all(place.subject for place in places) and (labelled or rest_names_it):
+    # One file without a person must not undo the others': the split then asks whose it is.
+    if (len(people) > 1 or all(place.subject for place in places)) and (labelled or rest_names_it):
         rests = without
     else:
         places = [replace(place, subject=None) for place in places]
