@@ -7,9 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from har_cli.data.align import Stretch
 from har_cli.data.recording import Tally, runs
 from har_cli.data.segment import Plan
 from har_cli.errors import HarError
+from har_cli.feedback import log
 
 TRAIN, VAL, TEST = 0, 1, 2
 _DROPPED = -1
@@ -166,6 +168,19 @@ def _stand_ins(plan: Plan, split: np.ndarray, owner: list[str]) -> list[str]:
     return names
 
 
+def _filed_people(stretches: Sequence[Stretch], split: str) -> list[str]:
+    """Those whom the files themselves put in this split, unless one of them is elsewhere too."""
+    inside = {s.subject for s in stretches if s.subject is not None and s.split == split}
+    if both := inside & {s.subject for s in stretches if s.split != split}:
+        log.warning(
+            "%s has recordings in the files' own %s set and outside it, so people are split afresh.",
+            natural(both)[0],
+            split,
+        )
+        return []
+    return natural(inside)
+
+
 def assign(
     plan: Plan,
     test: Sequence[str] | None,
@@ -189,10 +204,8 @@ def assign(
     split = np.array(filed, np.int8)[plan.stretch]
 
     if len(people) > 1:
-        filed_test = {s.subject for s in used if s.subject is not None and s.split == "test"}
-        if filed_test and not filed_test & {s.subject for s in used if s.split != "test"}:
-            usual_test = natural(filed_test)
-        chosen = split_people(people, test, val, usual_test, usual_val)
+        usual = _filed_people(used, "test") or usual_test, _filed_people(used, "val") or usual_val
+        chosen = split_people(people, test, val, *usual)
         owner = [stretch.subject or "" for stretch in plan.stretches]
         split = np.array([chosen.get(person, TRAIN) for person in owner], np.int8)[plan.stretch]
         split_by = explanation = "person"

@@ -7,7 +7,7 @@ import pytest
 from har_cli.data.windows import SPLITS
 from har_cli.errors import HarError
 from har_cli.stages.preprocess import preprocess
-from tests.data.samples import rows, save, text, windows
+from tests.data.samples import HERTZ, rows, save, take, text, windows
 
 
 def people(count):
@@ -30,6 +30,16 @@ def people(count):
 def test_people_are_split_by_their_rank_in_natural_order(count, options, val, test):
     subjects = preprocess(people(count), **options).subjects
     assert (subjects["val"], subjects["test"], len(subjects["train"])) == (val, test, count - len(val + test))
+
+
+def test_folders_of_splits_are_kept_unless_a_person_is_in_two(caplog):
+    for seed, split in enumerate(("test", "train", "train", "train", "val")):
+        for label in HERTZ:
+            save(f"data/{split}/{label}/p{seed + 1}.csv", take(label, seed))
+    assert preprocess("data").subjects == {"train": ["p2", "p3", "p4"], "val": ["p5"], "test": ["p1"]}
+    save("data/test/walk/p2.csv", take("walk", 9))
+    assert preprocess("data").subjects == {"train": ["p1", "p2", "p3"], "val": ["p5"], "test": ["p4"]}
+    assert "p2 has recordings in the files' own test set and outside it" in caplog.text
 
 
 def test_of_two_people_one_is_tested_and_the_other_also_validates():
