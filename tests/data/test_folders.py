@@ -45,6 +45,7 @@ def assert_labelled_rightly(cut):
         "session{n}/{label}.csv",
         "{label}/day {n}/data.csv",
         "{label}/rec{n}/Raw Data.csv",
+        "{label}/3r7.s{n}.csv",
     ],
 )
 def test_by_default_the_folders_or_the_files_name_is_the_label(pattern):
@@ -63,6 +64,8 @@ def test_by_default_the_folders_or_the_files_name_is_the_label(pattern):
         ("subject{n}/{label}.csv", None, "subject4"),
         ("{label}/P0{n}.csv", None, "P04"),
         ("user_{n}_{label}.csv", None, "user_4"),
+        ("S0{n}/{label}.csv", None, "S04"),
+        ("{label}/s{n}_trial1.csv", None, "s4"),
     ],
 )
 def test_people_come_from_the_path(pattern, layout, tested):
@@ -104,7 +107,14 @@ def test_names_that_recur_in_each_folder_are_pointed_out(caplog):
 
 @pytest.mark.parametrize(
     "names",
-    [("3", "5", "9"), ("gesture1", "gesture2"), ("p1", "p2"), ("é", "ü"), ("acceleration", "braking")],
+    [
+        ("3", "5", "9"),
+        ("gesture1", "gesture2"),
+        ("p1", "p2"),
+        ("s1", "s2"),
+        ("é", "ü"),
+        ("acceleration", "braking"),
+    ],
 )
 @pytest.mark.parametrize("pattern", ["{}.csv", "{}/1.csv"])
 def test_a_name_with_a_number_can_be_a_class(names, pattern):
@@ -119,6 +129,7 @@ def test_a_name_with_a_number_can_be_a_class(names, pattern):
         (["ann/walk/1.csv", "bob/run/1.csv"], "either folder could be the label.*--layout"),
         (["wave1.csv", "wave2.csv", "idle.csv"], "two classes, or two takes.*--layout"),
         (["walk.csv", "run.xlsx"], "run.xlsx is not text"),
+        (["walk.csv", "run.csv", "hop.csv.gz"], "hop.csv.gz is packed.*Unpack it"),
         (["walk/1.csv", "walk/2.csv"], "one class only, 'walk'"),
     ],
 )

@@ -20,7 +20,8 @@ from har_cli.errors import HarError
 from har_cli.feedback import progress
 
 _TABLES = (".csv", ".tsv", ".txt", ".log", ".dat")
-_TO_EXPORT = (".xls", ".xlsx", ".ods", ".cbor", ".parquet", ".mat", ".npy")
+_TO_EXPORT = (".xls", ".xlsx", ".xlsm", ".ods", ".numbers", ".cbor", ".parquet", ".mat", ".npy")
+_TO_UNPACK = (".gz", ".bz2", ".xz", ".7z", ".rar")
 _NOTES = re.compile(
     r"(?i)/(read_?me|licen[cs]e|notes?|requirements|metadata|annotation|meta/(device|time))\.\w+$"
 )
@@ -71,6 +72,9 @@ def _files(root: Path, shown: str, scratch: ExitStack, prefix: str = "") -> Iter
             folder = Path(scratch.enter_context(TemporaryDirectory()))
             unpack(path, (), folder, name)
             yield from _files(folder, name, scratch, "" if alone else f"{prefix}{relative[: -len(suffix)]}/")
+        elif path.suffix.lower() in _TO_UNPACK:
+            if alone or not path.with_suffix("").exists():
+                raise HarError(f"{name} is packed in a form that har does not open. Unpack it first.")
         elif path.suffix.lower() in _TO_EXPORT:
             if alone or not path.with_suffix(".csv").exists():
                 raise HarError(f"{name} is not text. Export it as CSV, or move it out of the folder.")
