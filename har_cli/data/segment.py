@@ -78,7 +78,12 @@ def plan_windows(stretches: Sequence[Stretch], recipe: Recipe, classes: Sequence
         starts = window_starts(len(stretch.samples), recipe)
         own, _ = majority(stretch.labels, starts, recipe.window)
         y = np.array([*(index.get(name, UNLABELLED) for name in stretch.classes), UNLABELLED])[own]
-        tally.drop((own == UNLABELLED).sum(), "windows", "mostly unlabelled, or a tie between labels")
+        why = (
+            "mostly unlabelled, or a tie between labels"
+            if stretch.classes
+            else "in files with no label column; --layout takes labels from the paths"
+        )
+        tally.drop((own == UNLABELLED).sum(), "windows", why)
         tally.drop((own != UNLABELLED).sum() - (y != UNLABELLED).sum(), "windows", "a class not asked for")
         parts.append(np.stack([np.full(len(y), number), starts, y])[:, y != UNLABELLED])
     number, start, y = np.concatenate(parts, axis=1).astype(np.int32)

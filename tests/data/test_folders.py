@@ -100,6 +100,15 @@ def test_one_file_without_a_person_does_not_undo_the_split_by_person():
     assert preprocess(root, subject_column="none").split_by == "recording"
 
 
+def test_files_without_the_label_column_that_another_has_are_accounted_for():
+    root = folder("{label}/{n}.csv")
+    header, *lines = take("walk", 99).splitlines()
+    save(root / "walk/5.csv", text([[line, "walk"] for line in lines], [header, "label"]))
+    with pytest.raises(HarError, match=r"Dropped 24 windows \(in files with no label column; --layout"):
+        preprocess(root)
+    assert len(windows(root, layout="{label}/*.csv")) == 27
+
+
 def test_names_that_recur_in_each_folder_are_pointed_out(caplog):
     preprocess(folder("{label}/{name}.csv"))
     assert "--layout '{label}/{subject}.csv'" in caplog.text
