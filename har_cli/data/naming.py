@@ -24,8 +24,8 @@ _ROLES: dict[Role, str] = {
     "label": r"(true |target |class )?(labels?|class(es)?|activit(y|ies)|act|gesture|action|target"
     rf"|category|gt|annotation|exercise|movement|posture|ground ?truth"
     rf"|aktivit.t|klasse|activit.|actividad){_OF}",
-    "subject": r"(subject|subj|sub|user|person|participant|volunteer|patient|athlete|player|wearer"
-    rf"|proband|pid|uid|sujet|sujeto|usuario){_OF}",
+    "subject": r"(test |study )?(subject|subj|sub|user|person|participant|volunteer|patient|athlete|player"
+    rf"|wearer|tester|proband|pid|uid|sujet|sujeto|usuario){_OF}",
     "take": rf"(session|trial|recording|take|run|segment|rep|repetition|set|series|sequence"
     rf"|exp(eriment)?|file){_OF}",
     "sensor": rf"(sensor|device|position|placement|location|node|source){_OF}|type",

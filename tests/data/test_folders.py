@@ -64,6 +64,7 @@ def test_by_default_the_folders_or_the_files_name_is_the_label(pattern):
         ("subject{n}/{label}.csv", None, "subject4"),
         ("{label}/P0{n}.csv", None, "P04"),
         ("user_{n}_{label}.csv", None, "user_4"),
+        ("s1/p{n}/{label}.csv", None, "p4"),
         ("S0{n}/{label}.csv", None, "S04"),
         ("{label}/s{n}_trial1.csv", None, "s4"),
     ],

@@ -78,6 +78,7 @@ SAME = {
     "cut off": CLEAN + "999.0,0.1",
     "upper case": text(ROWS, [name.upper() for name in HEADER]),
     "other words": text(ROWS, ["Timestamp", "accX", "accY", "accZ", "Activity Name", "participant_id"]),
+    "test subject": CLEAN.replace("subject", "Test Subject"),
     "axes backwards": text(
         [[row[i] for i in (5, 3, 2, 1, 4, 0)] for row in ROWS], [HEADER[i] for i in (5, 3, 2, 1, 4, 0)]
     ),

@@ -19,8 +19,9 @@ SPLIT_NAMES = {
     "testing": "test",
 }
 _FIELDS = ("label", "subject", "split", "sensor")
-_PERSON = re.compile(
-    r"(?i)(?<![^\W_])(subject|subj|sub|user|person|participant|volunteer|p)[ _-]?\d+(?![^\W_])"
+_PERSON = re.compile(  # not `.s1`, which is how Edge Impulse numbers the pieces of a recording
+    r"(?i)(?<![^\W_])(subject|subj|sub|user|person|participant|volunteer|patient|p|(?<!\.)s)"
+    r"[ _-]?\d+(?![^\W_])"
 )
 _TAKE = re.compile(
     r"(?i)(take|trial|rec|recording|session|run(?=[ _-]*\d)|rep|sample|data|raw data|file|log|day|exp)?"
@@ -154,8 +155,9 @@ def guess(paths: Sequence[Sequence[str]], root: str, labelled: bool, classes: Co
         parts = [p for p in parts[:-1] if p.casefold() not in splits] + parts[-1:]
         if labelled and split is None:
             split = splits.get(parts[-1].casefold())
-        person = next((found[0] for part in parts if (found := _PERSON.search(part))), None)
-        places.append(Place(subject=person, split=split))
+        # Beside p2, s1 is a session.
+        person = min(_PERSON.finditer("/".join(parts)), key=lambda found: found[1] in "sS", default=None)
+        places.append(Place(subject=person[0] if person else None, split=split))
         rests.append(parts)
     without = [[_PERSON.sub("", part).strip(" _-.") for part in parts] for parts in rests]
     # With nothing else to be the label, p1 and p2 are labels.
