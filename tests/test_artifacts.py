@@ -81,6 +81,12 @@ def test_even_force_spares_the_working_folder_and_the_input():
     assert value_in(parent.path) == 1
 
 
+def test_a_make_target_is_not_made_a_folder():
+    with pytest.raises(HarError, match=r"Give -o out; in Make, \$\(@D\)"):
+        write(out=OUT / "manifest.json")
+    assert not OUT.exists()
+
+
 def test_a_failed_stage_leaves_the_old_artifact_and_no_draft():
     write(out=OUT)
     with pytest.raises(OSError, match="No space"), artifacts.create("model", OUT) as draft:

@@ -91,6 +91,8 @@ def check_destination(kind: str, out: Path | None, force: bool) -> None:
     history.written_here()
     if out is None:
         return
+    if out.name == MANIFEST:
+        raise HarError(f"-o takes the folder that {MANIFEST} goes in. Give -o {out.parent}; in Make, $(@D).")
     swap.recover(out)
     if Path.cwd().resolve().is_relative_to(out.resolve()):
         raise HarError(f"-o {out} would replace the working folder. Name a folder inside it.")
