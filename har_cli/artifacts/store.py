@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import errno
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -86,8 +86,23 @@ def _files(folder: Path) -> list[str]:
     return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if not path.is_dir())
 
 
-def check_destination(kind: str, out: Path | None, force: bool) -> None:
-    """Refuse an `out` that holds something worth keeping. Call it before long work; `create` checks again."""
+def _check_apart(out: Path, source: Path) -> None:
+    """A folder inside the source is part of it, unless it is empty or har wrote it."""
+    is_part = (
+        out.resolve().is_relative_to(source.resolve())
+        and any(out.glob("*"))
+        and not (out / MANIFEST).is_file()
+    )
+    if is_part or source.resolve().is_relative_to(out.resolve()):
+        lost = out if is_part else history.shown(source)
+        raise HarError(f"-o {out} would replace {lost}, which this is made from. Name another.")
+
+
+def check_destination(kind: str, out: Path | None, force: bool, reads: Iterable[Path | None] = ()) -> None:
+    """Refuse an `out` that holds something worth keeping. Call it before long work; `create` checks again.
+
+    `reads` are the user's files and folders that the stage takes in. Not even `force` replaces those.
+    """
     history.written_here()
     if out is None:
         return
@@ -96,6 +111,8 @@ def check_destination(kind: str, out: Path | None, force: bool) -> None:
     swap.recover(out)
     if Path.cwd().resolve().is_relative_to(out.resolve()):
         raise HarError(f"-o {out} would replace the working folder. Name a folder inside it.")
+    for source in filter(None, reads):
+        _check_apart(out, source)
     if not out.exists():
         return
     if not out.is_dir():
@@ -160,17 +177,12 @@ def create(
     reaches the windows in one step. `roles` names further parents, where there are several of one kind.
     `listed=False` keeps it out of the working folder's history.
     """
-    check_destination(kind, out, force)
     links = {}
     if inherit_from:
         links = {k: (inherit_from.parent_path(k), p.hash) for k, p in inherit_from.manifest.parents.items()}
     named = {parent.kind: parent for parent in parents} | dict(roles or {})
     links |= {role: (parent.path.resolve(), parent.hash) for role, parent in named.items()}
-    for path, _ in links.values():
-        if out and path.is_relative_to(out.resolve()):
-            raise HarError(
-                f"-o {out} would replace {history.shown(path)}, which this is made from. Name another."
-            )
+    check_destination(kind, out, force, reads=[path for path, _ in links.values()])
 
     folder = out.resolve().parent if out else (history.ROOT / kind).resolve()
     with _out_of_space_explained(out or history.ROOT / kind), swap.staging(folder) as staged:

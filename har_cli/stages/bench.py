@@ -165,8 +165,8 @@ def bench(
         raise HarError(
             f"{source.path} only captures samples, and has no model to run. Export a program first."
         )
-    artifacts.check_destination("bench", out, force)
     chosen, playback = artifacts.tasks_of(source, tasks), Playback.of(stream) if stream else None
+    artifacts.check_destination("bench", out, force, reads=[playback.path if playback else None, data])
     if playback:
         chosen = [task_for(chosen, playback.path, playback.reading, playback.mapping)]
     programs = [Program.load(task) for task in chosen]

@@ -9,6 +9,7 @@ from pathlib import Path
 from har_cli import artifacts
 from har_cli.artifacts import Artifact
 from har_cli.errors import HarError
+from har_cli.export.boards import board_folder
 from har_cli.export.firmware import ELF, Firmware
 from har_cli.export.library import write_arduino, write_library
 from har_cli.export.model import ModelSources
@@ -150,6 +151,9 @@ def export(
         return ExportResult(export_graph(program, format, tasks, min_agreement, data, out, force), budget)
 
     _refuse_unused("without --format onnx or tflite", **{"min-agreement": min_agreement, "data": data})
+    artifacts.check_destination(
+        "firmware", out, force, reads=[cmsis_nn, board_folder(board) if board else None]
+    )
     if format in _SOURCES:
         source, loaded = _load(artifacts.find(program, "program"), tasks)
         return _export_sources(

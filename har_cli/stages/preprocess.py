@@ -228,9 +228,7 @@ def preprocess(
     """
     asked = Settings.of(**options)
     found = _find(source)
-    if out is not None and found.path.resolve().is_relative_to(out.resolve()):
-        raise HarError(f"-o {out} would replace {found.name}, which the windows are made from. Name another.")
-    artifacts.check_destination("windows", out, force)
+    artifacts.check_destination("windows", out, force, reads=[found.path])
     dataset, settings, tally = found.dataset, _settings(asked, preset, found.dataset), Tally()
     if dataset and found.raw and dataset.reader != OWN_READER:
         loaded = _load_published(dataset, found.raw, settings, tally)

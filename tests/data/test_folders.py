@@ -207,9 +207,12 @@ def test_a_file_that_was_joined_from_the_others_is_not_read_beside_them():
         preprocess(root)
 
 
-def test_out_never_replaces_the_recordings():
+@pytest.mark.parametrize(("source", "out"), [("walk", "."), (".", "."), (".", "walk")])
+def test_out_never_replaces_the_recordings(source, out):
+    root = folder("{label}/{n}.csv")
     with pytest.raises(HarError, match="made from"):
-        preprocess(folder("{label}/{n}.csv") / "walk", out=Path("my data"), force=True)
+        preprocess(root / source, out=root / out, force=True)
+    assert len({preprocess(root, out=root / "cut").artifact.hash for _ in range(2)}) == 1
     assert len(list(Path("my data").rglob("*.csv"))) == 8
 
 

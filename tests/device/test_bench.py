@@ -1,4 +1,6 @@
+import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ from har_cli.device.link import Link
 from har_cli.device.virtual.parts import Ina228
 from har_cli.device.virtual.stm32l4 import UNIQUE_ID_PAGE
 from har_cli.errors import HarError
+from har_cli.export.boards import board_folder
 from har_cli.stages.bench import bench, evenly_by_class
 from har_cli.stages.export import export
 from tests import rig
@@ -122,3 +125,15 @@ def test_battery_life_weighs_running_and_sleeping_by_their_time():
     power = rig.built().board.power
     days = energy.battery_days(energy.Energy(30, "estimated", ""), power, 0.001, 1)
     assert days == pytest.approx(675 / (0.03 + 0.999 * power.sleep_mw) / 24)
+
+
+def test_force_spares_a_users_board_and_recording():
+    rig.write_program()
+    shutil.copytree(board_folder("mps2-an386"), "mine")
+    Path("mine/walk.csv").write_text("x\n1\n")
+    with pytest.raises(HarError, match="made from"):
+        export(board="mine", kernels="fused", out=Path("mine"), force=True)
+    export(kernels="fused")
+    with pytest.raises(HarError, match="made from"):
+        bench(stream=Path("mine/walk.csv"), out=Path("mine"), force=True)
+    assert Path("mine/board.toml").is_file() and Path("mine/walk.csv").is_file()
