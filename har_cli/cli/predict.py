@@ -51,7 +51,7 @@ def predict(
         list[Path],
         typer.Argument(
             metavar="[MODEL|PROGRAM] RECORDING",
-            help="A model, program or firmware (by default the last written here), and a file or folder.",
+            help="A model or program (by default the last written here) or firmware, and a file or folder.",
         ),
     ],
     task: Annotated[

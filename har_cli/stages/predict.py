@@ -87,6 +87,18 @@ def _predictions(stretch: Stretch, classifier: _Classifier) -> list[Prediction]:
     ]
 
 
+def _find(model: Path | None) -> Artifact:
+    """Firmware serves only when it is named: a library, a graph or a capture image holds no program."""
+    if model is None:
+        return artifacts.find(None, "program", "model")
+    artifact = artifacts.read(model, "program", "model", "firmware")
+    if artifact.kind == "firmware" and not ("image" in artifact.info and artifact.info["model_hash"]):
+        raise HarError(
+            f"{model} is an export that holds no program to predict with. Name a program or model."
+        )
+    return artifact
+
+
 def _check_outputs(recording: Path, outputs: Sequence[Path | None]) -> None:
     for path in filter(None, outputs):
         if path.exists() and path.resolve().is_relative_to(recording.resolve()):
@@ -111,7 +123,7 @@ def predict(
     `reading` are the fields of `har_cli.data.settings.Reading`. `csv` and `plot` are files to write.
     Among an incremental model's tasks it takes `task`, or else the one that the recording is for.
     """
-    artifact = artifacts.find(model, "program", "model", "firmware")
+    artifact = _find(model)
     if plot and plot.suffix.lower() not in timeline.PLOT_FORMATS:
         raise HarError(f"--plot {plot}: end its name in {', '.join(timeline.PLOT_FORMATS)}.")
     _check_outputs(recording, (csv, plot))

@@ -14,6 +14,7 @@ from har_cli.errors import HarError
 from har_cli.export.boards import board_folder
 from har_cli.stages.bench import bench, evenly_by_class
 from har_cli.stages.export import export
+from har_cli.stages.predict import predict
 from tests import rig
 from tests.programs import random_counts
 
@@ -137,3 +138,14 @@ def test_force_spares_a_users_board_and_recording():
     with pytest.raises(HarError, match="made from"):
         bench(stream=Path("mine/walk.csv"), out=Path("mine"), force=True)
     assert Path("mine/board.toml").is_file() and Path("mine/walk.csv").is_file()
+
+
+def test_an_export_without_a_program_does_not_get_in_predicts_way():
+    rig.write_program(program := rig.small_program())
+    np.savetxt("walk.csv", np.eye(40, len(program.recipe.names)), delimiter=",")
+    how = {"columns": program.recipe.names, "source_rate": program.recipe.rate_hz}
+    for options in ({"format": "library", "kernels": "fused"}, {"capture": True}):
+        exported = export(**options).artifact.path
+        assert predict(None, Path("walk.csv"), **how).classes == rig.CLASSES
+        with pytest.raises(HarError, match="holds no program"):
+            predict(exported, Path("walk.csv"), **how)
