@@ -12,6 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from zero_shot import head_cost
 
 from har_cli import artifacts, models
 from har_cli.data.windows import Windows
@@ -81,6 +82,7 @@ def main():
     parser.add_argument("--split", default="test")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--strictness", type=float)
+    parser.add_argument("--cost", action="store_true", help="Run the first class's firmware too.")
     given = parser.parse_args()
     windows = Windows.load(artifacts.read(given.windows)).select()
     people, rejections, enrolments = windows.part(given.split), [], []
@@ -103,6 +105,10 @@ def main():
                 )
                 print("{:6.1%}  {:6.1%} {:5.1%}".format(*np.mean(enrolments[-1], axis=0)), end="")
             print(flush=True)
+    if given.cost:
+        group, model, job = next(held_out(windows, given.folder, given.seed))
+        plan = enrolment.with_examples(model, group[0], next(trials(people, group[0]))[0])[0]
+        head_cost(enrolment.following(model, job, replace(plan, unknown=RATE)), job.train)
     every = np.concatenate(enrolments)
     print("{:20} {:.3f}   {:.3f} {:6.1%} {:5.1%}".format("Mean", *np.mean(rejections, axis=0)), end=" | ")
     print("{:6.1%}  {:6.1%} {:5.1%}".format(*every.mean(axis=0)))

@@ -40,8 +40,8 @@ HAR_INLINE int har_top_bit(uint32_t value)
 /* log2(sum / 4 + floor) in Q8, by a parabola between the powers of two. `floor` is at least 1. */
 HAR_INLINE int32_t har_log_size(uint64_t sum, uint32_t floor)
 {
-    const uint64_t wide = (sum >> 2) + floor;
-    const uint32_t value = wide >> 32 ? UINT32_MAX : (uint32_t)wide;
+    const uint32_t low = (uint32_t)(sum >> 2) + floor;
+    const uint32_t value = sum >> 34 || low < floor ? UINT32_MAX : low;
     const int whole = har_top_bit(value);
     const int32_t fraction = (int32_t)(value << (31 - whole) >> 23 & 255);
     return 256 * whole + fraction + (fraction * (256 - fraction) * 89 >> 16);
@@ -51,12 +51,13 @@ HAR_INLINE int32_t har_log_size(uint64_t sum, uint32_t floor)
 HAR_INLINE void har_spread(uint64_t (*sums)[2], int16_t *y, const int16_t *mean, int channels,
                            const uint32_t *floor)
 {
+    const int16_t *const end = mean + channels;
     HAR_UNROLL(1)
-    for (int c = 0; c < channels; c++) {
-        const int32_t size = har_log_size(sums[c][0], floor[2 * c]);
-        y[c] = mean[c];
-        y[channels + c] = (int16_t)size;
-        y[2 * channels + c] = (int16_t)(har_log_size(sums[c][1], floor[2 * c + 1]) - size);
+    for (; mean < end; sums++, y++, floor += 2) {
+        const int32_t size = har_log_size((*sums)[0], floor[0]);
+        y[0] = *mean++;
+        y[channels] = (int16_t)size;
+        y[2 * channels] = (int16_t)(har_log_size((*sums)[1], floor[1]) - size);
     }
 }
 
@@ -99,7 +100,7 @@ HAR_INLINE void har_cosines(const int16_t *place, const int32_t *products, int32
                             int32_t lift, int classes, const uint8_t *counts, const int32_t *offsets)
 {
     uint32_t square = (uint32_t)(lift * lift);
-    HAR_UNROLL(8)
+    HAR_UNROLL(4)
     for (int i = 0; i < rank; i++) {
         square += (uint32_t)(place[i] * place[i]);
     }
@@ -116,16 +117,31 @@ HAR_INLINE void har_cosines(const int16_t *place, const int32_t *products, int32
     }
 }
 
+/* y is the scores and then that of `unknown`: the highest exactly when no class reaches its threshold. */
+HAR_INLINE void har_reject(const int32_t *scores, int32_t *y, int classes, const int32_t *thresholds)
+{
+    int32_t best = INT32_MIN;
+    int32_t margin = INT32_MIN;
+    for (int c = 0; c < classes; c++) {
+        best = scores[c] > best ? scores[c] : best;
+        margin = scores[c] - thresholds[c] > margin ? scores[c] - thresholds[c] : margin;
+        y[c] = scores[c];
+    }
+    y[classes] = best - margin;
+}
+
 /* The linear head orders its own classes, the first `trained`; its favourite takes their best score. */
 HAR_INLINE void har_rerank(const int32_t *scores, const har_activation_t *logits, int32_t *y, int trained,
                            int classes, int32_t step)
 {
     int32_t best = scores[0];
     int32_t top = logits[0];
+    HAR_UNROLL(1)
     for (int c = 1; c < trained; c++) {
         best = scores[c] > best ? scores[c] : best;
         top = logits[c] > top ? logits[c] : top;
     }
+    HAR_UNROLL(1)
     for (int c = 0; c < trained; c++) {
         y[c] = best - step * (top - logits[c]);
     }

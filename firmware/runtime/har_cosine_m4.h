@@ -16,7 +16,7 @@
 /* void name(const int16_t *x, uint64_t sums[channels][2], const int16_t *mean)
  *
  * Two channels share a word; an odd count ends on a pair that overlaps the one before. It needs two channels
- * or more, `pairs` a multiple of eight, and eight hops within 4,095 bytes.
+ * or more, `pairs` a multiple of four, and four hops within 4,095 bytes.
  * On the stack: where the rows end, the next sums, the next means, and the channels left. */
 .macro har_squares name, channels, pairs, hop
     .set har_row, 2 * \channels
@@ -40,7 +40,7 @@
     movs \reg, #0
     .endr
 .L\name\()_rows:
-    .irp pair, 0, 2, 4, 6
+    .irp pair, 0, 2
     ldr r2, [r0, #\pair * har_hop]
     ldr r3, [r0, #\pair * har_hop + har_row]
     ldr r12, [r0, #(\pair + 1) * har_hop]
@@ -49,7 +49,7 @@
     har_square_pair r12, lr
     .endr
     ldr r2, [sp]
-    addw r0, r0, #8 * har_hop
+    addw r0, r0, #4 * har_hop
     cmp r0, r2
     bne .L\name\()_rows
     ldr r1, [sp, #4]
@@ -61,18 +61,25 @@
     har_end \name, 20
 .endm
 
-/* Four rows take the next `pairs` pairs of columns. After a load, four more are quicker than an LDM. */
+/* Four rows take the next `pairs` pairs of columns. After one load, four more are quicker than an LDM, and
+ * into low registers each takes two bytes. */
 .macro har_product_pairs pairs
-    .rept \pairs
-    ldr r3, [r0], #4
-    .irp reg, r8, r9, r10, r11
-    ldr \reg, [r2], #4
+    .irp pair, 0, 1, 2, 3
+    .if \pair < \pairs
+    ldr r3, [r0, #4 * \pair]
+    ldr r4, [r2, #16 * \pair]
+    ldr r5, [r2, #16 * \pair + 4]
+    ldr r6, [r2, #16 * \pair + 8]
+    ldr r7, [r2, #16 * \pair + 12]
+    smlad r8, r3, r4, r8
+    smlad r9, r3, r5, r9
+    smlad r10, r3, r6, r10
+    smlad r11, r3, r7, r11
+    .endif
     .endr
-    smlad r4, r3, r8, r4
-    smlad r5, r3, r9, r5
-    smlad r6, r3, r10, r6
-    smlad r7, r3, r11, r7
-    .endr
+    .if \pairs
+    adds r2, #16 * \pairs
+    .endif
 .endm
 
 /* void name(const int16_t *x, int32_t sums[4 * groups], const HAR_ROWS(columns) rows[groups]) */
@@ -80,21 +87,18 @@
     har_begin \name, 4
     movw lr, #\groups
 .L\name\()_group:
-    ldm r2!, {r4-r7}
-    .if \columns > 16
-    movw r12, #\columns / 16
-    .endif
-    .if \columns >= 16
+    ldm r2!, {r8-r11}
+    .if \columns >= 8
+    movw r12, #\columns / 8
 .L\name\()_columns:
-    har_product_pairs 8
-    .endif
-    .if \columns > 16
+    har_product_pairs 4
+    adds r0, #16
     subs r12, r12, #1
     bne .L\name\()_columns
     .endif
-    har_product_pairs (\columns%16/2)
-    stm r1!, {r4-r7}
-    har_add r0, (-2*\columns), r3
+    har_product_pairs (\columns%8/2)
+    stm r1!, {r8-r11}
+    har_add r0, (-16*(\columns/8)), r3
     subs lr, lr, #1
     bne .L\name\()_group
     har_end \name, 4

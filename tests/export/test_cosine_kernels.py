@@ -63,6 +63,7 @@ PROGRAMS = [
     spread_alone(200, 7, 48),
     spread_alone(32, 2, 16),
     spread_alone(1100, 12, 24),
+    spread_alone(130, 63, 16),
 ]
 
 

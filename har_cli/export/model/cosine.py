@@ -12,7 +12,7 @@ _REACH = 4095  # bytes that an immediate offset covers
 
 
 def _loop(count: int, statement: str) -> list[str]:
-    return ["HAR_UNROLL(8)", f"for (int i = 0; i < {count}; i++) {{", f"    {statement}", "}"]
+    return ["HAR_UNROLL(4)", f"for (int i = 0; i < {count}; i++) {{", f"    {statement}", "}"]
 
 
 def _products(op: Operator, code: Code, x: str, weight: np.ndarray, bias: np.ndarray) -> list[str]:
@@ -50,7 +50,7 @@ def _spread(op: Spread, code: Code) -> None:
     shape = {"channels": channels, "pairs": op.pairs, "hop": time // op.pairs}
     code.include(_HEADER)
     squares = [c_call("har_squares", x, "sums", mean, *shape.values())]
-    if channels > 1 and op.pairs % 8 == 0 and 16 * channels * shape["hop"] <= _REACH:
+    if channels > 1 and op.pairs % 4 == 0 and 8 * channels * shape["hop"] <= _REACH:
         squares = code.assembly_or(squares, _ASSEMBLY, "har_squares", op.name, shape, x, "sums", mean)
     floor = code.array(op, "floor", op.floor)
     code.step(
