@@ -1,6 +1,6 @@
 """`har predict`: a model's or a program's answers over a recording."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -99,10 +99,13 @@ def _find(model: Path | None) -> Artifact:
     return artifact
 
 
-def _check_outputs(recording: Path, outputs: Sequence[Path | None]) -> None:
-    for path in filter(None, outputs):
-        if path.exists() and path.resolve().is_relative_to(recording.resolve()):
-            raise HarError(f"{path} is among the recordings, and would be overwritten. Name another file.")
+def _check_outputs(recording: Path, csv: Path | None, plot: Path | None) -> None:
+    if plot and plot.suffix.lower() not in timeline.PLOT_FORMATS:
+        raise HarError(f"--plot {plot}: end its name in {', '.join(timeline.PLOT_FORMATS)}.")
+    if csv and csv.resolve().is_relative_to(recording.resolve()):
+        fate = "overwritten" if csv.exists() else "taken for one next time"
+        raise HarError(f"{csv} is among the recordings, and would be {fate}. Name a file elsewhere.")
+    for path in filter(None, (csv, plot)):
         if not path.parent.is_dir():
             raise HarError(f"{path.parent} is not a folder, so {path.name} cannot go there. Make it first.")
 
@@ -124,9 +127,7 @@ def predict(
     Among an incremental model's tasks it takes `task`, or else the one that the recording is for.
     """
     artifact = _find(model)
-    if plot and plot.suffix.lower() not in timeline.PLOT_FORMATS:
-        raise HarError(f"--plot {plot}: end its name in {', '.join(timeline.PLOT_FORMATS)}.")
-    _check_outputs(recording, (csv, plot))
+    _check_outputs(recording, csv, plot)
     tasks = artifacts.tasks_of(artifact, [task] if task else None)
     artifact = task_for(tasks, recording, Reading.of(**reading), mapping)
     classifier = _classifier(artifact)

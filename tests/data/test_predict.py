@@ -22,6 +22,7 @@ from har_cli.stages.predict import predict
 from har_cli.stages.preprocess import preprocess
 from har_cli.stages.quantize import quantize
 from har_cli.stages.train import train
+from tests import rig
 from tests.data import forms
 from tests.data.samples import motion, save, text, windows
 
@@ -185,6 +186,16 @@ def test_outputs_keep_class_names_as_text_and_never_replace_the_recording(traine
     assert "$wälk$" in Path("out.svg").read_text(encoding="utf-8")
     with pytest.raises(HarError, match="overwritten"):
         predict(trained / "program", Path("new.csv"), csv=Path("new.csv"))
+
+
+def test_predictions_are_not_left_among_the_recordings_but_a_plot_may_be_drawn_there_again():
+    rig.write_program(program := rig.small_program())
+    names = program.recipe.names
+    save("data/new.csv", text(np.eye(40, len(names)).astype(str).tolist(), names))
+    with pytest.raises(HarError, match="taken for one next time"):
+        predict(None, Path("data"), csv=Path("data/out.csv"), source_rate=50)
+    predict(None, Path("data"), plot=save("data/out.svg", "old"), source_rate=50)
+    assert "<svg" in Path("data/out.svg").read_text(encoding="utf-8")
 
 
 def test_the_commands_keep_the_contract_and_import_no_torch(trained):
