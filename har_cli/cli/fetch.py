@@ -21,13 +21,16 @@ def _list(as_json: bool) -> None:
         state = (
             f"{files:,} of {dataset.file_count:,} files" if 0 < files < (dataset.file_count or 0) else "yes"
         )
-        sizes = dataset.people or "", len(dataset.classes) or ""
-        rows.append([dataset.name, dataset.title, *sizes, dataset.licence, state if files else "no"])
+        counts = {"people": dataset.people, "classes": len(dataset.classes)}
+        sizes = ", ".join(f"{count} {things}" for things, count in counts.items() if count)
+        facts = "; ".join(filter(None, (sizes, dataset.licence)))
+        rows.append([dataset.name, f"{dataset.title}\n{facts}".strip(), state if files else "no"])
     if as_json:
         output.print_json({"datasets": entries})
     else:
-        columns = ["Name", "What", "People", "Classes", "Licence", "Fetched"]
-        output.print_tables(output.table("Data sets", columns, rows, text=(0, 1, 4, 5)))
+        table = output.table("Data sets", ["Name", "What, and its licence", "Fetched"], rows, text=range(3))
+        table.show_lines = True
+        output.print_tables(table)
 
 
 def fetch(

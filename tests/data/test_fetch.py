@@ -11,7 +11,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from rich.console import Console
 
+from har_cli.cli import output
 from har_cli.data import download, unpack
 from har_cli.data.catalogue import catalogue
 from har_cli.errors import HarError
@@ -287,3 +289,9 @@ def test_a_wheel_with_another_hash_is_refused(wheel_hash):
     with pytest.raises(HarError, match="does not have the SHA-256"):
         download.wheel_file("tiny==1.0", wheel_hash[::-1])
     assert cached_files() == []
+
+
+def test_the_list_can_be_read_at_80_columns(har, monkeypatch):
+    monkeypatch.setattr(output, "console", lambda: Console(width=80))
+    lines = har("fetch", "--list").out.splitlines()
+    assert any("uci-har" in line and "daily activities, phone at the waist" in line for line in lines)
