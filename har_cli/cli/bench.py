@@ -93,7 +93,7 @@ def _show(result: BenchResult) -> None:
     output.print_tables(*tables, artifact=result.artifact)
 
 
-@playing.plays("stream")
+@playing.plays
 def bench(
     firmware: Annotated[Path | None, typer.Argument(help="By default, the last one written here.")] = None,
     task: options.Tasks = None,
@@ -113,6 +113,8 @@ def bench(
     min_accuracy: Annotated[
         float | None, typer.Option(metavar="0..1", help="Exit 1 if accuracy is lower.")
     ] = None,
+    *,
+    how: dict[str, Any],
     data: options.Data = None,
     out: options.Out = None,
     force: options.Force = False,
@@ -126,7 +128,7 @@ def bench(
         tasks=options.tasks(task),
         port=port,
         limit=limit,
-        stream=stream,
+        stream=playing.playback(stream, "--stream", how),
         max_latency_ms=max_latency_ms,
         min_accuracy=min_accuracy,
         data=data,

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -73,11 +73,13 @@ def flash(
     output.print_tables(output.table("Flashed", ["", ""], rows, text=(0, 1)))
 
 
-@playing.plays("play")
+@playing.plays
 @_stopping_as_for_ctrl_c()
 def emulate(
     firmware: FirmwareFolder = None,
     play: Play = None,
+    *,
+    how: dict[str, Any],
     speed: Annotated[float, typer.Option(metavar="TIMES", help="Of real time; inf waits for nothing.")] = 1,
     link: Annotated[
         Path | None, typer.Option(metavar="PATH", help="Give the port this fixed name too.")
@@ -89,7 +91,7 @@ def emulate(
 
     with (
         suppress(KeyboardInterrupt),
-        run(firmware, play=play, speed=speed, link=link) as server,
+        run(firmware, play=playing.playback(play, "--play", how), speed=speed, link=link) as server,
     ):
         if as_json:
             output.print_json({"port": server.port})
@@ -100,7 +102,7 @@ def emulate(
         server.serve()
 
 
-@playing.plays("play")
+@playing.plays
 @_stopping_as_for_ctrl_c()
 def monitor(
     port: PortName,
@@ -108,16 +110,18 @@ def monitor(
     count: Annotated[int | None, typer.Option(min=1, metavar="N", help="Stop after N predictions.")] = None,
     seconds: Seconds = None,
     play: Play = None,
+    *,
+    how: dict[str, Any],
     as_json: options.Json = False,
 ) -> None:
     """Show what a board with a --live image recognises, as it happens."""
     from har_cli.stages.monitor import monitor as run
 
     seen: list[Prediction] = []
-    failure = None
+    failure, playback = None, playing.playback(play, "--play", how)
     try:
         with suppress(KeyboardInterrupt):
-            for each in run(firmware, port=port, count=count, seconds=seconds, play=play):
+            for each in run(firmware, port=port, count=count, seconds=seconds, play=playback):
                 if not as_json:
                     if not seen:
                         print(
@@ -139,7 +143,7 @@ def monitor(
         raise failure
 
 
-@playing.plays("play")
+@playing.plays
 @_stopping_as_for_ctrl_c()
 def record(
     port: PortName,
@@ -160,6 +164,8 @@ def record(
         float | None, typer.Option(metavar="HZ", help="Of the printed lines; by default it is measured.")
     ] = None,
     play: Play = None,
+    *,
+    how: dict[str, Any],
     as_json: options.Json = False,
 ) -> None:
     """Save a labelled recording from har's firmware, or from any board that prints rows of numbers."""
@@ -175,7 +181,7 @@ def record(
         baud=baud,
         channels=options.split(channels),
         rate_hz=rate,
-        play=play,
+        play=playing.playback(play, "--play", how),
     )
     if as_json:
         output.print_json(asdict(result))

@@ -1,60 +1,31 @@
-"""The options of `har predict` that say how to read a recording, for commands that play one to a board."""
+"""What the commands that play a recording to a board share."""
 
-import inspect
-from collections.abc import Callable
-from functools import wraps
-from typing import Annotated, Any, get_args
+from __future__ import annotations
 
-import typer
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from har_cli.cli import reading
+from har_cli.errors import HarError
+
+if TYPE_CHECKING:
+    from har_cli.device.playback import Playback
 
 HELP = "It is read as by `har predict`, and takes the same --units, --map, --source-rate and so on."
-_OPTIONS = {
-    "mapping": reading.Map,
-    "units": reading.Units,
-    "source_rate": reading.SourceRate,
-    "max_gap": reading.MaxGap,
-    "columns": reading.Columns,
-    "time_column": reading.TimeColumn,
-    "time_unit": reading.TimeUnit,
-    "label_column": reading.LabelColumn,
-    "subject_column": reading.SubjectColumn,
-    "encoding": reading.Encoding,
-    "skip_bad_rows": reading.SkipBadRows,
-    "no_unit_check": Annotated[bool, None],
-}
+
+plays = reading.reads(for_model=True, hidden=True)
 
 
-def _hidden(name: str) -> inspect.Parameter:
-    kind = get_args(_OPTIONS[name])[0]
-    option = typer.Option("--map" if name == "mapping" else f"--{name.replace('_', '-')}", hidden=True)
-    default = False if kind is bool else None
-    return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option]
-    )
+def playback(path: Path | None, option: str, how: dict[str, Any]) -> Playback | None:
+    """The recording that `option` named, to be read as the options of `plays` say."""
+    from har_cli.data.settings import Reading
+    from har_cli.device.playback import Playback
 
-
-def plays(parameter: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Add the options to a command, whose path `parameter` then reaches it as a `Playback`, or None."""
-
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        @wraps(command)
-        def run(**given: Any) -> None:
-            from har_cli.data.settings import Reading
-            from har_cli.device.playback import Playback
-
-            own = {name: given.pop(name) for name in _OPTIONS}
-            mapping, check_units = reading.pairs(own.pop("mapping"), "--map"), not own.pop("no_unit_check")
-            if given[parameter]:
-                given[parameter] = Playback(
-                    given[parameter], Reading.of(**reading.parsed(**own)), mapping, check_units
-                )
-            command(**given)
-
-        parameters = [*inspect.signature(command, eval_str=True).parameters.values(), *map(_hidden, _OPTIONS)]
-        run.__dict__["__signature__"] = inspect.Signature(parameters)
-        run.__annotations__ = {each.name: each.annotation for each in parameters}
-        return run
-
-    return decorate
+    fields = dict(how)
+    check_units = fields.pop("check_units")
+    if path is not None:
+        mapping = fields.pop("mapping")
+        return Playback(path, Reading.of(**fields), mapping, check_units)
+    if idle := [name for name, value in fields.items() if value is not None]:
+        raise HarError(f"{reading.flag(idle[0])} says how to read the recording of {option}. Give that too.")
+    return None

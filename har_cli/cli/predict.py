@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -46,6 +46,7 @@ def _tables(result: Predicted) -> Iterator[RenderableType]:
         )
 
 
+@reading.reads(for_model=True)
 def predict(
     paths: Annotated[
         list[Path],
@@ -63,22 +64,8 @@ def predict(
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw the timeline: .png, .svg or .pdf.")
     ] = None,
-    mapping: reading.Map = None,
-    units: reading.Units = None,
-    no_unit_check: Annotated[
-        bool,
-        typer.Option("--no-unit-check", help="Accept signals that are unlike the training data in size."),
-    ] = False,
-    max_gap: reading.MaxGap = None,
-    source_rate: reading.SourceRate = None,
-    layout: reading.Layout = None,
-    columns: reading.Columns = None,
-    time_column: reading.TimeColumn = None,
-    time_unit: reading.TimeUnit = None,
-    label_column: reading.LabelColumn = None,
-    subject_column: reading.SubjectColumn = None,
-    encoding: reading.Encoding = None,
-    skip_bad_rows: reading.SkipBadRows = False,
+    *,
+    how: dict[str, Any],
     as_json: options.Json = False,
 ) -> None:
     """Show which activity a recording holds, and when."""
@@ -95,23 +82,9 @@ def predict(
         paths[0] if len(paths) == 2 else None,
         paths[-1],
         task=task,
-        mapping=reading.pairs(mapping, "--map"),
-        check_units=not no_unit_check,
         csv=None if piped else csv,
         plot=plot,
-        **reading.parsed(
-            units,
-            columns,
-            skip_bad_rows,
-            max_gap=max_gap,
-            source_rate=source_rate,
-            layout=layout,
-            time_column=time_column,
-            time_unit=time_unit,
-            label_column=label_column,
-            subject_column=subject_column,
-            encoding=encoding,
-        ),
+        **how,
     )
     if piped:
         print(as_csv(result.predictions), end="")

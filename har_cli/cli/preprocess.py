@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -65,6 +65,7 @@ def _tables(result: Preprocessed) -> Iterator[Table]:
             yield output.table(title, ["", "", ""], notes, text=(1, 2))
 
 
+@reading.reads()
 def preprocess(
     source: Annotated[
         str | None,
@@ -98,17 +99,8 @@ def preprocess(
         str | None,
         typer.Option(metavar="NAME", help="A data set's named settings; `paper` is TinyKAN-HAR's."),
     ] = None,
-    max_gap: reading.MaxGap = None,
-    source_rate: reading.SourceRate = None,
-    layout: reading.Layout = None,
-    units: reading.Units = None,
-    columns: reading.Columns = None,
-    time_column: reading.TimeColumn = None,
-    time_unit: reading.TimeUnit = None,
-    label_column: reading.LabelColumn = None,
-    subject_column: reading.SubjectColumn = None,
-    encoding: reading.Encoding = None,
-    skip_bad_rows: reading.SkipBadRows = False,
+    *,
+    how: dict[str, Any],
     out: options.Out = None,
     force: options.Force = False,
     as_json: options.Json = False,
@@ -129,19 +121,7 @@ def preprocess(
         gravity=gravity,
         test_subjects=options.split(test_subjects),
         val_subjects=options.split(val_subjects),
-        **reading.parsed(
-            units,
-            columns,
-            skip_bad_rows,
-            max_gap=max_gap,
-            source_rate=source_rate,
-            layout=layout,
-            time_column=time_column,
-            time_unit=time_unit,
-            label_column=label_column,
-            subject_column=subject_column,
-            encoding=encoding,
-        ),
+        **how,
     )
     if not as_json:
         return output.print_tables(*_tables(result), artifact=result.artifact)

@@ -1,6 +1,9 @@
 """Options for every command that reads a user's recordings: the fields of `data.settings.Reading`."""
 
-from typing import Annotated, Any
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any, get_args
 
 import typer
 
@@ -32,6 +35,25 @@ Map = Annotated[
         "--map", metavar="MODEL=RECORDING,...", help="The recording's name for a channel or sensor."
     ),
 ]
+NoUnitCheck = Annotated[
+    bool, typer.Option("--no-unit-check", help="Accept signals that are unlike the training data in size.")
+]
+
+_FOR_A_MODEL = {"mapping": Map, "no_unit_check": NoUnitCheck}
+_FOR_ALL = {
+    "max_gap": MaxGap,
+    "source_rate": SourceRate,
+    "layout": Layout,
+    "units": Units,
+    "columns": Columns,
+    "time_column": TimeColumn,
+    "time_unit": TimeUnit,
+    "label_column": LabelColumn,
+    "subject_column": SubjectColumn,
+    "encoding": Encoding,
+    "skip_bad_rows": SkipBadRows,
+}
+Command = Callable[..., None]
 
 
 def pairs(text: str | None, option: str) -> dict[str, str] | None:
@@ -54,3 +76,46 @@ def parsed(
         "skip_bad_rows": skip_bad_rows or None,
         **plain,
     }
+
+
+def flag(name: str) -> str:
+    return "--map" if name == "mapping" else f"--{name.replace('_', '-')}"
+
+
+def _parameter(name: str, option: Any, hidden: bool) -> inspect.Parameter:
+    kind = get_args(option)[0]
+    return inspect.Parameter(
+        name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=False if kind is bool else None,
+        annotation=Annotated[kind, typer.Option(flag(name), hidden=True)] if hidden else option,
+    )
+
+
+def reads(for_model: bool = False, hidden: bool = False) -> Callable[[Command], Command]:
+    """Put these options in place of a command's parameter `how`, which gets them as a stage's arguments.
+
+    Those are the fields of `Reading`, and `for_model` also `mapping` and `check_units`.
+    """
+    options = (_FOR_A_MODEL if for_model else {}) | _FOR_ALL
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(**given: Any) -> None:
+            how = parsed(**{name: given.pop(name) for name in _FOR_ALL})
+            if for_model:
+                how["mapping"] = pairs(given.pop("mapping"), "--map")
+                how["check_units"] = not given.pop("no_unit_check")
+            command(**given, how=how)
+
+        parameters = []
+        for own in inspect.signature(command, eval_str=True).parameters.values():
+            if own.name == "how":
+                parameters += [_parameter(name, option, hidden) for name, option in options.items()]
+            else:
+                parameters.append(own)
+        run.__dict__["__signature__"] = inspect.Signature(parameters)
+        run.__annotations__ = {each.name: each.annotation for each in parameters}
+        return run
+
+    return decorate

@@ -231,3 +231,8 @@ def test_a_recording_without_units_is_not_played_as_if_it_were_in_g(har):
     assert refused.status == 2 and "--units acc=m/s2" in refused.err
     saved = har(*command, "--source-rate", 52, "--units", "acc=m/s2").json
     assert float(rows_of(saved["path"])[50][3]) == pytest.approx(30 / 9.80665, abs=1e-3)
+
+
+def test_an_option_for_reading_a_recording_is_not_passed_over_without_one(har):
+    refused = har("record", "--port", "none", "--label", "a", "--subject", "b", "--units", "acc=m/s2")
+    assert refused.status == 2 and "--units says how to read the recording of --play" in refused.err
