@@ -27,6 +27,8 @@ def emulate(
         raise HarError(f"--speed must be above zero, not {speed:g}. `inf` is as fast as the reader keeps up.")
     if link and link.exists():
         raise HarError(f"{link} exists already. Name another --link, or stop the emulator that made it.")
+    if link and not link.parent.is_dir():
+        raise HarError(f"{link.parent} is not a folder, so --link cannot go there. Make it first.")
     loaded = Firmware.load(artifacts.find(firmware, "firmware"))
     motion = motion_of(play, loaded) if play else None
     board = VirtualBoard(loaded.image, loaded.board, motion, loop=True, shunt_ohms=loaded.options.shunt_ohms)

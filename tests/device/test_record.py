@@ -236,3 +236,8 @@ def test_a_recording_without_units_is_not_played_as_if_it_were_in_g(har):
 def test_an_option_for_reading_a_recording_is_not_passed_over_without_one(har):
     refused = har("record", "--port", "none", "--label", "a", "--subject", "b", "--units", "acc=m/s2")
     assert refused.status == 2 and "--units says how to read the recording of --play" in refused.err
+
+
+def test_a_link_in_a_missing_folder_is_named(har):
+    refused = har("emulate", "--link", "ports/board")
+    assert refused.status == 2 and "ports is not a folder" in refused.err
