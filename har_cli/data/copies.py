@@ -48,7 +48,7 @@ def _refuse_parts(recordings: Sequence[Recording]) -> None:
         found = np.searchsorted(everywhere, probes, "right") - np.searchsorted(everywhere, probes)
         if found.min() < 2 or not _moves(part):
             continue
-        for longer in np.flatnonzero(lengths > len(keys)):
+        for longer in np.flatnonzero(lengths > len(keys)).tolist():
             if keys.tobytes() in rows[longer].tobytes():
                 raise HarError(
                     f"All the samples of {part.name} are in {recordings[longer].name} too, so a model could "
