@@ -3,6 +3,7 @@
 
 PYTHON ?= python3
 VENV ?= .venv
+EXTRAS ?= dev
 BIN := $(VENV)/bin
 HAR := $(BIN)/har
 
@@ -39,12 +40,13 @@ $(VENV)/.installed: pyproject.toml
 	touch $@
 
 $(VENV)/.installed-dev: $(VENV)/.installed
-	$(BIN)/python -m pip install --quiet torch==2.13.0 --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet torch==2.13.0 --editable '.[$(EXTRAS)]'
 	touch $@
 
-# CMSIS-NN is fetched first, because tests contact no outside host.
+# CMSIS-NN and the README's data set are fetched first, because tests contact no outside host.
 test: $(VENV)/.installed-dev
 	$(BIN)/python -c 'from har_cli.export.model import cmsis_nn; cmsis_nn.fetch()'
+	$(HAR) fetch shoulder
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 4 $(PYTEST_ARGS)
 
 lint: $(VENV)/.installed-dev

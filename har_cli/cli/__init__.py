@@ -40,7 +40,8 @@ app = typer.Typer(
 )
 for _module in _MODULES:
     for _command in import_module(f"{__name__}.{_module}").COMMANDS:
-        app.command(_command.__name__.strip("_").replace("_", "-"))(_command)
+        _summary = (_command.__doc__ or "").partition("\n")[0]  # given whole, so that it wraps and is not cut
+        app.command(_command.__name__.strip("_").replace("_", "-"), short_help=_summary)(_command)
 
 
 def _print_version(asked: bool) -> None:

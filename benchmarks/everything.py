@@ -1,0 +1,106 @@
+"""Every figure in the manual. It takes hours, and needs the extras `dev` and `pytsetlin`, emlearn and chromium.
+
+python -m benchmarks.everything [PAGE...]    (from the repository's root)
+
+Each page's commands run in build/figures/, and their output goes to build/figures/PAGE.txt. Data sets that
+are not in the cache are downloaded. Set RECORDINGS to folders of your own, to add them to `datasets`.
+"""
+
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+SETS = ("uci-har", "shoulder", "hapt", "motionsense", "wisdm", "dsads")
+SETUP = [
+    *(
+        command
+        for name in SETS
+        for command in (f"har fetch {name}", f"har preprocess {name} -o windows/{name}")
+    ),
+    "har train windows/uci-har -o model",
+    "har quantize model -o program",
+    "har export program --kernels fused -o firmware",
+]
+_PAPER = "har sweep windows/uci-har --model tsetlin --preset paper --test-all"
+# A command is `har`, or a script in this folder.
+PAGES = {
+    "results": [
+        "kan_results device small large",
+        "kan_results device dense pruned qat --seeds 3",
+        "kan_results folds small large",
+        "kan_results sets small large forest --seeds 2",
+    ],
+    "speed": ["commands", "device_speed program", "explain_and_sweep_speed commands model"],
+    "datasets": [f"data_chain --seeds 1 hapt motionsense wisdm dsads {os.environ.get('RECORDINGS', '')}"],
+    "preprocessing": ["data_controls", "preprocess_scale"],
+    "recordings": ["unit_check val", "raw_streams"],
+    "live": ["device_streams program"],
+    "tsetlin": [
+        "tsetlin_device windows/uci-har",
+        "tsetlin_engines windows/uci-har --threads 1",
+        f"{_PAPER} -g patch=128,114 -g binning=mean,quantile -g epochs=50 --seeds 5",
+    ],
+    "sweep": [f"{_PAPER} -g binning=mean -g epochs=30 --channel-study"],
+    "search": [
+        "har sweep windows/uci-har --max-flash 16kB --max-latency-ms 0.8",
+        "explain_and_sweep_speed cores windows/uci-har",
+    ],
+    "zero-shot": [
+        *(f"zero_shot windows/{name} folds --cost" for name in ("dsads", "wisdm")),
+        "har train windows/uci-har --unseen WALKING_UPSTAIRS,WALKING_DOWNSTAIRS -o stairs",
+        "har zsl-eval stairs",
+        *(f"enrolment windows/{name} held-out --cost" for name in ("motionsense", "hapt")),
+        "har fetch hapt -o hapt",
+        "false_alarms windows/hapt hapt held-out",
+    ],
+    "incremental": [
+        "incremental --paper-epochs 50",
+        "incremental_speed " + " ".join(f"windows/{name}" for name in SETS if name != "hapt"),
+    ],
+    "baselines": [
+        "paper_tables baselines uci-har --seeds 2",
+        "paper_tables ablations --seeds 2",
+        "peers --seeds 3",
+    ],
+    "interchange": [
+        "har export model --format onnx",
+        "har export program --format onnx",
+        "har export program --format tflite",
+    ],
+    "explain": ["har explain model", "har explain model --method integrated", "readme_images firmware"],
+}
+
+
+def run(page, commands, folder):
+    with (folder / f"{page}.txt").open("w", encoding="utf-8") as output:
+        for command in commands:
+            name, *arguments = shlex.split(command)
+            module = "har_cli" if name == "har" else f"benchmarks.{name}"
+            print(f"{page}: {command}", flush=True)
+            print(f"\n$ {command}", file=output, flush=True)
+            environment = os.environ | {"PYTHONPATH": str(ROOT)}
+            subprocess.run(
+                [sys.executable, "-m", module, *arguments],
+                cwd=folder,
+                env=environment,
+                stdout=output,
+                check=True,
+            )
+
+
+def main():
+    pages = sys.argv[1:] or list(PAGES)
+    if unknown := set(pages) - set(PAGES):
+        sys.exit(f"There is no page {', '.join(unknown)}. Choose from: {', '.join(PAGES)}.")
+    folder = ROOT / "build" / "figures"
+    folder.mkdir(parents=True, exist_ok=True)
+    run("setup", SETUP, folder)
+    for page in pages:
+        run(page, PAGES[page], folder)
+
+
+if __name__ == "__main__":
+    main()
