@@ -167,7 +167,7 @@ def explain(
     ] = 3,
     method: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="A KAN's maps: gradient (× input; the default) or integrated."),
+        typer.Option(metavar="NAME", help="Of gradient × input: integrated (the default) or gradient."),
     ] = None,
     seed: Seed = 0,
     data: Data = None,

@@ -14,7 +14,7 @@ EXPLAINERS = {
     "cnn": "har_cli.explain.kan",  # a KAN without splines
     "tsetlin": "har_cli.explain.tsetlin",
 }
-METHODS = ("gradient", "integrated")
+METHODS = ("integrated", "gradient")
 
 
 @dataclass(frozen=True)

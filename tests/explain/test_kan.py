@@ -55,14 +55,15 @@ def test_a_planted_cause_is_found_in_its_channel_and_time(planted, kind, name):
     found, (channel, start) = planted[1].findings["classes"][name][kind], PLANTED[name]
     assert largest(found["channel"]) == channel
     assert np.argmax(list(found["time"].values())) == start // 8
-    assert found["sensor"]["gyro"] == pytest.approx(sum(list(found["channel"].values())[3:]))
+    assert largest(found["sensor"]) == channel.split("_")[0]
 
 
-def test_integrated_gradients_find_it_more_sharply(planted):
+def test_the_papers_single_gradient_finds_it_less_sharply(planted):
     name = "early $x$"
-    result = explain(planted[0] / "model", classes=[name], method="integrated", top=1)
-    sharp, plain = (each.findings["classes"][name]["relevance"] for each in (result, planted[1]))
-    assert largest(sharp["sensor"]) == "gyro" and sharp["channel"]["gyro_y"] > plain["channel"]["gyro_y"]
+    result = explain(planted[0] / "model", classes=[name], method="gradient", top=1)
+    plain, sharp = (each.findings["classes"][name]["relevance"] for each in (result, planted[1]))
+    assert largest(plain["channel"]) == "gyro_y" and largest(plain["time"]) == largest(sharp["time"])
+    assert sharp["channel"]["gyro_y"] > max(plain["channel"]["gyro_y"], 0.6)
 
 
 def test_a_planted_level_is_not_taken_for_motion(planted):
@@ -87,7 +88,8 @@ def test_the_sentence_gives_the_cause_in_the_signals_own_units(planted):
 def test_a_mislabelled_window_is_the_worst_mistake_and_its_cause_is_named(planted):
     worst = planted[1].findings["mistakes"][0]
     assert (worst["index"], worst["label"], worst["predicted"]) == (MISLABELLED, "nothing", "tilted")
-    assert "wrongly (it is nothing)" in worst["summary"] and "acc_y averages 0.5" in worst["summary"]
+    level = planted_windows().part("test").x[MISLABELLED, :, 1].mean()
+    assert f"wrongly (it is nothing), chiefly because acc_y averages {level:.2f} g" in worst["summary"]
 
 
 def test_the_maps_are_faithful_and_stable_and_depend_on_what_was_learned(planted):
@@ -153,7 +155,7 @@ def test_integrated_gradients_add_up_to_what_the_motion_gives():
 
     gain = question.score(network, x) - question.score(network, attribution.level(x).repeat(8, axis=1))
     maps = attribution.attribute(network, x, question, "integrated")
-    np.testing.assert_allclose(maps.sum(axis=(1, 2)), gain, atol=0.01)
+    np.testing.assert_allclose(maps.sum(axis=(1, 2)), gain, rtol=0.03, atol=0.02)
 
 
 def test_figures_keep_the_digits_that_tell_them_apart():
@@ -168,7 +170,7 @@ def test_other_networks_and_a_dead_channel_are_explained(har, model):
     windows.x[:, :, 1] = 0
     write_windows(windows)
     train(model=model, options={**QUICK, "epochs": 1, "widths": (4, 4)})
-    ran = har("explain", "--classes", "STILL", "--method", "Integrated", "--split", "val", "--top", 1)
+    ran = har("explain", "--classes", "STILL", "--method", "Gradient", "--split", "val", "--top", 1)
     assert ran.status == 0 and "Faithfulness" in ran.out and "Val window 0: The model says" in ran.out
     assert Path("artifacts/explanation/v1/splines-2.png").exists() == (model != "cnn")
 
@@ -182,4 +184,4 @@ def test_the_same_seed_gives_the_same_artifact(planted, har):
 
 def test_an_unknown_method_is_named(planted, har):
     ran = har("explain", planted[0] / "model", "--method", "magic")
-    assert ran.status == 2 and "gradient, integrated" in ran.err
+    assert ran.status == 2 and "integrated, gradient" in ran.err

@@ -170,7 +170,7 @@ def explain(model: Kan, request: Request) -> Explanation:
         examples, mistakes = _telling_windows(model, request, examiner)
         for name, shown in (("examples", examples), ("mistakes", mistakes)):
             if shown:
-                pictures.cases(folder / f"{name}.png", shown, model.recipe)
+                pictures.cases(folder / f"{name}.png", shown[:_MOST_EXAMPLES], model.recipe)
         advance(1)
         classes = {}
         for k in request.classes:

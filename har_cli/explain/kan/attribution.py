@@ -15,7 +15,8 @@ from har_cli.data.recipe import Recipe
 from har_cli.models.training import evaluate, repeatable
 
 # Where the gradient is taken, on the way from a window held at its level (0) to the window itself (1).
-_PATHS = {"gradient": [1.0], "integrated": [(step + 0.5) / 16 for step in range(16)]}
+# A sure model is saturated at the window itself, so the paper's one gradient there is mostly noise.
+_PATHS = {"integrated": (0.125, 0.375, 0.625, 0.875), "gradient": (1.0,)}
 _BATCH_VALUES = 1 << 18
 
 

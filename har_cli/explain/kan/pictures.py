@@ -65,6 +65,8 @@ def window(path: Path, case: Case, recipe: Recipe) -> None:
         signals = figure.add_subplot(grid[0, 0])
         image = _heat_map(signals, case, recipe)
         signals.tick_params(labelbottom=False)
+        if len(shown) < len(recipe.channels):
+            signals.set_title(f"The {len(shown)} most relevant of {len(recipe.channels)} channels")
         bars, values = (figure.add_subplot(grid[0, k], ylim=signals.get_ylim(), yticks=[]) for k in (1, 2))
         shares = np.array(list(facts["relevance"]["channel"].values()))[shown]
         bars.bar_label(bars.barh(rows, shares, 0.5, color=_GREY), fmt="{:.0%}", padding=2)
@@ -179,7 +181,8 @@ def splines(path: Path, layer: Neurons, title: str) -> None:
             dots = placed(cell, knots, layer.zero[j] + layer.step[j] * layer.table[j])
             axes.plot(*dots.T, ".", color=_INK, markersize=min(2.5, 60 / len(knots)))
             label = f"{j}: {layer.selectivity[j]:.0%}"
-            axes.text(*placed(cell, INPUTS[0], high)[0], label, fontsize=8, va="center", in_layout=False)
+            left, top = placed(cell, INPUTS[0], high)[0]
+            axes.text(left, top, label, fontsize=8, va="center", in_layout=False)
         key = [
             Line2D([], [], color=_BLUE, label="spline"),
             Line2D([], [], color=_GREY, linestyle="--", label="derivative"),

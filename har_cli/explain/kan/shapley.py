@@ -73,4 +73,7 @@ def of_latent(
     head: Network, z: np.ndarray, background: np.ndarray, question: Question, rng: np.random.Generator
 ) -> Values:
     """Of each latent feature. `z` and `background` are [draw, feature]."""
-    return sample(lambda present: question.score(head, np.where(present, z, background)), *z.shape, rng)
+    draws, features = z.shape
+    return sample(
+        lambda present: question.score(head, np.where(present, z, background)), draws, features, rng
+    )
