@@ -24,7 +24,7 @@ from har_cli.sweep.budget import Cost
 from har_cli.sweep.journal import Journal
 from har_cli.sweep.plan import Setting, fold_of
 
-_TIMED_WINDOWS = 128
+_TIMED_WINDOWS = 128, 2048  # the second where the cycles depend on the window
 _REHEARSAL_WINDOWS = 64
 
 
@@ -57,12 +57,17 @@ def _spread(windows: Windows, most: int) -> Windows:
     return windows.take(np.arange(0, len(windows), -(-len(windows) // most)))
 
 
-def _cost(program: Program, x: np.ndarray, target: Target) -> Cost:
+def _cost(program: Program, windows: Windows, target: Target) -> Cost:
     """As `har export` and `har bench` would find it."""
     with tempfile.TemporaryDirectory(prefix="har-") as folder:
         built = build_project(program, Path(folder), target.image, target.budget)
     with closing(open_port(SIM, built)) as port:
-        figures, _, _ = measure(Link(port), built, program, Workload(program.counts(x)), needs_cycles=True)
+        link = Link(port)
+        for count in _TIMED_WINDOWS:
+            workload = Workload(program.counts(_spread(windows, count).x))
+            figures, answers, _ = measure(link, built, program, workload, needs_cycles=True)
+            if len(windows) <= count or np.ptp(answers.cycles) < 0.005 * answers.cycles.max():
+                break
     if figures.mismatches:
         raise HarError("The board and the host disagree. Try the other --kernels, and report it.")
     assert figures.latency_max_ms and figures.cycles_max
@@ -90,7 +95,7 @@ def _outcome(windows: Windows, trial: Trial, threads: int) -> Outcome:
         confusion(val), confusion(test) if len(test) else None, fit.model.parameters, fit.seconds
     )
     if program and trial.target:
-        return replace(outcome, cost=_cost(program, _spread(val, _TIMED_WINDOWS).x, trial.target))
+        return replace(outcome, cost=_cost(program, val, trial.target))
     return outcome
 
 
