@@ -11,6 +11,8 @@ from har_cli.artifacts import Artifact
 
 _MOST_ROWS = 200
 _MOST_LISTED = 64
+_SPELLINGS = {"zsl": "zero-shot", "auroc": "AUROC", "f1": "F1", "ram": "RAM", "hz": "Hz"}
+_FRACTIONS = ("accuracy", "f1", "recall", "harmonic_mean", "chance", "performance", "agreement")
 
 
 class Tile(NamedTuple):
@@ -93,6 +95,7 @@ class Section:
 
 def words(key: str) -> str:
     spaced = key.replace("_", " ").replace("-", " ")
+    spaced = " ".join(_SPELLINGS.get(word, word) for word in spaced.split(" "))
     return spaced[:1].upper() + spaced[1:]
 
 
@@ -104,10 +107,16 @@ def size(count: int) -> str:
     return f"{count / 1024**2:,.1f} MB" if count >= 1024**2 else f"{count / 1024:.1f} kB"
 
 
+class _Percent(float):
+    """A fraction, which `figure` shows as a percentage."""
+
+
 def figure(value: Any) -> str:
     match value:
         case None:
             return "–"
+        case _Percent():
+            return percent(value)
         case bool():
             return "yes" if value else "no"
         case list():
@@ -125,12 +134,13 @@ def _is_plain(value: Any) -> bool:
 
 
 def _flat(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in values.items():
         if isinstance(value, dict) and not _records(value):
             flat |= _flat(value, f"{prefix}{key} ")
         elif _is_plain(value) and value not in (None, []):
-            flat[prefix + key] = value
+            is_fraction = isinstance(value, float) and key.endswith(_FRACTIONS)
+            flat[prefix + key] = _Percent(value) if is_fraction else value
     return flat
 
 

@@ -68,7 +68,7 @@ def device_section(firmware: Artifact | None, bench: Artifact | None) -> Section
     if firmware and "image" in firmware.info:
         image = Firmware.load(firmware)
         blocks += _footprint(image)
-        lead = lead or f"{image.board.name}. For cycles by operator, report on this image's `har bench`."
+        lead = lead or f"{image.board.name}. For cycles by operator, bench it and report on that."
     elif firmware:
         blocks.append(facts(f"Exported as {firmware.manifest.options['format']}", firmware.manifest.metrics))
     return Section("Device", lead, blocks)

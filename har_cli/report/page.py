@@ -14,6 +14,7 @@ from har_cli.report import data, device, quality
 from har_cli.report.blocks import Block, Section, Table, Tile, facts, percent, words
 
 GENERATOR = '<meta name="generator" content="har'  # how every page is known for one of ours
+_MOST_TILES = 6
 _ZERO_SHOT = ("zsl_accuracy", "seen_accuracy", "unseen_accuracy", "harmonic_mean", "chance")
 _OWN_SECTIONS = ("raw", "windows", "bits", "model", "program", "firmware", "bench", "explanation", "sweep")
 
@@ -38,9 +39,7 @@ class Page:
 
 def _tiles(subject: Artifact, chain: Mapping[str, Artifact]) -> list[Tile]:
     own = subject.manifest.metrics
-    tiles = [
-        Tile(words(key).replace("Zsl", "Zero-shot"), percent(own[key])) for key in _ZERO_SHOT if key in own
-    ]
+    tiles = [Tile(words(key), percent(own[key])) for key in _ZERO_SHOT if key in own]
     scored = chain.get("program") or chain.get("model") or chain.get("sweep")
     if scored and (test := scored.manifest.metrics.get("test")) and test["accuracy"] is not None:
         note = "mean of the tasks" if "tasks" in scored.info else f"macro F1 {percent(test['macro_f1'])}"
@@ -66,10 +65,10 @@ def _tiles(subject: Artifact, chain: Mapping[str, Artifact]) -> list[Tile]:
 
 def _title(subject: Artifact, chain: Mapping[str, Artifact]) -> str:
     scored = chain.get("program") or chain.get("model")
-    family = scored and tasks_of(scored)[0].info["family"]
+    family = tasks_of(scored)[0].info["family"] if scored else ""
     name = next((chain[kind].info["name"] for kind in ("windows", "raw") if kind in chain), "")
     what = " on ".join(filter(None, [family, name]))
-    return words(subject.kind).replace("Zsl", "Zero-shot scores") + (what and f": {what}")
+    return words(subject.kind) + (what and f": {what}")
 
 
 def _lineage(present: Sequence[Artifact], absent: Sequence[tuple[str, str, str]]) -> Section:
@@ -79,7 +78,7 @@ def _lineage(present: Sequence[Artifact], absent: Sequence[tuple[str, str, str]]
     for own in present:
         given = {**own.manifest.options, "seed": own.manifest.seed, "har": own.manifest.tool}
         blocks.append(facts(f"Options of {own.kind} {own.hash[:8]}", given, folded=True, wide=True))
-    lead = "The hashes are those that `har list` prints."
+    lead = "Hashes name the artifacts wherever they are, as in “har list”."
     return Section(
         "Lineage", lead + " What is no longer present is left out of this page." * bool(absent), blocks
     )
@@ -122,4 +121,4 @@ def compose(
     elif "raw" in chain:
         sections.append(data.raw_section(chain["raw"]))
     sections.append(_lineage(present, absent))
-    return Page(_title(subject, chain), subject, _tiles(subject, chain), sections)
+    return Page(_title(subject, chain), subject, _tiles(subject, chain)[:_MOST_TILES], sections)

@@ -165,8 +165,9 @@ def test_each_stage_of_the_chain_has_a_page(chain, show):
         (chain / "windows", "Data", "360 windows"),
         (chain / "model", "Scores", "The model on 60 test windows"),
         (chain / "program", "Scores", "Float, test"),
-        (chain / "firmware", "Scores", "report on this image's har bench"),
+        (chain / "firmware", "Scores", "bench it and report on that"),
         (library, "Scores", "Exported as library"),
+        (export(chain / "program", format="onnx").artifact.path, "Scores", "Exported as onnx"),
     ):
         page = show(report(source, explain=False).page)
         assert sections(page)[0] == first and said in page.inner_text("main")
@@ -208,7 +209,7 @@ def test_raw_data_and_a_kind_without_its_own_section_have_pages(show):
         )
     page = show(report().page)
     assert "50.0%" in page.inner_text(".tiles")
-    assert (cells(page, "Per class"), cells(page, "Folds")) == ([["jog", "0.25"]], [["a, b"]])
+    assert (cells(page, "Per class"), cells(page, "Folds")) == ([["jog", "25.0%"]], [["a, b"]])
 
 
 def test_many_classes_get_their_commonest_confusions(show):
