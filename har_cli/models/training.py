@@ -24,15 +24,15 @@ _WARM_UP = 0.15  # the share of the steps in which the learning rate rises
 
 
 class TrainingOptions(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
-    epochs: int = Field(40, ge=1)
-    patience: int = Field(10, ge=1)  # epochs without a better validation loss before stopping
-    batch_size: int = Field(128, ge=2)
-    learning_rate: float = Field(1e-2, gt=0)
-    weight_decay: float = Field(0.05, ge=0)  # decoupled, as in AdamW
-    label_smoothing: float = Field(0.1, ge=0, lt=1)
-    rotation: float = Field(10.0, ge=0)  # degrees about each axis, a standard deviation
-    gain: float = Field(0.1, ge=0)
-    stretch: float = Field(0.12, ge=0, le=1)  # of the logarithm of the pace
+    epochs: int = Field(default=40, ge=1)
+    patience: int = Field(default=10, ge=1)  # epochs without a better validation loss before stopping
+    batch_size: int = Field(default=128, ge=2)
+    learning_rate: float = Field(default=1e-2, gt=0)
+    weight_decay: float = Field(default=0.05, ge=0)  # decoupled, as in AdamW
+    label_smoothing: float = Field(default=0.1, ge=0, lt=1)
+    rotation: float = Field(default=10.0, ge=0)  # degrees about each axis, a standard deviation
+    gain: float = Field(default=0.1, ge=0)
+    stretch: float = Field(default=0.12, ge=0, le=1)  # of the logarithm of the pace
 
 
 class Network(nn.Module):

@@ -125,7 +125,7 @@ def _load(source: Artifact) -> Windows:
 def _others(options: IncrementalOptions, lessons: Sequence[Lesson]) -> list[Course]:
     """The methods that `options` is not, each at its best setting."""
     fixed = {"grid": options.grid or PRESETS["paper"]["grid"], "tasks": options.tasks or len(lessons)}
-    methods = ("ikan", {"grid": None}), ("ikan", fixed), ("ewc", {}), ("replay", {})
+    methods: list[tuple[str, dict]] = [("ikan", {"grid": None}), ("ikan", fixed), ("ewc", {}), ("replay", {})]
     settings = [options.model_copy(update={"method": method, **more}) for method, more in methods]
     return [courses.at_best_setting(other, lessons)[0] for other in settings if other != options]
 
@@ -184,7 +184,8 @@ def incremental(
     for source in new[1:]:
         _load(source)  # a fault in a late one should not wait for the training of those before it
 
-    began, lessons = time.perf_counter(), []
+    began = time.perf_counter()
+    lessons: list[Lesson] = []
     start = Course.load(earlier).with_options(chosen) if earlier else Course.begin(chosen)
     for name, source in tasks.items():
         log.info("Learning task %d, %s", len(known) + len(lessons) + 1, name)

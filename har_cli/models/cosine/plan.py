@@ -14,10 +14,10 @@ class HeadOptions(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     # "paper" compares W_sem z with the semantic vectors (eqs. 28 and 31). "predicted" goes the other way:
     # it predicts from a class's semantic vector where its windows lie.
     prototypes: Literal["predicted", "paper"] = "predicted"
-    align: float = Field(2.0, ge=0)  # λ_ZSL × λ_align of eq. 37
-    semantic_ce: float = Field(0.3, ge=0)  # λ_ZSL × λ_sem-CE
-    temperature: float = Field(10.0, gt=0)  # τ of eq. 33
-    keep_statistics: float = Field(5.0, ge=0)  # the weight of the latent's error on the window's statistics
+    align: float = Field(default=2.0, ge=0)  # λ_ZSL × λ_align of eq. 37
+    semantic_ce: float = Field(default=0.3, ge=0)  # λ_ZSL × λ_sem-CE
+    temperature: float = Field(default=10.0, gt=0)  # τ of eq. 33
+    keep_statistics: float = Field(default=5.0, ge=0)  # weighs the latent's error on the window's statistics
 
 
 @dataclass(frozen=True, eq=False)

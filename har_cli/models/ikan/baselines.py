@@ -126,7 +126,7 @@ class Ewc(Perceptron):
         return loss
 
     def _kept(self, task: int, weights: Weights, examples: Examples, classes: int) -> dict[str, Tensor]:
-        kept = {}
+        kept: dict[str, Tensor] = {}
         for name, own in fisher(weights, examples.z, classes).items():
             total, moment = self._sums(name, weights)
             kept |= {f"fisher.{name}": total + own, f"moment.{name}": moment + own * weights[name]}

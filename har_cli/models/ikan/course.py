@@ -165,7 +165,9 @@ def at_best_setting(
     if options.method in SETTINGS:
         key, values = SETTINGS[options.method]
         if getattr(options, key) is None:
-            settings = [IncrementalOptions(**options.model_dump() | {key: value}) for value in values]
+            settings = [
+                IncrementalOptions.model_validate(options.model_dump() | {key: value}) for value in values
+            ]
     courses = _each("Training the classifier", settings, lessons)
     tried = {course.model.options.label: course.mean("val", "weighted_f1") for course in courses}
     return max(courses, key=lambda course: tried[course.model.options.label]), tried

@@ -162,9 +162,10 @@ class PaperNetwork(nn.Module):
         centre = float(self.query.mix.bias.detach())
         gain = 254 * fused.step / self.span
         offset = 254 * (fused.zero - self.low) / self.span - 127
+        with_tanh: dict[str, Any] = key.parameters() | {"table": np.tile(tanh, (FEATURES, 1))}
         return [
             *operators,
-            Conv(**key.parameters() | {"table": np.tile(tanh, (FEATURES, 1))}),
+            Conv(**with_tanh),
             self.query.lower("query", "key", Grid.symmetric(1.0, FEATURES), step, centre),
             Attend.of("attend", "fusion", "query", step, gain.double().numpy(), offset.double().numpy()),
         ]

@@ -28,7 +28,10 @@ class SplineOptions(TrainingOptions, frozen=True):
     dropout: float = Field(0.0, ge=0, lt=1)
 
 
-_SIZES = {"small": {"widths": (12, 16, 24, 32)}, "large": {"widths": (32, 48, 56, 64), "epochs": 60}}
+_SIZES: dict[str, dict[str, Any]] = {
+    "small": {"widths": (12, 16, 24, 32)},
+    "large": {"widths": (32, 48, 56, 64), "epochs": 60},
+}
 
 
 class TemporalOptions(SplineOptions, frozen=True):
