@@ -1,4 +1,4 @@
-"""Every figure in the manual. It takes hours, and needs the extras `dev` and `pytsetlin`, emlearn and chromium.
+"""Every figure in the manual. It takes hours, and needs `.[dev,pytsetlin]`, emlearn and chromium.
 
 python -m benchmarks.everything [PAGE...]    (from the repository's root)
 

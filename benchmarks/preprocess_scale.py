@@ -5,6 +5,7 @@ python -m benchmarks.preprocess_scale [CASE...]    (from the repository's root; 
 
 import json
 import os
+import random
 import subprocess
 import sys
 import time
@@ -18,18 +19,19 @@ RUNS = ("ADL1", "ADL2", "ADL3", "ADL4", "ADL5", "Drill")
 
 def one_table(root, rows, rate=100):
     """PAMAP2's 54 columns as one table of a user's: time, label, person and 51 signals."""
-    signals = forms.lines(forms.numbered(51, noise=1), ",")
+    signals = forms.lines(forms.numbered(50, noise=1), ",")
     root.mkdir()
     with (root / "all.csv").open("w") as file:
         file.write(",".join(["time", "label", "subject", *(f"c{column}" for column in range(51))]) + "\n")
         for row in range(rows):
-            file.write(f"{row / rate:.2f},{row // 10_000 % 12},{9 * row // rows},{signals[row % 499]}\n")
+            cells = f"{row / rate:.2f},{row // 10_000 % 12},{9 * row // rows},{random.random():.4f}"
+            file.write(f"{cells},{signals[row % 499]}\n")
 
 
 def many_files(root, files):
-    signals = forms.lines(forms.numbered(6, rows=files + 500, noise=1), ",")
+    signals = forms.lines(forms.numbered(5, rows=500, noise=1), ",")
     for number in range(files):
-        rows = "".join(f"{20 * row},{signals[number + row]}\n" for row in range(500))
+        rows = "".join(f"{20 * row},{random.random():.4f},{signals[row]}\n" for row in range(500))
         forms.write(root / "abcd"[number % 4] / f"{number}.csv", f"time,ax,ay,az,gx,gy,gz\n{rows}")
 
 

@@ -1,6 +1,7 @@
 """Samples that a user's recordings hold twice, and that would be both trained and tested on."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,8 +9,8 @@ import numpy as np
 from har_cli.data.recording import Recording, Tally
 from har_cli.errors import HarError
 
-_SHORTEST_PART = 32  # rows
-_PROBES = 32
+_SHORTEST_OVERLAP = 32  # rows
+_MOST_PLACES = 1000  # tried in one recording; only a signal that repeats exactly has more
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -34,26 +35,34 @@ def _run_keys(keys: np.ndarray) -> np.ndarray:
     return keys
 
 
-def _refuse_parts(recordings: Sequence[Recording]) -> None:
-    """Refuse a trimmed copy beside its original, and a file that was joined from others beside them."""
+def _refuse_overlaps(recordings: Sequence[Recording]) -> None:
+    """Refuse a recording that begins inside another: a trimmed copy, a joined file's part, a later export."""
     rows = [_row_keys(recording) for recording in recordings]
-    everywhere = np.concatenate([_run_keys(keys) for keys in rows])
-    everywhere.sort()
-    lengths = np.array([len(keys) for keys in rows])
-    for part, keys in zip(recordings, rows, strict=True):
-        if len(keys) < _SHORTEST_PART:
-            continue
-        # Only a recording whose runs of rows all occur twice is worth searching for.
-        probes = _run_keys(keys)[:: len(keys) // _PROBES]
-        found = np.searchsorted(everywhere, probes, "right") - np.searchsorted(everywhere, probes)
-        if found.min() < 2 or not _moves(part):
-            continue
-        for longer in np.flatnonzero(lengths > len(keys)).tolist():
-            if keys.tobytes() in rows[longer].tobytes():
-                raise HarError(
-                    f"All the samples of {part.name} are in {recordings[longer].name} too, so a model could "
-                    "be tested on what it was trained on. Keep one of the two."
-                )
+    runs = [_run_keys(keys) for keys in rows]
+    # Each is sought by its first run of rows in which the sensor moves, since still rows recur by chance.
+    sought: dict[int, list[tuple[int, int]]] = defaultdict(list)
+    for index, keys in enumerate(rows):
+        moving = np.flatnonzero(keys[1:] != keys[:-1])[: _SHORTEST_OVERLAP // 2]
+        if len(moving) == _SHORTEST_OVERLAP // 2 and moving[0] < len(runs[index]):
+            sought[int(runs[index][moving[0]])].append((index, int(moving[0])))
+    if not sought:
+        return
+    wanted = np.sort(np.array(list(sought), np.uint64))
+    for other, own in enumerate(runs):
+        nearest = wanted[np.searchsorted(wanted, own).clip(max=len(wanted) - 1)]
+        for place in np.flatnonzero(nearest == own)[:_MOST_PLACES].tolist():
+            for index, lead in sought[int(own[place])]:
+                first, second = rows[other][place:], rows[index][lead:]
+                shared = min(len(first), len(second))
+                if (
+                    index != other
+                    and shared >= _SHORTEST_OVERLAP
+                    and (first[:shared] == second[:shared]).all()
+                ):
+                    raise HarError(
+                        f"{shared:,} samples of {recordings[index].name} are in {recordings[other].name} too, so "
+                        "a model could be tested on what it was trained on. Keep one of the two, or trim them."
+                    )
 
 
 def without_copies(recordings: Sequence[Recording], tally: Tally) -> list[Recording]:
@@ -75,5 +84,5 @@ def without_copies(recordings: Sequence[Recording], tally: Tally) -> list[Record
                 f"{'label' if first.classes != recording.classes else 'person'}. Keep the one that is right."
             )
     if len(kept) > 1:
-        _refuse_parts(kept)
+        _refuse_overlaps(kept)
     return kept

@@ -43,7 +43,9 @@ def uci_har(root, people=(("train", (1, 3, 5)), ("test", (2,))), windows=3, end=
 def hapt(root, people=(1, 2, 5), rows=1200):
     labels = []
     for experiment, user in enumerate(people, 1):
-        table = np.roll(numbered(6, rows), experiment, axis=0)  # no two people have the same samples
+        table = np.random.default_rng(user).permutation(
+            numbered(6, rows)
+        )  # no two people have the same samples
         for sensor, part in (("acc", table[:, :3]), ("gyro", table[:, 3:])):
             write(root / "RawData" / f"{sensor}_exp{experiment:02}_user{user:02}.txt", "\n".join(lines(part)))
         labels += [f"{experiment} {user} 5 1 384", f"{experiment} {user} 7 641 1024"]

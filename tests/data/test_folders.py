@@ -188,7 +188,11 @@ def test_clutter_copies_and_hars_own_output_change_nothing_and_the_hash_ignores_
     [
         ("run/eve.csv", slice(1, None), "walk/ann.csv has the same samples as .*run/eve.csv.*another label"),
         ("walk/eve.csv", slice(1, None), "walk/eve.csv has the same samples as .*ann.csv.*another person"),
-        ("walk/ann trimmed.csv", slice(40, 230), "samples of .*ann trimmed.csv are in .*walk/ann.csv too"),
+        (
+            "walk/ann trimmed.csv",
+            slice(40, 230),
+            r"samples of .*walk/ann.*\.csv are in .*walk/ann.*\.csv too",
+        ),
     ],
 )
 def test_the_same_samples_never_enter_under_two_names(path, kept, message):
@@ -199,11 +203,22 @@ def test_the_same_samples_never_enter_under_two_names(path, kept, message):
         preprocess(root, layout="{label}/{subject}.csv")
 
 
+def test_two_exports_that_partly_overlap_are_refused():
+    rows = [
+        f"{n / 50},{x},{y},{z}\n"
+        for n, (x, y, z) in enumerate(np.random.default_rng(0).random((900, 3)).round(4))
+    ]
+    for name, part in {"walk/1": rows[:300], "walk/2": rows[200:500], "run/1": rows[600:]}.items():
+        save(f"data/{name}.csv", "".join(["time,ax,ay,az\n", *part]))
+    with pytest.raises(HarError, match=r"100 samples of .*walk/2\.csv are in .*walk/1\.csv too"):
+        preprocess(Path("data"))
+
+
 def test_a_file_that_was_joined_from_the_others_is_not_read_beside_them():
     root = folder("{label}/{n}.csv")
     bodies = [path.read_text().partition("\n")[2] for path in sorted(root.glob("walk/*.csv"))]
     save(root / "walk/combined.csv", "time,ax,ay,az\n" + "".join(bodies))
-    with pytest.raises(HarError, match=r"walk/1\.csv are in .*combined\.csv too"):
+    with pytest.raises(HarError, match=r"256 samples of .*combined\.csv are in .*walk/1\.csv too"):
         preprocess(root)
 
 
