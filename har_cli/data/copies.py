@@ -60,8 +60,8 @@ def _refuse_overlaps(recordings: Sequence[Recording]) -> None:
                     and (first[:shared] == second[:shared]).all()
                 ):
                     raise HarError(
-                        f"{shared:,} samples of {recordings[index].name} are in {recordings[other].name} too, so "
-                        "a model could be tested on what it was trained on. Keep one of the two, or trim them."
+                        f"{shared:,} samples of {recordings[index].name} are in {recordings[other].name} "
+                        "too, so a model could be tested on what it was trained on. Keep one, or trim them."
                     )
 
 
