@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -50,6 +50,7 @@ def _tables(result: Enrolled) -> Iterator[RenderableType]:
         yield f"Until now these windows of {result.label} were taken for {counts}."
 
 
+@reading.reads(for_model=True)
 def enroll(
     paths: Annotated[
         list[Path] | None,
@@ -75,22 +76,8 @@ def enroll(
     descriptions: zeroshot.Descriptions = None,
     text_model: zeroshot.TextModel = None,
     unknown: zeroshot.Unknown = None,
-    mapping: reading.Map = None,
-    units: reading.Units = None,
-    no_unit_check: Annotated[
-        bool,
-        typer.Option("--no-unit-check", help="Accept signals that are unlike the training data in size."),
-    ] = False,
-    max_gap: reading.MaxGap = None,
-    source_rate: reading.SourceRate = None,
-    layout: reading.Layout = None,
-    columns: reading.Columns = None,
-    time_column: reading.TimeColumn = None,
-    time_unit: reading.TimeUnit = None,
-    label_column: reading.LabelColumn = None,
-    subject_column: reading.SubjectColumn = None,
-    encoding: reading.Encoding = None,
-    skip_bad_rows: reading.SkipBadRows = False,
+    *,
+    how: dict[str, Any],
     data: Data = None,
     out: Out = None,
     force: Force = False,
@@ -103,8 +90,6 @@ def enroll(
     is_model = bool(paths) and (paths[0].name == "manifest.json" or (paths[0] / "manifest.json").is_file())
     # A first path that does not exist, before a recording or in place of one, was meant for the model.
     is_model |= bool(paths) and not paths[0].exists() and (len(paths) > 1 or not label or bool(describe))
-    how = ("max_gap", "source_rate", "layout", "time_column", "time_unit", "label_column", "subject_column")
-    values = (max_gap, source_rate, layout, time_column, time_unit, label_column, subject_column)
     result = enroll(
         paths[0] if is_model else None,
         paths[is_model:],
@@ -116,14 +101,10 @@ def enroll(
         strictness=strictness,
         start=start,
         end=end,
-        mapping=reading.pairs(mapping, "--map"),
-        check_units=not no_unit_check,
         data=data,
         out=out,
         force=force,
-        **reading.parsed(
-            units, columns, skip_bad_rows, encoding=encoding, **dict(zip(how, values, strict=True))
-        ),
+        **how,
     )
     if as_json:
         extra = {"label": result.label, "classes": result.model.classes, "taken_for": result.taken_for}

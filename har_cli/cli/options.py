@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -20,6 +20,10 @@ Tasks = Annotated[
     list[str] | None,
     typer.Option("--task", metavar="A,B", help="Only these tasks of an incremental model. Default: all."),
 ]
+
+
+def valued(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help)
 
 
 def tasks(given: list[str] | None) -> list[str] | None:

@@ -7,27 +7,24 @@ from typing import Annotated, Any, get_args
 
 import typer
 
-from har_cli.cli.options import split
+from har_cli.cli.options import split, valued
 from har_cli.errors import HarError
 
-
-def _text(metavar: str, help: str) -> Any:
-    return typer.Option(metavar=metavar, help=help)
-
-
-SourceRate = Annotated[float | None, _text("HZ", "The rate of recordings that have no time column.")]
-Units = Annotated[str | None, _text("NAME=UNIT,...", "Units that the files lack, as in acc=m/s2,gyro=deg/s.")]
-Layout = Annotated[str | None, _text("PATTERN", "What the paths say, as in '{label}/{subject}.csv'.")]
-Columns = Annotated[str | None, _text("A,B", "Names for all the columns, in place of a header.")]
-TimeColumn = Annotated[str | None, _text("NAME|none", "The column of times.")]
-TimeUnit = Annotated[str | None, _text("s|ms|us|ns", "The unit of the times.")]
-LabelColumn = Annotated[str | None, _text("NAME|none", "The column of labels.")]
-SubjectColumn = Annotated[str | None, _text("NAME|none", "The column of people.")]
-Encoding = Annotated[str | None, _text("NAME", "The files' text encoding.  [default: utf-8]")]
+SourceRate = Annotated[float | None, valued("HZ", "The rate of recordings that have no time column.")]
+Units = Annotated[
+    str | None, valued("NAME=UNIT,...", "Units that the files lack, as in acc=m/s2,gyro=deg/s.")
+]
+Layout = Annotated[str | None, valued("PATTERN", "What the paths say, as in '{label}/{subject}.csv'.")]
+Columns = Annotated[str | None, valued("A,B", "Names for all the columns, in place of a header.")]
+TimeColumn = Annotated[str | None, valued("NAME|none", "The column of times.")]
+TimeUnit = Annotated[str | None, valued("s|ms|us|ns", "The unit of the times.")]
+LabelColumn = Annotated[str | None, valued("NAME|none", "The column of labels.")]
+SubjectColumn = Annotated[str | None, valued("NAME|none", "The column of people.")]
+Encoding = Annotated[str | None, valued("NAME", "The files' text encoding.  [default: utf-8]")]
 SkipBadRows = Annotated[bool, typer.Option("--skip-bad-rows", help="Leave out and count unreadable rows.")]
 MaxGap = Annotated[
     float | None,
-    _text("SECONDS", "Interpolate gaps up to this long, and cut at longer ones.  [default: 0.25]"),
+    valued("SECONDS", "Interpolate gaps up to this long, and cut at longer ones.  [default: 0.25]"),
 ]
 Map = Annotated[
     str | None,
@@ -66,7 +63,7 @@ def pairs(text: str | None, option: str) -> dict[str, str] | None:
     return {key.strip(): value.strip() for key, _, value in items}
 
 
-def parsed(
+def _parsed(
     units: str | None = None, columns: str | None = None, skip_bad_rows: bool = False, **plain: object
 ) -> dict[str, Any]:
     """These options' values as `Reading.of` takes them."""
@@ -102,7 +99,7 @@ def reads(for_model: bool = False, hidden: bool = False) -> Callable[[Command], 
     def decorate(command: Command) -> Command:
         @wraps(command)
         def run(**given: Any) -> None:
-            how = parsed(**{name: given.pop(name) for name in _FOR_ALL})
+            how = _parsed(**{name: given.pop(name) for name in _FOR_ALL})
             if for_model:
                 how["mapping"] = pairs(given.pop("mapping"), "--map")
                 how["check_units"] = not given.pop("no_unit_check")

@@ -11,7 +11,15 @@ from har_cli.models.cosine.plan import only
 from har_cli.stages.enroll import enroll
 from har_cli.stages.quantize import quantize
 from har_cli.stages.train import train
-from tests.described import CLASSES, FLAGS, HIDDEN, QUICK, make_windows, write_recording, write_text_model
+from tests.described import (
+    CLASSES,
+    FLAGS,
+    HIDDEN,
+    QUICK,
+    make_windows,
+    write_recording,
+    write_text_model,
+)
 from tests.synthetic import write_windows
 
 NEW, OTHER = HIDDEN
@@ -165,3 +173,12 @@ def test_enrolment_refuses_what_it_cannot_do(kit, har):
         ran = har("enroll", kit.plain, *arguments)
         assert ran.status == 2 and message in ran.err, ran.err
     assert not Path("artifacts/model").exists()
+
+
+def test_a_take_is_read_with_the_options_of_predict(kit, har):
+    take = write_recording(Path("take.csv"), [(NEW, 3)])
+    Path("other.csv").write_text(take.read_text().replace("gyro", "spin"), encoding="utf-16")
+    how = ("--encoding", "utf-16", "--map", "gyro=spin")
+    plain = har("enroll", kit.plain, take, "--label", "new", "--json").json
+    other = har("enroll", kit.plain, "other.csv", "--label", "new", *how, "--json").json
+    assert len({artifacts.read(Path(each["artifact"])).hash for each in (plain, other)}) == 1
