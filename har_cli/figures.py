@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def drawing(path: Path, width: float, height: float) -> Iterator[Figure]:
+def drawing(path: Path, width: float, height: float, dpi: int = 100) -> Iterator[Figure]:
     """A figure of this size in inches, saved to `path` when the block ends."""
     import matplotlib as mpl
     from matplotlib.figure import Figure
@@ -22,4 +22,4 @@ def drawing(path: Path, width: float, height: float) -> Iterator[Figure]:
     with mpl.rc_context({"text.parse_math": False, "font.size": 9}), warnings.catch_warnings(action="ignore"):
         figure = Figure(figsize=(width, height), layout="constrained")
         yield figure
-        figure.savefig(path, dpi=100, metadata={"Software": None} if path.suffix == ".png" else None)
+        figure.savefig(path, dpi=dpi, metadata={"Software": None} if path.suffix == ".png" else None)

@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,6 +11,7 @@ import numpy as np
 
 from har_cli.data.align import Stretch
 from har_cli.data.recipe import Recipe
+from har_cli.figures import drawing
 
 PLOT_FORMATS = (".png", ".svg", ".pdf")
 MOST_PLOTTED = 12  # recordings
@@ -77,9 +77,6 @@ def plot(
     classes: Sequence[str],
 ) -> None:
     """For each recording, its first sensors' signals above a lane for each activity."""
-    import matplotlib as mpl
-    from matplotlib.figure import Figure
-
     channels = recipe.sensor_channels
     sensors = list(dict.fromkeys(channel.sensor or channel.name for channel in channels))[:_PLOTTED_SENSORS]
     names = list(dict.fromkeys(stretch.recording for stretch in stretches))[:MOST_PLOTTED]
@@ -92,9 +89,7 @@ def plot(
         bout for bout, _ in bouts([replace(p, label=p.truth) for p in predictions if p.truth in lanes])
     ]
 
-    # Class names are any text: a dollar sign starts no formula, and a glyph that the font lacks is no error.
-    with mpl.rc_context({"text.parse_math": False, "font.size": 9}), warnings.catch_warnings(action="ignore"):
-        figure = Figure(figsize=(12, (sum(heights) + 0.8) * len(names)), layout="constrained")
+    with drawing(path, 12, (sum(heights) + 0.8) * len(names), dpi=130) as figure:
         for name, panel in zip(names, figure.subfigures(len(names), squeeze=False)[:, 0], strict=True):
             *upper, lower = panel.subplots(len(heights), sharex=True, height_ratios=heights)
             own = [stretch for stretch in stretches if stretch.recording == name]
@@ -136,4 +131,3 @@ def plot(
             for axes in (*upper, lower):
                 axes.margins(x=0)
                 axes.spines[["top", "right"]].set_visible(False)
-        figure.savefig(path, dpi=130)
