@@ -6,6 +6,7 @@ trials: the tests pair people, and seeds.
 
 from __future__ import annotations
 
+import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -23,6 +24,7 @@ METRICS = ("accuracy", "macro_f1")
 COSTS = ("parameters", "flash_bytes", "ram_bytes", "cycles_mean", "latency_ms")
 _SPLITS = ("val", "test")
 _LINEAGE = ("model", "program", "firmware", "bench")
+_OF_A_HEAD = ("model.unseen", "model.semantics", "model.enrolled", "model.unknown")  # named whenever set
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,10 @@ class _Run:
     seed: int | None
     costs: dict[str, float]
 
+    @property
+    def key(self) -> str:
+        return json.dumps(self.settings, sort_keys=True)
+
     def scores(self, split: str) -> dict[str, Any]:
         return self.scored.manifest.metrics[split]
 
@@ -73,7 +79,7 @@ class _Run:
 def _lineage(given: Artifact, task: str | None) -> dict[str, Artifact]:
     """The artifact and those of its ancestors that are still in place."""
     found = {given.kind: given}
-    for kind in set(_LINEAGE) & given.manifest.parents.keys():
+    for kind in set(_LINEAGE) & given.manifest.parents.keys() - {given.kind}:  # a model may come from a model
         with suppress(HarError):
             found[kind] = given.parent(kind)
     return {
@@ -81,6 +87,31 @@ def _lineage(given: Artifact, task: str | None) -> dict[str, Artifact]:
         for kind in _LINEAGE
         if kind in found
     }
+
+
+def _as_trained(model: Artifact | None) -> Artifact | None:
+    """The model that `har enroll` started from, which has the options and the seed; None if it has gone."""
+    try:
+        while model and "head" in model.info and "model" in model.manifest.parents:
+            model = model.parent("model")
+    except HarError:
+        return None
+    return model
+
+
+def _head_settings(head: Mapping[str, Any]) -> dict[str, Any]:
+    """What a cosine head knows, which the options of no single command say."""
+    settings = {
+        "model.unseen": head["described"],
+        "model.enrolled": list(head["enrolled"]),
+        "model.examples": list(head["enrolled"].values()),
+        "model.strictness": [head["strictness"][name] for name in head["enrolled"]],
+        "model.unknown": head["unknown"],
+    }
+    if head["meanings"]:
+        text = json.dumps(head["meanings"]["activities"], sort_keys=True)
+        settings["model.descriptions"] = hashlib.sha256(text.encode()).hexdigest()[:8]
+    return {key: value for key, value in settings.items() if value}
 
 
 def _run(given: Artifact, task: str | None) -> _Run:
@@ -96,17 +127,20 @@ def _run(given: Artifact, task: str | None) -> _Run:
     windows = scored.manifest.parents["windows"]
     settings = {"model": scored.info["family"], "kind": given.kind, "windows": windows.hash[:8]}
     costs: dict[str, float] = {}
+    trained = _as_trained(lineage.get("model"))
     for ancestor in lineage.values():
         # Training and fine-tuning both have `epochs`.
-        options = ancestor.manifest.options
+        options = (trained if trained and ancestor.kind == "model" else ancestor).manifest.options
         settings |= {f"{ancestor.kind}.{key}": value for key, value in options.items() if key != "model"}
         costs |= {key: value for key in COSTS if (value := ancestor.manifest.metrics.get(key)) is not None}
     if settings.get("program.prune"):
         costs.pop("parameters", None)
-    if "model" not in lineage:  # how it was trained is unknown, so it is like no other
+    if "head" in scored.info:
+        settings = {key: value for key, value in settings.items() if value or key not in _OF_A_HEAD}
+        settings |= _head_settings(scored.info["head"])
+    if trained is None:  # how it was trained is unknown, so it is like no other
         settings["from"] = scored.manifest.parents["model"].hash[:8]
-    seed = lineage["model"].manifest.seed if "model" in lineage else None
-    return _Run(given, scored, settings, seed, costs)
+    return _Run(given, scored, settings, trained.manifest.seed if trained else None, costs)
 
 
 def _text(value: Any) -> str:
@@ -121,7 +155,8 @@ def _labels(settings: Sequence[Mapping[str, Any]]) -> list[str]:
         words = [own["model"], *[own["kind"]] * (own["kind"] != "model")]
         for key, value in own.items():
             rivals = settings[:1] if key == "windows" else alike
-            if key != "kind" and (key == "from" or any(other.get(key, value) != value for other in rivals)):
+            differs = any(other.get(key, value) != value for other in rivals)
+            if key != "kind" and value is not None and (differs or key in ("from", "hash", *_OF_A_HEAD)):
                 words.append(f"{key.rpartition('.')[2].replace('_', '-')}={_text(value)}")
         labels.append(" ".join(words))
     return labels
@@ -221,7 +256,10 @@ def compare(
     grouped: dict[str, dict[int | None, _Run]] = {}
     for artifact in given:
         run = _run(artifact, task)
-        seeds = grouped.setdefault(json.dumps(run.settings, sort_keys=True), {})
+        seeds = grouped.setdefault(run.key, {})
+        if run.seed in seeds and seeds[run.seed].scored.hash != run.scored.hash:  # as from another recording
+            run = replace(run, settings=run.settings | {"hash": run.scored.hash[:8]})
+            seeds = grouped.setdefault(run.key, {})
         if (twin := seeds.setdefault(run.seed, run)) is not run:
             log.warning(
                 "%s has the options and seed of %s, so it is left out.", artifact.path, twin.given.path

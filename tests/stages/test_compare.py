@@ -62,6 +62,11 @@ def test_rows_are_named_by_what_differs_and_judged_in_words(har, model):
     assert "50.00%" in har("compare", "--split", "val").out
 
 
+def test_an_option_that_was_left_open_is_not_in_the_name(model):
+    paths = [model(f"depth-{depth}", [0.5], "forest", depth=depth) for depth in (None, 3)]
+    assert [row.label for row in compare(paths).rows] == ["forest", "forest depth=3"]
+
+
 def test_a_gain_that_one_seed_made_is_not_called_better(har, model):
     base, gain = np.full(5, 0.5), np.array([0.3, 0.31, 0.32, 0.3, 0.29])
     for seed in range(3):

@@ -182,3 +182,29 @@ def test_a_take_is_read_with_the_options_of_predict(kit, har):
     plain = har("enroll", kit.plain, take, "--label", "new", "--json").json
     other = har("enroll", kit.plain, "other.csv", "--label", "new", *how, "--json").json
     assert len({artifacts.read(Path(each["artifact"])).hash for each in (plain, other)}) == 1
+
+
+def test_compare_groups_enrolled_models_by_how_they_were_trained_and_names_their_heads(kit, har):
+    take, other = (write_recording(Path(f"{i}.csv"), [(name, 3)]) for i, name in enumerate(HIDDEN))
+    train(kit.fewer, options=QUICK, seed=1, out=Path("second"))
+    for name, model, recording in (("a", kit.plain, take), ("b", "second", take), ("c", kit.plain, other)):
+        enroll(Path(model), [recording], label="new", out=Path(name))
+    enroll(Path("a"), unknown=0.05, out=Path("d"))
+    ran = har("compare", kit.plain, "a", "b", "c", "d", "--json")
+    assert [(row["label"], row["seeds"]) for row in ran.json["rows"]] == [
+        ("kan", [0]),
+        ("kan enrolled=new", [0, 1]),
+        (f"kan enrolled=new hash={artifacts.read(Path('c')).hash[:8]}", [0]),
+        ("kan enrolled=new unknown=0.05", [0]),
+    ]
+    assert "left out" not in ran.err
+    own = artifacts.read(Path("d")).manifest.metrics
+    assert ran.json["rows"][-1]["val"]["accuracy"] == own["val"]["accuracy"] < 0.97
+
+
+def test_compare_keeps_models_with_other_descriptions_apart(kit, har):
+    Path("other.toml").write_text(kit.head["descriptions"].read_text().replace("tilted = 1", "tilted = 0.5"))
+    head = kit.head | {"unseen": HIDDEN, "descriptions": Path("other.toml")}
+    train(kit.windows, options=QUICK, head=head, seed=1, out=Path("other"))
+    first, second = (row["label"] for row in har("compare", kit.hiding, "other", "--json").json["rows"])
+    assert first != second and f"unseen={OTHER},{NEW} semantics=hybrid descriptions=" in first
