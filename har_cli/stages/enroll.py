@@ -111,7 +111,9 @@ def enroll(
     if strictness is not None and not (recordings and 0.5 <= strictness <= 3):
         raise HarError("--strictness goes with a recording, and runs from 0.5 to 3. The default is 1.5.")
     parent = artifacts.find(source, "model")
-    artifacts.check_destination("model", out, force)
+    artifacts.check_destination(
+        "model", out, force, reads=[parent.path, *recordings, descriptions, text_model]
+    )
     if "tasks" in parent.info:
         raise HarError(f"{parent.path} is an incremental model. Add to it with `har incremental --from`.")
     old = models.load(parent)

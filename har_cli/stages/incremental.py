@@ -33,7 +33,7 @@ def _flag(key: str) -> str:
     return "--" + key.replace("_", "-")
 
 
-def _earlier(path: Path | None, out: Path | None) -> Artifact | None:
+def _earlier(path: Path | None) -> Artifact | None:
     if path is None:
         return None
     earlier = artifacts.read(path, "model")
@@ -42,8 +42,6 @@ def _earlier(path: Path | None, out: Path | None) -> Artifact | None:
             f"{path} is a {earlier.info['family']} model, and --from takes one from `har incremental`. "
             "Start one with `har incremental WINDOWS`."
         )
-    if out and earlier.path.resolve().is_relative_to(out.resolve()):
-        raise HarError(f"-o {out} would replace {path}, which this is made from. Name another.")
     return earlier
 
 
@@ -161,8 +159,8 @@ def incremental(
     such as `{"method": "ewc"}`.
     """
     found = [artifacts.find(path, "windows") for path in sources] or [artifacts.find(None, "windows")]
-    artifacts.check_destination("model", out, force)
-    earlier = _earlier(start_from, out)
+    earlier = _earlier(start_from)
+    artifacts.check_destination("model", out, force, reads=[own.path for own in (earlier, *found) if own])
     if earlier and (compare or grid_study):
         raise HarError(
             "--compare and --grid-study learn every task afresh. Name all windows, without --from."

@@ -41,6 +41,11 @@ class Source:
         return cls([found, found.parent("windows", data)], "tsetlin", Booleanizer.load(found))
 
 
+def files_read(head: Mapping[str, Any] | None) -> list[Path]:
+    """The user's files that a cosine head's options name."""
+    return [Path(head[key]) for key in ("descriptions", "text_model") if head and head.get(key)]
+
+
 def job_for(windows: Windows, seed: int, threads: int | None = None) -> models.Job:
     job = models.Job(windows.part("train"), windows.part("val"), seed, threads)
     if len(np.unique(job.train.y)) < 2:
@@ -82,7 +87,9 @@ def train(
     `{"unseen": ["jog"]}` or `{"unknown": 0.05}`.
     """
     found = Source.find(source, model, data)
-    artifacts.check_destination("model", out, force)
+    artifacts.check_destination(
+        "model", out, force, reads=[*(p.path for p in found.parents), *files_read(head)]
+    )
     family = models.family(found.model)
     if found.booleanizer:
         if channels:

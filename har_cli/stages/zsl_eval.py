@@ -12,7 +12,7 @@ from har_cli.errors import HarError
 from har_cli.feedback import progress
 from har_cli.program import Program
 from har_cli.program.cosine import ONE
-from har_cli.stages.train import job_for
+from har_cli.stages.train import files_read, job_for
 from har_cli.zeroshot.evaluation import scored
 from har_cli.zeroshot.semantics import KINDS
 from har_cli.zeroshot.text import TextEncoder
@@ -120,7 +120,7 @@ def zsl_eval(
         scores, parents = _one(found, data)
     else:
         parents = [artifacts.find(source, "windows")]
-        artifacts.check_destination("zsl", out, force)
+        artifacts.check_destination("zsl", out, force, reads=[parents[0].path, *files_read(head)])
         named = [kind.casefold() for kind in semantics or ["hybrid"]]
         kinds = KINDS[::-1] if named == ["all"] else tuple(dict.fromkeys(named))
         windows = Windows.load(parents[0]).select(channels)

@@ -17,6 +17,7 @@ from tests.described import (
     HIDDEN,
     QUICK,
     make_windows,
+    write_descriptions,
     write_recording,
     write_text_model,
 )
@@ -208,3 +209,17 @@ def test_compare_keeps_models_with_other_descriptions_apart(kit, har):
     train(kit.windows, options=QUICK, head=head, seed=1, out=Path("other"))
     first, second = (row["label"] for row in har("compare", kit.hiding, "other", "--json").json["rows"])
     assert first != second and f"unseen={OTHER},{NEW} semantics=hybrid descriptions=" in first
+
+
+def test_not_even_force_replaces_the_recordings_or_descriptions_that_are_read(kit, har):
+    Path("mine").mkdir()
+    take = write_recording(Path("mine/take.csv"), [(NEW, 3)])
+    described = ("--descriptions", write_descriptions(Path("mine/classes.toml")), "--semantics", "attributes")
+    for command in (
+        ("enroll", kit.plain, take, "--label", "new"),
+        ("train", kit.windows, *FLAGS, *described),
+        ("zsl-eval", kit.windows, "--folds", 4, "--epochs", 1, *described),
+    ):
+        ran = har(*command, "-o", "mine", "--force")
+        assert ran.status == 2 and "would replace" in ran.err
+    assert sorted(path.name for path in Path("mine").iterdir()) == ["classes.toml", "take.csv"]
