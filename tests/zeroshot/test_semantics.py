@@ -53,6 +53,9 @@ def test_a_users_class_finds_the_shipped_activity_however_it_is_spelt():
         '[hop]\ndescription = "Hopping"\nattributes = { leg_motion = 1, impact = 0.5 }',
         b'\xef\xbb\xbf[HOP]\r\ndescription = " Hopping "\r\n[HOP.attributes]\r\n'
         b'"Leg motion" = 1.0\r\nImpact = 0.5',
+        '[Bounce]\nClasses = "hop"\nDescription = "Hopping"\nAttributes = { leg_motion = 1, impact = 0.5 }',
+        '[Vocabulary]\nleg_motion = "Legs"\nimpact = "Jolts"\n'
+        '[hop]\ndescription = "Hopping"\nattributes = { leg_motion = 1, impact = 0.5 }',
         '[bounce]\nclasses = ["hop"]\ndescription = "Hopping"\n'
         'attributes = { leg_motion = 1, impact = "0.5" }',
     ],
@@ -75,7 +78,11 @@ def test_a_line_is_a_description_and_it_replaces_the_shipped_one(tmp_path):
         ("[hop]\nattributes = { impact = nan }", "hop.attributes.impact"),
         ("[hop]\nattributes = { impakt = 1 }", "Did you mean impact"),
         ("[hop]\nimpact = 1", "hop.impact"),
-        ("hop = 3", "hop"),
+        ("hop = 3", "hop: give a description"),
+        ('[[hop]]\ndescription = "Hopping"', "hop: give a description"),
+        ('heel raise = "On the toes"', "names that hold a space"),
+        ('hop = "Hopping"'.encode("utf-16"), "not in UTF-8"),
+        ("[hop]\nattributes = { impact = 1, Impact = 0 }", "the same name"),
         ("vocabulary = 3", "vocabulary"),
     ],
 )
