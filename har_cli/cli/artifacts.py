@@ -39,6 +39,9 @@ def _headline(metrics: Mapping[str, Any]) -> str:
     accuracy = metrics.get("test", {}).get("accuracy", metrics.get("accuracy"))
     if accuracy is not None:
         parts.append(f"{percent(accuracy)} on test")
+    for key, name in (("last_performance", "last performance"), ("zsl_accuracy", "pure zero-shot")):
+        if metrics.get(key) is not None:
+            parts.append(f"{percent(metrics[key])} {name}")
     if isinstance(metrics.get("windows"), dict):
         parts.append(f"{sum(metrics['windows'].values()):,} windows")
     for key, unit in (("mismatches", "mismatches"), ("flash_bytes", "B flash"), ("ram_bytes", "B RAM")):

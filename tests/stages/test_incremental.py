@@ -244,6 +244,14 @@ def test_tasks_deploy_the_same_when_their_windows_have_gone_or_moved(har, data):
     assert har("list").status == har("show", "model").status == 0
 
 
+def test_compare_and_list_give_a_continued_models_own_scores(har, data, without_plots):
+    write_task("new")
+    added = har("incremental", "data/new", "--from", "model", "-o", "more", "--json").json
+    (row,) = har("compare", "more", "--task", "new", "--json").json["rows"]
+    assert row["test"]["accuracy"] == added["tasks"]["new"]["test"]["accuracy"]
+    assert f"{added['last_performance']:.2%} last performance" in har("list").out
+
+
 def test_an_input_scale_goes_to_the_tasks_that_have_the_channel(data):
     gym, walk, _ = quantize(Path("model"), input_scale={"gyro": 0.5}).program.tasks
     assert gym.program.scales[3:] == (0.5,) * 3 and 0.5 not in walk.program.scales
