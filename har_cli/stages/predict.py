@@ -20,7 +20,6 @@ from har_cli.errors import HarError
 from har_cli.feedback import log, progress
 from har_cli.stages.identify import task_for
 
-UNKNOWN = "unknown"
 _BATCH = 1024
 
 
@@ -65,7 +64,7 @@ def _classifier(artifact: Artifact) -> _Classifier:
 
 
 def _predictions(stretch: Stretch, classifier: _Classifier) -> list[Prediction]:
-    recipe, names = classifier.recipe, dict(enumerate(classifier.classes))
+    recipe, names = classifier.recipe, classifier.classes
     starts = window_starts(len(stretch.samples), recipe)
     spelling = {name.casefold(): name for name in classifier.classes}
     truths = [
@@ -80,9 +79,7 @@ def _predictions(stretch: Stretch, classifier: _Classifier) -> list[Prediction]:
         np.where(share == 1, truth, -1).tolist(),
     )
     return [
-        Prediction(
-            stretch.recording, start, end, names.get(said, UNKNOWN), truths[true] if true >= 0 else None
-        )
+        Prediction(stretch.recording, start, end, names[said], truths[true] if true >= 0 else None)
         for (start, end), said, true in zip(*rows, strict=True)
     ]
 
