@@ -11,7 +11,7 @@ ORDER = [
     *("report", "sweep", "explain", "zeroshot", "device"),
     *("export", "models"),
     *("program", "data"),
-    *("artifacts", "metrics", "figures", "feedback", "paths", "errors", "__version__", "__init__"),
+    *("artifacts", "metrics", "cells", "figures", "feedback", "paths", "errors", "__version__", "__init__"),
 ]
 
 

@@ -2,13 +2,13 @@
 
 import csv
 import io
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
+from har_cli.cells import as_text
 from har_cli.data.align import Stretch
 from har_cli.data.recipe import Recipe
 from har_cli.figures import drawing
@@ -45,18 +45,13 @@ def bouts(predictions: Sequence[Prediction]) -> list[tuple[Prediction, int]]:
     return merged
 
 
-def _as_text(cell: str) -> str:
-    """A spreadsheet would run `=1+1`, and shows it as text after an apostrophe."""
-    return f"'{cell}" if re.match(r"[=@\t\r]|[-+](?![\d.]*$)", cell) else cell
-
-
 def as_csv(predictions: Sequence[Prediction]) -> str:
     several = len({prediction.recording for prediction in predictions}) > 1
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(["start_s", "end_s", "label", *["recording"] * several])
     writer.writerows(
-        [p.start_s, p.end_s, _as_text(p.label), *[_as_text(p.recording)] * several] for p in predictions
+        [p.start_s, p.end_s, as_text(p.label), *[as_text(p.recording)] * several] for p in predictions
     )
     return text.getvalue()
 

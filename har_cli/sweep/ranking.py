@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from har_cli import metrics
+from har_cli.cells import as_text
 from har_cli.sweep.budget import Cost
 from har_cli.sweep.plan import Setting
 
@@ -60,11 +61,6 @@ def as_json(row: Row) -> dict[str, Any]:
     }
 
 
-def _cell(value: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula."""
-    return f"'{value}" if isinstance(value, str) and value[:1] in tuple("=+-@\t\r") else value
-
-
 def _columns(split: str, scores: Mapping[str, Any] | None) -> dict[str, Any]:
     if scores is None:
         return {}
@@ -76,7 +72,7 @@ def write_csv(path: Path, rows: Sequence[Row]) -> None:
     lines = [
         {
             "rank": place,
-            **row.setting.varied,
+            **{key: as_text(value) for key, value in row.setting.varied.items()},
             "channel_count": len(row.setting.channels),
             "parameters": row.parameters,
             **(vars(row.cost) if row.cost else {}),
@@ -88,4 +84,4 @@ def write_csv(path: Path, rows: Sequence[Row]) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.DictWriter(file, list(dict.fromkeys(key for line in lines for key in line)))
         writer.writeheader()
-        writer.writerows({key: _cell(value) for key, value in line.items()} for line in lines)
+        writer.writerows(lines)
