@@ -45,6 +45,11 @@ def _check(grid: Mapping[str, Sequence[Any]], metric: str, seeds: int, folds: in
     for key, values in grid.items():
         if key in _OWN_FLAGS:
             raise HarError(f"--grid does not take {key}. Use {_OWN_FLAGS[key]}.")
+        if key in ("unseen", "semantics", "unknown"):
+            raise HarError(
+                f"--grid does not take {key}, as a sweep trains no cosine head. Use `har zsl-eval --folds`, "
+                "or `har train` for each value and `har compare`."
+            )
         if not values:
             raise HarError(f"--grid {key} has no values. Write it as {key}=A,B.")
     trials = math.prod(map(len, grid.values())) * channel_sets * seeds * folds

@@ -129,6 +129,7 @@ def test_a_spreadsheet_will_not_run_a_channels_name():
         (["-g", "patch=4,long"], "--patch"),
         (["-g", "colour=red"], "does not apply"),
         (["-g", "seed=1,2"], "--seeds"),
+        (["-g", "unknown=0.01,0.05"], "trains no cosine head"),
         (["-g", "patch=99"], "No setting could be trained"),
         (["--folds", 6], "there are 5"),
         (["--metric", "luck"], "macro_f1"),
