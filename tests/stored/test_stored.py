@@ -30,6 +30,7 @@ def test_every_stored_artifact_is_whole_and_gives_the_same_answers(stored, har):
 
 
 def test_the_next_stage_takes_each_stored_artifact(stored, har):
+    Path("datasets.toml").write_text("[own]\n")  # a user's own set is read by their own catalogue
     assert har("preprocess", "raw", "--window", 16).status == 0
     assert har("train", "bits", "--clauses", 2, "--epochs", 1).status == 0
     assert har("quantize", "kan").status == 0
