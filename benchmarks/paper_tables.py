@@ -1,7 +1,7 @@
 """TinyKAN-HAR's Table 3 (baselines) and Table 7 (ablations), measured. Needs the data sets fetched.
 
-python benchmarks/paper_tables.py baselines uci-har --seeds 3
-python benchmarks/paper_tables.py baselines wisdm --seeds 1 --epochs 8
+python benchmarks/paper_tables.py baselines uci-har --seeds 2
+python benchmarks/paper_tables.py baselines wisdm --seeds 1 --epochs 6
 python benchmarks/paper_tables.py ablations --seeds 2
 """
 
@@ -48,14 +48,14 @@ def header(*cells):
     print("|---" * len(cells) + "|")
 
 
-def baselines(folder, name, seeds, epochs):
+def baselines(folder, name, seeds, epochs, families):
     seen = [label for label in catalogue()[name].classes if label not in UNSEEN[name]]
     sets = [
         preprocess(name, out=folder / part, classes=classes).artifact.path
         for part, classes in (("seen", seen), ("all", None))
     ]
     header("Model", "Seen: accuracy", "Macro-F1", "All: accuracy", "Macro-F1", "Parameters")
-    for model in (*CLASSICAL, *NEURAL):
+    for model in families:
         grid = {"epochs": [epochs]} if epochs and model in NEURAL else {}
         repeats = 1 if model in UNSEEDED else seeds
         found = [
@@ -116,6 +116,7 @@ def main():
     parser.add_argument("data", nargs="?", choices=UNSEEN, default="uci-har", help="of the baselines")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--epochs", type=int, help="of the neural baselines; by default each one's own")
+    parser.add_argument("--models", nargs="+", default=(*CLASSICAL, *NEURAL), help="of the baselines")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the artifacts here")
     arguments = parser.parse_args()
     with TemporaryDirectory() as scratch:
@@ -123,7 +124,7 @@ def main():
         folder.mkdir(parents=True, exist_ok=True)
         with chdir(folder):
             if arguments.table == "baselines":
-                baselines(folder, arguments.data, arguments.seeds, arguments.epochs)
+                baselines(folder, arguments.data, arguments.seeds, arguments.epochs, arguments.models)
             else:
                 ablations(folder, arguments.seeds)
 
