@@ -31,7 +31,7 @@ PAGES = {
         "kan_results device small large",
         "kan_results device dense pruned qat --seeds 3",
         "kan_results folds small large",
-        "kan_results sets small large forest --seeds 2",
+        "kan_results sets small forest --seeds 2",
     ],
     "speed": ["commands", "device_speed program", "explain_and_sweep_speed commands model"],
     "datasets": [f"data_chain --seeds 1 hapt motionsense wisdm dsads {os.environ.get('RECORDINGS', '')}"],
@@ -62,6 +62,7 @@ PAGES = {
     ],
     "baselines": [
         "paper_tables baselines uci-har --seeds 2",
+        "paper_tables baselines wisdm --seeds 1 --epochs 6",
         "paper_tables ablations --seeds 2",
         "peers --seeds 3",
     ],

@@ -101,8 +101,8 @@ class Model(ABC):
 
     def lower(self, scales: np.ndarray, calibration: np.ndarray) -> list[Operator]:
         """Window operators from counts of `scales` units each; `calibration` holds training windows."""
-        raise HarError(f"A {self.name} model has no integer form. Train a kan to deploy.")
+        raise HarError(f"The {self.name} model has no integer form. Train a kan to deploy.")
 
     def fine_tuned(self, job: Job, prune: float, quantisation_aware: bool, epochs: int) -> Model:
         """A copy without the fraction `prune` of its neurons, trained further."""
-        raise HarError(f"--prune and --qat do not apply to a {self.name} model. Leave them out.")
+        raise HarError(f"--prune and --qat do not apply to the {self.name} model. Leave them out.")

@@ -81,7 +81,7 @@ def plan_of(model: Model) -> Plan:
     if isinstance(model, CosineModel):
         return model.plan
     if not isinstance(model, NeuralModel):
-        raise HarError(f"A {model.name} model has no latent to enrol a class in. Train a kan.")
+        raise HarError(f"The {model.name} model has no latent to enrol a class in. Train a kan.")
     return Plan(model.classes)
 
 

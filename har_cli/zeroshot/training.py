@@ -116,7 +116,7 @@ class Request:
     ) -> Request:
         """Of `windows` it reads only the labels."""
         if not issubclass(family, NeuralModel):
-            raise HarError(f"A {family.name} model has no latent to put a cosine head on. Use --model kan.")
+            raise HarError(f"The {family.name} model has no latent to put a cosine head on. Use --model kan.")
         check_unknown(asked.unknown, windows.classes)
         plan = Plan(windows.classes, unknown=asked.unknown)
         if not asked.semantics:
