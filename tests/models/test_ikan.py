@@ -165,9 +165,17 @@ def test_a_baselines_setting_is_chosen_on_validation_people_alone():
         wrong = replace(splits["test"], y=splits["test"].y[::-1])
         return replace(lesson, exam=replace(lesson.exam, splits={**splits, "test": wrong}))
 
-    options = IncrementalOptions(method="ewc")
-    best, tried = at_best_setting(options, lessons())
-    other, tried_again = at_best_setting(options, list(map(with_test_labels_reversed, lessons())))
+    def noisy(name):
+        """Hard enough that the settings cannot all be perfect."""
+        made = windows(name)
+        made = replace(
+            made, x=made.x + np.random.default_rng(0).normal(0, 0.8, made.x.shape).astype(np.float32)
+        )
+        return Lesson.prepare(name, job_for(made, 0), made, IncrementalOptions(epochs=3, widths=(6, 8)))
+
+    options, hard = IncrementalOptions(method="ewc"), list(map(noisy, SHAPES))
+    best, tried = at_best_setting(options, hard)
+    other, tried_again = at_best_setting(options, list(map(with_test_labels_reversed, hard)))
     assert len(set(tried.values())) > 1
     assert tried[best.model.options.label] == max(tried.values())
     assert (tried, best.model.options) == (tried_again, other.model.options)
