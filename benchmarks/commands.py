@@ -1,6 +1,7 @@
 """Wall time and peak memory of every command, on a small input, a usual one and one ten times that.
 
 python -m benchmarks.commands [small usual tenfold]    (from the repository's root, on a Unix)
+python -m benchmarks.commands uci-har                  (the default chain on that set, once fetched)
 
 The input is one generated CSV of six channels, eight people and four activities. Training runs two epochs,
 since its time is proportional to them.
@@ -38,6 +39,17 @@ COMMANDS = [
     "list",
     "show model",
 ]
+UCI_HAR = [
+    "preprocess uci-har",
+    "train",
+    "quantize",
+    "export --kernels fused",
+    "bench",
+    "export",
+    "bench",
+    "train --size large",
+    "train --model tsetlin --threads 1",
+]
 # A child's peak counts its parent's memory at the fork, so the input is made in a process of its own.
 WRITE = """
 import sys
@@ -65,6 +77,11 @@ def measure(command, folder):
 
 
 def main():
+    if sys.argv[1:] == ["uci-har"]:
+        with TemporaryDirectory() as folder:
+            for command in UCI_HAR:
+                print(f"| `{command}` | {measure(command, folder)} |", flush=True)
+        return
     sizes, columns = sys.argv[1:] or list(ROWS), []
     for size in sizes:
         with TemporaryDirectory() as folder:

@@ -33,7 +33,7 @@ PAGES = {
         "kan_results folds small large",
         "kan_results sets small forest --seeds 2",
     ],
-    "speed": ["commands", "device_speed program", "explain_and_sweep_speed commands model"],
+    "speed": ["commands", "commands uci-har", "explain_and_sweep_speed commands model"],
     "datasets": [f"data_chain --seeds 1 hapt motionsense wisdm dsads {os.environ.get('RECORDINGS', '')}"],
     "preprocessing": ["data_controls", "preprocess_scale"],
     "recordings": ["unit_check val", "raw_streams"],

@@ -1,9 +1,9 @@
 """Wall times of `har explain` and `har report`, and of one sweep on one core and on two.
 
     python benchmarks/explain_and_sweep_speed.py commands MODEL
-    python benchmarks/explain_and_sweep_speed.py cores WINDOWS
+    python benchmarks/explain_and_sweep_speed.py cores WINDOWS [TRAININGS]
 
-Run it on a quiet machine. On UCI-HAR the first takes half a minute, and the second two minutes.
+Run it on a quiet machine. On UCI-HAR the first takes half a minute, and the second five minutes.
 """
 
 import json
@@ -12,8 +12,6 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-
-SEEDS = 8  # default trainings in the sweep
 
 
 def timed(folder, *arguments):
@@ -28,16 +26,18 @@ def commands(folder, model):
         print(f"har {command}: {timed(folder, command, model)[0]:.1f} s", flush=True)
 
 
-def cores(folder, windows):
+def cores(folder, windows, seeds=16):
     (one, alone), (two, shared) = (
-        timed(folder, "sweep", windows, "--seeds", SEEDS, "--threads", count) for count in (1, 2)
+        timed(folder, "sweep", windows, "--seeds", seeds, "--threads", count) for count in (1, 2)
     )
-    print(f"har sweep, {SEEDS} trainings: {one:.1f} s on one core, {two:.1f} s on two, {one / two:.2f} times")
+    print(f"har sweep, {seeds} trainings: {one:.1f} s on one core, {two:.1f} s on two, {one / two:.2f} times")
     print("The scores are", "the same." if alone["val"] == shared["val"] else "DIFFERENT.")
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 3 or sys.argv[1] not in ("commands", "cores"):
+    if len(sys.argv) < 3 or sys.argv[1] not in ("commands", "cores"):
         sys.exit(__doc__)
     with tempfile.TemporaryDirectory() as scratch:
-        (commands if sys.argv[1] == "commands" else cores)(scratch, Path(sys.argv[2]).resolve())
+        (commands if sys.argv[1] == "commands" else cores)(
+            scratch, Path(sys.argv[2]).resolve(), *sys.argv[3:]
+        )
