@@ -1,4 +1,4 @@
-"""Build a program and run it on the virtual board in one call, without artifacts: for tuning and searches."""
+"""Build a program and run it on the virtual board in one call, with no artifacts: for tests and tuning."""
 
 import tempfile
 from dataclasses import dataclass
