@@ -18,7 +18,7 @@ from playwright.sync_api import sync_playwright
 from rich.console import Console
 from rich.terminal_theme import MONOKAI
 
-from har_cli.cli import app, output
+from har_cli.cli import application, output
 from har_cli.stages.report import report
 
 IMAGES = Path(__file__).resolve().parents[1] / "docs/images"
@@ -32,7 +32,7 @@ def bench_table(firmware):
     console = Console(record=True, width=100, file=io.StringIO(), markup=False, highlight=False)
     console.print("$ har bench", style="bold green")
     with mock.patch.object(output, "console", lambda stderr=False: console):
-        app(["bench", str(firmware)], standalone_mode=False)
+        application()(["bench", str(firmware)], standalone_mode=False)
     return console.export_html(theme=MONOKAI, code_format=TERMINAL, inline_styles=True)
 
 

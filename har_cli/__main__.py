@@ -1,3 +1,14 @@
-from har_cli.cli import main
+"""`har`, and `python -m har_cli`."""
 
-main()
+from har_cli import process
+
+
+def main() -> None:
+    process.tune()
+    from har_cli import cli
+
+    cli.main()
+
+
+if __name__ == "__main__":
+    main()

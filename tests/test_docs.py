@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import typer.main
 
-from har_cli.cli import app
+from har_cli.cli import application
 from har_cli.data.catalogue import catalogue
 
 ROOT = Path(__file__).parents[1]
@@ -32,7 +32,7 @@ def test_the_readmes_commands_end_on_a_bench_with_no_mismatch(har):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_command_and_option_in_an_example_exists(page):
-    verbs = typer.main.get_command(app).commands
+    verbs = typer.main.get_command(application()).commands
     for verb, *words in commands_in(page):
         known = {name for option in verbs[verb].params for name in (*option.opts, *option.secondary_opts)}
         assert {word.split("=")[0] for word in words if re.match(r"--?[a-zA-Z]", word)} <= known

@@ -11,7 +11,8 @@ ORDER = [
     *("report", "sweep", "explain", "zeroshot", "device"),
     *("export", "models"),
     *("program", "data"),
-    *("artifacts", "metrics", "cells", "figures", "feedback", "paths", "errors", "__version__", "__init__"),
+    *("artifacts", "metrics", "cells", "figures", "process"),
+    *("feedback", "paths", "errors", "__version__", "__init__"),
 ]
 
 

@@ -9,39 +9,26 @@ import typer
 from har_cli import __version__
 from har_cli.errors import HarError
 
-# Each module names its commands in COMMANDS. This order is the order of `har --help`.
-_MODULES = (
-    "fetch",
-    "preprocess",
-    "booleanize",
-    "train",
-    "zsl_eval",
-    "enroll",
-    "incremental",
-    "sweep",
-    "compare",
-    "explain",
-    "quantize",
-    "export",
-    "bench",
-    "predict",
-    "report",
-    "device",
-    "artifacts",
-)
-
-app = typer.Typer(
-    help="From wearable motion recordings to verified Cortex-M4F firmware.",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,  # Rich would double the time that --help takes
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-)
-for _module in _MODULES:
-    for _command in import_module(f"{__name__}.{_module}").COMMANDS:
-        _summary = (_command.__doc__ or "").partition("\n")[0]  # given whole, so that it wraps and is not cut
-        app.command(_command.__name__.strip("_").replace("_", "-"), short_help=_summary)(_command)
+# The module that has each command in its COMMANDS. This order is the order of `har --help`.
+_COMMANDS = {
+    "fetch": "fetch",
+    "preprocess": "preprocess",
+    "booleanize": "booleanize",
+    "train": "train",
+    "zsl-eval": "zsl_eval",
+    "enroll": "enroll",
+    "incremental": "incremental",
+    "sweep": "sweep",
+    "compare": "compare",
+    "explain": "explain",
+    "quantize": "quantize",
+    "export": "export",
+    "bench": "bench",
+    "predict": "predict",
+    "report": "report",
+    **dict.fromkeys(("flash", "monitor", "record", "emulate", "boards"), "device"),
+    **dict.fromkeys(("list", "show"), "artifacts"),
+}
 
 
 def _print_version(asked: bool) -> None:
@@ -50,7 +37,6 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _start(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
@@ -61,9 +47,28 @@ def _start(
     show_feedback()
 
 
+def application(*arguments: str) -> typer.Typer:
+    """With the command that `arguments` start with, or else with them all."""
+    app = typer.Typer(
+        help="From wearable motion recordings to verified Cortex-M4F firmware.",
+        callback=_start,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,  # Rich would double the time that --help takes
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    for name in _COMMANDS.keys() & arguments[:1] or _COMMANDS:
+        offered = import_module(f"{__name__}.{_COMMANDS[name]}").COMMANDS
+        command = next(own for own in offered if own.__name__.strip("_").replace("_", "-") == name)
+        summary = (command.__doc__ or "").partition("\n")[0]  # given whole, so that it wraps and is not cut
+        app.command(name, short_help=summary)(command)
+    return app
+
+
 def main() -> None:
     try:
-        app(prog_name="har")
+        application(*sys.argv[1:])(prog_name="har")
     except HarError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(error.exit_status)

@@ -109,5 +109,6 @@ def test_one_class_is_refused(har):
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, har_cli.cli; print(*{'numpy', 'torch', 'pydantic', 'rich'} & set(sys.modules))"
+    code = "import sys, har_cli.cli; har_cli.cli.application()\n"
+    code += "print(*{'numpy', 'torch', 'pydantic', 'rich'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.strip() == b""
