@@ -11,7 +11,7 @@ ORDER = [
     *("report", "sweep", "explain", "zeroshot", "device"),
     *("export", "models"),
     *("program", "data"),
-    *("artifacts", "metrics", "cells", "figures", "process"),
+    *("artifacts", "metrics", "cells", "names", "figures", "process"),
     *("feedback", "paths", "errors", "__version__", "__init__"),
 ]
 

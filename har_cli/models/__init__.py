@@ -1,9 +1,13 @@
 """Model families. Each is trained, stored and lowered to integer operators through one interface."""
 
+import sys
+from contextlib import nullcontext
 from importlib import import_module
+from types import ModuleType
 
 from har_cli.artifacts import Artifact
 from har_cli.errors import HarError
+from har_cli.feedback import progress
 from har_cli.models.base import Fit, Job, Model
 
 __all__ = ["FAMILIES", "Fit", "Job", "Model", "family", "load"]
@@ -24,14 +28,20 @@ FAMILIES = {
 }
 
 
+def _imported(module: str, name: str) -> ModuleType:
+    """The first import takes a second or two, which should not pass in silence."""
+    with nullcontext() if module in sys.modules else progress(f"Loading {name}"):
+        return import_module(module)
+
+
 def family(name: str) -> type[Model]:
     if name not in FAMILIES:
         raise HarError(f"There is no model {name!r}. Choose from: {', '.join(FAMILIES)}.")
     module, attribute = FAMILIES[name].split(":")
-    return getattr(import_module(module), attribute)
+    return getattr(_imported(module, name), attribute)
 
 
 def load(artifact: Artifact) -> Model:
     if "head" in artifact.info:
-        return import_module("har_cli.models.cosine.model").CosineModel.load(artifact)
+        return _imported("har_cli.models.cosine.model", "the model").CosineModel.load(artifact)
     return family(artifact.info["family"]).load(artifact)

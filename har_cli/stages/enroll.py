@@ -1,27 +1,30 @@
 """`har enroll`: a model with one class more, or with the answer `unknown`, without retraining."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from har_cli import artifacts, models
 from har_cli.artifacts import Artifact
 from har_cli.data.conform import read_for
+from har_cli.data.recipe import Recipe
 from har_cli.data.settings import Reading
 from har_cli.data.windows import Windows
 from har_cli.errors import HarError
 from har_cli.feedback import log
-from har_cli.models.cosine.model import CosineModel
-from har_cli.models.cosine.plan import Plan
 from har_cli.stages.train import job_for, score_splits
-from har_cli.zeroshot import enrolment
 from har_cli.zeroshot.descriptions import Activity, Descriptions, read, shipped
 from har_cli.zeroshot.text import TextEncoder
-from har_cli.zeroshot.training import check_unknown
+
+if TYPE_CHECKING:
+    from har_cli.models.cosine.model import CosineModel
+    from har_cli.models.cosine.plan import Plan
 
 _NOTABLE_LOSS, _LEAST_RECALL = 0.02, 0.8
 
@@ -116,12 +119,17 @@ def enroll(
     )
     if "tasks" in parent.info:
         raise HarError(f"{parent.path} is an incremental model. Add to it with `har incremental --from`.")
-    old = models.load(parent)
+    recorded, recipe = parent.parent("windows", data), Recipe.model_validate(parent.info["recipe"])
+    signal, how = parent.info["signal"] if check_units else None, Reading.of(**reading)
+    stretches = [s for path in recordings for s in read_for(path, recipe, how, signal, mapping)]
+
+    old = models.load(parent)  # and with it PyTorch, which bad input should not have to wait for
+    from har_cli.zeroshot import enrolment
+    from har_cli.zeroshot.training import check_unknown
+
     plan, taken_for = enrolment.plan_of(old), Counter[str]()
     options: dict[str, Any] = {}
     if label is not None and recordings:
-        signal, how = parent.info["signal"] if check_units else None, Reading.of(**reading)
-        stretches = [s for path in recordings for s in read_for(path, old.recipe, how, signal, mapping)]
         x = enrolment.windows_to_enrol(stretches, old, label, start, end)
         plan, label = enrolment.with_examples(old, label, x, strictness)
         taken_for.update(old.classes[said] for said in old.scores(x).argmax(axis=1))
@@ -134,7 +142,6 @@ def enroll(
         check_unknown(unknown, plan.classes)
         plan, options = replace(plan, unknown=unknown), options | {"unknown": unknown}
 
-    recorded = parent.parent("windows", data)
     windows = Windows.load(recorded).select(old.recipe.names)
     model = enrolment.following(old, job_for(old.usable(windows), 0), plan)
     scores = score_splits(model.usable(windows), model.scores)

@@ -18,6 +18,7 @@ from har_cli.data.settings import Reading
 from har_cli.data.timeline import Prediction
 from har_cli.errors import HarError
 from har_cli.feedback import log, progress
+from har_cli.names import class_named
 from har_cli.stages.identify import task_for
 
 _BATCH = 1024
@@ -66,11 +67,7 @@ def _classifier(artifact: Artifact) -> _Classifier:
 def _predictions(stretch: Stretch, classifier: _Classifier) -> list[Prediction]:
     recipe, names = classifier.recipe, classifier.classes
     starts = window_starts(len(stretch.samples), recipe)
-    spelling = {name.casefold(): name for name in classifier.classes}
-    truths = [
-        name if name in classifier.classes else spelling.get(name.casefold(), name)
-        for name in stretch.classes
-    ]
+    truths = [class_named(name, names) or name for name in stretch.classes]
     truth, share = majority(stretch.labels, starts, recipe.window)
     times = np.round(stretch.start_s + np.stack([starts, starts + recipe.window], axis=1) / recipe.rate_hz, 6)
     rows = (

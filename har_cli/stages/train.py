@@ -13,6 +13,7 @@ from har_cli.data import plausibility
 from har_cli.data.windows import Windows
 from har_cli.errors import HarError
 from har_cli.models.tsetlin.booleanizer import Booleanizer
+from har_cli.names import find_class
 
 
 @dataclass(frozen=True)
@@ -90,14 +91,20 @@ def train(
     artifacts.check_destination(
         "model", out, force, reads=[*(p.path for p in found.parents), *files_read(head)]
     )
-    family = models.family(found.model)
     if found.booleanizer:
         if channels:
             raise HarError(f"{found.parents[0].path} has its channels. Give --channels to `har booleanize`.")
         channels = found.booleanizer.recipe.names
         options = {**(options or {}), **found.booleanizer.options.model_dump()}
+    windows = Windows.load(found.parents[-1])
+    # What can be refused without the family is, since most of them import PyTorch.
+    if channels:
+        windows.recipe.select(channels)
+    for name in (head or {}).get("unseen", ()):
+        find_class(name, windows.classes, "--unseen")
+    family = models.family(found.model)
     chosen = family.parse_options(options or {}, preset)
-    windows = family.select(Windows.load(found.parents[-1]), channels, preset)
+    windows = family.select(windows, channels, preset)
     job = replace(job_for(windows, seed, threads), booleanizer=found.booleanizer)
 
     recorded = {"model": found.model, "channels": windows.recipe.names, **chosen.model_dump()}

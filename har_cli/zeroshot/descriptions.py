@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import difflib
-import re
 import tomllib
-from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,6 +10,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from har_cli.errors import HarError
+from har_cli.names import suggestion, words
 
 _SHIPPED = Path(__file__).with_name("activities.toml")
 _OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
@@ -22,18 +20,6 @@ class Activity(BaseModel, frozen=True, extra="forbid", str_strip_whitespace=True
     description: str = ""
     attributes: dict[str, Annotated[float, Field(ge=0, le=1)]] | None = None  # those left out are 0
     classes: Annotated[tuple[str, ...], _OneOrMore] = ()  # other names for it, as NAME or DATASET/NAME
-
-
-def words(name: str) -> str:
-    """A class's name as a phrase: `WALKING_UPSTAIRS` and `walking-upstairs` are both `walking upstairs`."""
-    return " ".join(re.split(r"[\s_-]+", name.casefold())).strip()
-
-
-def suggestion(name: str, known: Iterable[str]) -> str:
-    known = list(known)
-    close = difflib.get_close_matches(words(name), [words(each) for each in known], 1, 0.75)
-    meant = [each for each in known if words(each) in close]
-    return f"Did you mean {meant[0]}?" if meant else f"Choose from: {', '.join(known)}."
 
 
 class Descriptions(BaseModel, frozen=True):

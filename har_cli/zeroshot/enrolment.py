@@ -15,10 +15,11 @@ from har_cli.models.cosine.model import CosineModel, Embedding
 from har_cli.models.cosine.plan import Plan
 from har_cli.models.cosine.prototypes import MOST_EXAMPLES
 from har_cli.models.neural import NeuralModel
+from har_cli.names import class_named
 from har_cli.zeroshot.descriptions import Descriptions
 from har_cli.zeroshot.semantics import Meanings
 from har_cli.zeroshot.text import TextEncoder
-from har_cli.zeroshot.training import check_unknown, class_named
+from har_cli.zeroshot.training import check_unknown
 
 # Above 1, because the examples share a wearer, and so a likeness, with all else that the wearer does.
 STRICTNESS = 1.5

@@ -10,7 +10,8 @@ import numpy as np
 
 from har_cli.errors import HarError
 from har_cli.feedback import log
-from har_cli.zeroshot.descriptions import Activity, Descriptions, read, shipped, suggestion, words
+from har_cli.names import suggestion, words
+from har_cli.zeroshot.descriptions import Activity, Descriptions, read, shipped
 from har_cli.zeroshot.text import TextEncoder
 
 KINDS = ("attributes", "text", "hybrid")

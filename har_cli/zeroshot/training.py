@@ -17,8 +17,8 @@ from har_cli.models import Fit, Job, Model
 from har_cli.models.cosine.model import CosineModel
 from har_cli.models.cosine.plan import HeadOptions, Plan, only
 from har_cli.models.neural import NeuralModel
+from har_cli.names import find_class
 from har_cli.program.cosine import UNKNOWN
-from har_cli.zeroshot.descriptions import suggestion, words
 from har_cli.zeroshot.evaluation import Outcome, harmonic_mean
 from har_cli.zeroshot.semantics import Meanings
 from har_cli.zeroshot.text import TextEncoder
@@ -73,16 +73,8 @@ def check_unknown(rate: float | None, classes: Sequence[str]) -> None:
         raise HarError(f"A class is already called {taken[0]}. Rename it, or leave out --unknown.")
 
 
-def class_named(name: str, classes: Sequence[str]) -> str | None:
-    """The class of this name, in any letter case."""
-    return name if name in classes else next((each for each in classes if words(each) == words(name)), None)
-
-
 def _seen(windows: Windows, unseen: Sequence[str]) -> tuple[str, ...]:
-    for name in unseen:
-        if class_named(name, windows.classes) is None:
-            raise HarError(f"--unseen: there is no class {name!r}. {suggestion(name, windows.classes)}")
-    hidden = {class_named(name, windows.classes) for name in unseen}
+    hidden = {find_class(name, windows.classes, "--unseen") for name in unseen}
     recorded = {windows.classes[label] for label in np.unique(windows.y[windows.split == 0])}
     if absent := [name for name in windows.classes if name not in recorded | hidden]:
         log.info("No training person has %s, which is therefore unseen too.", ", ".join(absent))
