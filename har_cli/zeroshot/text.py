@@ -1,6 +1,8 @@
 """Sentences as vectors, by MiniLM or another ONNX sentence encoder."""
 
+import hashlib
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -8,6 +10,7 @@ import numpy as np
 
 from har_cli.errors import HarError
 from har_cli.feedback import log
+from har_cli.paths import cache_dir
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 _REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
@@ -74,9 +77,21 @@ class TextEncoder:
         vector = tokens.reshape(-1, tokens.shape[-1]).mean(axis=0, dtype=np.float64)
         return vector / max(np.linalg.norm(vector), 1e-12)
 
+    def _remembered(self, text: str) -> np.ndarray:
+        """The default model's vectors are kept: guessing a class's attributes takes a hundred of them."""
+        name = hashlib.sha256(f"{_REVISION} {text}".encode(errors="surrogatepass")).hexdigest()
+        path = cache_dir() / "text-vectors" / f"{name}.npy"
+        with suppress(OSError, ValueError, EOFError):  # not there, or not whole
+            return np.load(path)
+        vector = self._encode(text)
+        with suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            np.save(path, vector)
+        return vector
+
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
         """The mean of each text's token vectors, of unit length: [text, dimension]."""
         for text in texts:
             if text not in self._vectors:
-                self._vectors[text] = self._encode(text)
+                self._vectors[text] = self._encode(text) if self.folder else self._remembered(text)
         return np.stack([self._vectors[text] for text in texts])

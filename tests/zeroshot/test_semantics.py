@@ -139,7 +139,26 @@ def test_without_the_hub_the_message_gives_two_ways_on(monkeypatch):
     def unreachable(*_, **__):
         raise ConnectionError
 
+    monkeypatch.setenv("HAR_CACHE", "cache")
     monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_, **__: None)
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", unreachable)
     with pytest.raises(HarError, match=r"--text-model, or train with --semantics attributes"):
         TextEncoder()(["a"])
+
+
+def test_the_default_models_vectors_are_kept_and_a_cut_one_is_made_again(monkeypatch, tmp_path):
+    folder, fetched = write_text_model(tmp_path / "text"), []
+
+    def from_hub(name):
+        fetched.append(name)
+        return next(folder.rglob(name.rpartition("/")[2]))
+
+    monkeypatch.setenv("HAR_CACHE", "cache")
+    monkeypatch.setattr("har_cli.zeroshot.text._from_hub", from_hub)
+    texts = ["walking", "sitting still"]
+    first = TextEncoder()(texts)
+    fetched.clear()
+    assert np.array_equal(TextEncoder()(texts), first) and not fetched
+    for length, path in zip((0, 140), (tmp_path / "cache").rglob("*.npy"), strict=True):
+        path.write_bytes(path.read_bytes()[:length])
+    assert np.array_equal(TextEncoder()(texts), first) and fetched
