@@ -17,9 +17,14 @@ def drawing(path: Path, width: float, height: float, dpi: int = 100) -> Iterator
     """A figure of this size in inches, saved to `path` when the block ends."""
     import matplotlib as mpl
     from matplotlib.figure import Figure
+    from matplotlib.layout_engine import ConstrainedLayoutEngine
 
     # Names are any text: a dollar sign starts no formula, and a glyph that the font lacks is no error.
     with mpl.rc_context({"text.parse_math": False, "font.size": 9}), warnings.catch_warnings(action="ignore"):
         figure = Figure(figsize=(width, height), layout="constrained")
         yield figure
+        # Left to `savefig`, the layout costs a whole drawing of its own.
+        figure.set_dpi(dpi)
+        ConstrainedLayoutEngine().execute(figure)
+        figure.set_layout_engine(None)
         figure.savefig(path, dpi=dpi, metadata={"Software": None} if path.suffix == ".png" else None)

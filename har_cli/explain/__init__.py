@@ -1,5 +1,6 @@
 """Why a model answers as it does. Each family's module has an `explain(model, request) -> Explanation`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -9,9 +10,9 @@ from har_cli.data.windows import Windows
 from har_cli.models import Model
 
 EXPLAINERS = {
-    "kan": "har_cli.explain.kan",
-    "kan-dense": "har_cli.explain.kan",
-    "cnn": "har_cli.explain.kan",  # a KAN without splines
+    "kan": "har_cli.explain.kan.explanation",
+    "kan-dense": "har_cli.explain.kan.explanation",
+    "cnn": "har_cli.explain.kan.explanation",  # a KAN without splines
     "tsetlin": "har_cli.explain.tsetlin",
 }
 METHODS = ("integrated", "gradient")
@@ -25,8 +26,9 @@ class Request:
     top: int  # findings to keep for each of them
     folder: Path  # for pictures and full listings
     peers: Windows  # the split that the window is from
-    method: str = METHODS[0]  # of a network's attributions
-    seed: int = 0
+    method: str  # of a network's attributions
+    seed: int
+    draw: Callable[..., None]  # calls a picture's function, now or elsewhere
 
 
 @dataclass(frozen=True)

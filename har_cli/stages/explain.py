@@ -1,6 +1,8 @@
 """`har explain`: what a model has learned, and why it answers as it does on one window."""
 
+import operator
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -10,9 +12,12 @@ import numpy as np
 from har_cli import artifacts, models
 from har_cli import explain as explainers
 from har_cli.artifacts import Artifact
+from har_cli.data.recipe import Recipe
 from har_cli.data.windows import SPLITS, Windows
 from har_cli.errors import HarError
+from har_cli.explain.painter import painter
 from har_cli.feedback import log
+from har_cli.names import find_class
 
 if TYPE_CHECKING:
     from har_cli.models.cosine.model import CosineModel
@@ -24,18 +29,6 @@ class Explained:
     window: dict[str, Any]  # which one was explained
     summary: str
     findings: dict[str, Any]
-
-
-def _class_indices(names: Sequence[str], classes: Sequence[str]) -> tuple[int, ...]:
-    found = []
-    for name in names:
-        matches = [k for k, own in enumerate(classes) if own == name] or [
-            k for k, own in enumerate(classes) if own.casefold() == name.casefold()
-        ]
-        if not matches:
-            raise HarError(f"There is no class {name!r}. Choose from: {', '.join(classes)}.")
-        found += matches
-    return tuple(dict.fromkeys(found))
 
 
 def by_meaning(model: Artifact) -> bool:
@@ -83,12 +76,14 @@ def explain(
     if method and by_rules:
         raise HarError(f"{parent.path} is explained by its rules, and has no gradients. Leave --method out.")
     recorded = parent.parent("windows", data)
-    model = models.load(parent)
-    windows = model.usable(Windows.load(recorded).select(model.recipe.names))
+    windows = Windows.load(recorded).select(Recipe.model_validate(parent.info["recipe"]).names)
+    encoder, known = None, tuple(parent.info["classes"])
     if "head" in parent.info:
         log.info("This explains the choice among the trained classes, not `unknown` or enrolled ones.")
-        model = cast("CosineModel", model).encoder
-    wanted = _class_indices(classes or model.classes, model.classes)
+        whole = cast("CosineModel", models.load(parent))
+        encoder, known, windows = whole.encoder, whole.encoder.classes, whole.usable(windows)
+    named = list(dict.fromkeys(find_class(name, known, "--classes") for name in classes or known))
+    wanted = tuple(map(known.index, named))
     part = windows.part(split)
     if window is None:
         window = int((part.y == wanted[0]).argmax())
@@ -104,7 +99,7 @@ def explain(
         "label": case.classes[case.y[0]],
     }
 
-    options = {"window": window, "split": split, "classes": [model.classes[k] for k in wanted], "top": top}
+    options = {"window": window, "split": split, "classes": named, "top": top}
     method = method or explainers.METHODS[0]
     if not by_rules:
         options["method"] = method
@@ -117,10 +112,10 @@ def explain(
         parents=[parent, recorded],
         listed=listed,
     ) as draft:
-        found = explainers.explain(
-            model,
-            explainers.Request(windows.part("train"), case, wanted, top, draft.path, part, method, seed),
-        )
+        with nullcontext(operator.call) if by_rules else painter() as draw:
+            model, train = encoder or models.load(parent), windows.part("train")
+            request = explainers.Request(train, case, wanted, top, draft.path, part, method, seed, draw)
+            found = explainers.explain(model, request)
         draft.info.update(family=model.name, window=about, findings=found.findings)
         draft.metrics["summary"] = found.summary
     return Explained(draft.artifact, about, found.summary, found.findings)

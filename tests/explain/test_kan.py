@@ -9,7 +9,7 @@ import torch
 
 from har_cli.explain.kan import attribution, checks, shapley
 from har_cli.explain.kan.attribution import Question
-from har_cli.explain.kan.cases import quantity
+from har_cli.explain.kan.findings import quantity
 from har_cli.stages.explain import explain
 from har_cli.stages.quantize import quantize
 from har_cli.stages.train import train

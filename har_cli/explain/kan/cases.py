@@ -1,6 +1,5 @@
 """One window explained: its map, what its answer chiefly rests on, and a sentence that says so."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,20 +9,8 @@ from torch import nn
 from har_cli.data.windows import Windows
 from har_cli.explain.kan import attribution, shapley
 from har_cli.explain.kan.attribution import Question
+from har_cli.explain.kan.findings import Case, quantity
 from har_cli.models.training import evaluate
-
-
-@dataclass(frozen=True)
-class Case:
-    x: np.ndarray  # [time, channel], in physical units
-    map: np.ndarray  # the same shape, in score
-    facts: dict[str, Any]  # JSON values
-
-
-def quantity(values: Sequence[float], unit: str, resolution: float) -> str:
-    """`0.62 to 1.55 g`, with the decimals that `resolution` needs for two digits."""
-    decimals = int(np.clip(1 - np.floor(np.log10(resolution)), 0, 6)) if resolution > 0 else 2
-    return f"{' to '.join(f'{value:z.{decimals}f}' for value in values)} {unit}".strip()
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,11 @@
 """What each neuron computes, and for which classes (TinyKAN-HAR §3.5.5)."""
 
-from dataclasses import dataclass
-from typing import Any
-
 import numpy as np
 import torch
 from torch import Tensor
 
 from har_cli.data.windows import Windows
+from har_cli.explain.kan.findings import QUANTILES, Neurons
 from har_cli.models.kan.autograd import LIMIT, mix
 from har_cli.models.kan.layers import Grid, Layer
 from har_cli.models.kan.networks import KanNetwork
@@ -15,44 +13,6 @@ from har_cli.models.kan.splines import basis
 from har_cli.models.training import evaluate
 
 INPUTS = np.linspace(-LIMIT, LIMIT, 61, dtype=np.float32)  # where curves are given
-QUANTILES = (0.1, 0.5, 0.9)
-
-
-@dataclass(frozen=True)
-class Neurons:
-    """One layer's."""
-
-    curve: np.ndarray  # φ at INPUTS: [neuron, input]
-    slope: np.ndarray  # and its derivative
-    table: np.ndarray  # int8 [neuron, point], evenly over ±LIMIT: what the device holds
-    step: np.ndarray  # [neuron]; a table entry stands for zero + step × entry
-    zero: np.ndarray
-    classes: tuple[str, ...]
-    inputs: np.ndarray  # QUANTILES of what the spline is given: [neuron, class, quantile]
-    outputs: np.ndarray  # its mean output: [neuron, class]
-    selectivity: np.ndarray  # the share of its mean output's variance that the class explains: [neuron]
-
-    def describe(self, j: int) -> dict[str, Any]:
-        return {
-            "neuron": j,
-            "highest_for": self.classes[self.outputs[j].argmax()],
-            "lowest_for": self.classes[self.outputs[j].argmin()],
-            "selectivity": float(self.selectivity[j]),
-        }
-
-    def in_full(self, j: int) -> dict[str, Any]:
-        def plain(values: np.ndarray) -> Any:
-            return values.astype(np.float64).round(5).tolist()
-
-        return self.describe(j) | {
-            "curve": plain(self.curve[j]),
-            "derivative": plain(self.slope[j]),
-            "table": self.table[j].tolist(),
-            "table_step": float(self.step[j]),
-            "table_zero": float(self.zero[j]),
-            "input_quantiles": dict(zip(self.classes, plain(self.inputs[j]), strict=True)),
-            "mean_output": dict(zip(self.classes, plain(self.outputs[j]), strict=True)),
-        }
 
 
 def _activity(network: KanNetwork, layer: Layer, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -83,6 +43,7 @@ def _of_layer(network: KanNetwork, layer: Layer, grid: Grid, windows: Windows) -
     means = np.stack([outputs[windows.y == k].mean(axis=0) for k in present])
     variance = outputs.var(axis=0)
     return Neurons(
+        INPUTS,
         phi(u),
         (phi(u + h) - phi(u - h)) / (2 * h),
         table,

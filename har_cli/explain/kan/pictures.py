@@ -1,21 +1,21 @@
 """The pictures of a KAN's explanation. Red speaks for the answer and blue against it, throughout."""
 
+from __future__ import annotations
+
 import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib import colormaps
-from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
-from matplotlib.image import AxesImage
-from matplotlib.lines import Line2D
 
 from har_cli.data.recipe import Recipe
-from har_cli.explain.kan.cases import Case, quantity
-from har_cli.explain.kan.neurons import INPUTS, Neurons
+from har_cli.explain.kan.findings import Case, Neurons, quantity
 from har_cli.figures import drawing
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.image import AxesImage
 
 _MOST_CHANNELS = 12
 _MOST_COLUMNS = 48
@@ -150,6 +150,10 @@ def faithfulness(path: Path, found: Mapping[str, Any]) -> None:
 
 def splines(path: Path, layer: Neurons, title: str) -> None:
     """A cell a neuron. They share one set of axes, which is many times quicker than one each."""
+    from matplotlib import colormaps
+    from matplotlib.collections import LineCollection
+    from matplotlib.lines import Line2D
+
     shown, classes = _largest(layer.selectivity, _MOST_SPLINES), len(layer.classes)
     title += f": the {len(shown)} most selective of {len(layer.curve)}" * (len(shown) < len(layer.curve))
     rows, band = -(-len(shown) // _SPLINES_A_ROW), min(0.055 * classes, 0.6)
@@ -157,11 +161,11 @@ def splines(path: Path, layer: Neurons, title: str) -> None:
     colours = [palette(k % 20) for k in range(classes)]
     low = min(layer.curve[shown].min(), layer.slope[shown].min(), 0)
     high = max(layer.curve[shown].max(), layer.slope[shown].max(), low + 1e-6)
-    pitch, knots = 1.3 + band, np.linspace(INPUTS[0], INPUTS[-1], layer.table.shape[1])
+    pitch, knots = 1.3 + band, np.linspace(layer.at[0], layer.at[-1], layer.table.shape[1])
 
     def placed(cell: int, u: Any, value: Any, under: float | None = None) -> np.ndarray:
         row, column = divmod(cell, _SPLINES_A_ROW)
-        across = column + 0.5 + 0.44 * np.clip(u, INPUTS[0], INPUTS[-1]) / INPUTS[-1]
+        across = column + 0.5 + 0.44 * np.clip(u, layer.at[0], layer.at[-1]) / layer.at[-1]
         up = (np.asarray(value) - low) / (high - low) if under is None else -0.05 - band * under
         return np.column_stack(np.broadcast_arrays(across, up - row * pitch))
 
@@ -169,19 +173,19 @@ def splines(path: Path, layer: Neurons, title: str) -> None:
         axes = figure.add_subplot(xlim=(0, _SPLINES_A_ROW), ylim=(-(rows - 1) * pitch - band - 0.1, 1.2))
         axes.axis("off")
         for cell, j in enumerate(shown):
-            cross = [placed(cell, INPUTS[[0, -1]], 0), placed(cell, 0, [low, high])]
+            cross = [placed(cell, layer.at[[0, -1]], 0), placed(cell, 0, [low, high])]
             ranges = [placed(cell, q[[0, -1]], 0, k / classes) + _DOT for k, q in enumerate(layer.inputs[j])]
             for lines, style in (
                 (cross, {"colors": "#d9dde3", "linewidths": 0.7}),
                 (ranges, {"colors": colours, "linewidths": 45 * band / classes, "capstyle": "round"}),
-                ([placed(cell, INPUTS, layer.slope[j])], {"colors": _GREY, "linestyles": "--"}),
-                ([placed(cell, INPUTS, layer.curve[j])], {"colors": _BLUE}),
+                ([placed(cell, layer.at, layer.slope[j])], {"colors": _GREY, "linestyles": "--"}),
+                ([placed(cell, layer.at, layer.curve[j])], {"colors": _BLUE}),
             ):
                 axes.add_collection(LineCollection(lines, **style), autolim=False)
             dots = placed(cell, knots, layer.zero[j] + layer.step[j] * layer.table[j])
             axes.plot(*dots.T, ".", color=_INK, markersize=min(2.5, 60 / len(knots)))
             label = f"{j}: {layer.selectivity[j]:.0%}"
-            left, top = placed(cell, INPUTS[0], high)[0]
+            left, top = placed(cell, layer.at[0], high)[0]
             axes.text(left, top, label, fontsize=8, va="center", in_layout=False)
         key = [
             Line2D([], [], color=_BLUE, label="spline"),
@@ -192,7 +196,7 @@ def splines(path: Path, layer: Neurons, title: str) -> None:
         labels = [*(str(line.get_label()) for line in key[:3]), *layer.classes]
         figure.legend(key, labels, loc="outside lower center", ncols=5, frameon=False, fontsize=8)
         axes.set_title(
-            f"{title}. Inputs run from {INPUTS[0]:g} to {INPUTS[-1]:g} and values from {low:.1f} to "
+            f"{title}. Inputs run from {layer.at[0]:g} to {layer.at[-1]:g} and values from {low:.1f} to "
             f"{high:.1f}. Bars: the middle 80% of each class's inputs.\n"
             "After each neuron's number: how much of its variance the class explains.",
             loc="left",
