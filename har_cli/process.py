@@ -1,12 +1,14 @@
-"""Settings for a process that is har's own: the command line's, or a worker's. A library call sets none."""
+"""har's own processes: the command line's, and its workers."""
 
 import atexit
 import gc
 import os
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 
 def tune() -> None:
-    """Call it before the heavy imports."""
+    """Call it before the heavy imports, and never in a process that only uses har as a library."""
     # Imports make some hundred thousand lasting objects. By default the collector goes over them again and
     # again, and several times more at exit, which is a third of the time that PyTorch takes.
     gc.set_threshold(50_000, 20, 100)
@@ -14,3 +16,18 @@ def tune() -> None:
     # Each of OpenBLAS's threads would spin for 2²⁸ cycles when NumPy loads it, and after every product.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # it would read every package's metadata
+
+
+def cores(most: int | None = None) -> int:
+    """How many this process may use, within a container's quota and `--threads`."""
+    from joblib import cpu_count
+
+    return min(most or cpu_count(), cpu_count())
+
+
+def in_workers(calls: Iterable[Callable[[], Any]], workers: int, ordered: bool = True) -> Iterator[Any]:
+    """The results of `calls`. One worker is this process; several live on from one use to the next."""
+    from joblib import Parallel, delayed
+
+    order = "generator" if ordered else "generator_unordered"
+    return Parallel(workers, return_as=order, batch_size=1, initializer=tune)(delayed(c)() for c in calls)

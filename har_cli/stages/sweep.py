@@ -19,7 +19,7 @@ from har_cli.models.tsetlin.options import implied_bins
 from har_cli.stages import trial
 from har_cli.stages.train import Source, job_for
 from har_cli.stages.trial import Outcome, Target, Trial
-from har_cli.sweep import plan, ranking
+from har_cli.sweep import plan, pools, ranking
 from har_cli.sweep.budget import Cost
 from har_cli.sweep.plan import Setting
 from har_cli.sweep.plot import plot
@@ -37,7 +37,7 @@ class Swept:
     resumed: int  # those of them that an earlier, interrupted run had finished
 
 
-def _check(grid: Mapping[str, Sequence[Any]], metric: str, seeds: int, folds: int, channel_sets: int) -> None:
+def _check(grid: Mapping[str, Sequence[Any]], metric: str, seeds: int, folds: int) -> None:
     if metric not in ranking.METRICS:
         raise HarError(f"There is no metric {metric!r}. Choose from: {', '.join(ranking.METRICS)}.")
     if seeds < 1 or folds < 1:
@@ -52,9 +52,6 @@ def _check(grid: Mapping[str, Sequence[Any]], metric: str, seeds: int, folds: in
             )
         if not values:
             raise HarError(f"--grid {key} has no values. Write it as {key}=A,B.")
-    trials = math.prod(map(len, grid.values())) * channel_sets * seeds * folds
-    if trials > MAX_TRIALS:
-        raise HarError(f"That is {trials:,} trials, and the limit is {MAX_TRIALS:,}. Make the grid smaller.")
 
 
 @dataclass(frozen=True)
@@ -90,11 +87,20 @@ class Plan:
             named = [name for names in channels for name in names]
             usual = (found.booleanizer or windows).recipe.names
             channel_sets = plan.channel_study(windows.recipe.select(named or usual))
-        _check(grid, metric, seeds, folds, len(channel_sets))
+        _check(grid, metric, seeds, folds)
+        planned = cls(found, windows, preset, grid, channel_sets, seeds, seed, folds, metric)
+        if (trials := planned.most_trials) > MAX_TRIALS:
+            raise HarError(
+                f"That is {trials:,} trials, and the limit is {MAX_TRIALS:,}. Make the grid smaller."
+            )
         job_for(windows, seed)
         for fold in range(folds if folds > 1 else 0):
             plan.fold_of(windows, fold, folds)
-        return cls(found, windows, preset, grid, channel_sets, seeds, seed, folds, metric)
+        return planned
+
+    @property
+    def most_trials(self) -> int:
+        return math.prod(map(len, (*self.grid.values(), self.channel_sets))) * self.seeds * self.folds
 
     def setting(self, point: Mapping[str, Any], names: Sequence[str] | None) -> Setting:
         varied = {key: str(value) for key, value in point.items() if len(self.grid.get(key, ())) > 1}
@@ -178,7 +184,8 @@ def sweep(
     found = Source.find(source, model, data)
     artifacts.check_destination("sweep", out, force)
     planned = Plan.of(found, preset, grid or {}, channels, channel_study, seeds, seed, folds, metric)
-    settings = planned.settings()
+    light = replace(planned, windows=planned.windows.take(np.arange(0)))
+    settings = pools.prepare(light.settings, 1 if cluster else planned.most_trials, threads)
     trials = [own for setting in settings for own in planned.trials(setting)]
     log.info(
         "%s trials: %s settings × %d seeds × %d folds", f"{len(trials):,}", f"{len(settings):,}", seeds, folds

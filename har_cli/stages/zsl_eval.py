@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from har_cli import artifacts, models
+from har_cli import artifacts, models, process
 from har_cli.artifacts import Artifact
 from har_cli.data.windows import Windows
 from har_cli.errors import HarError
@@ -53,8 +54,6 @@ def _folds(
     threads: int | None,
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The scores, and the options as they took effect."""
-    from joblib import Parallel, cpu_count, delayed
-
     from har_cli.zeroshot.folds import run_fold, summary, unseen_by_fold
     from har_cli.zeroshot.training import Request, ZeroShotOptions
 
@@ -68,10 +67,10 @@ def _folds(
         ZeroShotOptions.parse({**head, "semantics": k, "unseen": names}) for k in kinds for names in hidden
     ]
     requests = [Request.of(family, chosen, windows, each, encode) for each in asked]
-    pool = Parallel(min(threads or cpu_count(), len(requests)), return_as="generator", batch_size=1)
+    calls = [partial(run_fold, request, windows, seed) for request in requests]
     reports = []
     with progress("Training the folds", len(requests)) as advance:
-        for _, report in pool(delayed(run_fold)(request, windows, seed) for request in requests):
+        for _, report in process.in_workers(calls, min(process.cores(threads), len(calls))):
             reports.append(report)
             advance(1)
     by_kind = {k: summary(reports[i * folds : (i + 1) * folds], windows.classes) for i, k in enumerate(kinds)}

@@ -7,15 +7,16 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module, metadata
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
-from joblib import Parallel, cpu_count, delayed
-
+from har_cli import process
 from har_cli.errors import HarError
 from har_cli.feedback import log
 
+T = TypeVar("T")
 Work = Callable[[Any, Any, int], Any]  # of the data, a task, and how many threads it may use
 Pool = Callable[[Sequence[Any]], Iterator[tuple[int, Any]]]  # each task's place and result, as they finish
 
@@ -38,21 +39,31 @@ def _numbered(work: Work, data: Any, place: int, task: Any, threads: int) -> tup
         return place, work(data, task, threads)
 
 
+def _in_workers(calls: Sequence[Callable[[], Any]], cores: int) -> Iterator[Any]:
+    try:
+        yield from process.in_workers(calls, cores if len(calls) > 1 else 1, ordered=False)
+    except BrokenProcessPool as error:
+        raise HarError(
+            f"A trial's process was killed, perhaps for lack of memory. {_RESUME}, with fewer --threads."
+        ) from error
+
+
+def prepare(function: Callable[[], T], tasks: int, threads: int | None) -> T:
+    """`function()`, in each process that `local` will need for `tasks`.
+
+    They then import what it needs side by side, where they would have begun after this process had done so.
+    """
+    cores = process.cores(threads)
+    return list(_in_workers([function] * min(cores, tasks), cores)).pop()
+
+
 def local(work: Work, data: Any, threads: int | None) -> Pool:
     """The processes share one read-only copy of the data's arrays, and live on from call to call."""
-    cores = min(threads or cpu_count(), cpu_count())
+    cores = process.cores(threads)
 
     def run(tasks: Sequence[Any]) -> Iterator[tuple[int, Any]]:
         each = max(cores // len(tasks), 1)
-        calls = (delayed(_numbered)(work, data, place, task, each) for place, task in enumerate(tasks))
-        try:
-            yield from Parallel(
-                cores if len(tasks) > 1 else 1, return_as="generator_unordered", batch_size=1
-            )(calls)
-        except BrokenProcessPool as error:
-            raise HarError(
-                f"A trial's process was killed, perhaps for lack of memory. {_RESUME}, with fewer --threads."
-            ) from error
+        return _in_workers([partial(_numbered, work, data, *task, each) for task in enumerate(tasks)], cores)
 
     return run
 

@@ -8,7 +8,7 @@ import pytest
 from har_cli.errors import HarError
 from har_cli.stages.sweep import sweep
 from har_cli.stages.train import train
-from har_cli.sweep import plan, pools, ranking
+from har_cli.sweep import plan, ranking
 from tests import synthetic
 from tests.programs import imu_recipe
 from tests.synthetic import make_windows, write_windows
@@ -37,7 +37,7 @@ def test_a_row_is_the_mean_of_what_train_gives_for_each_seed():
 
 
 def test_worker_processes_give_the_same_artifact(monkeypatch):
-    monkeypatch.setattr(pools, "cpu_count", lambda: 2)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
     write_windows(noisy_windows())
     one, two = (sweep(model="tsetlin", grid={**FIXED, "patch": [2, 8]}, folds=2, threads=n) for n in (1, 2))
     assert one.trials == 4 and one.artifact.hash == two.artifact.hash

@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 from har_cli import artifacts, models
-from har_cli.models.tsetlin import native
 from har_cli.stages.train import train
 from tests.synthetic import make_windows, write_windows
 from tests.tsetlin import QUICK, QUICK_FLAGS, motif_windows
@@ -42,7 +41,7 @@ def test_the_reference_library_deploys_the_same_way(har):
 
 
 def test_a_seed_gives_one_model_on_any_number_of_threads(monkeypatch):
-    monkeypatch.setattr(native, "cpu_count", lambda: 8)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 8)
     write_windows()
     hashes = [
         train(model="tsetlin", options=QUICK, seed=seed, threads=threads).artifact.manifest.files

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 
 import numpy as np
-from joblib import cpu_count
 
+from har_cli import process
 from har_cli.feedback import progress
 from har_cli.models.augment import Augmenter
 from har_cli.models.base import Job
@@ -55,7 +55,7 @@ def train(
     started = time.perf_counter()
     extra = min(-(-_REFIT_WINDOWS // len(labels)), _MOST_REFIT_COPIES) if options.refit else 0
     with (
-        ThreadPoolExecutor(min(job.threads or cpu_count(), cpu_count())) as pool,
+        ThreadPoolExecutor(process.cores(job.threads)) as pool,
         progress("Training", options.epochs + extra) as advance,
     ):
         outputs = []
