@@ -95,6 +95,9 @@ def preprocess(
     val_subjects: Annotated[
         str | None, typer.Option(metavar="A,B", help="The people to validate on.")
     ] = None,
+    split_column: Annotated[
+        str | None, typer.Option(metavar="NAME|none", help="The column that says train, val or test.")
+    ] = None,
     preset: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="A data set's named settings; `paper` is TinyKAN-HAR's."),
@@ -121,6 +124,7 @@ def preprocess(
         gravity=gravity,
         test_subjects=options.split(test_subjects),
         val_subjects=options.split(val_subjects),
+        split_column=split_column,
         **how,
     )
     if not as_json:

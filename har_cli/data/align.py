@@ -72,8 +72,9 @@ def _series(
         step = np.diff(time)
         period = float(np.median(step))
         long = step > clock.gap_limit(period, max_gap)
-        around = np.minimum(np.roll(step, 1), np.roll(step, -1))
-        tally.mend((~long & (step > 1.75 * np.maximum(period, around))).sum(), "short gaps", "interpolated")
+        wide = np.flatnonzero(~long & (step > 1.75 * period))
+        around = np.minimum(step[wide - 1], step[(wide + 1) % len(step)])
+        tally.mend((step[wide] > 1.75 * around).sum(), "short gaps", "interpolated")
         spans = np.array([(time[run.start], time[run.stop - 1]) for run in runs(long)])
         yield _Series(track, group, rows, time, period, spans)
 

@@ -8,6 +8,7 @@ from har_cli.data.recording import Tally, Track, runs
 from har_cli.errors import HarError
 
 _LAG = 20  # rows over which a packet's burst of stamps averages out
+_CENTURIES = 1e10  # seconds; a stamp this far off is damaged, and would cost the others their precision
 
 
 def gap_limit(period: float, max_gap: float) -> float:
@@ -113,7 +114,9 @@ def mend(track: Track, name: str, max_gap: float, shared: bool, tally: Tally) ->
     if track.time is None:
         assert track.rate_hz is not None
         return replace(track, time=np.arange(len(track.values)) / track.rate_hz)
-    if not (stamped := np.isfinite(track.time)).all():
+    if (stamped := np.isfinite(track.time)).any():
+        stamped &= np.abs(track.time - np.median(track.time[stamped])) < _CENTURIES
+    if not stamped.all():
         tally.drop((~stamped).sum(), "rows", "no time")
         track = _take(track, stamped)
     track = _without_copies(_in_order(track, name, max_gap, shared, tally), tally)

@@ -105,7 +105,7 @@ def read_for(
     is refused. `mapping` names the recording's channel or sensor for one of the model's.
     """
     reading, tally = reading or Reading(), Tally()
-    recordings = with_units(read_own(path, reading, tally, labels_from_paths=False), reading.units)
+    recordings = with_units(read_own(path, reading, tally, for_training=False), reading.units)
     targets, stretches, windows = recipe.sensor_channels, [], 0
     notices: dict[str, None] = {}
     for recording in recordings:

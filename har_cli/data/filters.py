@@ -23,11 +23,20 @@ def smooth(signal: np.ndarray, taps: np.ndarray) -> np.ndarray:
 
 
 def gravity(samples: np.ndarray, rate_hz: float, cutoff_hz: float) -> np.ndarray:
-    """The slow part of `samples` [time, channel]: a causal second-order Butterworth, started at rest."""
-    from scipy.signal import butter, lfilter
+    """The slow part of `samples` [time]: a causal second-order Butterworth, started at rest.
 
-    first = samples[:1].astype(np.float64)
-    return first + lfilter(*butter(2, cutoff_hz, fs=rate_hz), samples - first, axis=0)
+    It is the sum of two conjugate one-pole filters, whose recursion unrolls by doubling. scipy.signal gives
+    the same, and takes a second to import.
+    """
+    warped = math.tan(math.pi * cutoff_hz / rate_hz)
+    root = warped * (-1 + 1j) / math.sqrt(2)
+    change = samples - np.float64(samples[0])
+    state = (change + np.append(0, change[:-1])) * (-1j * math.sqrt(2) * warped / (1 - root))
+    pole, reach = (1 + root) / (1 - root), 1
+    while reach < len(state) and abs(pole) > 1e-17:
+        state[reach:] += pole * state[:-reach]
+        pole, reach = pole * pole, 2 * reach
+    return samples[0] + state.real
 
 
 def derive(samples: np.ndarray, recipe: Recipe) -> np.ndarray:

@@ -19,6 +19,18 @@ def _with_channels(recording: Recording, change: Callable[[Channel], Channel]) -
     return replace(recording, tracks=tracks)
 
 
+def _relabelled(recording: Recording, names: Sequence[str | None]) -> Recording:
+    """With a new name for each of its classes. Equal names merge, and None is no label."""
+    classes = tuple(name for name in dict.fromkeys(names) if name is not None)
+    if len(classes) == len(names):
+        return replace(recording, classes=classes)
+    codes = np.array(
+        [UNLABELLED if name is None else classes.index(name) for name in (*names, None)], np.int32
+    )
+    tracks = (t if t.labels is None else replace(t, labels=codes[t.labels]) for t in recording.tracks)
+    return replace(recording, tracks=tuple(tracks), classes=classes)
+
+
 def with_units(recordings: Sequence[Recording], stated: Mapping[str, str] | None) -> list[Recording]:
     """The recordings with the units of --units, which outrank their headers."""
     channels = list(dict.fromkeys(channel for recording in recordings for channel in recording.channels))
@@ -38,6 +50,22 @@ def with_units(recordings: Sequence[Recording], stated: Mapping[str, str] | None
                 )
             changed[channel] = naming.channel(channel.name, unit)
     return [_with_channels(recording, lambda c: changed.get(c, c)) for recording in recordings]
+
+
+def without_missing_labels(recordings: Sequence[Recording], asked: Sequence[str]) -> list[Recording]:
+    """In a column, NA and the like are no label, unless they are `asked` for as classes."""
+    result, seen = [], set()
+    for recording in recordings:
+        missing = [name for name in recording.classes if name in naming.MISSING and name not in asked]
+        if missing and any(track.labels is not None for track in recording.tracks):
+            recording = _relabelled(
+                recording, [None if name in missing else name for name in recording.classes]
+            )
+            seen.update(missing)
+        result.append(recording)
+    for name in sorted(seen):
+        log.info("The label %r is taken to mean no label. If it is a class, list it in --classes.", name)
+    return result
 
 
 def _spellings(names: Iterable[str], key: Callable[[str], str], what: str) -> dict[str, str]:
@@ -94,13 +122,9 @@ def with_one_spelling(recordings: Sequence[Recording]) -> list[Recording]:
         aside = recording.aside | {
             new.name: recording.aside[old.name] for old, new in pairs if old.name in recording.aside
         }
-        classes = tuple(labels.get(_plain_number(name), name) for name in recording.classes)
+        renamed = _relabelled(renamed, [labels.get(_plain_number(name), name) for name in recording.classes])
         subject = recording.subject and people[_plain_number(recording.subject)]
-        if len(set(classes)) < len(classes):
-            merged = np.array([*map(classes.index, classes), UNLABELLED], np.int32)
-            tracks = (t if t.labels is None else replace(t, labels=merged[t.labels]) for t in renamed.tracks)
-            renamed = replace(renamed, tracks=tuple(tracks))
-        result.append(replace(renamed, classes=classes, subject=subject, aside=aside))
+        result.append(replace(renamed, subject=subject, aside=aside))
     return result
 
 

@@ -62,7 +62,7 @@ def task_of_recording(
     If that leaves several too, files that are each exactly one task's window are that task's.
     """
     reading, tally = reading or Reading(), Tally()
-    recordings = list(with_units(read_own(path, reading, tally, labels_from_paths=False), reading.units))
+    recordings = list(with_units(read_own(path, reading, tally, for_training=False), reading.units))
     fed = {name: own for name, recipe in tasks.items() if (own := _used(recordings, recipe, mapping or {}))}
     if not fed:
         raise HarError(

@@ -8,10 +8,21 @@ from typing import Literal, NamedTuple
 from har_cli.data import units
 from har_cli.data.recipe import Channel, Quantity
 
-Role = Literal["time", "index", "label", "subject", "take", "sensor", "unclear", "aside", "signal"]
+Role = Literal["time", "index", "label", "subject", "split", "take", "sensor", "unclear", "aside", "signal"]
+
+# How R, pandas, Excel, SQL, JavaScript, C and Arduino write that there is no value. Na and Nan are names.
+MISSING = frozenset(
+    {"", "-", "--", "?", "NA", "na", "N/A", "n/a", "N.A.", "n.a.", "#N/A", "#NV", "<NA>", "None", "undefined"}
+    | {"nan", "NaN", "NAN", "-nan", "null", "Null", "NULL", "(null)", "\\N", "ovf"}
+)
+SPLIT_NAMES = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validate", "validation", "dev"), "val"),
+    **dict.fromkeys(("test", "testing", "holdout"), "test"),
+}
 
 _TIME = (
-    r"(.+ )?(time ?stamps?|date ?time|time|zeit|temps|tiempo|tempo|epoch|uptime)( (?!zone).+)?"
+    r"(.+ )?(time ?stamps?|date ?time|time|zeit|temps|tiempo|tempo|epoch?|uptime)( (?!zone).+)?"
     r"|date|datum|fecha|(.+ )?(seconds|millis(econds)?|millisec|micros(econds)?|nanos(econds)?|elapsed)( .+)?"
     r"|t|ts|ms|us|ns|secs?|ticks?|utc|clock|(created|recorded|logged) at"
 )
@@ -19,17 +30,20 @@ _OF = r"( ?(id|ids|name|no|nr|num|number|code|type|label|index|idx|key))?"
 # The first pattern that matches a name's words gives its role.
 _ROLES: dict[Role, str] = {
     "index": r"|unnamed( \d+)?|id?x|index|i|n|no|nr|num|number|counter|count|dt|delta ?t(ime)?|interval"
-    rf"|(sample|row|line|frame|packet|record|seq)s?{_OF}( count(er)?)?|time (delta|diff|step|zone)",
+    rf"|(sample|row|line|frame|packet|record|seq)s?{_OF}( count(er)?)?|time (delta|diff|step|zone)"
+    r"|year|month|day|hour|minute|(milli|micro)?second",
     "time": _TIME,
     "label": r"(true |target |class )?(labels?|class(es)?|activit(y|ies)|act|gesture|action|target"
     rf"|category|gt|annotation|exercise|movement|posture|ground ?truth"
     rf"|aktivit.t|klasse|activit.|actividad){_OF}",
     "subject": r"(test |study )?(subject|subj|sub|user|person|participant|volunteer|patient|athlete|player"
-    rf"|wearer|tester|proband|pid|uid|sujet|sujeto|usuario){_OF}",
+    r"|wearer|tester|performer|actor|operator|worker|student|child|individual|animal|pid|uid"
+    rf"|proband|teilnehmer|versuchsperson|sujet|sujeto|usuario|participante){_OF}",
+    "split": rf"(data ?set |data |train (val )?test )?split{_OF}|is (train|test)",
     "take": rf"(session|trial|recording|take|run|segment|rep|repetition|set|series|sequence"
     rf"|exp(eriment)?|file){_OF}",
     "sensor": rf"(sensor|device|position|placement|location|node|source){_OF}|type",
-    "unclear": r"id|name|who",
+    "unclear": r"(.+ )?(id|name)|who|initials",
     "aside": r"(.+ )?(absolute|abs|magnitude|norm|resultant|svm|vm|enmo|battery|rssi|accuracy"
     r"|latitude|longitude|lat|lon|age|weight|height|gender|sex|crc|checksum)( .+)?|g ?f total|tg ?f|a t",
 }
@@ -46,8 +60,11 @@ _QUANTITIES: dict[str, Quantity] = {
     "gyro": "angular_rate",
     "mag": "magnetic_field",
 }
-_WITHOUT_GRAVITY = {"linear", "lin", "user", "body"}
+_WITHOUT_GRAVITY = {"linear", "lin", "user", "body", "free", "dynamic"}
 _IDLE_WORDS = {"total", "raw", "axis", "motion", "sensor", "data", "value", "values"}
+_ORIENTATION = (
+    r"\b(euler|quat(ernion)?|orientation|attitude|roll|pitch|yaw|azimuth|angle [xyz]|^q ?[wxyz0-3])\b"
+)
 _AXES = ("x", "y", "z")
 # The last pair of brackets, which may hold one more. FF08 and FF09 are East Asian keyboards' round ones.
 _BRACKETED = re.compile(r"(.+?)[\s_]*[(\[{\uff08]((?:[^()\[\]\uff08]|\([^()]*\))+)[)\]}\uff09]")
@@ -88,6 +105,10 @@ def role(name: str) -> Role:
     return next((role for role, pattern in _ROLES.items() if re.fullmatch(pattern, text)), "signal")
 
 
+def is_orientation(name: str) -> bool:
+    return not meaning(name).kind and re.search(_ORIENTATION, " ".join(words(name))) is not None
+
+
 class Meaning(NamedTuple):
     """What `aX`, `acc_x` and `Total acceleration x` have in common."""
 
@@ -113,7 +134,7 @@ def meaning(name: str) -> Meaning:
     text = re.sub(
         r"\b(rotation|angular|ang|magnetic|g) (rate|velocity|vel|speed|field|force|f)\b", r"\1\2", text
     )
-    text = re.sub(r"\b(total|linear|user|lin)(?=acc)", r"\1 ", text)
+    text = re.sub(r"\b(total|linear|user|lin|free)(?=acc)", r"\1 ", text)
     rest = re.sub(r"\bg f([xyz])\b", r"gf \1", text).split()
     if not set(rest) & set(_AXES):
         rest = [part for word in rest for part in _unglued(word)]

@@ -32,9 +32,10 @@ class Recording:
     classes: tuple[str, ...] = ()  # if no track has `labels`, the one label of the whole, or none
     subject: str | None = None
     split: str | None = None  # where the files themselves put it
-    aside: dict[str, str] = field(
-        default_factory=dict
-    )  # columns that are no channel unless asked for, and why
+    # Columns that are no channel unless asked for, and why.
+    aside: dict[str, str] = field(default_factory=dict)
+    # What it has in columns such as `id` and `name`, which may or may not be the person.
+    unclear: dict[str, str] = field(default_factory=dict)
 
     @property
     def channels(self) -> tuple[Channel, ...]:

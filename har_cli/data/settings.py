@@ -16,9 +16,10 @@ class Reading(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=True
     units: dict[str, str] | None = None  # by channel, sensor or quantity
     layout: str | None = None
     columns: tuple[str, ...] | None = None  # names for all columns, in place of the header's
-    time_column: str | None = None  # for all three, "none" means that there is none
+    time_column: str | None = None  # for all four, "none" means that there is none
     label_column: str | None = None
     subject_column: str | None = None
+    split_column: str | None = None
     time_unit: str | None = None
     encoding: str | None = None
     skip_bad_rows: bool | None = None

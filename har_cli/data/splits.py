@@ -204,14 +204,17 @@ def assign(
     split = np.array(filed, np.int8)[plan.stretch]
 
     if len(people) > 1:
-        usual = _filed_people(used, "test") or usual_test, _filed_people(used, "val") or usual_val
-        chosen = split_people(people, test, val, *usual)
+        filed_test, filed_val = _filed_people(used, "test"), _filed_people(used, "val")
+        if filed_val and not (test or val):
+            val = filed_val  # so that none of them is chosen to test
+        chosen = split_people(people, test, val, filed_test or usual_test, filed_val or usual_val)
         owner = [stretch.subject or "" for stretch in plan.stretches]
         split = np.array([chosen.get(person, TRAIN) for person in owner], np.int8)[plan.stretch]
-        split_by = explanation = "person"
+        split_by = "person"
+        explanation = "person, with the files' own test set" if filed_test and not test else "person"
         if VAL not in split:
             how = "blocks of time" if _carve(plan, recording, split, with_test=False) else "recordings"
-            explanation = f"person; validation is other {how} of the one training person"
+            explanation = f"{explanation}; validation is other {how} of the one training person"
     else:
         if test or val:
             found = f"only one person, {people[0]}" if people else "no people"

@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from functools import cache
 from typing import NamedTuple
 
 from har_cli.data.recipe import Channel, Quantity
@@ -35,15 +36,17 @@ UNITS = (
     Unit("gauss", "magnetic_field", 100, r"gauss|gs?"),
     Unit("mgauss", "magnetic_field", 0.1, r"m(illi)?gauss|mgs?"),
 )
-SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0}
+SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0, "days": 86_400.0}
 
 
+@cache
 def _plain(text: str) -> str:
     text = unicodedata.normalize("NFKC", text).casefold().replace("−", "-").replace("per", "/")
     text = re.sub(r"degrees?", "deg", re.sub(r"radians?", "rad", re.sub(r"sec(ond)?s?", "s", text)))
     return re.sub(r"[\s^*·._()]", "", text)
 
 
+@cache
 def find_unit(text: str, quantity: Quantity = "other") -> Unit | None:
     """The unit so written. The quantity, if it is known, tells g from gauss."""
     plain = _plain(text)

@@ -26,6 +26,7 @@ from har_cli.data.splits import Assignment, assign, natural
 from har_cli.data.windows import SPLITS, Windows
 from har_cli.errors import HarError
 from har_cli.feedback import log, progress
+from har_cli.names import find_class
 from har_cli.stages.fetch import cached
 
 
@@ -100,13 +101,7 @@ def _settings(asked: Settings, preset: str | None, dataset: Dataset | None) -> S
 
 def _named_classes(wanted: Sequence[str] | None, classes: Sequence[str]) -> list[str]:
     """In the order of `classes`, whatever the order asked."""
-    chosen = set()
-    for name in wanted or classes:
-        if not (
-            matches := [name] if name in classes else [c for c in classes if c.casefold() == name.casefold()]
-        ):
-            raise HarError(f"--classes: there is no class {name!r}. Choose from: {', '.join(classes)}.")
-        chosen.update(matches)
+    chosen = {find_class(name, classes, "--classes") for name in wanted or classes}
     return [name for name in classes if name in chosen]
 
 
@@ -148,12 +143,14 @@ def _emptying(recordings: list[Recording]) -> Iterator[Recording]:
 
 
 def _load_own(source: _Input, settings: Settings, tally: Tally) -> _Loaded:
-    for name in source.raw.manifest.files if source.raw else ():
-        assert source.raw
-        source.raw.file(name)
+    if source.raw:
+        for name in source.raw.manifest.files:
+            source.raw.file(name)
+    listed = source.dataset.classes if source.dataset else ()
     recordings = harmonise.with_units(
         read_own(source.path, settings, tally, shown=source.name), settings.units
     )
+    recordings = harmonise.without_missing_labels(recordings, settings.classes or listed)
     recordings = without_copies(harmonise.with_one_spelling(recordings), tally)
     channels = harmonise.choose_channels(recordings, settings.channels)
     if unknown := dict.fromkeys(c.sensor or c.name for c in channels if c.quantity != "other" and not c.unit):
@@ -162,7 +159,6 @@ def _load_own(source: _Input, settings: Settings, tally: Tally) -> _Loaded:
             " and ".join(unknown),
             ",".join(f"{name}=UNIT" for name in unknown),
         )
-    listed = source.dataset.classes if source.dataset else ()
     found = natural(name for recording in recordings for name in recording.classes)
     classes = _named_classes(settings.classes, list(dict.fromkeys([*listed, *found])))
     recordings = [timed(recording, settings, tally) for recording in _emptying(recordings)]

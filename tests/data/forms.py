@@ -27,7 +27,11 @@ def bouts(ids, rows):
     return np.repeat(ids, -(-rows // len(ids)))[:rows].tolist()
 
 
-def uci_har(root, people=(("train", (1, 3, 5)), ("test", (2,))), windows=3, end="\n"):
+def as_uci_spells(value):
+    return np.format_float_scientific(value, 7, unique=False, pad_left=3, exp_digits=3)
+
+
+def uci_har(root, people=(("train", (1, 3, 5)), ("test", (2,))), windows=3, end="\n", spell=as_uci_spells):
     for split, subjects in people:
         folder = root / "UCI HAR Dataset" / split
         pairs = [(subject, activity) for subject in subjects for activity in range(1, 7)]
@@ -36,7 +40,7 @@ def uci_har(root, people=(("train", (1, 3, 5)), ("test", (2,))), windows=3, end=
         for column, name in enumerate(UCI_SIGNALS):
             streams = [column + np.sin(np.arange(64 * windows + 64) * y / 10 + s) / 4 for s, y in pairs]
             table = [stream[64 * i : 64 * i + 128] for stream in streams for i in range(windows)]
-            text = "".join(f"  {line}{end}" for line in lines(table, "  ", "%.7e"))
+            text = "".join("".join(map(spell, row)) + end for row in table)
             write(folder / "Inertial Signals" / f"{name}_{split}.txt", text)
 
 

@@ -3,11 +3,13 @@
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from har_cli.data.windows import Windows
 from har_cli.stages.preprocess import preprocess
 
 HERTZ = {"walk": 1.5, "run": 3.0}
+NAMES = ("ann", "bob", "cy", "dee")
 HEADER = ["time", "ax", "ay", "az", "label", "subject"]
 
 
@@ -18,7 +20,7 @@ def motion(label, seed, rows=256, rate=50):
     return np.round([0, 0, 1] + 0.1 * HERTZ[label] * np.sin(2 * np.pi * HERTZ[label] * time + phase), 4)
 
 
-def rows(people=("ann", "bob", "cy", "dee"), length=256):
+def rows(people=NAMES, length=256):
     """One table's rows under HEADER, as text. Each bout starts 100 s after the last."""
     table = []
     for number, (person, label) in enumerate((person, label) for person in people for label in HERTZ):
@@ -54,3 +56,18 @@ def labels_of(cut):
 
 def people_of(cut):
     return [cut.subjects[subject] for subject in cut.subject]
+
+
+def folder(pattern, content=take, **options):
+    for number, (label, n) in enumerate((label, n) for label in HERTZ for n in range(1, 5)):
+        path = pattern.format(label=label, Label=label.title() if n == 1 else label, n=n, name=NAMES[n - 1])
+        save(Path("my data") / path, content(label, number, **options))
+    return Path("my data")
+
+
+def assert_labelled_rightly(cut):
+    """Each label has its own frequency."""
+    spectrum = np.abs(np.fft.rfft(cut.x[:, :, 0], axis=1))[:, 1:]
+    hertz = (spectrum.argmax(axis=1) + 1) * cut.recipe.rate_hz / cut.recipe.window
+    assert cut.classes == ("run", "walk")
+    assert hertz == pytest.approx([HERTZ[label] for label in labels_of(cut)], abs=0.6)

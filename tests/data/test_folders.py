@@ -1,6 +1,5 @@
-"""Many files, and the exports of apps and tools."""
+"""Many files: their labels, and whether they go together."""
 
-import json
 import shutil
 from pathlib import Path
 
@@ -8,27 +7,19 @@ import numpy as np
 import pytest
 
 from har_cli.data.units import STANDARD_GRAVITY as G
-from har_cli.data.windows import Windows
 from har_cli.errors import HarError
 from har_cli.stages.preprocess import preprocess
-from tests.data.samples import HERTZ, labels_of, motion, people_of, save, take, text, windows
-
-NAMES = ("ann", "bob", "cy", "dee")
-
-
-def folder(pattern, content=take, **options):
-    for number, (label, n) in enumerate((label, n) for label in HERTZ for n in range(1, 5)):
-        path = pattern.format(label=label, Label=label.title() if n == 1 else label, n=n, name=NAMES[n - 1])
-        save(Path("my data") / path, content(label, number, **options))
-    return Path("my data")
-
-
-def assert_labelled_rightly(cut):
-    """Each label has its own frequency."""
-    spectrum = np.abs(np.fft.rfft(cut.x[:, :, 0], axis=1))[:, 1:]
-    hertz = (spectrum.argmax(axis=1) + 1) * cut.recipe.rate_hz / cut.recipe.window
-    assert cut.classes == ("run", "walk")
-    assert hertz == pytest.approx([HERTZ[label] for label in labels_of(cut)], abs=0.6)
+from tests.data.samples import (
+    HERTZ,
+    NAMES,
+    assert_labelled_rightly,
+    folder,
+    motion,
+    save,
+    take,
+    text,
+    windows,
+)
 
 
 @pytest.mark.parametrize(
@@ -36,7 +27,9 @@ def assert_labelled_rightly(cut):
     [
         "{label}/{n}.csv",
         "{label}/take_{n}.CSV",
-        "{label}/{name}.txt",
+        "{label}/{n}.txt",
+        "{label}/{label}ing_{n}.csv",
+        "{label}/day{n}_1.csv",
         "{label}_{n}.csv",
         "{Label} ({n}).csv",
         "{label}{n}.csv",
@@ -52,27 +45,6 @@ def test_by_default_the_folders_or_the_files_name_is_the_label(pattern):
     cut = windows(folder(pattern))
     assert_labelled_rightly(cut)
     assert (len(cut), cut.split_by, len(cut.subjects)) == (24, "recording", 8)
-
-
-@pytest.mark.parametrize(
-    ("pattern", "layout", "tested"),
-    [
-        ("{label}/{name}.csv", "{label}/{subject}.csv", "dee"),
-        ("{name}/{label}.csv", "{subject}/{label}", "dee"),
-        ("2024/{name}-{label}-{n}.csv", "**/{person}-{label}-*.csv", "dee"),
-        ("{name}/{label}/{n}.csv", "{subject}/{label}/{take}.csv", "dee"),
-        ("subject{n}/{label}.csv", None, "subject4"),
-        ("{label}/P0{n}.csv", None, "P04"),
-        ("user_{n}_{label}.csv", None, "user_4"),
-        ("s1/p{n}/{label}.csv", None, "p4"),
-        ("S0{n}/{label}.csv", None, "S04"),
-        ("{label}/s{n}_trial1.csv", None, "s4"),
-    ],
-)
-def test_people_come_from_the_path(pattern, layout, tested):
-    cut = windows(folder(pattern), layout=layout)
-    assert_labelled_rightly(cut)
-    assert (cut.split_by, set(people_of(cut.part("test")))) == ("person", {tested})
 
 
 @pytest.mark.parametrize("name", ["train", "Training", "test"])
@@ -93,14 +65,6 @@ def test_a_test_folder_beside_the_classes_is_a_split():
     assert preprocess(root).subjects["test"] == ["test/run/1.csv", "test/walk/1.csv"]
 
 
-def test_one_file_without_a_person_does_not_undo_the_split_by_person():
-    root = folder("{label}/p{n}.csv")
-    save(root / "walk/extra.csv", take("walk", 99))
-    with pytest.raises(HarError, match=r"walk/extra\.csv names no person.*--subject-column none"):
-        preprocess(root)
-    assert preprocess(root, subject_column="none").split_by == "recording"
-
-
 def test_files_without_the_label_column_that_another_has_are_accounted_for():
     root = folder("{label}/{n}.csv")
     header, *lines = take("walk", 99).splitlines()
@@ -108,11 +72,6 @@ def test_files_without_the_label_column_that_another_has_are_accounted_for():
     with pytest.raises(HarError, match=r"Dropped 24 windows \(in files with no label column; --layout"):
         preprocess(root)
     assert len(windows(root, layout="{label}/*.csv")) == 27
-
-
-def test_names_that_recur_in_each_folder_are_pointed_out(caplog):
-    preprocess(folder("{label}/{name}.csv"))
-    assert "--layout '{label}/{subject}.csv'" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -123,6 +82,7 @@ def test_names_that_recur_in_each_folder_are_pointed_out(caplog):
         ("p1", "p2"),
         ("s1", "s2"),
         ("é", "ü"),
+        ("swipe_left", "swipe_right", "tilt_left", "tilt_right"),
         ("acceleration", "braking"),
     ],
 )
@@ -137,6 +97,13 @@ def test_a_name_with_a_number_can_be_a_class(names, pattern):
     ("paths", "message"),
     [
         (["ann/walk/1.csv", "bob/run/1.csv"], "either folder could be the label.*--layout"),
+        (["ann/walk_1.csv", "ann/run_1.csv", "bob/run_1.csv"], r"--layout '{subject}/{label}_\*.csv'"),
+        (["01/walk.csv", "01/sit.csv", "02/walk.csv"], "--layout '{subject}/{label}.csv'"),
+        (["ann_walk.csv", "ann_run.csv", "bob_walk.csv", "bob_run.csv"], "--layout '{subject}_{label}"),
+        (
+            ["walk-ann/1.csv", "run-ann/1.csv", "walk-bob/1.csv", "run-bob/1.csv"],
+            "--layout '{label}_{subject}",
+        ),
         (["wave1.csv", "wave2.csv", "idle.csv"], "two classes, or two takes.*--layout"),
         (["walk.csv", "run.xlsx"], "run.xlsx is not text"),
         (["walk.csv", "run.csv", "hop.csv.gz"], "hop.csv.gz is packed.*Unpack it"),
@@ -256,116 +223,6 @@ def test_a_file_that_does_not_go_with_the_others_is_named(odd, message):
     assert "walk/3.csv" in str(refusal.value)
 
 
-def arduino(label, lengths, spell=",".join, header="aX,aY,aZ,gX,gY,gZ"):
-    takes = [
-        np.hstack([motion(label, n, rows, 119), 90 + motion(label, n, rows) / 50])
-        for n, rows in enumerate(lengths)
-    ]
-    body = "\n".join("".join(spell([f"{value:.3f}" for value in row]) + "\n" for row in one) for one in takes)
-    return f"Accelerometer sample rate = 119.00 Hz\n\n{header}\n{body}\n"
-
-
-def test_an_arduino_log_needs_its_rate_and_no_window_crosses_a_take():
-    for label in HERTZ:
-        save(f"logs/{label}.csv", arduino(label, [119] * 10))
-    with pytest.raises(HarError, match="--source-rate"):
-        preprocess("logs")
-    cut = windows("logs", source_rate=119)
-    assert_labelled_rightly(cut)
-    assert cut.x.shape == (20, 119, 6) and cut.recipe.rate_hz == 119 and cut.split_by == "recording"
-    assert cut.x[:, :, 3:] == pytest.approx(np.pi / 2, abs=1e-3)
-    assert len(windows("logs", source_rate=119, window=100, stride=10)) == 40
-
-
-@pytest.mark.parametrize(
-    "form",
-    [
-        {"spell": lambda row: "10:01:02.345 -> " + ",".join(row)},
-        {
-            "spell": lambda row: "aX:{},aY:{},aZ:{},gX:{},gY:{},gZ:{}".format(*row),
-            "header": "",
-        },
-        {"spell": "\t".join, "header": ""},
-    ],
-    ids=["monitor", "plotter", "bare"],
-)
-def test_the_arduino_ides_forms_give_the_same_samples(form):
-    for label in HERTZ:
-        save(f"plain/{label}.csv", arduino(label, [119] * 4))
-        save(f"logs/{label}.txt", arduino(label, [119] * 4, **form))
-    plain, cut = windows("plain", source_rate=119), windows("logs", source_rate=119)
-    assert np.array_equal(cut.x[:, :, :3], plain.x[:, :, :3])
-
-
-def test_blank_rows_between_unequal_blocks_are_ignored():
-    for label in HERTZ:
-        save(f"logs/{label}.csv", arduino(label, [900, 700, 1000]))
-    cut = windows("logs", source_rate=119)
-    assert len(np.unique(cut.recording)) == 2 and cut.split_by == "time"
-
-
-def test_phyphox_exports_are_read_zipped_without_their_magnitude():
-    header = [
-        "Time (s)",
-        *(f"Linear Acceleration {axis} (m/s^2)" for axis in "xyz"),
-        "Absolute acceleration (m/s^2)",
-    ]
-    for label in HERTZ:
-        values = (motion(label, 0, 3000, 100.04) - [0, 0, 1]) * G
-        table = [
-            [f"{v:.9E}" for v in (0.03 + n / 100.04, *row, np.linalg.norm(row))]
-            for n, row in enumerate(values)
-        ]
-        save(f"{label}/Raw Data.csv", text(table, [f'"{name}"' for name in header]))
-        save(f"{label}/meta/time.csv", '"event","experiment time","system time"\n"START",0,1.7E9\n')
-        shutil.make_archive(f"exports/{label}", "zip", label)
-    result = preprocess("exports")
-    cut = Windows.load(result.artifact)
-    assert_labelled_rightly(cut)
-    assert result.source_rates_hz == [100] and cut.recipe.names == [name[:-8] for name in header[1:4]]
-    assert cut.x.max() == pytest.approx(0.3, abs=0.01)
-
-
-def sensor_logger(root, label, sensors):
-    """The gyroscope starts late. Its x is the time, as is the acceleration's y in g."""
-    for name, start in sensors.items():
-        time = start + np.arange(400) / 50
-        moving = np.stack(
-            [0.3 * np.sin(2 * np.pi * HERTZ[label] * time + len(root)), time / 100, 0 * time], axis=1
-        )
-        still = np.tile([0, 0, 1.0], (400, 1))
-        values = {
-            "Accelerometer": moving * G,
-            "Gravity": still * G,
-            "TotalAcceleration": (moving + still) * G,
-        }
-        xyz = values.get(name, np.stack([time / 100] * 3, axis=1))
-        table = [
-            [str(1679068247 * 10**9 + round(t * 1e9)), str(t), *map(str, row[::-1])]
-            for t, row in zip(time, xyz, strict=True)
-        ]
-        save(f"{root}/{name}.csv", text(table, ["time", "seconds_elapsed", "z", "y", "x"]))
-    save(f"{root}/Annotation.csv", "")
-    save(f"{root}/Metadata.csv", "version,device name,sampleRateMs\n3,SM-A520F,20|20\n")
-    save(f"{root}/Barometer.csv", "time,seconds_elapsed,pressure\n1679068247000000000,0,960\n")
-
-
-@pytest.mark.parametrize("has", ["TotalAcceleration", "Gravity"], ids=["Android", "iPhone"])
-def test_sensor_logger_files_are_aligned_by_time_and_keep_gravity(has):
-    for label in HERTZ:
-        for number in range(1, 4):
-            sensor_logger(
-                f"data/{label}/2023-03-17_{'1' * number}",
-                label,
-                {"Accelerometer": 0.1, has: 0.1, "Gyroscope": 0.41},
-            )
-    cut = windows("data")
-    assert_labelled_rightly(cut)
-    assert cut.recipe.names == [f"{sensor}_{axis}" for sensor in ("total_acc", "gyro") for axis in "xyz"]
-    assert cut.x[:, :, 2] == pytest.approx(1) and cut.x[:, :, 1] == pytest.approx(cut.x[:, :, 3], abs=1e-6)
-    assert windows("data", channels=["linear_acc"]).x[:, :, 2] == pytest.approx(0)
-
-
 @pytest.mark.parametrize(
     ("pattern", "layout"),
     [
@@ -380,54 +237,3 @@ def test_a_file_for_each_sensor_makes_one_recording(pattern, layout):
     cut = windows(root, layout=layout)
     assert_labelled_rightly(cut)
     assert cut.recipe.names == ["acc_x", "acc_y", "acc_z", "gyro_x", "gyro_y", "gyro_z"] and len(cut) == 24
-
-
-def edge_impulse(entries, info=True):
-    listed = []
-    for seed, (category, name, label) in enumerate(entries):
-        values = motion(name if name in HERTZ else "walk", seed, 625, 62.5) * G
-        sensors = [{"name": f"acc{axis}", "units": "m/s2"} for axis in "XYZ"]
-        payload = {"interval_ms": 16, "sensors": sensors, "values": values.tolist()}
-        path = f"{category}/{name}.3r{seed}.ingestion-5c.json"
-        save(f"export/{path}", json.dumps({"protected": {}, "payload": payload}))
-        listed.append(
-            {"path": path, "category": category, "label": label or {"type": "label", "label": name}}
-        )
-    if info:
-        save("export/info.labels", json.dumps({"version": 1, "files": listed}))
-
-
-@pytest.mark.parametrize("info", [True, False])
-def test_edge_impulse_keeps_its_split_and_reports_a_class_with_no_training_data(info):
-    names = [("training", label) for label in HERTZ for _ in range(3)] + [
-        ("testing", n) for n in (*HERTZ, "testing")
-    ]
-    edge_impulse([(*pair, None) for pair in names], info)
-    result = preprocess("export")
-    assert_labelled_rightly(Windows.load(result.artifact))
-    assert result.source_rates_hz == [62.5] and result.windows == {"train": 24, "val": 12, "test": 12}
-    assert all(name.startswith("testing/") for name in result.subjects["test"])
-    assert "Left out, with no windows to train on: 'testing'." in result.warnings
-
-
-def test_info_labels_outranks_a_files_name_and_may_label_parts_of_it():
-    spans = [
-        {"label": "a", "startIndex": 0, "endIndex": 319},
-        {"label": "b", "startIndex": 320, "endIndex": 624},
-    ]
-    edge_impulse([("training", "old", {"type": "multi-label", "labels": spans})] * 3)
-    cut = windows("export", rate=62.5, window=160, stride=160)
-    assert labels_of(cut) == ["a", "a", "b"] * 3
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        '{"payload": ',
-        '{"payload": {"interval_ms": 0}}',
-        '{"payload": {"interval_ms": 1, "sensors": [{"name": "x"}], "values": [[1], [1, 2]]}}',
-    ],
-)
-def test_damaged_json_is_named(content):
-    with pytest.raises(HarError, match=r"walk\.1\.json.*Export it again"):
-        preprocess(save("walk.1.json", content))

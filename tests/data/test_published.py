@@ -38,9 +38,13 @@ def test_each_entry_is_complete_and_its_settings_name_real_things(dataset):
         assert set(settings.classes or ()) <= set(dataset.classes)
 
 
-@pytest.mark.parametrize("end", ["\n", "\r\n"])
-def test_uci_har_gives_exactly_its_published_windows_and_split(end):
-    fetched("uci-har", end=end)
+@pytest.mark.parametrize(
+    "form",
+    [{}, {"end": "\r\n"}, {"spell": " {:.6f}".format}, {"spell": lambda v: forms.as_uci_spells(v**7)}],
+    ids=["as published", "CRLF", "saved again", "of many sizes"],
+)
+def test_uci_har_gives_exactly_its_published_windows_and_split(form):
+    fetched("uci-har", **form)
     cut = windows("uci-har")
     for column, name in enumerate(forms.UCI_SIGNALS):
         published = np.loadtxt(f"copy/UCI HAR Dataset/test/Inertial Signals/{name}_test.txt", np.float32)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.signal import butter, lfilter
 
 from har_cli.data import clock, filters, segment
 from har_cli.data.align import align, timed
@@ -117,6 +118,13 @@ def test_gravity_separation_is_causal_starts_at_rest_and_loses_nothing():
 def test_the_gravity_filter_is_3_db_down_at_its_cut_off():
     slow = filters.gravity(np.sin(2 * np.pi * 0.5 * np.arange(3000) / 50), 50, 0.5)
     assert slow[2000:].max() == pytest.approx(0.5**0.5, abs=1e-3)
+
+
+@pytest.mark.parametrize(("rate", "cutoff"), [(50, 0.3), (1000, 0.01), (20, 9)])
+def test_the_gravity_filter_is_scipys_butterworth(rate, cutoff):
+    samples = np.random.default_rng(0).normal(1, 1, 50_000)
+    expected = samples[0] + lfilter(*butter(2, cutoff, fs=rate), samples - samples[0])
+    assert filters.gravity(samples, rate, cutoff) == pytest.approx(expected, abs=1e-7)
 
 
 def test_a_windows_label_is_the_commonest_and_a_tie_has_none():

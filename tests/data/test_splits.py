@@ -4,10 +4,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from har_cli.data.conform import read_for
 from har_cli.data.windows import SPLITS
 from har_cli.errors import HarError
 from har_cli.stages.preprocess import preprocess
-from tests.data.samples import HERTZ, rows, save, take, text, windows
+from tests.data.samples import HEADER, HERTZ, NAMES, people_of, rows, save, take, text, windows
 
 
 def people(count):
@@ -40,6 +41,59 @@ def test_folders_of_splits_are_kept_unless_a_person_is_in_two(caplog):
     save("data/test/walk/p2.csv", take("walk", 9))
     assert preprocess("data").subjects == {"train": ["p1", "p2", "p3"], "val": ["p5"], "test": ["p4"]}
     assert "p2 has recordings in the files' own test set and outside it" in caplog.text
+
+
+def filed(title, words, with_people=True):
+    """A table in which each of four people has one of `words` in the column `title`."""
+    table = [[*row[: 5 + with_people], words[NAMES.index(row[5])]] for row in rows()]
+    return save("data.csv", text(table, [*HEADER[: 5 + with_people], title]))
+
+
+@pytest.mark.parametrize("with_people", [True, False])
+@pytest.mark.parametrize(
+    ("title", "words"),
+    [
+        ("split", ["test", "train", "val", "train"]),
+        ("Set", ["Testing", "TRAIN", "validation", "training"]),
+        ("teil", ["test", "train", "dev", "train"]),
+        ("data_split", ["test", "", "val", "train"]),
+    ],
+)
+def test_a_column_of_splits_is_honoured(title, words, with_people):
+    everyone = windows(filed("remark", ["a"] * 4))
+    cut = windows(filed(title, words, with_people))
+    for split, person in (("test", 0), ("val", 2)):
+        assert np.array_equal(cut.part(split).x, everyone.x[everyone.subject == person])
+    assert len(cut.part("train")) == 12
+
+
+@pytest.mark.parametrize(
+    ("title", "words", "val", "test"),
+    [
+        ("is_test", "1000", ["bob"], ["ann"]),
+        ("is_train", ["False", "True", "True", "True"], ["bob"], ["ann"]),
+        ("split", ["train", "train", "train", "val"], ["dee"], ["cy"]),
+    ],
+)
+def test_the_split_that_a_column_lacks_comes_out_of_training(title, words, val, test):
+    subjects = preprocess(filed(title, words)).subjects
+    assert (subjects["val"], subjects["test"]) == (val, test)
+
+
+@pytest.mark.parametrize(
+    ("cell", "message"),
+    [
+        (lambda row: row // 512, "holds '0', which is not train"),
+        (lambda row: SPLITS[row % 3], "every few rows"),
+    ],
+)
+def test_a_column_of_splits_that_cannot_be_honoured_is_refused(cell, message):
+    save("data.csv", text([[*row, str(cell(n))] for n, row in enumerate(rows())], [*HEADER, "split"]))
+    with pytest.raises(HarError, match=f"line 2: 'split'.*{message}.*--split-column none"):
+        preprocess("data.csv")
+    cut = windows("data.csv", split_column="none")
+    assert (len(cut), people_of(cut.part("test"))) == (24, ["dee"] * 6)
+    assert sum(len(stretch.samples) for stretch in read_for(Path("data.csv"), cut.recipe)) == 2048
 
 
 def test_of_two_people_one_is_tested_and_the_other_also_validates():

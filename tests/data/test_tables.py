@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from har_cli.data import naming
+from har_cli.data.readers import own
 from har_cli.data.readers import text as text_module
 from har_cli.errors import HarError
 from har_cli.stages.preprocess import preprocess
@@ -74,6 +74,7 @@ SAME = {
     "comments": "# logger v2\n# " + with_lines("# paused, resumed"),
     "blank rows": with_lines("\n,,,,,\n   ", 3) + "\n\n,,,,,\n",
     "repeated header": with_lines(",".join(HEADER)),
+    "NULs around rows": "\0\0" + with_lines("\0" * 9).replace("run,bob\n", "run,bob\n\0") + "\0" * 100_000,
     "footer": CLEAN + "End of export\n",
     "cut off": CLEAN + "999.0,0.1",
     "upper case": text(ROWS, [name.upper() for name in HEADER]),
@@ -116,6 +117,11 @@ SAME = {
     "month first": dated("%m/%d/%Y %I:%M:%S.%f %p"),
     "month name": dated("%d %b %Y %H:%M:%S.%f"),
     "time of day": dated("%H:%M:%S.%f"),
+    "dots in the time": dated("%Y-%m-%dT%H.%M.%S.%f"),
+    "year first": dated("%Y/%m/%d %H:%M:%S.%f"),
+    "Excel's days": timed(lambda t: f"{45352.5 + t / 86400:.10f}"),
+    "the time's parts beside it": with_column("millisecond", lambda row: row * 40 % 1000),
+    "orientation": with_column("Euler_X", lambda row: np.sin(row)),
     "colon before ms": dated("%H:%M:%S:%f"),
     "minutes": dated("%M:%S.%f", "2024-03-01 10:00:00"),
     "date beside time": dated("%d/%m/%Y,%H:%M:%S.%f").replace("time", "date,time", 1),
@@ -148,8 +154,14 @@ def assert_clean(cut):
     assert {name.lower() for name in people_of(cut.part("test"))} == {"dee"}
 
 
+@pytest.fixture(params=["small", "bulk"])
+def either_parser(request, monkeypatch):
+    if request.param == "bulk":
+        monkeypatch.setattr(own, "_BULK_BYTES", 0)
+
+
 @pytest.mark.parametrize("form", SAME)
-def test_a_table_as_people_save_it_gives_the_clean_result(form):
+def test_a_table_as_people_save_it_gives_the_clean_result(form, either_parser):
     assert_clean(windows(save("data.csv", SAME[form])))
 
 
@@ -171,8 +183,23 @@ SETTLED = {
     "minutes": (timed(lambda t: f"{t / 60:.9f}"), "line 2.*--time-unit", {"time_unit": "min"}),
     "times rounded by a spreadsheet": (
         timed(lambda t: "1.7E+12"),
-        "line 2: time is the same in every row.*--source-rate",
+        "line 2: time is the same in many rows.*--source-rate",
         None,
+    ),
+    "times rounded to minutes": (
+        timed(lambda t: f"01/03/2024 10:{int(t + 58) // 60:02}"),
+        "line 2: time is the same in many rows.*--source-rate",
+        None,
+    ),
+    "a stamp for each take": (
+        timed(lambda t: str(1_700_000_000 + int(t) // 100 * 100)),
+        "line 2: time is the same in many rows.*--source-rate",
+        {"source_rate": 50},
+    ),
+    "NULs in a number": (
+        with_lines("1,0.1\0\0\x005,0,1,run,ann", 513),
+        "line 514: ax is '0.1.5'.*--skip-bad-rows",
+        {"skip_bad_rows": True},
     ),
     "time by another name": (timed(str, "uhr"), "--time-column uhr", {"time_column": "uhr"}),
     "no header": (text(ROWS, None), "line 1: there is no header.*--columns", {"columns": HEADER}),
@@ -217,7 +244,7 @@ SETTLED = {
 
 
 @pytest.mark.parametrize("form", SETTLED)
-def test_what_is_ambiguous_is_refused_by_place_with_the_option_that_settles_it(form):
+def test_what_is_ambiguous_is_refused_by_place_with_the_option_that_settles_it(form, either_parser):
     content, message, options = SETTLED[form]
     with pytest.raises(HarError, match=f"data.csv.*{message}"):
         preprocess(save("data.csv", content))
@@ -226,7 +253,7 @@ def test_what_is_ambiguous_is_refused_by_place_with_the_option_that_settles_it(f
         assert_clean(windows("data.csv", **options))
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
 def test_another_encoding_is_named_not_guessed(encoding):
     save("data.csv", SAME["m/s²"], encoding)
     with pytest.raises(HarError, match=r"data\.csv is not UTF-8.*--encoding"):
@@ -238,8 +265,8 @@ def test_another_encoding_is_named_not_guessed(encoding):
     "names",
     [
         ("3", "10"),
-        ("0", "None"),
-        ("NA", "null"),
+        ("0", "none"),
+        ("Na", "nil"),
         ("A", "a"),
         ("*/", 'é "x", y'),
         ("007", "7"),
@@ -254,6 +281,17 @@ def test_class_names_are_any_text(names):
     cut = windows(save("data.csv", text([[*row[:4], spelled[row[4]], row[5]] for row in ROWS])))
     assert labels_of(cut) == ([names[0]] * 3 + [names[1]] * 3) * 4
     assert cut.recipe.names == ["ax", "ay", "az"]
+
+
+@pytest.mark.parametrize(
+    "word", ["NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "NaN", "<NA>", "-", "?"]
+)
+def test_a_word_for_no_value_is_no_label_or_person_unless_it_is_asked_for(word):
+    unlabelled = [[f"{1000 + n / 50}", "0", str(np.sin(n)), "1", word, "ann"] for n in range(256)]
+    nobodys = [[f"{2000 + n / 50}", "0", str(np.cos(n)), "1", "walk", word] for n in range(256)]
+    save("data.csv", text([*ROWS, *unlabelled, *nobodys]))
+    assert_clean(windows("data.csv"))
+    assert preprocess("data.csv", classes=["walk", word]).windows_by_class[word]["train"] == 3
 
 
 def test_numbered_labels_and_people_are_in_natural_order_and_never_channels():
@@ -293,42 +331,3 @@ def test_damage_anywhere_gives_a_result_or_a_clear_error():
             refused += 1
             assert "data.csv" in str(error)
     assert 0 < refused < 150
-
-
-@pytest.mark.parametrize(
-    ("title", "expected"),
-    [
-        ("aX", ("aX", "", "acceleration", "acc", "x", "")),
-        ("GyZ", ("GyZ", "", "angular_rate", "gyro", "z", "")),
-        ("gy", ("gy", "", "angular_rate", "gyro", "y", "")),
-        ("gx (g)", ("gx", "g", "acceleration", "acc", "x", "")),
-        ("gFx", ("gFx", "", "acceleration", "acc", "x", "")),
-        ("gyro_x_dps", ("gyro_x", "deg/s", "angular_rate", "gyro", "x", "")),
-        ("gyro_x_deg_s", ("gyro_x", "deg/s", "angular_rate", "gyro", "x", "")),
-        ("Gyroscope y (°/s)", ("Gyroscope y", "deg/s", "angular_rate", "gyro", "y", "")),
-        ("rotationRate.z", ("rotationRate.z", "", "angular_rate", "gyro", "z", "")),
-        ("userAcceleration.x", ("userAcceleration.x", "", "acceleration", "linear_acc", "x", "")),
-        (
-            "left_wrist_acc_z in g",
-            ("left_wrist_acc_z", "g", "acceleration", "left_wrist_acc", "z", "left_wrist"),
-        ),
-        ("Magnetic field x (µT)", ("Magnetic field x", "uT", "magnetic_field", "mag", "x", "")),
-        ("mag_x (G)", ("mag_x", "gauss", "magnetic_field", "mag", "x", "")),
-        ("x-axis (g)", ("x-axis", "g", "acceleration", "acc", "x", "")),
-        ("acc[x]", ("acc[x]", "", "acceleration", "acc", "x", "")),
-        ("Acc (X) (g)", ("Acc (X)", "g", "acceleration", "acc", "x", "")),
-        ("Acc (wrist) x [g]", ("Acc (wrist) x", "g", "acceleration", "wrist_acc", "x", "wrist")),
-        ("acc[0]", ("acc[0]", "", "acceleration", "", "", "")),
-        ("Heart rate (bpm)", ("Heart rate", "bpm", "other", "", "", "")),
-    ],
-)
-def test_a_header_says_what_its_channel_is(title, expected):
-    channel = naming.channel(*naming.split_unit(title))
-    assert (
-        channel.name,
-        channel.unit,
-        channel.quantity,
-        channel.sensor,
-        channel.axis,
-        channel.site,
-    ) == expected

@@ -8,25 +8,9 @@ from dataclasses import dataclass
 from itertools import islice
 
 from har_cli.data import naming, units
+from har_cli.data.naming import MISSING
 
 SPACES = " "  # as a separator: any run of spaces and tabs
-MISSING = (
-    "",
-    "nan",
-    "NaN",
-    "NAN",
-    "-nan",
-    "NA",
-    "N/A",
-    "n/a",
-    "#N/A",
-    "null",
-    "NULL",
-    "None",
-    "-",
-    "?",
-    "ovf",
-)
 CELL_LINES = 10  # the most that one quoted cell may span
 _SAMPLED_ROWS = 24
 _NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|[-+]?inf(inity)?", re.IGNORECASE)
@@ -71,9 +55,14 @@ def _separator(lines: Sequence[str]) -> str:
     return max(counts, key=counts.__getitem__)
 
 
+def _bare(unit: str) -> str:
+    """`[g]` is g, and `m/(s^2)` stays whole."""
+    return unit[1:-1] if unit.startswith(("(", "[")) and unit.endswith((")", "]")) else unit
+
+
 def _is_unit_row(row: Sequence[str], above: Sequence[str]) -> bool:
     """Whether it is mostly known units, or lies under a row that names more of the sensors' axes."""
-    named = [cell.strip("()[]") for cell in row if cell]
+    named = [_bare(cell) for cell in row if cell]
     known = sum(bool(units.find_unit(cell) or units.time_unit(cell)) for cell in named)
     axes, axes_above = (sum(bool(naming.meaning(cell).axis) for cell in own) for own in (row, above))
     return len(row) > 1 and (known > len(named) / 2 or (len(above) >= len(row) and axes_above > axes + 1))
@@ -98,12 +87,12 @@ def _header(above: Sequence[list[str]], numeric: Sequence[bool]) -> tuple[list[s
     """The nearest row above the data with no numbers, and names for half the columns; and where it ends."""
     unit_row: list[str] = []
     for index, row in reversed(list(enumerate(above))):
-        if index and not unit_row and not any(map(is_number, row)) and _is_unit_row(row, above[index - 1]):
-            unit_row = row
+        if index and not any(map(is_number, row)) and _is_unit_row(row, above[index - 1]):
+            unit_row = unit_row or row  # Shimmer has a row of `CAL` between the names and the units
         elif not any(map(is_number, row)) and sum(map(bool, row)) >= max(
             sum(numeric) / 2, min(2, len(numeric))
         ):
-            named = [cell.strip("()[]") for cell in unit_row] + [""] * len(row)
+            named = [_bare(cell) for cell in unit_row] + [""] * len(row)
             return list(map(_with_unit, row, named)), index
     return None
 

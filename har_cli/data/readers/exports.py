@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -12,7 +13,6 @@ from pydantic import BaseModel, Field, ValidationError
 
 from har_cli.data import naming
 from har_cli.data.catalogue import catalogue
-from har_cli.data.readers.layout import SPLIT_NAMES
 from har_cli.data.readers.published import hapt_labels
 from har_cli.data.recording import UNLABELLED, Recording, Track
 from har_cli.errors import HarError
@@ -35,6 +35,42 @@ SENSOR_LOGGER = {
     "gravity": SensorFile("gravity", "m/s²"),
     "magnetometer": SensorFile("mag", "uT"),
 }
+
+
+# Physics Toolbox's `ax` has gravity removed, unlike its `gFx`.
+_PHYSICS_TOOLBOX = {"time": "time (s)"} | {
+    short + axis: title.format(axis)
+    for short, title in {
+        "gF": "gF{} (g)",
+        "a": "linear_acc_{} (m/s2)",
+        "w": "w{} (rad/s)",
+        "B": "B{} (uT)",
+    }.items()
+    for axis in "xyz"
+}
+
+
+_SHIMMER = re.compile(r"(Shimmer_[0-9A-F]{4}_)?(.+)_CAL\b")  # its device, and its signal
+
+
+def _shimmer(header: Sequence[str]) -> list[str]:
+    """Without what would pass for sites: a lone device's number, CAL, and the first accelerometer's kind."""
+    alone = len({found[1] for title in header if (found := _SHIMMER.match(title))}) == 1
+    first = "Accel_LN" if any("Accel_LN" in title for title in header) else "Accel_WR"
+    return [_SHIMMER.sub(r"\2" if alone else r"\1\2", title).replace(first, "Accel") for title in header]
+
+
+def spelled_out(header: Sequence[str]) -> Sequence[str]:
+    """The header as the app that wrote it means it."""
+    if all(map(_SHIMMER.match, header)) and any("Timestamp" in title for title in header):
+        return _shimmer(header)
+    if "gFx" not in header:
+        return header
+    named = [naming.split_unit(title) for title in header]
+    return [
+        _PHYSICS_TOOLBOX.get(name, title) if not unit or name in ("ax", "ay", "az") else title
+        for title, (name, unit) in zip(header, named, strict=True)
+    ]
 
 
 def is_sensor_logger(path: Path) -> bool:
@@ -179,7 +215,7 @@ def with_edge_impulse_labels(recording: Recording, path: Path) -> Recording | No
     """The recording with the label and split that an info.labels near its file gives it, or None."""
     if (entry := _entry(path)) is None:
         return None
-    recording = replace(recording, split=SPLIT_NAMES.get(entry.category))
+    recording = replace(recording, split=naming.SPLIT_NAMES.get(entry.category))
     if entry.label.label is not None:
         return replace(recording, classes=(naming.tidy(entry.label.label),))
     track, *others = recording.tracks

@@ -5,28 +5,12 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from har_cli.data.naming import tidy
+from har_cli.data.naming import SPLIT_NAMES, tidy
+from har_cli.data.readers.people import NUMBERED_PERSON, TAKE_WORDS, activities, refuse_people_in_labels
 from har_cli.errors import HarError
-from har_cli.feedback import log
 
-SPLIT_NAMES = {
-    "train": "train",
-    "training": "train",
-    "val": "val",
-    "valid": "val",
-    "validation": "val",
-    "test": "test",
-    "testing": "test",
-}
 _FIELDS = ("label", "subject", "split", "sensor")
-_PERSON = re.compile(  # not `.s1`, which is how Edge Impulse numbers the pieces of a recording
-    r"(?i)(?<![^\W_])(subject|subj|sub|user|person|participant|volunteer|patient|p|(?<!\.)s)"
-    r"[ _-]?\d+(?![^\W_])"
-)
-_TAKE = re.compile(
-    r"(?i)(take|trial|rec|recording|session|run(?=[ _-]*\d)|rep|sample|data|raw data|file|log|day|exp)?"
-    r"[\d\W_t]*"
-)
+_TAKE = re.compile(rf"(?i)({TAKE_WORDS}|run(?=[ _-]*\d))?[\d\W_t]*")
 _NUMBERED = re.compile(
     r"(?i)(.*?[^\W\d_].*?)(?:[ _.-]*(?:take|trial|rep)(?=[ _.-]*\d))?[ _.-]*\(?\d[\d _.:T-]*\)?"
 )
@@ -115,13 +99,17 @@ def _labels(paths: Sequence[list[str]], root: str) -> list[str]:
                 "Say which, as in --layout '{subject}/{label}/*.csv'."
             )
     labels = [own[0] if own else path[-1] for own, path in zip(named, paths, strict=True)]
-    stems = Counter(path[-1] for path in paths if not _TAKE.fullmatch(path[-1]))
-    if len(stems) > 1 and min(stems.values()) > 1:
-        log.warning(
-            "The folders are taken as labels, and each has files such as %r. If those are people, "
-            "give --layout '{label}/{subject}.csv'; if labels, --layout '{subject}/{label}.csv'.",
-            next(iter(stems)),
-        )
+    if not any(map(activities, labels)):
+        first: dict[str, set[str]] = {}
+        for label, path in zip(labels, paths, strict=True):
+            if (own_activities := activities(path[-1])) and first.setdefault(
+                label, own_activities
+            ) != own_activities:
+                take = "_*" if _NUMBERED.fullmatch(path[-1]) else ""
+                raise HarError(
+                    f"{root}: in {'/'.join(path)}, the folder or the file's name could be the label. "
+                    f"Give --layout '{{subject}}/{{label}}{take}.csv' or --layout '{{label}}/*.csv'."
+                )
     return labels
 
 
@@ -156,10 +144,12 @@ def guess(paths: Sequence[Sequence[str]], root: str, labelled: bool, classes: Co
         if labelled and split is None:
             split = splits.get(parts[-1].casefold())
         # Beside p2, s1 is a session.
-        person = min(_PERSON.finditer("/".join(parts)), key=lambda found: found[1] in "sS", default=None)
+        person = min(
+            NUMBERED_PERSON.finditer("/".join(parts)), key=lambda found: found[1] in "sS", default=None
+        )
         places.append(Place(subject=person[0] if person else None, split=split))
         rests.append(parts)
-    without = [[_PERSON.sub("", part).strip(" _-.") for part in parts] for parts in rests]
+    without = [[NUMBERED_PERSON.sub("", part).strip(" _-.") for part in parts] for parts in rests]
     # With nothing else to be the label, p1 and p2 are labels.
     people = {place.subject for place in places if place.subject}
     short = all(re.match(r"(?i)[ps][\W_]*\d", person) for person in people)
@@ -175,4 +165,5 @@ def guess(paths: Sequence[Sequence[str]], root: str, labelled: bool, classes: Co
         places = [replace(place, subject=None) for place in places]
     if labelled:
         return places
-    return [replace(place, label=label) for place, label in zip(places, _labels(rests, root), strict=True)]
+    refuse_people_in_labels(labels := _labels(rests, root), root)
+    return [replace(place, label=label) for place, label in zip(places, labels, strict=True)]

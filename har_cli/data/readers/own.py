@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,6 +13,9 @@ from har_cli.data import naming
 from har_cli.data.readers import exports
 from har_cli.data.readers.exports import HAPT_FILE, SENSOR_LOGGER, SensorFile
 from har_cli.data.readers.layout import Layout, Place, guess
+from har_cli.data.readers.people import with_people
+from har_cli.data.readers.table import read_table
+from har_cli.data.readers.tabular import recordings
 from har_cli.data.recording import Recording, Tally
 from har_cli.data.settings import Reading
 from har_cli.data.splits import natural
@@ -19,6 +23,7 @@ from har_cli.data.unpack import ARCHIVES, is_clutter, unpack
 from har_cli.errors import HarError
 from har_cli.feedback import progress
 
+_BULK_BYTES = 2**23  # from here on, a quicker parser repays its import
 _TABLES = (".csv", ".tsv", ".txt", ".log", ".dat")
 _TO_EXPORT = (".xls", ".xlsx", ".xlsm", ".ods", ".numbers", ".cbor", ".parquet", ".mat", ".npy")
 _TO_UNPACK = (".gz", ".bz2", ".xz", ".7z", ".rar")
@@ -30,6 +35,7 @@ _SENSOR_WORD = re.compile(
     r"(?i)(?<![^\W_])((?:linear|total|user)[ _-]?)?"
     r"(acc|accel|acceleration|accelerometer|gyr|gyro|gyroscope|mag|magnetometer|gravity)(?![^\W_])"
 )
+_OWN_RATE = re.compile(r"(?i)^[ _-][\d.]+ ?Hz")  # as in MetaWear's `Gyroscope_25.000Hz`
 
 
 @dataclass(frozen=True)
@@ -88,7 +94,7 @@ def _sensor_in_name(file: _File) -> tuple[str, str] | None:
     if not (found := _SENSOR_WORD.search(stem)):
         return None
     sensor = naming.channel(f"{found[0]} x").sensor
-    return sensor, (stem[: found.start()] + stem[found.end() :]).strip(" _-.")
+    return sensor, (stem[: found.start()] + _OWN_RATE.sub("", stem[found.end() :])).strip(" _-.")
 
 
 def _bundles(files: Sequence[_File]) -> dict[tuple[str, ...], list[_File]]:
@@ -125,14 +131,11 @@ def _bundles(files: Sequence[_File]) -> dict[tuple[str, ...], list[_File]]:
     return bundles
 
 
-def _read_file(file: _File, reading: Reading, tally: Tally) -> list[Recording]:
+def _read_file(file: _File, reading: Reading, tally: Tally, bulk: bool) -> list[Recording]:
     if file.path.suffix.lower() == ".json":
         found = [one] if (one := exports.edge_impulse(file.path, file.name)) else []
     else:
-        from har_cli.data.readers.table import read_table  # pandas is slow to import
-        from har_cli.data.readers.tabular import recordings
-
-        table = read_table(file.path, file.name, reading, tally)
+        table = read_table(file.path, file.name, reading, tally, bulk)
         if table and file.kind and file.kind.unit:
             table.signals = [replace(column, unit=file.kind.unit) for column in table.signals]
         found = recordings(table, file.kind.sensor if file.kind else "", reading, tally) if table else []
@@ -144,13 +147,13 @@ def _read_file(file: _File, reading: Reading, tally: Tally) -> list[Recording]:
     return [own or one for own, one in zip(listed, found, strict=True)]
 
 
-def _read_bundle(files: Sequence[_File], reading: Reading, tally: Tally) -> list[Recording]:
+def _read_bundle(files: Sequence[_File], reading: Reading, tally: Tally, bulk: bool) -> list[Recording]:
     if HAPT_FILE.fullmatch(files[0].path.name):
         return [exports.hapt_stream(files[0].path, files[0].name)]
-    read = [found for file in files if (found := _read_file(file, reading, tally))]
+    read = [found for file in files if (found := _read_file(file, reading, tally, bulk))]
     if len(files) == 1 or not read:
         return read[0] if read else []
-    if len({tuple(one.subject for one in found) for found in read}) > 1:
+    if len({tuple((one.subject, one.split) for one in found) for found in read}) > 1:
         raise HarError(
             f"{files[0].name} and {files[1].name} are sensors of one recording, but do not hold the "
             "same people and takes. Save each person's recording in files of its own."
@@ -194,25 +197,31 @@ def _laid_out(files: Sequence[_File], layout: Layout, tally: Tally) -> tuple[lis
 
 
 def read_own(
-    root: Path, reading: Reading, tally: Tally, *, labels_from_paths: bool = True, shown: str | None = None
+    root: Path, reading: Reading, tally: Tally, *, for_training: bool = True, shown: str | None = None
 ) -> list[Recording]:
-    """Every recording at `root`, as its files have it. `shown` is what messages call `root`."""
+    """Every recording at `root`, as its files have it. `shown` is what messages call `root`.
+
+    Only `for_training` are labels and people guessed from the paths, and is a column of splits read.
+    """
     shown = shown or root.as_posix()
+    if not for_training:
+        reading = reading.model_copy(update={"split_column": "none"})
     if not root.exists():
         raise HarError(f"{shown} does not exist. Name a file or a folder of recordings.")
     with ExitStack() as scratch:
         files = list(_files(root, shown, scratch))
-        paths, places = [], None
+        places = None
         if files and reading.layout:
             bundles, places = _laid_out(files, Layout(reading.layout), tally)
+            paths = [bundle[0].parts for bundle in bundles]
         else:
             grouped = _bundles(files)
             bundles = list(grouped.values())
             paths = [[part for part in path if part] or [root.resolve().stem] for path in grouped]
-        read = []
+        read, bulk = [], sum(file.path.stat().st_size for file in files) > _BULK_BYTES
         with progress("Reading", len(bundles)) as advance:
             for bundle in bundles:
-                read.append(_read_bundle(bundle, reading, tally))
+                read.append(_read_bundle(bundle, reading, tally, bulk))
                 advance(1)
     if not any(read):
         raise HarError(
@@ -220,15 +229,23 @@ def read_own(
             "Edge Impulse's JSON, and folders or archives of them."
         )
 
-    if places is not None:
-        return [_placed(one, place, True) for found, place in zip(read, places, strict=True) for one in found]
-    paths = [path for path, found in zip(paths, read, strict=True) if found]
-    read = [found for found in read if found]
-    labelled = not labels_from_paths or any(_has_labels(one) for found in read for one in found)
-    guessed = guess(paths, shown, labelled, {name for found in read for one in found for name in one.classes})
-    if reading.subject_column:
-        guessed = [replace(place, subject=None) for place in guessed]
-    return [_placed(one, place, False) for found, place in zip(read, guessed, strict=True) for one in found]
+    paths = list(compress(paths, read))
+    places = list(compress(places, read)) if places else None
+    read = list(filter(None, read))
+    if places is None:
+        labelled = not for_training or any(_has_labels(one) for found in read for one in found)
+        places = guess(
+            paths, shown, labelled, {name for found in read for one in found for name in one.classes}
+        )
+        if reading.subject_column:
+            places = [replace(place, subject=None) for place in places]
+    read = [
+        [_placed(one, place, bool(reading.layout)) for one in found]
+        for found, place in zip(read, places, strict=True)
+    ]
+    if for_training and not reading.subject_column:
+        return with_people(read, paths)
+    return [one for found in read for one in found]
 
 
 def _has_labels(recording: Recording) -> bool:

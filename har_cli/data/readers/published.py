@@ -3,7 +3,7 @@
 import io
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from hashlib import sha256
 
 import numpy as np
@@ -13,10 +13,41 @@ from har_cli.data.recording import UNLABELLED, Recording, Track, runs
 from har_cli.errors import HarError
 
 _SHOULDER_SHA256 = "eb122f23cdf06ef6bd6c6c5312958ec5cf9d038e2e6d457b8081662c75a42537"
+_FORM_ONLY = bytes.maketrans(b"123456789+-", b"000000000  ")
+_DIVISORS = np.array(
+    [f"1e{7 - power}" for power in range(-999, 1000)], np.float64
+)  # of 8 digits, by exponent
 
 
 def _integers(name: str) -> list[int]:
     return [int(digits) for digits in re.findall(r"\d+", name)]
+
+
+def _uci_windows(source: Source, name: str) -> np.ndarray:
+    """[window, 128]. As published, each number fills 16 characters, and arithmetic reads it much faster."""
+    form, parts = b"  0.0000000e 000" * 128 + b"\n", []
+    with source.path(name).open(encoding="latin-1") as file:
+        while block := file.read(256 * len(form)).encode("latin-1"):  # it fits the processor's cache
+            if block.translate(_FORM_ONLY) != form * (len(block) // len(form)):
+                return source.numbers(name, 128)
+            cells = np.frombuffer(block, np.uint8).reshape(-1, len(form))[:, :-1].reshape(-1, 128, 16)
+            digits, power = _whole(cells, (2, *range(4, 11))), _whole(cells, range(13, 16))
+            size = digits / _DIVISORS[_sign(cells[..., 12]) * power + 999]
+            parts.append((size * _sign(cells[..., 1])).astype(np.float32))
+    return np.concatenate(parts) if parts else source.numbers(name, 128)
+
+
+def _sign(characters: np.ndarray) -> np.ndarray:
+    return 1 - 2 * (characters == ord("-")).view(np.int8)
+
+
+def _whole(cells: np.ndarray, places: Iterable[int]) -> np.ndarray:
+    """The integers whose digits are at these places of `cells` [..., character]."""
+    total = np.zeros(cells.shape[:-1], np.int32)
+    for place in places:
+        total *= 10
+        total += cells[..., place] & 15
+    return total
 
 
 def uci_har(source: Source) -> Iterator[Recording]:
@@ -29,7 +60,7 @@ def uci_har(source: Source) -> Iterator[Recording]:
         y = source.labels(name, source.numbers(name, 1)[:, 0], range(1, len(classes) + 1))
         subject = source.numbers(f"{split}/subject_{split}.txt", 1)[:, 0].astype(int)
         channels = tuple(c for c in source.dataset.channels if c.name in source.wanted)
-        signals = [source.numbers(f"{split}/Inertial Signals/{c.name}_{split}.txt", 128) for c in channels]
+        signals = [_uci_windows(source, f"{split}/Inertial Signals/{c.name}_{split}.txt") for c in channels]
         if {len(table) for table in (subject, *signals)} != {len(y)} or UNLABELLED in y:
             raise source.damaged(name, "it does not have one activity for each row of the files beside it")
         x = np.stack(signals, axis=2)

@@ -1,48 +1,61 @@
 """A time column as seconds, whether it holds numbers in some unit or dates and times as text."""
 
 import re
-import warnings
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import lru_cache
 
 import numpy as np
-import pandas as pd
 
 from har_cli.data import units
 from har_cli.data.settings import Reading
 from har_cli.errors import HarError
 
 _DAY = 86_400
-_EPOCH = pd.Timestamp(0, tz="UTC")
-_CLOCK = (
+_CLOCK = re.compile(
     r"(?i)^(.*?)[\sT_]*(?:(\d+):)?(\d{1,2}):(\d\d)(?:[.,:](\d+))?"  # date, hour, minute, second, fraction
     r"\s*([ap])?\.?m?\.?\s*(?:z|utc|gmt)?(?:[-+][\d:]+)?$"
 )
+_DOTTED = re.compile(r"(?<=[\sT_]\d\d)[.-](\d\d)[.-](?=\d\d\b)")  # 16.10.08 after a date
 # No two of the units fit between these rates, so a step alone names its unit.
 _PLAIN_RATES_HZ = (2, 500)
 _SIZES = (1.0, 1e-3, 1e-6, 1e-9)
 
 
-def _days(dates: pd.Series, day_first: bool) -> np.ndarray:
-    codes, spellings = pd.factorize(dates)
-    with warnings.catch_warnings(action="ignore"):  # about a day that cannot be a month
-        parsed = pd.to_datetime(spellings, format="mixed", dayfirst=day_first, utc=True, errors="coerce")
-    seconds = np.where(spellings == "", 0, (parsed - _EPOCH).total_seconds())
-    return np.append(seconds, np.nan)[codes]
+def _seconds(moment: datetime) -> float:
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
 
 
-def from_text(column: pd.Series) -> np.ndarray:
+@lru_cache(maxsize=1024)
+def _midnight(date: str, day_first: bool) -> float:
+    from dateutil.parser import parse
+
+    if not date:
+        return 0
+    try:
+        return _seconds(parse(date, default=datetime(2000, 1, 1), dayfirst=day_first, ignoretz=True))
+    except (ValueError, OverflowError):
+        return np.nan
+
+
+def _readings(cell: str) -> tuple[float, float]:
+    with suppress(ValueError):
+        seconds = _seconds(datetime.fromisoformat(cell))
+        return seconds, seconds
+    if not (found := _CLOCK.match(cell) or _CLOCK.match(_DOTTED.sub(r":\1:", cell))):
+        return np.nan, np.nan
+    date, hour, minute, second, fraction, half = found.groups("")
+    if not hour and not fraction and (date or half):  # how Excel saves a date: to the minute
+        hour, minute, second = minute, second, "0"
+    hours = int(hour or 0) % 12 + 12 * (half in "pP") if half else int(hour or 0)
+    of_day = 3600 * hours + 60 * int(minute) + float(f"{second}.{fraction}")
+    return of_day + _midnight(date, True), of_day + _midnight(date, False)
+
+
+def from_text(cells: Iterable[str]) -> np.ndarray:
     """Seconds [row, 2], read with the day before the month and after it. NaN where a cell is no time."""
-    text = column.fillna("").astype(str).str.strip()
-    seconds = (pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce") - _EPOCH).dt.total_seconds()
-    result = np.repeat(seconds.to_numpy(np.float64)[:, None], 2, axis=1)
-    if (other := np.isnan(result[:, 0]) & (text != "").to_numpy()).any():
-        date, *clock, fraction, half = (part for _, part in text[other].str.extract(_CLOCK).items())
-        hour, minute, second = (pd.to_numeric(part).to_numpy(np.float64) for part in clock)
-        hour = np.where(
-            half.notna(), hour % 12 + 12 * (half.fillna("").str.lower() == "p"), np.nan_to_num(hour)
-        )
-        of_day = 3600 * hour + 60 * minute + second + ("0." + fraction.fillna("0")).to_numpy(np.float64)
-        result[other] = of_day[:, None] + np.stack([_days(date, True), _days(date, False)], axis=1)
-    return result
+    return np.array([_readings(cell.strip()) for cell in cells])
 
 
 def one_reading(both: np.ndarray) -> np.ndarray:
@@ -53,7 +66,7 @@ def one_reading(both: np.ndarray) -> np.ndarray:
     return seconds + _DAY * np.cumsum(midnight)
 
 
-def _typical_steps(stamps: np.ndarray) -> tuple[float, float]:
+def typical_steps(stamps: np.ndarray) -> tuple[float, float]:
     """The step from one stamp to the next, and from row to row: a coarse clock gives many rows one stamp."""
     stamps = stamps[np.isfinite(stamps)]
     if np.count_nonzero(np.diff(stamps) < 0) > 0.3 * len(stamps):
@@ -76,11 +89,14 @@ def seconds_a_count(stamps: np.ndarray, title: str, unit: str, reading: Reading,
     for word in (unit, *re.findall(r"[^\W\d_]+", title)):
         if word and (named := units.time_unit(word)):
             return units.SECONDS[named]
-    tick, step = _typical_steps(stamps)
+    tick, step = typical_steps(stamps)
     if not step:
         return 1.0
-    sizes = [size for size in _SIZES if 0.1 <= 1 / (step * size) <= 20_000]
+    if title.casefold() == "sampletimefine":  # an Xsens DOT counts microseconds, and an MTi at 10 kHz
+        return 1e-6 if step > 4000 else 1e-4
     start, (low, high) = float(np.nanmedian(stamps[:1000])), _PLAIN_RATES_HZ
+    is_date = 30_000 < start < 60_000 or 720_000 < start < 760_000  # as Excel and MATLAB count days
+    sizes = [size for size in (*_SIZES, *[_DAY] * is_date) if 0.1 <= 1 / (step * size) <= 20_000]
     stated = [size for size in sizes if 0.5 < step * size * (reading.source_rate or 0) < 2]
     since_1970 = [size for size in sizes if 9e8 < start * size < 4e9]
     plain = [size for own in (tick, step) for size in sizes if low < 1 / (own * size) <= high]

@@ -1,4 +1,4 @@
-"""A table as recordings: one for each person and take in it."""
+"""A table as recordings: one for each person, split and take in it."""
 
 import re
 from collections.abc import Iterator
@@ -18,6 +18,12 @@ _SHORTEST_TAKE = 8
 _SLOW_SIGNALS = (
     r"\b(heart|hr\b|pulse|temp|press|baro|light|lux|steps?|alti|humid|spo\b|prox|flex|force|fsr|emg|ecg)"
 )
+_MAY_BE_SPLITS = r"(data ?|sub)?set|partition|fold|usage|phase|stage|group"
+_TRUTH = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+_FLAGS = {
+    f"is {yes}": {word: yes if holds else no for word, holds in _TRUTH.items()}
+    for yes, no in (("train", "test"), ("test", "train"))
+}
 
 
 def _one(table: Table, role: str) -> Words | None:
@@ -33,6 +39,32 @@ def _one(table: Table, role: str) -> Words | None:
                 f"could each be the {role}, and they differ. Choose with --{role}-column NAME."
             )
     return found[best]
+
+
+def _splits(table: Table, reading: Reading) -> Words | None:
+    """The column of train, val and test: one that is called so, or else one that holds nothing but those."""
+    for column, words in sorted(table.words.items(), key=lambda item: item[0].role != "split"):
+        title, names = " ".join(naming.words(column.name)), [name.casefold() for name in words.names]
+        meanings = _FLAGS.get(title, naming.SPLIT_NAMES)
+        splits = tuple(meanings.get(name, "") for name in names)
+        found = all(splits) and (len(set(splits)) > 1 or re.fullmatch(_MAY_BE_SPLITS, title))
+        by_values = found and not reading.split_column and column.role not in ("label", "subject")
+        if not splits or not (column.role == "split" or by_values):
+            continue
+        place = f"{table.name}, line {table.first_line}: {column.name!r}"
+        if not all(splits):
+            raise HarError(
+                f"{place} holds {words.names[splits.index('')]!r}, which is not train, val or test. "
+                "Correct it, or ignore the column with --split-column none."
+            )
+        same = np.array([*map(splits.index, splits), -1], np.int32)
+        if (result := Words(same[words.codes], splits)).changes > len(words.codes) / _SHORTEST_TAKE:
+            raise HarError(
+                f"{place} changes every few rows, so training and test would share moments of one motion. "
+                "Ignore it with --split-column none."
+            )
+        return result
+    return None
 
 
 def _aside(column: Column, channel: Channel, values: np.ndarray) -> str | None:
@@ -71,6 +103,10 @@ def _channels(table: Table, sensor: str) -> tuple[tuple[Channel, ...], dict[str,
         channels.append(naming.channel(name, column.unit))
         if reason := _aside(column, channels[-1], table.values[:, index]):
             aside[name] = reason
+    if any(channel.quantity == "acceleration" for channel in channels):
+        aside |= {
+            c.name: "orientation, which no sensor gives" for c in channels if naming.is_orientation(c.name)
+        }
     if not table.has_header and aside:
         name, reason = next(iter(aside.items()))
         raise HarError(
@@ -143,34 +179,35 @@ def recordings(table: Table, sensor: str, reading: Reading, tally: Tally) -> lis
         other = f", or name the time with --time-column {rising[0]}" if rising else ""
         raise HarError(f"{table.name} has no time column. Give its rate with --source-rate HZ{other}.")
     labels, people = _one(table, "label"), _one(table, "subject")
-    keys, sensors = [people] if people else [], None
+    splits = _splits(table, reading)
+    keys, sensors, unclear = list(filter(None, [people, splits])), None, {}
     for column, words in table.words.items():
         few = 1 < len(words.names) <= len(words.codes) / _SHORTEST_TAKE
         steady = words.changes <= len(words.codes) / _SHORTEST_TAKE
-        if column.role == "unclear" and few and steady and not people:
-            raise HarError(
-                f"{table.name}, line {table.first_line}: {column.name!r} may or may not name people. "
-                f"Say so with --subject-column {column.name} or --subject-column none."
-            )
-        of_sensors = column.role in ("sensor", "unclear") and few
+        of_sensors = few and (column.role == "sensor" or column.name.casefold() in ("id", "name"))
         if of_sensors and len(words.names) <= 16 and (not steady or naming.meaning(words.names[0]).kind):
             sensors = words
         elif column.role in ("take", "sensor", "unclear") and few and steady:
             keys.append(words)
+        if column.role == "unclear" and steady and words is not sensors:
+            unclear[column.name] = words
 
     found: list[Recording] = []
     groups = list(_groups(table, keys, tally))
     for rows in reversed(groups):
         values = _moved_out(table, rows) if isinstance(rows, slice) and rows.start else table.values[rows]
-        person = people.codes[rows][0] if people else None
-        if person == -1:
+        first = rows.start if isinstance(rows, slice) else rows[0]
+        if people and people.at(first) is None:
             tally.drop(len(values), "rows", "no person")
             continue
         time = None if table.time is None else table.time[rows]
         track = Track(channels, values, time, reading.source_rate, labels.codes[rows] if labels else None)
         tracks = _by_sensor(track, sensors, sensors.codes[rows]) if sensors else (track,)
-        subject = people.names[person] if people and person is not None else None
-        found.append(Recording(table.name, tracks, labels.names if labels else (), subject, aside=aside))
+        subject, split = (words.at(first) if words else None for words in (people, splits))
+        doubts = {name: value for name, words in unclear.items() if (value := words.at(first))}
+        found.append(
+            Recording(table.name, tracks, labels.names if labels else (), subject, split, aside, doubts)
+        )
     found.reverse()
     if len(found) > 1:
         return [replace(one, name=f"{table.name} #{number}") for number, one in enumerate(found, 1)]

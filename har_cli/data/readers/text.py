@@ -1,16 +1,18 @@
 """A text table's rows, a block at a time, so that a large file is never whole in memory as text."""
 
+import csv
 import io
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain, repeat
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
-from har_cli.data.readers.dialect import CELL_LINES, MISSING, SPACES, Dialect, cells, is_number, sniff
+from har_cli.data.naming import MISSING
+from har_cli.data.readers.dialect import CELL_LINES, SPACES, Dialect, cells, is_number, sniff
 from har_cli.data.recording import Tally
 from har_cli.data.settings import Reading
 from har_cli.errors import HarError
@@ -19,11 +21,24 @@ MAX_LINE = 65_536  # characters
 MAX_COLUMNS = 1000
 _BLOCK = 2**23
 _SNIFFED_LINES = 240
+_FEW_CELLS = 10_000  # pandas takes longer to start on a block than to read these
 _SKIP = "Correct it, or leave such rows out with --skip-bad-rows."
 _MONITOR_TIME = re.compile(r"^(\d\d:\d\d:\d\d[.:]\d+) -> ?")
 _ENDED_RECORD = re.compile(r"^[^;,]*,[^;]*;\s*$")
+_TUPLE = re.compile(r"[(\[][-+\d.,e ]+[)\]]\s*")
 _NAMED_VALUE = re.compile(r"([^\W\d][\w.()/^²°\[\]]*) ?[:=] *(?=[-+.\d]|nan)")
 _BARE_VALUE = re.compile(r'(?:^|[,;\t|])[ "]*[-+]?\.?\d')
+_WIDE_TEXT = re.compile(r"(?:[^\0]\0){8}")  # UTF-16, read a byte at a time
+_NUL_IN_CELL = re.compile(r"(?<=[^\0\s,;|])\0+(?=[^\0\s,;|])")
+
+Cells = Sequence[str] | np.ndarray  # a block's column: text, or numbers if the parser has made them already
+
+
+def _without_nuls(text: str) -> str:
+    """A board that resets sends NULs, and a card pads files with them. Within a cell, they are damage."""
+    if _WIDE_TEXT.search(text):
+        raise UnicodeError
+    return _NUL_IN_CELL.sub("\N{REPLACEMENT CHARACTER}", text).replace("\0", "")
 
 
 def _blocks(path: Path, name: str, encoding: str | None) -> Iterator[list[str]]:
@@ -32,9 +47,7 @@ def _blocks(path: Path, name: str, encoding: str | None) -> Iterator[list[str]]:
     try:
         with path.open(encoding=encoding or "utf-8-sig") as file:
             while block := file.read(_BLOCK):
-                if "\0" in block:
-                    raise UnicodeError
-                *lines, rest = (rest + block).split("\n")
+                *lines, rest = (rest + (_without_nuls(block) if "\0" in block else block)).split("\n")
                 if max(map(len, [*lines, rest])) > MAX_LINE:
                     line = (
                         count + 1 + next(at for at, text in enumerate([*lines, rest]) if len(text) > MAX_LINE)
@@ -48,7 +61,7 @@ def _blocks(path: Path, name: str, encoding: str | None) -> Iterator[list[str]]:
     except UnicodeError as error:
         raise HarError(
             f"{name} is not {encoding or 'UTF-8'} text. Save it as UTF-8 CSV, or name its encoding, "
-            "as in --encoding cp1252 or --encoding utf-16."
+            "as in --encoding cp1252 or utf-16; latin-1 gets past noise in a serial log."
         ) from error
     except LookupError as error:
         raise HarError(f"--encoding {encoding} is not known. Try cp1252, latin-1 or utf-16.") from error
@@ -57,7 +70,7 @@ def _blocks(path: Path, name: str, encoding: str | None) -> Iterator[list[str]]:
 
 @dataclass
 class TextTable:
-    """An open file. `frames` gives its rows, and fills in the lists."""
+    """An open file. `columns` gives its cells, and fills in the lists."""
 
     name: str
     dialect: Dialect
@@ -166,40 +179,67 @@ class TextTable:
                 self.rows += 1
         return kept, numbers
 
-    def frames(self, as_text: Collection[int]) -> Iterator[pd.DataFrame]:
-        """Rows indexed by line number. Columns `as_text` are strings; others are numbers if they can be."""
-        dialect, before = self.dialect, 0
-        columns = range(dialect.width)
+    def _in_bulk(self, rows: list[str], as_text: Collection[int]) -> list[Cells]:
+        """Three times as quick as the csv module, once pandas has taken a third of a second to import."""
+        import pandas as pd
+
+        places = range(self.dialect.width)
+        frame = pd.read_csv(
+            io.BytesIO("\n".join(rows).encode()),
+            sep=self.dialect.separator,
+            decimal=self.dialect.decimal,
+            names=places,
+            dtype=dict.fromkeys(as_text, object),
+            keep_default_na=False,
+            na_values={place: list(MISSING) for place in places if place not in as_text},
+            skipinitialspace=True,
+            low_memory=False,
+        )
+        return [
+            column.to_numpy() if column.dtype.kind in "fiu" else column.fillna("").astype(str).tolist()
+            for _, column in frame.items()
+        ]
+
+    def columns(
+        self, as_text: Collection[int], bulk: bool
+    ) -> Iterator[tuple[Sequence[int], Sequence[Cells]]]:
+        """Each block's line numbers and columns. Those `as_text` are text. `bulk`: there is much to read."""
+        before = 0
         for lines in self.blocks:
             rows, numbers = self._rows(lines, before)
             before += len(lines)
-            if rows:
-                frame = pd.read_csv(
-                    io.BytesIO("\n".join(rows).encode()),
-                    sep=dialect.separator,
-                    decimal=dialect.decimal,
-                    names=columns,
-                    dtype=dict.fromkeys(as_text, object),
-                    keep_default_na=False,
-                    na_values={column: list(MISSING) for column in columns if column not in as_text},
-                    skipinitialspace=True,
-                    low_memory=False,
-                )
-                yield frame.set_axis(pd.Index(numbers))
+            if bulk and len(rows) * self.dialect.width > _FEW_CELLS:
+                yield numbers, self._in_bulk(rows, as_text)
+            elif rows:
+                table = csv.reader(rows, delimiter=self.dialect.separator, skipinitialspace=True)
+                yield numbers, list(zip(*table, strict=True))
         if self._doubt:
             self.tally.drop(1, "rows", "cut off")
 
-    def numbers(self, column: pd.Series, title: str) -> np.ndarray:
-        """A frame's column as float64. A cell that is no number is refused, or NaN with --skip-bad-rows."""
-        if column.dtype.kind in "fiu":
-            return column.to_numpy(np.float64)
-        text = column.astype(object).fillna("").astype(str).str.strip().str.replace("−", "-")
-        commas, points = (int(text.str.contains(mark, regex=False).sum()) for mark in ",.")
-        plain = text.str.replace(".", "?").str.replace(",", ".") if commas > points else text
-        values = pd.to_numeric(plain, errors="coerce")
-        if len(bad := text[values.isna() & ~text.isin(MISSING)]):
-            self.bad_rows(bad.index[0], f"{title} is {bad.iloc[0]!r}, which is not a number", len(bad))
-        return values.to_numpy(np.float64)
+    def numbers(self, column: Cells, lines: Sequence[int], title: str) -> np.ndarray:
+        """A column as float64. A cell that is no number is refused, or NaN with --skip-bad-rows."""
+        values, bad = as_numbers(column)
+        if bad:
+            cause = f"{title} is {column[bad[0]].strip()!r}, which is not a number"
+            self.bad_rows(lines[bad[0]], cause, len(bad))
+        return values
+
+
+def as_numbers(column: Cells) -> tuple[np.ndarray, list[int]]:
+    """The column as float64, and the places of the cells that are neither a number nor missing."""
+    with suppress(ValueError):
+        return np.asarray(column, np.float64), []
+    text = "\n".join(column).replace("−", "-")
+    if text.count(",") > text.count("."):
+        text = text.replace(".", "??").replace(",", ".")
+    values, bad = [], []
+    for place, cell in enumerate(map(str.strip, text.split("\n"))):
+        try:
+            values.append(np.nan if cell in MISSING else float(cell))
+        except ValueError:
+            values.append(np.nan)
+            bad.append(place)
+    return np.array(values), bad
 
 
 def _mostly(holds: Callable[[str], object], head: list[str]) -> bool:
@@ -216,10 +256,12 @@ def _serial_decoration(head: list[str]) -> tuple[list[re.Pattern[str]], tuple[st
     """What a serial log's lines hold besides values, and the column names that are in it.
 
     The Arduino monitor's `12:00:00.123 -> ` is when the computer drew a line, not when the board sampled.
-    Its plotter wants `ax:0.1,ay:0.2`. Some loggers end each record with a semicolon.
+    Its plotter wants `ax:0.1,ay:0.2`. Some loggers end each record with a semicolon, and MicroPython
+    prints `(0.1, 0.2)`.
     """
     patterns = [_MONITOR_TIME] if _mostly(_MONITOR_TIME.search, head) else []
     patterns += [re.compile(r";\s*$")] if _mostly(_ENDED_RECORD.search, head) else []
+    patterns += [re.compile(r"^[(\[]|[)\]]\s*$")] if _mostly(_TUPLE.fullmatch, head) else []
     if not _mostly(_is_for_plotter, head):
         return patterns, ()
     names: list[list[str]] = [_NAMED_VALUE.findall(line) for line in head]

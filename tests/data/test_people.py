@@ -1,0 +1,116 @@
+"""Whose a recording is: one person is never on both sides of a split."""
+
+from itertools import product
+
+import pytest
+
+from har_cli.errors import HarError
+from har_cli.stages.preprocess import preprocess
+from tests.data.samples import HERTZ, NAMES, assert_labelled_rightly, folder, people_of, save, take, windows
+
+
+@pytest.mark.parametrize(
+    ("pattern", "layout", "tested"),
+    [
+        ("{label}/{name}.csv", "{label}/{subject}.csv", "dee"),
+        ("{name}/{label}.csv", "{subject}/{label}", "dee"),
+        ("2024/{name}-{label}-{n}.csv", "**/{person}-{label}-*.csv", "dee"),
+        ("{name}/{label}/{n}.csv", "{subject}/{label}/{take}.csv", "dee"),
+        ("subject{n}/{label}.csv", None, "subject4"),
+        ("{label}/P0{n}.csv", None, "P04"),
+        ("user_{n}_{label}.csv", None, "user_4"),
+        ("s1/p{n}/{label}.csv", None, "p4"),
+        ("S0{n}/{label}.csv", None, "S04"),
+        ("{label}/s{n}_trial1.csv", None, "s4"),
+    ],
+)
+def test_people_come_from_the_path(pattern, layout, tested):
+    cut = windows(folder(pattern), layout=layout)
+    assert_labelled_rightly(cut)
+    assert (cut.split_by, set(people_of(cut.part("test")))) == ("person", {tested})
+
+
+def test_one_file_without_a_person_does_not_undo_the_split_by_person():
+    root = folder("{label}/p{n}.csv")
+    save(root / "walk/extra.csv", take("walk", 99))
+    with pytest.raises(HarError, match=r"walk/extra\.csv names no person.*--subject-column none"):
+        preprocess(root)
+    assert preprocess(root, subject_column="none").split_by == "recording"
+
+
+def takes(pattern, column=None):
+    """Two takes of each activity by each person. `column` is a title, and the pattern of its one value."""
+    for seed, (label, n, again) in enumerate(product(HERTZ, range(1, 5), (1, 2))):
+        fields = {
+            "label": label,
+            "name": NAMES[n - 1],
+            "Name": NAMES[n - 1].title(),
+            "n": n,
+            "take": again,
+            "seed": seed,
+        }
+        header, *lines = take(label, seed).splitlines()
+        if column:
+            header, lines = (
+                f"{header},{column[0]}",
+                [f"{line},{column[1].format(**fields)}" for line in lines],
+            )
+        save("data/" + pattern.format(**fields), "\n".join([header, *lines]))
+    return "data"
+
+
+@pytest.mark.parametrize(
+    ("pattern", "column", "tested"),
+    [
+        ("{label}/{name}_{take}.csv", None, "dee"),
+        ("{label}/{Name}{take}.csv", None, "dee"),
+        ("{label}/{Name} ({take}).csv", None, "dee"),
+        ("{label}/2024-03-0{take} {name} {label}ing left wrist.csv", None, "dee"),
+        ("{label}/0{n}_{take}.csv", None, "04"),
+        ("{label}/kid{n}-trial{take}.csv", None, "kid4"),
+        ("{name}/{seed}.csv", ("label", "{label}"), "dee"),
+        ("{name}_{label}_{take}.csv", ("label", "{label}"), "dee"),
+        ("{label}/{seed}.csv", ("Operator", "{name}"), "dee"),
+    ],
+)
+def test_names_that_recur_are_people(pattern, column, tested):
+    cut = windows(takes(pattern, column))
+    assert_labelled_rightly(cut)
+    assert (cut.split_by, set(people_of(cut.part("test"))), len(cut.part("test"))) == ("person", {tested}, 12)
+
+
+def test_the_guess_is_told_holds_under_a_layout_without_people_and_can_be_declined(caplog):
+    root = takes("{label}/{name}_{take}.csv")
+    assert preprocess(root, layout="{label}/*.csv").subjects["test"] == ["dee"]
+    assert "such as 'ann', are taken for people" in caplog.text
+    assert preprocess(root, subject_column="none").split_by == "recording"
+
+
+def test_people_of_one_class_each_stay_in_one_split():
+    for seed, (name, again) in enumerate(product("abcdefgh", (1, 2))):
+        label = "walk" if name < "e" else "run"
+        save(f"data/{label}/{name}_{again}.csv", take(label, seed))
+    assert preprocess("data").subjects == {"train": [*"acefg"], "val": ["b"], "test": ["d", "h"]}
+
+
+@pytest.mark.parametrize("names", [("left", "right"), ("fast", "slow"), ("Monday", "Friday")])
+def test_words_for_how_and_when_are_not_people(names):
+    for seed, (label, name, again) in enumerate(product(HERTZ, names, (1, 2))):
+        save(f"data/{label}/{name}_{again}.csv", take(label, seed))
+    assert preprocess("data").split_by == "recording"
+
+
+def test_another_word_for_each_class_is_not_a_person():
+    for seed, ((label, word), again) in enumerate(
+        product({"walk": "gehen", "run": "laufen"}.items(), range(4))
+    ):
+        save(f"data/{label}/{word}_{again}.csv", take(label, seed))
+    assert preprocess("data").split_by == "recording"
+
+
+@pytest.mark.parametrize("title", ["name", "ID", "cow_id"])
+def test_a_column_that_may_name_people_is_asked_about_though_each_file_has_one_value(title):
+    root = takes("{label}/{seed}.csv", (title, "{name}"))
+    with pytest.raises(HarError, match=f"--subject-column {title} or --subject-column none"):
+        preprocess(root)
+    assert preprocess(root, subject_column=title).subjects["test"] == ["dee"]
