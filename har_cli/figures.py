@@ -20,7 +20,9 @@ def drawing(path: Path, width: float, height: float, dpi: int = 100) -> Iterator
     from matplotlib.layout_engine import ConstrainedLayoutEngine
 
     # Names are any text: a dollar sign starts no formula, and a glyph that the font lacks is no error.
-    with mpl.rc_context({"text.parse_math": False, "font.size": 9}), warnings.catch_warnings(action="ignore"):
+    with mpl.rc_context(), warnings.catch_warnings(action="ignore"):
+        mpl.rcdefaults()  # pictures are hashed, so a matplotlibrc must not change them
+        mpl.rcParams.update({"text.parse_math": False, "font.size": 9})
         figure = Figure(figsize=(width, height), layout="constrained")
         yield figure
         # Left to `savefig`, the layout costs a whole drawing of its own.

@@ -171,4 +171,4 @@ def votes(
         bars.barh(range(len(sums)), sums, color=[_BLUE if total > 0 else _RED for total in sums])
         bars.set(yticks=range(len(sums)), yticklabels=model.classes, xlabel="class sum")
         bars.invert_yaxis()
-        figure.suptitle(textwrap.fill(title, 130))
+        figure.suptitle(textwrap.fill(title, 115))

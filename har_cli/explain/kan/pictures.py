@@ -94,11 +94,11 @@ def window(path: Path, case: Case, recipe: Recipe) -> None:
 def cases(path: Path, shown: Sequence[Case], recipe: Recipe) -> None:
     """Two to a row, each under its sentence."""
     rows = -(-len(shown) // 2)
-    with drawing(path, _WIDTH, rows * (0.36 * min(len(recipe.channels), _MOST_CHANNELS) + 1.1)) as figure:
+    with drawing(path, _WIDTH, rows * (0.36 * min(len(recipe.channels), _MOST_CHANNELS) + 1.2)) as figure:
         for place, case in enumerate(shown, 1):
             axes = figure.add_subplot(rows, 2, place, xlabel="Time, s")
             _heat_map(axes, case, recipe)
-            title = textwrap.fill(f"Window {case.facts['index']}. {case.facts['summary']}", 66)
+            title = textwrap.fill(f"Window {case.facts['index']}. {case.facts['summary']}", 58)
             axes.set_title(title, loc="left", fontsize=8)
 
 
