@@ -6,11 +6,16 @@ from typing import Annotated, Any
 
 import typer
 
-from har_cli.cli.options import Json
+from har_cli.cli.options import Json, last_written
 from har_cli.cli.output import percent, print_json, print_tables, table
 
 _DETAILS = {"per_class", "per_subject", "confusion"}  # tables of their own, or --json
 _LONGEST_LIST = 64
+_FRACTIONS = {
+    "accuracy": "on the board",
+    "last_performance": "last performance",
+    "zsl_accuracy": "pure zero-shot",
+}
 
 
 def _figure(value: Any) -> str:
@@ -36,10 +41,9 @@ def _rows(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, st
 
 def _headline(metrics: Mapping[str, Any]) -> str:
     parts = []
-    accuracy = metrics.get("test", {}).get("accuracy", metrics.get("accuracy"))
-    if accuracy is not None:
+    if (accuracy := metrics.get("test", {}).get("accuracy")) is not None:
         parts.append(f"{percent(accuracy)} on test")
-    for key, name in (("last_performance", "last performance"), ("zsl_accuracy", "pure zero-shot")):
+    for key, name in _FRACTIONS.items():
         if metrics.get(key) is not None:
             parts.append(f"{percent(metrics[key])} {name}")
     if isinstance(metrics.get("windows"), dict):
@@ -59,7 +63,7 @@ def list_(
     """List the artifacts written from this folder, oldest first."""
     from har_cli.stages.show import list_artifacts
 
-    found = list_artifacts(kind)
+    found = list_artifacts(kind and kind.lower())
     if as_json:
         entries = [
             {"artifact": str(a.path), "kind": a.kind, "hash": a.hash, "written": a.manifest.run["written"]}
@@ -74,9 +78,7 @@ def list_(
 
 
 def show(
-    source: Annotated[
-        Path | None, typer.Argument(metavar="[ARTIFACT]", help="Default: the last written.")
-    ] = None,
+    source: Annotated[Path | None, last_written("ARTIFACT")] = None,
     as_json: Json = False,
 ) -> None:
     """Show an artifact's options, metrics and lineage."""

@@ -1,11 +1,14 @@
 """The options of `har train` that belong to the baselines."""
 
+from functools import partial
 from typing import Annotated
 
-from typer import Option
+import typer
 
-Augment = Annotated[int | None, Option(metavar="N", help="knn, svm, forest: varied copies of each window.")]
-Neighbours = Annotated[int | None, Option(metavar="K", help="knn: k. Default: chosen on validation.")]
-Cost = Annotated[float | None, Option(metavar="C", help="svm: C. Default: chosen on validation.")]
-Trees = Annotated[int | None, Option(metavar="N", help="forest: trees.")]
-Depth = Annotated[int | None, Option(metavar="N", help="forest: a tree's most levels. transformer: blocks.")]
+_option = partial(typer.Option, rich_help_panel="Baselines")
+
+Augment = Annotated[int | None, _option(metavar="N", help="knn, svm, forest: varied copies of each window.")]
+Neighbours = Annotated[int | None, _option(metavar="K", help="knn: k. Default: chosen on validation.")]
+Cost = Annotated[float | None, _option(metavar="C", help="svm: C. Default: chosen on validation.")]
+Trees = Annotated[int | None, _option(metavar="N", help="forest: trees.")]
+Depth = Annotated[int | None, _option(metavar="N", help="forest: a tree's most levels. transformer: blocks.")]

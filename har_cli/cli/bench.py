@@ -74,7 +74,7 @@ def _show(result: BenchResult) -> None:
     origin = "of all tasks" if tasks else "of synthetic motion" if f.accuracy is None else "of the test split"
     rows = [("Windows", f"{f.windows:,}", f"from {stream}, sample by sample" if stream else origin)]
     if f.accuracy is not None and f.macro_f1 is not None and not tasks:
-        rows.append(("Accuracy", output.percent(f.accuracy), f"macro-F1 {output.percent(f.macro_f1)}"))
+        rows.append(("Accuracy", output.percent(f.accuracy), f"macro F1 {output.percent(f.macro_f1)}"))
     rows.append(("Mismatches", f"{f.mismatches:,}", f"{f.scores_compared:,} scores compared with the host's"))
     rows += [] if tasks else _cost_rows(result)
     rows.append(("Flash", output.size(f.flash_bytes), "the whole image"))
@@ -95,7 +95,7 @@ def _show(result: BenchResult) -> None:
 
 @playing.plays
 def bench(
-    firmware: Annotated[Path | None, typer.Argument(help="By default, the last one written here.")] = None,
+    firmware: Annotated[Path | None, options.last_written("FIRMWARE")] = None,
     task: options.Tasks = None,
     port: Annotated[
         str, typer.Option(metavar="PORT|sim", help="A serial port, or the virtual board.")

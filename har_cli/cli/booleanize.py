@@ -5,16 +5,14 @@ from typing import Annotated
 
 import typer
 
-from har_cli.cli.options import Force, Json, Out, split
+from har_cli.cli.options import Force, Json, Out, last_written, split
 from har_cli.cli.output import print_json, print_tables, size, table
 
 _MOST_THRESHOLDS = 5
 
 
 def booleanize(
-    source: Annotated[
-        Path | None, typer.Argument(metavar="[WINDOWS]", help="Default: the last written.")
-    ] = None,
+    source: Annotated[Path | None, last_written("WINDOWS")] = None,
     bins: Annotated[
         int | None, typer.Option(metavar="N", help="Bins a signal; 5 is four thresholds. Default: up to 16.")
     ] = None,

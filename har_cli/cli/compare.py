@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from har_cli.cli.options import Json
-from har_cli.cli.output import percent, print_json, print_tables, table
+from har_cli.cli.output import print_json, print_tables, table, with_spread
 
 if TYPE_CHECKING:
     from rich.table import Table
@@ -29,18 +28,13 @@ _COSTS = {
 }
 
 
-def _spread(scores: Mapping[str, float | None], metric: str) -> str:
-    deviation = scores[f"{metric}_std"]
-    return percent(scores[metric] or 0) + ("" if deviation is None else f" ± {100 * deviation:.2f}")
-
-
 def _scores(result: Compared) -> Table:
     costs = [key for key in _COSTS if any(key in row.costs for row in result.rows)]
     rows = [
         (
             row.label,
             len(row.seeds),
-            *(_spread(getattr(row, result.split), metric) for metric in _METRICS),
+            *(with_spread(getattr(row, result.split), metric) for metric in _METRICS),
             *(format(row.costs[key], _COSTS[key][1]) if key in row.costs else "-" for key in costs),
         )
         for row in result.rows
@@ -69,14 +63,14 @@ def _differences(result: Compared) -> Table:
     for row in others:
         test, difference, interval = row.by_person, "-", "-"
         if test:
-            difference = f"{100 * test.difference:+.2f}"
+            difference = f"{100 * test.difference:+z.2f}"
             if test.low is not None and test.high is not None:
-                interval = f"{100 * test.low:+.2f} to {100 * test.high:+.2f}"
+                interval = f"{100 * test.low:+z.2f} to {100 * test.high:+z.2f}"
         rows.append((row.label, difference, interval, _p(test), _p(row.by_seed), _verdict(row)))
     title = f"{_METRICS[result.metric]} against {first.label}: paired t-tests; p is Holm-corrected"
     columns = (
         "Model",
-        f"Points a {result.split_by}",
+        "Difference, points",
         "95% interval",
         f"p by {result.split_by}",
         "p by seed",
@@ -97,7 +91,9 @@ def compare(
         str, typer.Option(metavar="accuracy|macro_f1", help="What the tests are on.")
     ] = "accuracy",
     split: Annotated[str, typer.Option(metavar="test|val", help="To choose a model, use val.")] = "test",
-    task: Annotated[str | None, typer.Option(metavar="NAME", help="Of an incremental model.")] = None,
+    task: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Which task of an incremental model.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Set models side by side, and test each against the first.

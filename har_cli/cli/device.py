@@ -17,9 +17,10 @@ from har_cli.feedback import log
 if TYPE_CHECKING:
     from har_cli.device.live import Prediction
 
-FirmwareFolder = Annotated[Path | None, typer.Argument(help="By default, the last one written here.")]
+FirmwareFolder = Annotated[Path | None, options.last_written("FIRMWARE")]
 SimFirmware = Annotated[
-    Path | None, typer.Argument(help="For --port sim; by default, the last one written here.")
+    Path | None,
+    typer.Argument(metavar="[FIRMWARE]", help="For --port sim. Default: the last written from this folder."),
 ]
 PortName = Annotated[str, typer.Option(metavar="PORT|sim", help="A serial port, or the virtual board.")]
 Play = Annotated[
@@ -80,7 +81,9 @@ def emulate(
     play: Play = None,
     *,
     how: dict[str, Any],
-    speed: Annotated[float, typer.Option(metavar="TIMES", help="Of real time; inf waits for nothing.")] = 1,
+    speed: Annotated[
+        float, typer.Option(metavar="TIMES", help="A multiple of real time; inf waits for nothing.")
+    ] = 1,
     link: Annotated[
         Path | None, typer.Option(metavar="PATH", help="Give the port this fixed name too.")
     ] = None,
@@ -155,13 +158,14 @@ def record(
         Path, typer.Option("-o", "--out", metavar="DIR", help="Add a file to this folder.")
     ] = Path("recordings"),
     baud: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Of a board that prints lines.  [default: 115200]")
+        int | None,
+        typer.Option(min=1, metavar="N", help="The speed of a board that prints lines. Default: 115200."),
     ] = None,
     channels: Annotated[
         str | None, typer.Option(metavar="A,B", help="Names of the printed columns, as in 'acc_x (g),...'.")
     ] = None,
     rate: Annotated[
-        float | None, typer.Option(metavar="HZ", help="Of the printed lines; by default it is measured.")
+        float | None, typer.Option(metavar="HZ", help="The rate of the printed lines. Default: measured.")
     ] = None,
     play: Play = None,
     *,

@@ -67,7 +67,7 @@ def enroll(
     strictness: Annotated[
         float | None,
         typer.Option(
-            metavar="X", help="Lower finds more of the class, and takes more from others.  [default: 1.5]"
+            metavar="X", help="Lower finds more of the class, and takes more from others. Default: 1.5."
         ),
     ] = None,
     describe: Annotated[

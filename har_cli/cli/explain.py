@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from har_cli.cli import options
-from har_cli.cli.options import Data, Force, Json, Out, Seed
+from har_cli.cli.options import Data, Force, Json, Out, Seed, last_written
 from har_cli.cli.output import percent, print_json, print_tables, table
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ def _tsetlin(findings: Mapping[str, Any], window: Mapping[str, Any]) -> list[Tab
 
 def _leading(values: Mapping[str, float], form: str, most: int = 2) -> str:
     ranked = sorted(values, key=lambda name: -values[name])[:most]
-    return ", ".join(f"{name} {values[name]:{form}}" for name in ranked)
+    return "\n".join(f"{name} {values[name]:{form}}" for name in ranked)
 
 
 def _checks(faithfulness: Mapping[str, Any], stability: Mapping[str, float]) -> list[Table]:
@@ -108,8 +108,7 @@ def _network(findings: Mapping[str, Any], window: Mapping[str, Any]) -> list[Tab
             name,
             _leading(own["shapley"]["channel"], "+.2f"),
             *(f"{sum(own['shapley'][part].values()):+z.2f}" for part in ("level", "motion")),
-            _leading(own["relevance"]["sensor"], ".0%", 1),
-            _leading(own["relevance"]["channel"], ".0%", 1),
+            "\n".join(_leading(own["relevance"][by], ".0%", 1) for by in ("sensor", "channel")),
         )
         for name, own in findings["classes"].items()
     ]
@@ -119,8 +118,9 @@ def _network(findings: Mapping[str, Any], window: Mapping[str, Any]) -> list[Tab
     ]
     mistakes = [
         (
-            *(own[key] for key in ("index", "subject", "label")),
-            f"{own['predicted']} {own['probability']:.0%}",
+            own["index"],
+            own["subject"],
+            f"{own['label']}\n→ {own['predicted']} {own['probability']:.0%}",
             f"{own['cause']['part']} of {own['cause']['channel']}",
             own["alike"],
         )
@@ -129,9 +129,9 @@ def _network(findings: Mapping[str, Any], window: Mapping[str, Any]) -> list[Tab
     tables = [
         table(
             f"What each class rests on, in the {window['split']} split",
-            ("Class", "Largest Shapley values", "All levels", "All motion", "Motion: sensor", "and channel"),
+            ("Class", "Largest Shapley values", "All levels", "All motion", "Most relevant sensor, channel"),
             classes,
-            text=(0, 1, 4, 5),
+            text=(0, 1, 4),
         ),
         table(
             "Most selective neurons",
@@ -141,9 +141,9 @@ def _network(findings: Mapping[str, Any], window: Mapping[str, Any]) -> list[Tab
         ),
         table(
             "Worst mistakes: the surest of each kind",
-            ("Window", "Person", "Is", "Taken for", "Chiefly for the", "Of its kind"),
+            ("Window", "Person", "True class,\nand the answer", "Chiefly for the", "Of its kind"),
             mistakes,
-            text=range(1, 5),
+            text=range(1, 4),
         ),
     ]
     checks = _checks(findings["faithfulness"], findings["stability"])
@@ -151,9 +151,7 @@ def _network(findings: Mapping[str, Any], window: Mapping[str, Any]) -> list[Tab
 
 
 def explain(
-    source: Annotated[
-        Path | None, typer.Argument(metavar="[MODEL]", help="Default: the last written.")
-    ] = None,
+    source: Annotated[Path | None, last_written("MODEL")] = None,
     window: Annotated[
         int | None,
         typer.Option(metavar="N", help="The window to explain, from 0. Default: the first class's first."),
@@ -167,7 +165,10 @@ def explain(
     ] = 3,
     method: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="Of gradient × input: integrated (the default) or gradient."),
+        typer.Option(
+            metavar="integrated|gradient",
+            help="A network's maps: integrated (the default), or the paper's one gradient.",
+        ),
     ] = None,
     seed: Seed = 0,
     data: Data = None,
@@ -197,7 +198,7 @@ def explain(
         return
     tables = (_tsetlin if "rules" in result.findings else _network)(result.findings, result.window)
     summary = "{split} window {index}: ".format(**result.window).capitalize() + result.summary
-    print_tables(*tables, summary, f"Pictures, and all in full: {', '.join(files)}", artifact=result.artifact)
+    print_tables(*tables, summary, f"Pictures and full figures: {', '.join(files)}", artifact=result.artifact)
 
 
 COMMANDS = (explain,)

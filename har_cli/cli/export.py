@@ -1,6 +1,5 @@
 """`har export`."""
 
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,12 +13,7 @@ if TYPE_CHECKING:
     from har_cli.export.firmware import Firmware
     from har_cli.stages.export import ExportResult
 
-
-def parse_size(text: str) -> int:
-    found = re.fullmatch(r"(\d+(?:\.\d+)?) *(?:([km])i?)?b?", text.strip().lower())
-    if not found:
-        raise typer.BadParameter(f"{text!r} is not a size. Write bytes, as in 20480, or 20kB.")
-    return int(float(found[1]) * {None: 1, "k": 1024, "m": 1024**2}[found[2]])
+_SENSOR = "Sensor and meter"
 
 
 def _image_rows(firmware: "Firmware", result: "ExportResult") -> list[tuple[str, str, str]]:
@@ -62,13 +56,20 @@ def _source_rows(manifest: "Manifest") -> list[tuple[str, str, str]]:
 
 
 def export(
-    program: Annotated[Path | None, typer.Argument(help="By default, the last one written here.")] = None,
+    program: Annotated[Path | None, options.last_written("PROGRAM")] = None,
     task: options.Tasks = None,
     board: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Or a board's folder.  [default: b-l475e-iot01a]")
+        str | None,
+        typer.Option(
+            metavar="NAME", help="One of `har boards`, or a board's folder. Default: b-l475e-iot01a."
+        ),
     ] = None,
     kernels: Annotated[
-        str, typer.Option(metavar="cmsis-nn|fused", help="Both give the same scores.")
+        str,
+        typer.Option(
+            metavar="cmsis-nn|fused",
+            help="Arm's, or har's smaller and quicker ones. The scores are the same.",
+        ),
     ] = "cmsis-nn",
     format: Annotated[
         str,
@@ -77,31 +78,38 @@ def export(
         ),
     ] = "firmware",
     name: Annotated[
-        str | None, typer.Option(metavar="PREFIX", help="Of a library's C symbols.  [default: har]")
+        str | None,
+        typer.Option(metavar="PREFIX", help="What a library's C symbols start with. Default: har."),
     ] = None,
     toolchain: Annotated[
-        str | None, typer.Option(metavar="zig|gcc", help="gcc is arm-none-eabi-gcc.  [default: zig]")
+        str | None, typer.Option(metavar="zig|gcc", help="gcc is arm-none-eabi-gcc. Default: zig.")
     ] = None,
-    live: Annotated[bool, typer.Option("--live", help="Classify what the board's sensor feels.")] = False,
+    live: Annotated[
+        bool, typer.Option("--live", help="Classify what the board's sensor feels.", rich_help_panel=_SENSOR)
+    ] = False,
     axes: Annotated[
         str | None,
-        typer.Option(metavar="X,Y,Z", help="The sensor's axes that are the model's, as in --axes=-y,x,z."),
+        options.valued("X,Y,Z", "The sensor's axes that are the model's, as in --axes=-y,x,z.", _SENSOR),
     ] = None,
     capture: Annotated[
-        bool, typer.Option("--capture", help="An image with no model, for `har record`.")
+        bool,
+        typer.Option("--capture", help="An image with no model, for `har record`.", rich_help_panel=_SENSOR),
     ] = False,
     rate: Annotated[
-        float | None, typer.Option(metavar="HZ", help="Capture at least this fast.  [default: 50]")
+        float | None, options.valued("HZ", "Capture at least this fast. Default: 50.", _SENSOR)
     ] = None,
     ina228: Annotated[
-        float | None, typer.Option(metavar="OHMS", help="Read an INA228 that has this shunt.")
+        float | None, options.valued("OHMS", "Read an INA228 that has this shunt.", _SENSOR)
     ] = None,
     max_flash: Annotated[str, typer.Option(metavar="SIZE", help="Refuse a larger image.")] = "256kB",
     max_ram: Annotated[str, typer.Option(metavar="SIZE", help="Refuse one that needs more RAM.")] = "64kB",
     cmsis_nn: Annotated[Path | None, typer.Option(metavar="DIR", help="Use this copy of CMSIS-NN.")] = None,
     min_agreement: Annotated[
         float | None,
-        typer.Option(metavar="X", help="onnx, tflite: least share with the host's class.  [default: 0.995]"),
+        typer.Option(
+            metavar="X",
+            help="onnx, tflite: the least share of windows that must get the host's class. Default: 0.995.",
+        ),
     ] = None,
     data: options.Data = None,
     out: options.Out = None,
@@ -127,8 +135,8 @@ def export(
         capture=capture,
         rate_hz=rate,
         shunt_ohms=ina228,
-        max_flash=parse_size(max_flash),
-        max_ram=parse_size(max_ram),
+        max_flash=options.parse_size(max_flash, "--max-flash"),
+        max_ram=options.parse_size(max_ram, "--max-ram"),
         cmsis_nn=cmsis_nn,
         min_agreement=min_agreement,
         data=data,

@@ -97,7 +97,7 @@ def incremental(
     context: typer.Context,
     sources: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="WINDOWS...", help="A task each, in order. Default: the last written."),
+        typer.Argument(metavar="[WINDOWS]...", help="A task each, in order. Default: the last written."),
     ] = None,
     start_from: Annotated[
         Path | None,
@@ -116,8 +116,12 @@ def incremental(
         str | None, typer.Option(metavar="temporal|paper", help="`har train`'s KAN, or the paper's encoder.")
     ] = None,
     epochs: Annotated[int | None, typer.Option(metavar="N", help="Most epochs of each encoder.")] = None,
-    learning_rate: Annotated[float | None, typer.Option(metavar="X", help="Of each encoder.")] = None,
-    size: Annotated[str | None, typer.Option(metavar="small|large", help="Of each encoder.")] = None,
+    learning_rate: Annotated[
+        float | None, typer.Option(metavar="X", help="Each encoder's peak rate.")
+    ] = None,
+    size: Annotated[
+        str | None, typer.Option(metavar="small|large", help="Each encoder's size, as for `har train`.")
+    ] = None,
     widths: Annotated[str | None, typer.Option(metavar="N,N", help="Neurons in each encoder layer.")] = None,
     cells: Annotated[
         int | None, typer.Option(metavar="N", help="Cells of each band on the growing grid.")
@@ -135,7 +139,8 @@ def incremental(
         float | None, typer.Option(metavar="X", help="EWC's λ. Default: the best on validation people.")
     ] = None,
     memory: Annotated[
-        int | None, typer.Option(metavar="N", help="Replay's windows a class. Default: the best likewise.")
+        int | None,
+        typer.Option(metavar="N", help="Replay's windows a class. Default: the best on validation people."),
     ] = None,
     compare: Annotated[
         bool, typer.Option("--compare", help="Also run the other methods on these encoders.")

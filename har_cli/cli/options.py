@@ -1,9 +1,12 @@
 """Options that several commands share."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+
+from har_cli.errors import HarError
 
 Out = Annotated[
     Path | None,
@@ -22,8 +25,20 @@ Tasks = Annotated[
 ]
 
 
-def valued(metavar: str, help: str) -> Any:
-    return typer.Option(metavar=metavar, help=help)
+def valued(metavar: str, help: str, group: str | None = None) -> Any:
+    return typer.Option(metavar=metavar, help=help, rich_help_panel=group)
+
+
+def last_written(kinds: str) -> Any:
+    """The argument that names a stage's input."""
+    return typer.Argument(metavar=f"[{kinds}]", help="Default: the last written from this folder.")
+
+
+def parse_size(text: str, option: str) -> int:
+    found = re.fullmatch(r"(\d+(?:\.\d+)?) *(?:([km])i?)?b?", text.strip().lower())
+    if not found:
+        raise HarError(f"{option}: {text!r} is not a size. Write bytes, as in 20480, or 20kB.")
+    return int(float(found[1]) * {None: 1, "k": 1024, "m": 1024**2}[found[2]])
 
 
 def tasks(given: list[str] | None) -> list[str] | None:

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
     from har_cli.artifacts import Artifact
 
+_LONGEST_WORD = 32  # that a narrow table keeps whole; a hash or a path may be folded
+
 
 def console(stderr: bool = False) -> Console:
     from rich.console import Console
@@ -78,8 +80,17 @@ def percent(fraction: float) -> str:
     return f"{100 * fraction:.2f}%"
 
 
+def with_spread(scores: Mapping[str, Any] | None, metric: str) -> str:
+    """A mean over seeds, and `<metric>_std` where there were several."""
+    if scores is None:
+        return ""
+    spread = scores[f"{metric}_std"]
+    return percent(scores[metric]) + ("" if spread is None else f" ± {100 * spread:.2f}")
+
+
 def size(count: int) -> str:
-    return f"{count:,} B ({count / 1024:.1f} kB)"
+    rounded = f"{count / 1024:.1f} kB" if count < 1024**2 else f"{count / 1024**2:,.1f} MB"
+    return f"{count:,} B ({rounded})"
 
 
 def print_json(result: Mapping[str, Any], artifact: Artifact | None = None) -> None:
@@ -87,9 +98,41 @@ def print_json(result: Mapping[str, Any], artifact: Artifact | None = None) -> N
     print(json.dumps({**written, **result}, default=str, allow_nan=False))
 
 
+def _fit(table: Table, width: int) -> None:
+    """Share out a screen that is too narrow. Rich would narrow the widest columns, and cut names in two."""
+    from rich.cells import cell_len
+
+    def longest(texts: Iterable[object], separator: str | None) -> int:
+        return max((cell_len(part) for text in texts for part in str(text).split(separator)), default=0)
+
+    def room() -> int:
+        return width - 1 - len(table.columns) * (1 + table.padding[1] + table.padding[3])
+
+    whole = [longest([column.header, *column.cells], "\n") for column in table.columns]
+    if sum(whole) <= room():
+        return
+    widths = [min(longest([column.header, *column.cells], None), _LONGEST_WORD) for column in table.columns]
+    if sum(widths) > room():
+        table.padding = (0, 0, 0, 0)
+    if sum(widths) > room():
+        return
+    # What is left goes first to the columns that need least to keep each cell on one line, then to headers.
+    for wanted in ([longest(column.cells, "\n") for column in table.columns], whole):
+        needs = sorted((want - widths[k], k) for k, want in enumerate(wanted) if want > widths[k])
+        for place, (need, k) in enumerate(needs):
+            left = room() - sum(widths)
+            widths[k] += need if need <= left else left // (len(needs) - place)
+    for column, own in zip(table.columns, widths, strict=True):
+        column.width = own
+
+
 def print_tables(*parts: RenderableType, artifact: Artifact | None = None) -> None:
+    from rich.table import Table
+
     out = console()
     for part in parts:
+        if isinstance(part, Table):
+            _fit(part, out.width)
         out.print(part)
     if artifact:
         feedback.log.info("Wrote %s", artifact.path)

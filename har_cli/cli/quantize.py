@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from har_cli.cli.options import Data, Force, Json, Out, Seed, Tasks, split, tasks
+from har_cli.cli.options import Data, Force, Json, Out, Seed, Tasks, last_written, split, tasks
 from har_cli.cli.output import percent, print_json, print_tables, table
 from har_cli.errors import HarError
 
@@ -55,7 +55,7 @@ def _stored_bytes(operator: Operator) -> int:
 def _change(before: float, after: float | None) -> tuple[str, str, str]:
     if after is None:
         return percent(before), "no data", ""
-    return percent(before), percent(after), f"{100 * (after - before):+.2f}"
+    return percent(before), percent(after), f"{100 * (after - before):+z.2f}"
 
 
 def _tasks(whole: TaskSet, metrics: Mapping[str, Any]) -> Table:
@@ -84,22 +84,22 @@ def _operators(program: Program) -> Table:
 
 
 def quantize(
-    source: Annotated[
-        Path | None, typer.Argument(metavar="[MODEL]", help="Default: the last written.")
-    ] = None,
+    source: Annotated[Path | None, last_written("MODEL")] = None,
     task: Tasks = None,
     prune: Annotated[
         float,
         typer.Option(metavar="FRACTION", help="Remove this share of each layer's neurons, and fine-tune."),
-    ] = 0.0,
+    ] = 0,
     qat: Annotated[
         bool, typer.Option("--qat", help="Fine-tune with the integer rounding in the loop.")
     ] = False,
-    epochs: Annotated[int, typer.Option(min=1, metavar="N", help="Epochs of each fine-tuning.")] = 10,
+    epochs: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Epochs of --prune and of --qat. Default: 10.")
+    ] = None,
     input_scale: Annotated[
         str | None,
         typer.Option(
-            metavar="NAME=X,…",
+            metavar="NAME=X,...",
             help="Units a count by channel or sensor, as in acc=4/32768. Default: ±8 g and ±2000°/s.",
         ),
     ] = None,

@@ -5,15 +5,16 @@ from typing import Annotated
 
 import typer
 
-from har_cli.cli.options import Data, Force, Json, Seed
+from har_cli.cli.options import Data, Force, Json, Seed, last_written
 from har_cli.cli.output import print_json
 
 
 def report(
-    source: Annotated[
-        Path | None, typer.Argument(metavar="[ARTIFACT]", help="Default: the last written.")
-    ] = None,
-    explain: Annotated[bool, typer.Option(help="Explain the model too, which takes some seconds.")] = True,
+    source: Annotated[Path | None, last_written("ARTIFACT")] = None,
+    no_explain: Annotated[
+        bool,
+        typer.Option("--no-explain", help="Leave out the model's explanation, which takes some seconds."),
+    ] = False,
     data: Data = None,
     seed: Seed = 0,
     out: Annotated[
@@ -28,7 +29,7 @@ def report(
     """Write one self-contained HTML page on an artifact and all that it was made from."""
     from har_cli.stages.report import report
 
-    result = report(source, explain=explain, data=data, seed=seed, out=out, force=force)
+    result = report(source, explain=not no_explain, data=data, seed=seed, out=out, force=force)
     if as_json:
         print_json(
             {"page": result.page, "subject": result.subject.path, "sections": result.sections},

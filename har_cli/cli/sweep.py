@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from har_cli.cli.export import parse_size
-from har_cli.cli.options import Data, Force, Json, Out, Seed, Threads, split
-from har_cli.cli.output import percent, print_json, print_tables, size, table
+from har_cli.cli.options import Data, Force, Json, Out, Seed, Threads, last_written, parse_size, split, valued
+from har_cli.cli.output import print_json, print_tables, size, table, with_spread
 from har_cli.errors import CheckFailed, HarError
 
 if TYPE_CHECKING:
     from har_cli.stages.search import Searched
 
+_SEARCH = "A search within a budget"
 _MOST_ROWS = 40
 _MOST_CLASS_COLUMNS = 12
 
@@ -34,18 +34,11 @@ def _grid(entries: Sequence[str]) -> dict[str, list[str]]:
     return grid
 
 
-def _score(scores: Mapping[str, Any] | None, metric: str) -> str:
-    if scores is None:
-        return ""
-    spread = scores[f"{metric}_std"]
-    return percent(scores[metric]) + ("" if spread is None else f" ± {100 * spread:.2f}")
-
-
 def _show_search(result: Searched, metric: str) -> None:
     rows = [
         (
             result.rows.index(row) + 1,
-            _score(row.val, metric),
+            with_spread(row.val, metric),
             f"{row.cost.flash_bytes:,}",
             f"{row.cost.ram_bytes:,}",
             f"{row.cost.cycles:,}",
@@ -60,7 +53,11 @@ def _show_search(result: Searched, metric: str) -> None:
     title += f"{counts['trials']} settings trained, {counts['over_budget']} over the budget"
     columns = ("#", "Validation", "Flash, B", "RAM, B", "Cycles", "ms", "Setting")
     winner = [
-        (f"Test {name}", _score(result.rows[0].test, metric), "of the integer program; no other was tested"),
+        (
+            f"Test {name}",
+            with_spread(result.rows[0].test, metric),
+            "of the integer program; no other was tested",
+        ),
         (
             "Flash",
             size(f.flash_bytes),
@@ -99,9 +96,7 @@ def _search(given: Mapping[str, Any], as_json: bool) -> None:
 
 
 def sweep(
-    source: Annotated[
-        Path | None, typer.Argument(metavar="[WINDOWS|BITS]", help="Default: the last written.")
-    ] = None,
+    source: Annotated[Path | None, last_written("WINDOWS|BITS")] = None,
     model: Annotated[str | None, typer.Option(metavar="NAME", help="As for `har train`.")] = None,
     preset: Annotated[
         str | None, typer.Option(metavar="paper", help="Start from the paper's settings.")
@@ -135,28 +130,21 @@ def sweep(
     test_all: Annotated[
         bool, typer.Option("--test-all", help="Report test scores for every setting, not only the winner.")
     ] = False,
-    max_flash: Annotated[
-        str | None, typer.Option(metavar="SIZE", help="Search for the best model whose image fits, as 16kB.")
-    ] = None,
-    max_ram: Annotated[str | None, typer.Option(metavar="SIZE", help="Likewise for RAM.")] = None,
-    max_latency_ms: Annotated[
-        float | None, typer.Option(metavar="MS", help="Likewise for the slowest window.")
-    ] = None,
+    max_flash: Annotated[str | None, valued("SIZE", "The largest image, as in 16kB.", _SEARCH)] = None,
+    max_ram: Annotated[str | None, valued("SIZE", "The most RAM.", _SEARCH)] = None,
+    max_latency_ms: Annotated[float | None, valued("MS", "The most time for any window.", _SEARCH)] = None,
     trials: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Settings that a search trains. Default: 20.")
+        int | None,
+        typer.Option(min=1, metavar="N", help="Settings to train. Default: 20.", rich_help_panel=_SEARCH),
     ] = None,
-    minutes: Annotated[
-        float | None, typer.Option(metavar="X", help="Stop a search early to end by then. Default: 30.")
-    ] = None,
+    minutes: Annotated[float | None, valued("X", "Stop early to end by then. Default: 30.", _SEARCH)] = None,
     board: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The board that a search builds for.")
+        str | None, valued("NAME", "The board to build for, as in `har export`.", _SEARCH)
     ] = None,
-    kernels: Annotated[
-        str | None, typer.Option(metavar="NAME", help="A search's: fused (the default) or cmsis-nn.")
-    ] = None,
+    kernels: Annotated[str | None, valued("NAME", "fused (the default) or cmsis-nn.", _SEARCH)] = None,
     winner: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Write the winner's model, program, firmware and bench in here."),
+        valued("DIR", "Write the winner's model, program, firmware and bench in here.", _SEARCH),
     ] = None,
     cluster: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run the trials on this Dask scheduler's workers.")
@@ -190,8 +178,8 @@ def sweep(
         "force": force,
     }
     budget = {
-        "max_flash": None if max_flash is None else parse_size(max_flash),
-        "max_ram": None if max_ram is None else parse_size(max_ram),
+        "max_flash": None if max_flash is None else parse_size(max_flash, "--max-flash"),
+        "max_ram": None if max_ram is None else parse_size(max_ram, "--max-ram"),
         "max_latency_ms": max_latency_ms,
         "trials": trials,
         "minutes": minutes,
@@ -232,8 +220,8 @@ def sweep(
         (
             place,
             *(row.setting.varied.values() or [row.setting.model]),
-            _score(row.val, metric),
-            _score(row.test, metric),
+            with_spread(row.val, metric),
+            with_spread(row.test, metric),
             f"{row.parameters:,}",
             f"{row.fit_seconds:.1f} s",
         )

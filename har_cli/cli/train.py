@@ -6,18 +6,17 @@ from typing import Annotated
 import typer
 
 from har_cli.cli import baselines, scores, tsetlin, zeroshot
-from har_cli.cli.options import Data, Force, Json, Out, Seed, Threads, split
+from har_cli.cli.options import Data, Force, Json, Out, Seed, Threads, last_written, split, valued
 from har_cli.cli.output import print_json, print_tables
 
+_NETWORKS, _AUGMENTATION = "Networks", "Augmentation"
 _COMMON = {"source", "model", "preset", "channels", "data", "seed", "threads", "out", "force", "as_json"}
 _COMMON |= set(zeroshot.NAMES)
 
 
 def train(
     context: typer.Context,
-    source: Annotated[
-        Path | None, typer.Argument(metavar="[WINDOWS|BITS]", help="Default: the last written.")
-    ] = None,
+    source: Annotated[Path | None, last_written("WINDOWS|BITS")] = None,
     model: Annotated[
         str | None,
         typer.Option(
@@ -28,7 +27,9 @@ def train(
     ] = None,
     size: Annotated[
         str | None,
-        typer.Option(metavar="small|large", help="kan, cnn: small by default; large costs four times."),
+        typer.Option(
+            metavar="small|large", help="kan, cnn: small by default; large has about four times the cycles."
+        ),
     ] = None,
     preset: Annotated[str | None, typer.Option(metavar="paper", help="The paper's settings.")] = None,
     channels: Annotated[
@@ -37,39 +38,30 @@ def train(
     epochs: Annotated[int | None, typer.Option(metavar="N", help="Most passes over the data.")] = None,
     patience: Annotated[
         int | None,
-        typer.Option(metavar="N", help="Stop after this many epochs with no better validation loss."),
+        valued("N", "Stop after this many epochs with no better validation loss.", _NETWORKS),
     ] = None,
-    widths: Annotated[str | None, typer.Option(metavar="N,N", help="Neurons in each layer.")] = None,
-    coefficients: Annotated[
-        int | None, typer.Option(metavar="N", help="B-spline coefficients a neuron.")
-    ] = None,
+    widths: Annotated[str | None, valued("N,N", "Neurons in each layer.", _NETWORKS)] = None,
+    coefficients: Annotated[int | None, valued("N", "B-spline coefficients a neuron.", _NETWORKS)] = None,
     table_points: Annotated[
-        int | None, typer.Option(metavar="N", help="Entries in a spline's table: 5, 9, 17, 33 … 257.")
+        int | None, valued("N", "Entries in a spline's table: 5, 9, 17, 33 … 257.", _NETWORKS)
     ] = None,
-    batch_size: Annotated[int | None, typer.Option(metavar="N", help="Windows a step.")] = None,
-    learning_rate: Annotated[float | None, typer.Option(metavar="X", help="The schedule's peak.")] = None,
-    weight_decay: Annotated[
-        float | None, typer.Option(metavar="X", help="AdamW's decay of the weights.")
+    batch_size: Annotated[int | None, valued("N", "Windows a step.", _NETWORKS)] = None,
+    learning_rate: Annotated[float | None, valued("X", "The schedule's peak.", _NETWORKS)] = None,
+    weight_decay: Annotated[float | None, valued("X", "AdamW's decay of the weights.", _NETWORKS)] = None,
+    l2: Annotated[float | None, valued("X", "kan-dense: penalty on squared weights.", _NETWORKS)] = None,
+    smoothness: Annotated[float | None, valued("X", "Penalty on spline curvature.", _NETWORKS)] = None,
+    dropout: Annotated[float | None, valued("P", "Share of neurons, or clauses, dropped.", _NETWORKS)] = None,
+    label_smoothing: Annotated[float | None, valued("P", "Share given to other classes.", _NETWORKS)] = None,
+    rotation: Annotated[
+        float | None,
+        valued("DEGREES", "Random sensor rotation about each axis, a standard deviation.", _AUGMENTATION),
     ] = None,
-    l2: Annotated[
-        float | None, typer.Option(metavar="X", help="kan-dense: penalty on squared weights.")
-    ] = None,
-    smoothness: Annotated[
-        float | None, typer.Option(metavar="X", help="Penalty on spline curvature.")
-    ] = None,
-    dropout: Annotated[
-        float | None, typer.Option(metavar="P", help="Share of neurons, or clauses, dropped.")
-    ] = None,
-    label_smoothing: Annotated[
-        float | None, typer.Option(metavar="P", help="Share given to other classes.")
-    ] = None,
-    rotation: Annotated[float | None, typer.Option(metavar="DEGREES", help="Random sensor rotation.")] = None,
-    stretch: Annotated[float | None, typer.Option(metavar="X", help="Random change of pace.")] = None,
+    stretch: Annotated[float | None, valued("X", "Random change of pace.", _AUGMENTATION)] = None,
     knee: Annotated[
         float | None,
-        typer.Option(metavar="P", help="kan: the quantile of motion at which companding sets in."),
+        valued("P", "kan: the quantile of motion at which companding sets in.", _NETWORKS),
     ] = None,
-    gain: Annotated[float | None, typer.Option(metavar="X", help="Random change in motion's size.")] = None,
+    gain: Annotated[float | None, valued("X", "Random change in motion's size.", _AUGMENTATION)] = None,
     unseen: zeroshot.Unseen = None,
     semantics: zeroshot.Semantics = None,
     descriptions: zeroshot.Descriptions = None,

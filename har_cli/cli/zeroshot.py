@@ -1,23 +1,26 @@
 """The options of `har train` that ask for a cosine head. `har zsl-eval` and `har enroll` share some."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 from har_cli.cli.options import split, valued
 
-Unseen = Annotated[str | None, valued("A,B", "Classes to hide, and recognise by their descriptions.")]
-Semantics = Annotated[str | None, valued("KIND", "attributes, text or hybrid (the default with --unseen).")]
-Descriptions = Annotated[Path | None, valued("FILE", "Your classes' descriptions and attributes, in TOML.")]
-TextModel = Annotated[Path | None, valued("DIR", "A sentence encoder. Default: MiniLM from Hugging Face.")]
-Prototypes = Annotated[str | None, valued("predicted|paper", "How a description becomes a prototype.")]
-Gamma = Annotated[float | None, valued("X", "The seen classes' handicap. Default: chosen on stand-ins.")]
-Align = Annotated[float | None, valued("X", "The weight of the alignment loss.")]
-SemanticCe = Annotated[float | None, valued("X", "The weight of the semantic cross-entropy.")]
-Temperature = Annotated[float | None, valued("X", "The semantic softmax's sharpness.")]
-KeepStatistics = Annotated[float | None, valued("X", "The weight of keeping a window's statistics.")]
+_option = partial(valued, group="Zero-shot and `unknown`")
+
+Unseen = Annotated[str | None, _option("A,B", "Classes to hide, and recognise by their descriptions.")]
+Semantics = Annotated[str | None, _option("KIND", "attributes, text or hybrid (the default with --unseen).")]
+Descriptions = Annotated[Path | None, _option("FILE", "Your classes' descriptions and attributes, in TOML.")]
+TextModel = Annotated[Path | None, _option("DIR", "A sentence encoder. Default: MiniLM from Hugging Face.")]
+Prototypes = Annotated[str | None, _option("predicted|paper", "How a description becomes a prototype.")]
+Gamma = Annotated[float | None, _option("X", "The seen classes' handicap. Default: chosen on stand-ins.")]
+Align = Annotated[float | None, _option("X", "The weight of the alignment loss.")]
+SemanticCe = Annotated[float | None, _option("X", "The weight of the semantic cross-entropy.")]
+Temperature = Annotated[float | None, _option("X", "The semantic softmax's sharpness.")]
+KeepStatistics = Annotated[float | None, _option("X", "The weight of keeping a window's statistics.")]
 Unknown = Annotated[
-    float | None, valued("RATE", "Answer `unknown` for strange motion, and for this share of known motion.")
+    float | None, _option("RATE", "Answer `unknown` for strange motion, and for this share of known motion.")
 ]
 
 NAMES = (

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from har_cli.cli import zeroshot
-from har_cli.cli.options import Data, Force, Json, Out, Seed, Threads, split
+from har_cli.cli.options import Data, Force, Json, Out, Seed, Threads, last_written, split
 from har_cli.cli.output import print_json, print_tables, table
 
 if TYPE_CHECKING:
@@ -94,9 +94,7 @@ def _tables(scores: Mapping[str, Any], kinds: list[str]) -> Iterator[Table]:
 
 def zsl_eval(
     context: typer.Context,
-    source: Annotated[
-        Path | None, typer.Argument(metavar="[MODEL|PROGRAM|WINDOWS]", help="Default: the last written.")
-    ] = None,
+    source: Annotated[Path | None, last_written("MODEL|PROGRAM|WINDOWS")] = None,
     folds: Annotated[
         int | None, typer.Option(metavar="K", help="Train K models on WINDOWS; class i is unseen in i mod K.")
     ] = None,

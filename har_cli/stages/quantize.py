@@ -21,6 +21,7 @@ from har_cli.program.stream import GravityFilter
 from har_cli.program.tasks import Task, TaskSet
 from har_cli.stages.train import job_for, score_splits
 
+EPOCHS = 10
 MAX_SMOOTHING = 64
 MAX_WINDOW = 32768  # beyond it a channel's sum would not fit 32 bits
 _NOTABLE_LOSS = 0.02
@@ -161,7 +162,7 @@ def quantize(
     tasks: Sequence[str] | None = None,
     prune: float = 0.0,
     qat: bool = False,
-    epochs: int = 10,
+    epochs: int | None = None,
     input_scale: Mapping[str, float] | None = None,
     smooth: int = 1,
     data: Path | None = None,
@@ -174,14 +175,16 @@ def quantize(
     `tasks` chooses among an incremental model's. One alone gives an ordinary program.
     """
     if not 0 <= prune < 1:
-        raise HarError(f"--prune {prune} is not a fraction from 0 to below 1. For a quarter, give 0.25.")
+        raise HarError(f"--prune {prune:g} is not a fraction from 0 to below 1. For a quarter, give 0.25.")
+    if epochs is not None and not (prune or qat):
+        raise HarError("--epochs is for the fine-tuning of --prune and --qat. Give one, or leave it out.")
     if not 1 <= smooth <= MAX_SMOOTHING:
         raise HarError(f"--smooth {smooth} is out of range. Give 1 to {MAX_SMOOTHING} windows.")
     parent = artifacts.find(source, "model")
     artifacts.check_destination("program", out, force)
     chosen, options = (
         artifacts.tasks_of(parent, tasks),
-        _Options(prune, qat, input_scale or {}, smooth, epochs),
+        _Options(prune, qat, input_scale or {}, smooth, epochs or EPOCHS),
     )
     found = artifacts.windows_of(chosen, data)
     scales = _scales_by_task(chosen, options.input_scale)

@@ -65,6 +65,8 @@ def report(
     force: bool = False,
 ) -> Reported:
     """With `explain`, the lineage's model is explained too. An `out` that ends in .html is the page alone."""
+    if out and out.suffix.lower() == ".pdf":
+        raise HarError(f"-o {out}: a report is HTML. End its name in .html, and print that from a browser.")
     subject = _subject(source)
     bare = out if out and out.suffix.lower() in (".html", ".htm") else None
     if bare:

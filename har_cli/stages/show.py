@@ -10,6 +10,8 @@ from har_cli.artifacts.history import shown
 from har_cli.errors import HarError
 from har_cli.feedback import log
 
+KINDS = (*artifacts.WRITTEN_BY, "bench", "zsl", "sweep", "explanation", "report")
+
 
 @dataclass(frozen=True)
 class Ancestor:
@@ -28,6 +30,8 @@ class Shown:
 
 def list_artifacts(kind: str | None = None) -> list[Artifact]:
     """Those written from this folder that still exist, oldest first."""
+    if kind not in (None, *KINDS):
+        raise HarError(f"There is no kind {kind!r}. Choose from: {', '.join(KINDS)}.")
     found = []
     for entry in artifacts.written_here():
         if kind in (None, entry.kind):

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from har_cli.cli.export import parse_size
+from har_cli.cli.options import parse_size
 from har_cli.device.replay import Replay
 from har_cli.device.virtual.core import Crashed
 from har_cli.device.virtual.stalls import model_stalls
@@ -157,7 +157,9 @@ def test_the_stack_bound_follows_calls_tail_calls_and_pointers(tmp_path):
 
 
 def test_sizes_are_read_as_people_write_them():
-    assert [parse_size(text) for text in ("20480", "20k", "20 kB", "20KiB", "0.5M")] == [20480] * 4 + [524288]
+    assert [parse_size(text, "--max-ram") for text in ("20480", "20k", "20 kB", "20KiB", "0.5M")] == [
+        20480
+    ] * 4 + [524288]
 
 
 @pytest.mark.parametrize("format", ["library", "arduino"])

@@ -1,0 +1,67 @@
+import re
+import subprocess
+import sys
+
+import pytest
+import typer.main
+from rich.console import Console
+
+from har_cli import cli
+from har_cli.cli import output
+from tests.synthetic import make_windows, write_windows
+
+VERBS = typer.main.get_command(cli.application()).commands
+
+
+@pytest.mark.parametrize("verb", VERBS)
+def test_help_describes_every_option_and_shows_no_python(har, verb):
+    ran = har(verb, "--help")
+    assert ran.status == 0
+    assert not re.search(r"None\b|<path>|<str>|\[\[|x>=", ran.out)
+    for parameter in VERBS[verb].params:
+        if parameter.param_type_name == "option" and not parameter.hidden:
+            assert parameter.help and all(name in ran.out for name in parameter.opts)
+
+
+@pytest.mark.parametrize("width", [80, 60])
+def test_a_narrow_screen_cuts_no_name_or_figure(monkeypatch, capsys, width):
+    row = ["WALKING_DOWNSTAIRS", "total_acc_x +0.98, body_gyro_x +0.69", "1,234,567", "a note " * 12, "+3.28"]
+    monkeypatch.setattr(output, "console", lambda: Console(width=width))
+    output.print_tables(
+        output.table("Title", ("Class", "Largest values", "Cycles", "Note", "All of it"), [row])
+    )
+    shown = capsys.readouterr().out
+    assert all(word in shown for word in " ".join(row).split())
+    assert max(map(len, shown.splitlines())) <= width
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("train --channels nothing", "nothing"),
+        ("train --unseen nothing", "no class 'nothing'"),
+        ("explain --classes nothing", "no class 'nothing'"),
+        ("explain --window 99999", "no window"),
+        ("enroll nothing.csv --label new", "nothing.csv"),
+    ],
+)
+def test_bad_input_does_not_wait_for_pytorch(har, command, cause):
+    write_windows(make_windows())
+    assert har("train", "--epochs", "1").status == 0
+    code = "import sys; sys.modules['torch'] = None; from har_cli.__main__ import main; main()"
+    ran = subprocess.run([sys.executable, "-c", code, *command.split()], capture_output=True, text=True)
+    assert ran.returncode == 2 and cause in ran.stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("list modle", "no kind 'modle'"),
+        ("quantize --epochs 3", "--epochs is for"),
+        ("export --max-ram big", "--max-ram: 'big'"),
+        ("report -o page.pdf", "is HTML"),
+    ],
+)
+def test_what_would_be_ignored_or_misread_is_refused(har, command, cause):
+    ran = har(*command.split())
+    assert ran.status == 2 and cause in ran.err
