@@ -1,13 +1,14 @@
 """`har`, and `python -m har_cli`."""
 
-from har_cli import process
+from har_cli import ending, process
 
 
 def main() -> None:
     process.tune()
-    from har_cli import cli
+    with ending.tidily():
+        from har_cli import cli
 
-    cli.main()
+        cli.main()
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The one error family. The command line prints its message and exits with its status."""
+"""The errors that the command line prints as one message."""
 
 
 class HarError(Exception):
@@ -11,3 +11,12 @@ class CheckFailed(HarError):
     """The input was fine and a check on the result failed: a mismatch or a missed limit."""
 
     exit_status = 1
+
+
+class CannotWrite(OSError):
+    """A disk is full or read-only. It is no `HarError`, which a sweep takes for a fault of the setting."""
+
+    exit_status = 2
+
+    def __str__(self) -> str:
+        return str(self.strerror)

@@ -2,6 +2,8 @@ import json
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -54,7 +56,7 @@ def test_a_folder_with_someones_work_is_replaced_only_by_force(change):
     write("windows" if change == "other kind" else "model", OUT)
     if change == "not an artifact":
         (OUT / "manifest.json").unlink()
-    elif change != "other kind":
+    if change != "other kind":
         (OUT / ("notes.txt" if change == "added" else "x.npy")).write_text("mine")
     before = {path: path.read_bytes() for path in OUT.iterdir()}
     with pytest.raises(HarError, match="--force"):
@@ -62,6 +64,19 @@ def test_a_folder_with_someones_work_is_replaced_only_by_force(change):
     assert {path: path.read_bytes() for path in OUT.iterdir()} == before
     write(out=OUT, value=2, force=True)
     assert value_in(OUT) == 2
+
+
+def test_an_artifact_whose_target_make_deleted_is_made_again():
+    write(out=OUT)
+    (OUT / "manifest.json").unlink()
+    assert value_in(write(out=OUT, value=2).path) == 2
+
+
+def test_what_finder_and_explorer_leave_is_no_edit():
+    write(out=OUT)
+    for name in (".DS_Store", "._x.npy", "Thumbs.db"):
+        (OUT / name).write_text("")
+    assert value_in(write(out=OUT, value=2).path) == 2
 
 
 def test_a_projects_build_folder_is_no_edit():
@@ -81,6 +96,15 @@ def test_even_force_spares_the_working_folder_and_the_input():
     assert value_in(parent.path) == 1
 
 
+def test_force_spares_an_input_that_is_spelt_in_another_case(monkeypatch):
+    parent = write("windows", Path("data/windows"))
+    if not Path("DATA").exists():  # as on macOS: a second name, which `resolve` leaves as it is
+        Path("DATA").symlink_to("data")
+        monkeypatch.setattr(Path, "resolve", Path.absolute)
+    with pytest.raises(HarError, match="would replace"):
+        write(out=Path("DATA"), force=True, parents=[parent])
+
+
 def test_a_make_target_is_not_made_a_folder():
     with pytest.raises(HarError, match=r"Give -o out; in Make, \$\(@D\)"):
         write(out=OUT / "manifest.json")
@@ -98,13 +122,13 @@ def test_a_failed_stage_leaves_the_old_artifact_and_no_draft():
 WRITER = """
 import os, pathlib, sys
 from har_cli import artifacts
-calls, rename = int(sys.argv[2]), pathlib.Path.rename
+calls, rename = int(sys.argv[2]), pathlib.Path.replace
 def dying(*arguments):
     global calls
     if (calls := calls - 1) == -1:
         os._exit(9)
     return rename(*arguments)
-pathlib.Path.rename = dying
+pathlib.Path.replace = dying
 with artifacts.create("model", pathlib.Path(sys.argv[1]) if sys.argv[1] else None) as draft:
     (draft.path / "new").write_text("new")
 """
@@ -118,6 +142,41 @@ def test_a_kill_at_any_step_of_the_swap_leaves_the_old_or_the_new(renames, survi
     assert list(found.manifest.files) == [survivor] and found.is_intact(survivor)
     write(out=OUT, value=3)
     assert value_in(OUT) == 3 and not list(Path().glob(".har-*"))
+
+
+@pytest.mark.parametrize(("refusals", "survivor"), [(3, 2), (99, 1)])
+def test_a_folder_that_windows_holds_open_is_waited_for_or_left_as_it_was(monkeypatch, refusals, survivor):
+    write(out=OUT)
+    replace, left = Path.replace, iter(range(refusals))
+
+    def held(source, target):
+        if source.name == "new" and next(left, None) is not None:
+            raise PermissionError("in use")
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", held)
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
+    with suppress(PermissionError):
+        write(out=OUT, value=2)
+    assert np.load(OUT / "x.npy")[0] == survivor
+
+
+def test_a_reader_gets_its_own_artifact_or_is_told_that_it_was_replaced():
+    first = write(out=OUT)
+    OUT.rename(".har-old-out")  # as in the middle of a swap
+    assert first.array("x")[0] == 1
+    write(out=OUT, value=2)
+    with pytest.raises(HarError, match="Another command replaced out"):
+        first.read("x.npy")
+
+
+def test_readers_and_writers_of_one_folder_never_trip_each_other():
+    write(out=OUT)
+    with ThreadPoolExecutor() as pool:
+        writers = [pool.submit(lambda: [write(out=OUT) for _ in range(25)]) for _ in range(2)]
+        while not all(writer.done() for writer in writers):
+            assert artifacts.find(None, "model").array("x")[0] == 1
+    assert all(writer.result() for writer in writers)
 
 
 def test_runs_at_the_same_time_get_a_version_each():

@@ -1,16 +1,22 @@
 """Real processes that are killed, starved of disk or run side by side lose nothing."""
 
+import errno
+import os
 import random
 import re
 import shutil
+import signal
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from har_cli import artifacts
+from har_cli import artifacts, files
+from har_cli.errors import CannotWrite
 from har_cli.stages.preprocess import preprocess
 from har_cli.stages.quantize import quantize
 from har_cli.stages.train import train
@@ -23,7 +29,9 @@ STAGES = {
     "preprocess": ["preprocess", "rows.csv", "--window", "32"],
     "booleanize": ["booleanize", "windows"],
     "export": ["export", "program", "--kernels", "fused"],
+    "arduino": ["export", "program", "--kernels", "fused", "--format", "arduino"],
 }
+posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and devices")
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +55,7 @@ def whole(path):
     return artifact.hash
 
 
-@pytest.mark.parametrize("stage", STAGES)
+@pytest.mark.parametrize("stage", ["preprocess", "booleanize", "export"])
 def test_a_stage_killed_while_it_writes_leaves_a_whole_artifact(here, har, stage):
     command, rng = [*HAR, *STAGES[stage], "-o", "out"], random.Random(0)
     assert har(*command[3:]).status == 0
@@ -77,8 +85,121 @@ def test_a_write_that_fails_names_the_cause_and_keeps_the_old_artifact(here, har
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000)),
     )
     assert starved.returncode == 2 and "Traceback" not in starved.stderr
-    assert "Could not write out: File too large" in starved.stderr
+    assert "Could not write to out: File too large" in starved.stderr
     assert whole("out") == first and not list(Path().glob(".har-draft-*"))
+
+
+STOPPED = """
+import ctypes, os, pathlib, sys, time
+from har_cli import artifacts, ending
+
+def plainly():
+    os.kill(os.getpid(), int(sys.argv[1]))
+    time.sleep(20)
+
+def turned_into_an_error():
+    try:
+        plainly()
+    except BaseException as error:
+        raise ValueError from error
+
+def dropped_by_a_callback():
+    ctypes.CFUNCTYPE(None)(plainly)()
+    for _ in range(2000):
+        time.sleep(0.01)
+    os._exit(0)
+
+with ending.tidily(), artifacts.create("model", pathlib.Path("out")):
+    globals()[sys.argv[2]]()
+"""
+
+
+@posix
+@pytest.mark.parametrize("how", ["plainly", "turned_into_an_error", "dropped_by_a_callback"])
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, -2), (signal.SIGTERM, 143)])
+def test_ctrl_c_and_kill_end_a_stage_quietly_and_leave_nothing(number, status, how):
+    ended = subprocess.run(
+        [sys.executable, "-c", STOPPED, str(number), how],
+        capture_output=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    assert (ended.returncode, ended.stderr) == (status, b"")
+    assert os.listdir() == [".har.lock"]  # noqa: PTH208
+
+
+@pytest.mark.parametrize("form", [[], ["--json"]])
+def test_a_closed_pipe_is_not_taken_for_a_failed_check(form):
+    reader, writer = os.pipe()
+    os.close(reader)
+    ended = subprocess.run([*HAR, "boards", *form], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (ended.returncode, ended.stderr) == (141, b"")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="there is no /dev/full")
+def test_results_that_cannot_be_written_are_an_error_and_notices_are_not(here):
+    command = [*HAR, "booleanize", "windows", "-o", "out"]
+    with Path("/dev/full").open("w") as full:
+        assert subprocess.run(command, stdout=subprocess.DEVNULL, stderr=full).returncode == 0
+        ended = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert ended.returncode == 2 and len(ended.stderr.splitlines()) == 1
+    assert "standard output: No space left on device" in ended.stderr
+
+
+@pytest.mark.parametrize(
+    ("environment", "expected"),
+    [
+        ({"PYTHONIOENCODING": "cp1252"}, b"\\u03bb"),
+        ({"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}, "λ".encode()),
+    ],
+)
+def test_output_is_utf8_and_another_encoding_that_is_asked_for_breaks_nothing(environment, expected):
+    assert expected in subprocess.check_output([*HAR, "incremental", "--help"], env=os.environ | environment)
+
+
+def refuse_writes_under(folder, monkeypatch):
+    """Permissions do not bind root, whom CI often runs as."""
+    monkeypatch.setattr(
+        os, "access", lambda path, mode: not Path(path).resolve().is_relative_to(folder.resolve())
+    )
+
+
+def test_a_read_only_destination_is_refused_before_the_work(tmp_path, monkeypatch):
+    Path("locked").mkdir()
+    refuse_writes_under(Path("locked"), monkeypatch)
+    with pytest.raises(CannotWrite, match=r"to \S*locked: Permission denied"):
+        artifacts.check_destination("model", Path("locked/model"), force=False)
+
+
+def test_a_read_only_working_folder_serves_unless_its_history_would_go_stale(here, har, monkeypatch):
+    refuse_writes_under(Path("artifacts"), monkeypatch)
+    assert "artifacts: Permission denied" in har("booleanize", "windows", "-o", "out").err
+    Path("locked").mkdir()
+    monkeypatch.chdir("locked")
+    refuse_writes_under(Path(), monkeypatch)
+    assert har("booleanize", "../windows", "-o", "../out").status == 0
+    assert whole("../out") and not list(Path().iterdir())
+
+
+def test_a_build_that_fails_in_a_full_temporary_folder_names_that_folder(here, har, monkeypatch):
+    monkeypatch.setattr(
+        files, "copy_tree", lambda *folders: None
+    )  # CMake then fails, and says nothing of room
+    monkeypatch.setattr(shutil, "disk_usage", lambda folder: SimpleNamespace(free=0))
+    ran = har(*STAGES["export"])
+    assert ran.status == 2 and f"{tempfile.gettempdir()}: No space left" in ran.err and "TMPDIR" in ran.err
+
+
+def test_a_single_file_is_replaced_whole_or_not_at_all():
+    path = Path("rows.csv")
+    path.write_text("old")
+    with pytest.raises(CannotWrite, match=r"rows\.csv: No space"), files.replacing(path) as draft:
+        draft.write_text("ne")
+        raise OSError(errno.ENOSPC, "")
+    assert path.read_text() == "old" and list(Path().iterdir()) == [path]
+    with files.replacing(path) as draft:
+        draft.write_text("new")
+    assert path.read_text() == "new"
 
 
 @pytest.mark.skipif(not shutil.which("make"), reason="make is not installed")

@@ -12,7 +12,7 @@ ORDER = [
     *("export", "models"),
     *("program", "data"),
     *("artifacts", "metrics", "cells", "names", "figures", "process"),
-    *("feedback", "paths", "errors", "__version__", "__init__"),
+    *("ending", "files", "feedback", "paths", "errors", "__version__", "__init__"),
 ]
 
 

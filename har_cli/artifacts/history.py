@@ -1,12 +1,17 @@
 """What was written from the working folder, in order. It decides a stage's default input."""
 
-import os
+import hashlib
+import json
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Annotated, Self
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, PlainSerializer, TypeAdapter, ValidationError
 
+from har_cli import files
 from har_cli.artifacts import swap
-from har_cli.errors import HarError
+from har_cli.artifacts.manifest import Artifact
+from har_cli.errors import CannotWrite, HarError
 
 ROOT = Path("artifacts")
 _HISTORY = ROOT / "history.json"
@@ -14,11 +19,21 @@ _HISTORY = ROOT / "history.json"
 
 class Entry(BaseModel):
     kind: str
-    path: Path
+    path: Annotated[Path, PlainSerializer(Path.as_posix)]
     hash: str
+    contents: str = ""  # the `digest` of its files, by which it is known without its manifest
+
+    @classmethod
+    def of(cls, artifact: Artifact) -> Self:
+        contents = digest(artifact.manifest.files)
+        return cls(kind=artifact.kind, path=artifact.path, hash=artifact.hash, contents=contents)
 
 
 _ENTRIES = TypeAdapter(list[Entry])
+
+
+def digest(hashes: Mapping[str, str]) -> str:
+    return hashlib.sha256(json.dumps(hashes, sort_keys=True).encode()).hexdigest()
 
 
 def written_here() -> list[Entry]:
@@ -37,13 +52,22 @@ def shown(path: Path) -> Path:
     return path.relative_to(here) if path.is_relative_to(here) else path
 
 
+def can_record() -> bool:
+    """A read-only working folder does without a history, unless it has one that would go stale."""
+    try:
+        files.check_writable(ROOT)
+    except CannotWrite:
+        if written_here():
+            raise
+        return False
+    return True
+
+
 def record(entry: Entry) -> None:
-    ROOT.mkdir(exist_ok=True)
-    with swap.lock(ROOT.resolve()):
-        entries = [old for old in written_here() if old.path != entry.path]
-        draft = _HISTORY.with_suffix(".new")
-        with draft.open("wb") as file:
-            file.write(_ENTRIES.dump_json([*entries, entry], indent=1))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(_HISTORY)
+    if not can_record():
+        return
+    with files.writing(_HISTORY):
+        ROOT.mkdir(exist_ok=True)
+        with swap.lock(ROOT.resolve()), files.replacing(_HISTORY) as draft:
+            entries = [old for old in written_here() if old.path != entry.path]
+            draft.write_bytes(_ENTRIES.dump_json([*entries, entry], indent=1))

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import hashlib
 import json
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from pydantic import BaseModel, ValidationError
 
@@ -82,9 +83,10 @@ class Artifact:
         """`parse`, after finishing a replacement that is under way or was killed."""
         if path.name == MANIFEST:
             path = path.parent
-        if not (path / MANIFEST).exists():
-            swap.recover(path)
-        return cls.parse(path)
+        with suppress(HarError, FileNotFoundError):
+            return cls.parse(path)
+        with swap.settled(path):
+            return cls.parse(path)
 
     @property
     def kind(self) -> str:
@@ -98,23 +100,49 @@ class Artifact:
     def info(self) -> dict[str, Any]:
         return self.manifest.info
 
+    def _checked(self, name: str) -> BinaryIO | None:
+        with suppress(FileNotFoundError, NotADirectoryError, IsADirectoryError), ExitStack() as unless_kept:
+            file = unless_kept.enter_context((self.path / name).open("rb"))
+            if hashlib.file_digest(file, "sha256").hexdigest() == self.manifest.files.get(name):
+                file.seek(0)
+                unless_kept.pop_all()
+                return file
+        return None
+
+    def _open(self, name: str) -> BinaryIO:
+        """What is checked and what is read are one open file, whatever another run does to the folder."""
+        if file := self._checked(name):
+            return file
+        with swap.settled(self.path):
+            if file := self._checked(name):
+                return file
+            if Artifact.parse(self.path).hash != self.hash:
+                raise HarError(
+                    f"Another command replaced {self.path} while this one used it. Run this again."
+                )
+        raise HarError(
+            f"{self.path / name} is missing or has changed since it was written. "
+            "Run the stage that wrote it again, with --force if it has -o."
+        )
+
     def is_intact(self, name: str) -> bool:
         path = self.path / name
         return path.is_file() and file_hash(path) == self.manifest.files.get(name)
 
     def file(self, name: str) -> Path:
-        """The path of one of the artifact's files, after checking its hash."""
-        if not self.is_intact(name):
-            raise HarError(
-                f"{self.path / name} is missing or has changed since it was written. "
-                "Run the stage that wrote it again, with --force if it has -o."
-            )
-        return self.path / name
+        """The path of one of the artifact's files, after checking its hash. To read it, use `read`."""
+        with self._open(name) as file:
+            return Path(file.name)
+
+    def read(self, name: str) -> bytes:
+        with self._open(name) as file:
+            return file.read()
 
     def array(self, name: str) -> np.ndarray:
         import numpy as np
 
-        return np.load(self.file(f"{name}.npy"), allow_pickle=False)
+        with self._open(f"{name}.npy") as file:
+            return np.load(file, allow_pickle=False)
 
     def parent_path(self, kind: str) -> Path:
         return (self.path.resolve() / self.manifest.parents[kind].path).resolve()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import errno
+import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -12,9 +12,10 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
-from har_cli import __version__
+from har_cli import __version__, files
 from har_cli.artifacts import history, swap
 from har_cli.artifacts.manifest import FORMAT, MANIFEST, Artifact, Manifest, Parent, file_hash
+from har_cli.ending import signals_deferred
 from har_cli.errors import HarError
 from har_cli.feedback import log
 
@@ -29,6 +30,7 @@ WRITTEN_BY = {
     "program": "quantize",
     "firmware": "export",
 }
+_CLUTTER = (".DS_Store", "._", "Thumbs.db", "desktop.ini")  # how the files that Finder and Explorer add begin
 
 
 @dataclass
@@ -47,6 +49,13 @@ class Draft:
         # Through `write`, because NumPy's own path to a file loses the reason for a failure.
         with (self.path / f"{name}.npy").open("wb") as file:
             np.save(SimpleNamespace(write=file.write), array, allow_pickle=False)
+
+    def save_text(self, name: str, text: str) -> None:
+        """The same bytes, and so the same hash, on every system."""
+        (self.path / name).write_bytes(text.encode())
+
+    def save_json(self, name: str, value: object) -> None:
+        self.save_text(name, json.dumps(value, indent=1) + "\n")
 
 
 def read(path: Path, *kinds: str) -> Artifact:
@@ -69,9 +78,11 @@ def find(path: Path | None, *kinds: str) -> Artifact:
         wanted = f"{' or '.join(kinds)} artifact" if kinds else "artifact"
         raise HarError(f"No {wanted} was written from this folder. {_how_to_make(kinds)}")
     last = entries[-1]
-    swap.recover(last.path)
-    if not last.path.exists():
-        raise HarError(f"{last.path}, the last {last.kind} artifact written here, is gone. Name the input.")
+    with swap.settled(last.path):
+        if not last.path.exists():
+            raise HarError(
+                f"{last.path}, the last {last.kind} artifact written here, is gone. Name the input."
+            )
     artifact = read(last.path, *kinds)
     log.info("Using %s", artifact.path)
     return artifact
@@ -82,20 +93,48 @@ def _how_to_make(kinds: Sequence[str]) -> str:
     return f"Name one, or run `har {verbs[0]}` first." if verbs else "Name one."
 
 
-def _files(folder: Path) -> list[str]:
-    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if not path.is_dir())
+def _hashes(folder: Path, skip: str | tuple[str, ...] = ()) -> dict[str, str]:
+    """Of every file but the manifest, and those whose paths begin with `skip`."""
+    paths = (path for path in folder.rglob("*") if not path.is_dir() and not path.name.startswith(_CLUTTER))
+    names = sorted(path.relative_to(folder).as_posix() for path in paths)
+    kept = (name for name in names if name != MANIFEST and not name.startswith(skip))
+    return {name: file_hash(folder / name) if (folder / name).is_file() else "" for name in kept}
 
 
 def _check_apart(out: Path, source: Path) -> None:
     """A folder inside the source is part of it, unless it is empty or har wrote it."""
-    is_part = (
-        out.resolve().is_relative_to(source.resolve())
-        and any(out.glob("*"))
-        and not (out / MANIFEST).is_file()
-    )
-    if is_part or source.resolve().is_relative_to(out.resolve()):
+    is_part = files.is_inside(out, source) and any(out.glob("*")) and not (out / MANIFEST).is_file()
+    if is_part or files.is_inside(source, out):
         lost = out if is_part else history.shown(source)
         raise HarError(f"-o {out} would replace {lost}, which this is made from. Name another.")
+
+
+def _check_unedited(kind: str, out: Path) -> None:
+    remedy = "Name another folder, or replace it with --force."
+    build_output = ("build/",) if kind == "firmware" and (out / "CMakeLists.txt").exists() else ()
+    if not (out / MANIFEST).exists():
+        if all(path.name.startswith(_CLUTTER) for path in out.iterdir()):
+            return
+        # Make deletes its target, the manifest, when it is interrupted or a check fails.
+        known = [
+            e.contents for e in history.written_here() if (e.kind, e.path.resolve()) == (kind, out.resolve())
+        ]
+        if known and history.digest(_hashes(out, build_output)) in known:
+            return
+        raise HarError(f"{out} is not empty and is not an intact artifact. {remedy}")
+    try:
+        old = Artifact.parse(out)
+    except HarError as error:
+        raise HarError(f"{out} is not empty and is not an intact artifact. {remedy}") from error
+    if old.kind != kind:
+        raise HarError(f"{out} holds a {old.kind} artifact, not {kind}. {remedy}")
+    for name, found in _hashes(out, build_output).items():
+        if found != old.manifest.files.get(name):
+            raise HarError(f"{out / name} was edited or added after har wrote that folder. {remedy}")
+
+
+def _parent_folder(kind: str, out: Path | None) -> Path:
+    return out.resolve().parent if out else (history.ROOT / kind).resolve()
 
 
 def check_destination(kind: str, out: Path | None, force: bool, reads: Iterable[Path | None] = ()) -> None:
@@ -104,32 +143,26 @@ def check_destination(kind: str, out: Path | None, force: bool, reads: Iterable[
     `reads` are the user's files and folders that the stage takes in. Not even `force` replaces those.
     """
     history.written_here()
+    history.can_record()
+    folder = _parent_folder(kind, out)
+    if out and out.name == MANIFEST:
+        raise HarError(f"-o takes the folder that {MANIFEST} goes in. Give -o {out.parent}; in Make, $(@D).")
+    if out and files.is_inside(Path.cwd(), out):
+        raise HarError(f"-o {out} would replace the working folder. Name a folder inside it.")
+    if out and os.path.ismount(out.resolve()):
+        raise HarError(
+            f"-o {out} is a whole disk or mount, which cannot be replaced. Name a folder inside it."
+        )
+    files.check_writable(folder)
     if out is None:
         return
-    if out.name == MANIFEST:
-        raise HarError(f"-o takes the folder that {MANIFEST} goes in. Give -o {out.parent}; in Make, $(@D).")
-    swap.recover(out)
-    if Path.cwd().resolve().is_relative_to(out.resolve()):
-        raise HarError(f"-o {out} would replace the working folder. Name a folder inside it.")
-    for source in filter(None, reads):
-        _check_apart(out, source)
-    if not out.exists():
-        return
-    if not out.is_dir():
-        raise HarError(f"{out} is a file, and -o takes a folder. Name another.")
-    if force or not any(out.iterdir()):
-        return
-    remedy = "Name another folder, or replace it with --force."
-    try:
-        old = Artifact.parse(out)
-    except HarError as error:
-        raise HarError(f"{out} is not empty and is not an intact artifact. {remedy}") from error
-    if old.kind != kind:
-        raise HarError(f"{out} holds a {old.kind} artifact, not {kind}. {remedy}")
-    for name in _files(out):
-        is_build_output = name.startswith("build/") and "CMakeLists.txt" in old.manifest.files
-        if name != MANIFEST and not is_build_output and not old.is_intact(name):
-            raise HarError(f"{out / name} was edited or added after har wrote that folder. {remedy}")
+    with swap.settled(out):  # or another run's swap could look like an edit
+        for source in filter(None, reads):
+            _check_apart(out, source)
+        if out.exists() and not out.is_dir():
+            raise HarError(f"{out} is a file, and -o takes a folder. Name another.")
+        if out.exists() and not force:
+            _check_unedited(kind, out)
 
 
 def _next_version(folder: Path) -> Path:
@@ -143,19 +176,6 @@ def _next_version(folder: Path) -> Path:
 def _relative(path: Path, start: Path) -> str:
     on_one_drive = path.anchor == start.anchor
     return Path(os.path.relpath(path, start) if on_one_drive else path).as_posix()
-
-
-@contextmanager
-def _out_of_space_explained(place: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise
-        raise HarError(
-            f"Could not write {place}: {error.strerror}. What was there is unchanged. "
-            "Make room, here and in the temporary folder, and run it again."
-        ) from error
 
 
 @contextmanager
@@ -184,11 +204,11 @@ def create(
     links |= {role: (parent.path.resolve(), parent.hash) for role, parent in named.items()}
     check_destination(kind, out, force, reads=[path for path, _ in links.values()])
 
-    folder = out.resolve().parent if out else (history.ROOT / kind).resolve()
-    with _out_of_space_explained(out or history.ROOT / kind), swap.staging(folder) as staged:
+    folder = _parent_folder(kind, out)
+    with files.writing(out or history.ROOT / kind), swap.staging(folder) as staged:
         draft = Draft(staged)
         yield draft
-        files = {name: file_hash(staged / name) for name in _files(staged)}
+        hashes = _hashes(staged)
         with swap.lock(folder):
             check_destination(kind, out, force)
             destination = out.resolve() if out else _next_version(folder)
@@ -200,15 +220,16 @@ def create(
                 seed=seed,
                 info=draft.info,
                 metrics=draft.metrics,
-                files=files,
+                files=hashes,
                 parents={k: Parent(path=_relative(p, destination), hash=h) for k, (p, h) in links.items()},
                 run={"written": datetime.now(UTC).isoformat(timespec="seconds"), **draft.run},
             )
             # Hash what a reader will see: JSON has no tuples, integer keys or NaN.
             manifest = Manifest.model_validate_json(manifest.model_dump_json())
             manifest.hash = manifest.content_hash()
-            (staged / MANIFEST).write_text(manifest.model_dump_json(indent=1) + "\n", encoding="utf-8")
-            swap.swap_in(staged, destination)
-    draft.artifact = Artifact(history.shown(destination), manifest)
-    if listed:
-        history.record(history.Entry(kind=kind, path=draft.artifact.path, hash=manifest.hash))
+            draft.save_text(MANIFEST, manifest.model_dump_json(indent=1) + "\n")
+            draft.artifact = Artifact(history.shown(destination), manifest)
+            with signals_deferred():
+                swap.swap_in(staged, destination)
+                if listed:
+                    history.record(history.Entry.of(draft.artifact))

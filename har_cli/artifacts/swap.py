@@ -1,5 +1,6 @@
 """Replacing a folder so that a kill at any moment leaves the old one or the new one."""
 
+import os
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -8,25 +9,38 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from har_cli.files import rename
+
 _WORK = ".har-draft-"
+_LOCK = ".har.lock"
 
 
 def lock(folder: Path) -> FileLock:
     """The lock on every swap among the children of `folder`."""
-    return FileLock(folder / ".har.lock", is_singleton=True)
+    return FileLock(folder / _LOCK, is_singleton=True)
 
 
 def _aside(path: Path) -> Path:
     return path.with_name(f".har-old-{path.name}")
 
 
-def recover(path: Path) -> None:
-    """Put `path` back if a swap was killed after moving it aside."""
+def _recover(path: Path) -> None:
+    """Put `path` back if a swap ended after moving it aside."""
+    if _aside(path).exists() and not path.exists():
+        rename(_aside(path), path)
+
+
+@contextmanager
+def settled(path: Path) -> Iterator[None]:
+    """Waits for a swap of `path` to end, undoes one that was killed, and keeps the next one waiting."""
     path = path.resolve()
-    if path.name and _aside(path).exists():
+    is_shared = path.name and ((path.parent / _LOCK).exists() or _aside(path).exists())
+    if is_shared and os.access(path.parent, os.W_OK):
         with lock(path.parent):
-            if _aside(path).exists() and not path.exists():
-                _aside(path).rename(path)
+            _recover(path)
+            yield
+    else:
+        yield
 
 
 @contextmanager
@@ -59,12 +73,15 @@ def _remove_abandoned(parent: Path) -> None:
 def swap_in(staged: Path, path: Path) -> None:
     """Move a `staging` folder to `path`, in place of whatever is there."""
     with lock(path.parent):
-        recover(path)
+        _recover(path)
         aside = _aside(path)
         if aside.exists():
-            aside.rename(staged.with_name("older"))
+            rename(aside, staged.with_name("older"))
         if path.exists():
-            path.rename(aside)
-        staged.rename(path)
+            rename(path, aside)
+        try:
+            rename(staged, path)
+        finally:
+            _recover(path)
         if aside.exists():
-            aside.rename(staged.with_name("old"))  # goes with the staging folder
+            rename(aside, staged.with_name("old"))  # goes with the staging folder

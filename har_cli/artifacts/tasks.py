@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 from har_cli.artifacts.manifest import MANIFEST, Artifact
 from har_cli.artifacts.store import Draft
@@ -20,9 +21,9 @@ from har_cli.errors import HarError
 class Task(Artifact):
     """Its own info, metrics and files lie over the whole artifact's, whose path and hash it keeps."""
 
-    def file(self, name: str) -> Path:
+    def _open(self, name: str) -> BinaryIO:
         own = f"{self.info['folder']}/{name}"
-        return super().file(own if own in self.manifest.files else name)
+        return super()._open(own if own in self.manifest.files else name)
 
 
 def windows_role(name: str) -> str:

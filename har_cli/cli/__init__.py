@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from har_cli import __version__
-from har_cli.errors import HarError
+from har_cli.cli.usage import Command
+from har_cli.errors import CannotWrite, HarError
 
 # The module that has each command in its COMMANDS. This order is the order of `har --help`.
 _COMMANDS = {
@@ -62,14 +63,14 @@ def application(*arguments: str) -> typer.Typer:
         offered = import_module(f"{__name__}.{_COMMANDS[name]}").COMMANDS
         command = next(own for own in offered if own.__name__.strip("_").replace("_", "-") == name)
         summary = (command.__doc__ or "").partition("\n")[0]  # given whole, so that it wraps and is not cut
-        app.command(name, short_help=summary)(command)
+        app.command(name, cls=Command, short_help=summary)(command)
     return app
 
 
 def main() -> None:
     try:
         application(*sys.argv[1:])(prog_name="har")
-    except HarError as error:
+    except (HarError, CannotWrite) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(error.exit_status)
     except OSError as error:

@@ -12,6 +12,8 @@ from typing import TextIO
 
 import numpy as np
 
+from har_cli import files
+
 TIME = "time (s)"
 _PAUSE_SECONDS = 0.5
 _FASTEST_HZ = 10_000
@@ -58,8 +60,8 @@ class Take:
     def replace_times(self, times: np.ndarray | None) -> None:
         """After `close`: put these in the first column, or take it out."""
         assert self.path is not None
-        staged = self.path.with_name(f".{self.path.name}.tmp")
         with (
+            files.replacing(self.path) as staged,
             self.path.open(encoding="utf-8", newline="") as old,
             staged.open("w", encoding="utf-8", newline="") as new,
         ):
@@ -69,7 +71,6 @@ class Take:
             else:
                 first = [TIME, *(f"{time:.6f}" for time in times)]
                 csv.writer(new).writerows([time, *row[1:]] for time, row in zip(first, rows, strict=False))
-        staged.replace(self.path)
 
 
 def even_times(arrivals: np.ndarray, rate_hz: float | None) -> tuple[np.ndarray, float] | None:

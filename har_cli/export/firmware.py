@@ -70,7 +70,7 @@ class Firmware:
         return cls(
             Board.model_validate(info["board"]),
             ImageOptions.model_validate(info["image"]),
-            Image(artifact.file(ELF).read_bytes()),
+            Image(artifact.read(ELF)),
             info["model_hash"],
             tuple(info["steps"]),
             artifact.manifest.metrics["stack_bytes"],

@@ -14,6 +14,7 @@ from har_cli.export.model import ModelSources, write_model
 from har_cli.export.model.sources import template_values, write_text
 from har_cli.export.model.text import render
 from har_cli.feedback import log
+from har_cli.files import copy_tree
 from har_cli.program import Program
 from har_cli.program.arithmetic import saturate
 from har_cli.program.tasks import TaskSet
@@ -97,12 +98,14 @@ def write_arduino(
         raise HarError(
             "An Arduino sketch follows one sensor. Choose one task with --task, or use --format library."
         )
-    with tempfile.TemporaryDirectory(prefix="har-") as scratch:
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(
+        dir=folder
+    ) as scratch:  # on one disk, so that a full one is named rightly
         library = Path(scratch)
         sources = write_library(program, library, kernels, name, cmsis_nn)
         for part in ("include", "runtime", "cmsis-nn/Include"):
-            if (library / part).exists():
-                shutil.copytree(library / part, folder / "src", dirs_exist_ok=True)
+            copy_tree(library / part, folder / "src")
         for path in [*library.glob(f"{name}_*"), *library.glob("cmsis-nn/Source/*/*.c")]:
             shutil.copyfile(path, folder / "src" / path.name)
 

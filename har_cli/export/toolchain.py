@@ -4,10 +4,10 @@ import os
 import re
 import shutil
 import subprocess
-import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 
+from har_cli import files
 from har_cli.errors import HarError
 
 TOOLCHAINS = ("zig", "gcc")
@@ -48,6 +48,7 @@ def _run(command: list[str | Path], folder: Path) -> None:
             f"The image needs {int(count):,} bytes more {region.replace('FLASH', 'flash')} "
             "than the chip has. Train a smaller model, or shrink it with `har quantize --prune`."
         )
+    files.check_room(folder, output)
     lines = [line[:300] for line in output.splitlines() if not line.startswith(("[", "-- "))]
     raise HarError("The firmware did not build. The tools said:\n" + "\n".join(lines[-30:]))
 
@@ -63,8 +64,8 @@ def build(project: Path, toolchain: str) -> bytes:
     configure += [f"-DCMAKE_MAKE_PROGRAM={ninja_path.as_posix()}", f"-DHAR_TOOLCHAIN={toolchain}"]
     if toolchain == "zig":
         configure.append(f"-DHAR_ZIG={zig_path().as_posix()}")
-    with tempfile.TemporaryDirectory(prefix="har-") as scratch:
-        copy = shutil.copytree(project, Path(scratch) / "project", copy_function=shutil.copyfile)
+    with files.scratch() as copy:
+        files.copy_tree(project, copy)
         _run(configure, copy)
         _run([ninja_path, "-C", "build"], copy)
         return (copy / "build" / "firmware.elf").read_bytes()

@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 import ctypes
-import signal
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import astuple
 from typing import Any
 
@@ -16,6 +13,7 @@ from unicorn.unicorn_py3.unicorn import uc_hook_h, uclib
 
 from har_cli.device.virtual import hooks
 from har_cli.device.virtual.timing import block_cost
+from har_cli.ending import signals_deferred
 from har_cli.errors import HarError
 from har_cli.export.boards import Board
 from har_cli.export.elf import Image
@@ -28,21 +26,6 @@ _TRCENA = 1 << 24
 
 class Crashed(HarError):
     pass
-
-
-@contextmanager
-def _signals_deferred() -> Iterator[None]:
-    """Ctrl-C would be raised on entry to a callback, where ctypes drops it and makes up a return value."""
-    caught: list[int] = []
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    handlers = {n: signal.signal(n, lambda number, frame: caught.append(number)) for n in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-        if caught:
-            signal.raise_signal(caught[0])
 
 
 class Core:
@@ -142,7 +125,8 @@ class Core:
     def run(self, cycles: int) -> None:
         """Run until a callback pauses it, or for about this many cycles."""
         self.counter.deadline = self.counter.cycles + cycles
-        with _signals_deferred():
+        # Ctrl-C would be raised on entry to a callback, where ctypes drops it and makes up a return value.
+        with signals_deferred():
             try:
                 self.uc.emu_start(self._pc | 1, self.image.start + 4)  # the vector table is never reached
             except unicorn.UcError as error:

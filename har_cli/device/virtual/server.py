@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import select
+import sys
 import time
 from contextlib import suppress
 
@@ -19,20 +20,25 @@ _LONGEST_ELF = 16 << 20
 _WAKE_SECONDS = 0.1  # how soon `stop` is noticed
 
 
+def _pseudo_terminal() -> tuple[int, int, str]:
+    """Its near end, its far end, and the far end's name."""
+    if sys.platform == "win32":
+        raise HarError("Windows has no pseudo-terminals. Give the other commands --port sim instead.")
+    import tty
+
+    near, far = os.openpty()
+    tty.setraw(far)
+    os.set_blocking(near, False)
+    return near, far, os.ttyname(far)
+
+
 class Server:
     """`speed` is the board's seconds in one of ours; infinity runs as fast as the reader keeps up."""
 
     def __init__(self, board: VirtualBoard, speed: float = 1) -> None:
-        if not hasattr(os, "openpty"):
-            raise HarError("This system has no pseudo-terminals. Give the other commands --port sim instead.")
-        import tty
-
         self._board, self._speed = board, speed
         # Holding the far end open keeps the port alive between one client and the next.
-        self._near, self._far = os.openpty()
-        tty.setraw(self._far)
-        os.set_blocking(self._near, False)
-        self.port = os.ttyname(self._far)
+        self._near, self._far, self.port = _pseudo_terminal()
         self._decoder = Decoder(_LONGEST_ELF)
         self._unsent = b""
         self._stopping = False
