@@ -1,12 +1,11 @@
-"""Build a program and run it on the virtual board in one call, with no artifacts: for tests and tuning."""
+"""Build a program and run it on the virtual board with no artifacts: for searches, tests and tuning."""
 
-import tempfile
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 
+from har_cli import files
 from har_cli.device.link import Link
 from har_cli.device.replay import Answers, Replay
 from har_cli.device.virtual.board import VirtualBoard
@@ -33,19 +32,21 @@ class Trial:
         return model_stalls(self.built, self.windows[-1:])
 
 
+def on_virtual_board(
+    program: Program, options: ImageOptions, budget: Budget | None = None
+) -> tuple[Firmware, Link]:
+    """The built image, and a link to a board that runs it."""
+    with files.scratch() as folder:
+        built = build_project(program, folder, options, budget)
+    return built, Link(VirtualBoard(built.image, built.board))
+
+
 def try_program(
-    program: Program,
-    counts: np.ndarray,
-    kernels: str = "fused",
-    toolchain: str = "zig",
-    folder: Path | None = None,
-    budget: Budget | None = None,
+    program: Program, counts: np.ndarray, kernels: str = "fused", toolchain: str = "zig"
 ) -> Trial:
-    """`counts`: int16 [window, time, channel]. With `folder`, the project and its ELF are kept there."""
-    options = ImageOptions(kernels=kernels, toolchain=toolchain)
-    with tempfile.TemporaryDirectory(prefix="har-") as scratch:
-        built = build_project(program, folder or Path(scratch), options, budget)
-    replay = Replay(Link(VirtualBoard(built.image, built.board)), built)
+    """`counts`: int16 [window, time, channel]."""
+    built, link = on_virtual_board(program, ImageOptions(kernels=kernels, toolchain=toolchain))
+    replay = Replay(link, built)
     answers = replay.classify(counts)
     steps = replay.profile(counts[:_PROFILED]).mean(axis=0).tolist()
     return Trial(

@@ -1,21 +1,18 @@
 """One trial of a sweep: a function of plain values that can run in any process, and a runner of many."""
 
-import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
 from har_cli import metrics, models
 from har_cli.data.windows import Windows
 from har_cli.device.bench import Workload, measure
-from har_cli.device.link import Link
-from har_cli.device.ports import SIM, open_port
+from har_cli.device.trial import on_virtual_board
 from har_cli.errors import HarError
 from har_cli.export.options import ImageOptions
-from har_cli.export.project import Budget, build_project
+from har_cli.export.project import Budget
 from har_cli.feedback import log, progress
 from har_cli.program import Program
 from har_cli.stages.quantize import lower
@@ -59,15 +56,12 @@ def _spread(windows: Windows, most: int) -> Windows:
 
 def _cost(program: Program, windows: Windows, target: Target) -> Cost:
     """As `har export` and `har bench` would find it."""
-    with tempfile.TemporaryDirectory(prefix="har-") as folder:
-        built = build_project(program, Path(folder), target.image, target.budget)
-    with closing(open_port(SIM, built)) as port:
-        link = Link(port)
-        for count in _TIMED_WINDOWS:
-            workload = Workload(program.counts(_spread(windows, count).x))
-            figures, answers, _ = measure(link, built, program, workload, needs_cycles=True)
-            if len(windows) <= count or np.ptp(answers.cycles) < 0.005 * answers.cycles.max():
-                break
+    built, link = on_virtual_board(program, target.image, target.budget)
+    for count in _TIMED_WINDOWS:
+        workload = Workload(program.counts(_spread(windows, count).x))
+        figures, answers, _ = measure(link, built, program, workload, needs_cycles=True)
+        if len(windows) <= count or np.ptp(answers.cycles) < 0.005 * answers.cycles.max():
+            break
     if figures.mismatches:
         raise HarError("The board and the host disagree. Try the other --kernels, and report it.")
     assert figures.latency_max_ms and figures.cycles_max
