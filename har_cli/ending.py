@@ -9,6 +9,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TextIO
@@ -32,6 +33,24 @@ def signals_deferred() -> Iterator[None]:
             signal.signal(number, handler)
         if caught:
             signal.raise_signal(caught[0])
+
+
+def with_parent(parent: int) -> None:
+    """End this worker when process `parent` has ended. After `kill -9` nothing else would stop it."""
+
+    def watch() -> None:
+        if sys.platform == "win32":  # where a process keeps its first parent's number for ever
+            import _winapi
+
+            _winapi.WaitForSingleObject(
+                _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, parent), _winapi.INFINITE
+            )
+        else:
+            while os.getppid() == parent:
+                time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 class _Redirected(io.FileIO):
