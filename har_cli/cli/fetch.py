@@ -34,7 +34,7 @@ def _list(as_json: bool) -> None:
 
 
 def fetch(
-    name: Annotated[str | None, typer.Argument(metavar="NAME", help="A data set of --list.")] = None,
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="A data set of --list.")] = None,
     source: Annotated[
         Path | None,
         typer.Option(

@@ -70,18 +70,18 @@ def preprocess(
     source: Annotated[
         str | None,
         typer.Argument(
-            metavar="NAME|PATH", help="A fetched data set, or a file or folder of your recordings."
+            metavar="[NAME|PATH]", help="A fetched data set, or a file or folder of your recordings."
         ),
     ] = None,
     rate: Annotated[
-        float | None, typer.Option(metavar="HZ", help="Resample to this rate.  [usually: 50]")
+        float | None, typer.Option(metavar="HZ", help="Resample to this rate. Usually 50.")
     ] = None,
     window: Annotated[
-        int | None, typer.Option(metavar="SAMPLES", help="A window's length.  [usually: 128]")
+        int | None, typer.Option(metavar="SAMPLES", help="A window's length. Usually 128.")
     ] = None,
     stride: Annotated[
         int | None,
-        typer.Option(metavar="SAMPLES", help="From one window to the next.  [usually: half a window]"),
+        typer.Option(metavar="SAMPLES", help="From one window to the next. Usually half a window."),
     ] = None,
     channels: Annotated[
         str | None, typer.Option(metavar="A,B", help="Only these channels, sensors or sites.")

@@ -10,45 +10,39 @@ import typer
 from har_cli.cli.options import split, valued
 from har_cli.errors import HarError
 
-SourceRate = Annotated[float | None, valued("HZ", "The rate of recordings that have no time column.")]
-Units = Annotated[
-    str | None, valued("NAME=UNIT,...", "Units that the files lack, as in acc=m/s2,gyro=deg/s.")
-]
-Layout = Annotated[str | None, valued("PATTERN", "What the paths say, as in '{label}/{subject}.csv'.")]
-Columns = Annotated[str | None, valued("A,B", "Names for all the columns, in place of a header.")]
-TimeColumn = Annotated[str | None, valued("NAME|none", "The column of times.")]
-TimeUnit = Annotated[str | None, valued("s|ms|us|ns", "The unit of the times.")]
-LabelColumn = Annotated[str | None, valued("NAME|none", "The column of labels.")]
-SubjectColumn = Annotated[str | None, valued("NAME|none", "The column of people.")]
-Encoding = Annotated[str | None, valued("NAME", "The files' text encoding.  [default: utf-8]")]
-SkipBadRows = Annotated[bool, typer.Option("--skip-bad-rows", help="Leave out and count unreadable rows.")]
-MaxGap = Annotated[
-    float | None,
-    valued("SECONDS", "Interpolate gaps up to this long, and cut at longer ones.  [default: 0.25]"),
-]
-Map = Annotated[
-    str | None,
-    typer.Option(
-        "--map", metavar="MODEL=RECORDING,...", help="The recording's name for a channel or sensor."
-    ),
-]
-NoUnitCheck = Annotated[
-    bool, typer.Option("--no-unit-check", help="Accept signals that are unlike the training data in size.")
-]
+_GROUP = "Reading recordings"
 
-_FOR_A_MODEL = {"mapping": Map, "no_unit_check": NoUnitCheck}
+
+def _valued(kind: Any, metavar: str, help: str) -> Any:
+    return Annotated[kind | None, valued(metavar, help, _GROUP)]
+
+
+def _named(kind: Any, name: str, help: str, metavar: str | None = None) -> Any:
+    return Annotated[kind, typer.Option(name, metavar=metavar, help=help, rich_help_panel=_GROUP)]
+
+
+_FOR_A_MODEL = {
+    "mapping": _named(
+        str | None, "--map", "The recording's name for a channel or sensor.", "MODEL=RECORDING,..."
+    ),
+    "no_unit_check": _named(
+        bool, "--no-unit-check", "Accept signals that are unlike the training data in size."
+    ),
+}
 _FOR_ALL = {
-    "max_gap": MaxGap,
-    "source_rate": SourceRate,
-    "layout": Layout,
-    "units": Units,
-    "columns": Columns,
-    "time_column": TimeColumn,
-    "time_unit": TimeUnit,
-    "label_column": LabelColumn,
-    "subject_column": SubjectColumn,
-    "encoding": Encoding,
-    "skip_bad_rows": SkipBadRows,
+    "max_gap": _valued(
+        float, "SECONDS", "Interpolate gaps up to this long, and cut at longer ones. Default: 0.25."
+    ),
+    "source_rate": _valued(float, "HZ", "The rate of recordings that have no time column."),
+    "layout": _valued(str, "PATTERN", "What the paths say, as in '{label}/{subject}.csv'."),
+    "units": _valued(str, "NAME=UNIT,...", "Units that the files lack, as in acc=m/s2,gyro=deg/s."),
+    "columns": _valued(str, "A,B", "Names for all the columns, in place of a header."),
+    "time_column": _valued(str, "NAME|none", "The column of times."),
+    "time_unit": _valued(str, "s|ms|us|ns", "The unit of the times."),
+    "label_column": _valued(str, "NAME|none", "The column of labels."),
+    "subject_column": _valued(str, "NAME|none", "The column of people."),
+    "encoding": _valued(str, "NAME", "The files' text encoding. Default: utf-8."),
+    "skip_bad_rows": _named(bool, "--skip-bad-rows", "Leave out and count unreadable rows."),
 }
 Command = Callable[..., None]
 

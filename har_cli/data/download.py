@@ -7,6 +7,8 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from har_cli import files
+from har_cli.artifacts import file_hash
 from har_cli.errors import HarError
 from har_cli.feedback import progress
 from har_cli.paths import cache_dir
@@ -17,11 +19,7 @@ _BY_HAND = "If you have a copy, give it with --from."
 
 
 def _cached_wheel(folder: Path, sha256: str) -> Path | None:
-    for wheel in folder.glob("*.whl"):
-        with wheel.open("rb") as file:
-            if hashlib.file_digest(file, "sha256").hexdigest() == sha256:
-                return wheel
-    return None
+    return next((wheel for wheel in folder.glob("*.whl") if file_hash(wheel) == sha256), None)
 
 
 def wheel_file(requirement: str, sha256: str) -> Path:
@@ -32,6 +30,11 @@ def wheel_file(requirement: str, sha256: str) -> Path:
     if not re.fullmatch(r"[A-Za-z0-9][\w.-]*==[\w.!+]+", requirement):
         raise HarError(f"{requirement!r} is not a pinned requirement. Write it as name==version.")
 
+    with files.writing(cache_dir()):
+        return _pip_download(requirement, sha256, folder)
+
+
+def _pip_download(requirement: str, sha256: str, folder: Path) -> Path:
     from filelock import FileLock
 
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -46,6 +49,7 @@ def wheel_file(requirement: str, sha256: str) -> Path:
         with progress(f"Downloading {requirement}"):
             pip = subprocess.run(command, capture_output=True, text=True, errors="replace")
         if not (wheel := _cached_wheel(Path(scratch), sha256)):
+            files.check_room(Path(scratch), pip.stderr)
             errors = [line for line in pip.stderr.splitlines() if line.startswith("ERROR: ")]
             cause = (errors or pip.stderr.splitlines() or ["no wheel came"])[-1].removeprefix("ERROR: ")
             if "HASHES" in cause:

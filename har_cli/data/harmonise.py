@@ -1,6 +1,7 @@
 """Making a user's recordings agree with each other: in spelling, units and channels."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -84,11 +85,19 @@ def _plain_number(name: str) -> str:
 
 
 def _label_key(name: str) -> str:
-    return name if len(name) == 1 else " ".join(name.casefold().split())  # A and a may well be two gestures
+    if len(name) == 1:  # A and a may well be two gestures
+        return name
+    plain = unicodedata.normalize("NFKC", name).casefold()
+    return " ".join(re.sub(r"(?<=[^\W\d_])([_-](?=[^\W\d_])|\.$)", " ", plain).split())
 
 
 def _person_key(name: str) -> str:
-    return " ".join(word.lstrip("0") or "0" for word in naming.words(name.casefold())) or name
+    return (
+        " ".join(
+            word.lstrip("0") or "0" for word in naming.words(unicodedata.normalize("NFKC", name).casefold())
+        )
+        or name
+    )
 
 
 def _commonest_first(recording: Recording) -> list[str]:

@@ -44,9 +44,8 @@ def channel_indices(channels: Sequence[Channel], names: Sequence[str]) -> list[i
         ]
         matches = matches or [i for i, c in enumerate(channels) if wanted == c.site.casefold()]
         if not matches:
-            raise HarError(
-                f"There is no channel {name!r}. Choose from: {', '.join(c.name for c in channels)}."
-            )
+            choices = dict.fromkeys(n for c in channels for n in (c.site, c.sensor, c.name) if n)
+            raise HarError(f"There is no channel {name!r}. Choose from: {', '.join(choices)}.")
         found += [index for index in matches if index not in found]
     return found
 

@@ -117,13 +117,14 @@ class _Unpacker:
 
     def _keep(self, member: _Member, place: str) -> None:
         path = self.target / place
-        earlier = path.read_bytes() if place in self.written else None
+        earlier = path.read_bytes() if path.exists() else None  # on macOS, letter case does not count
         self._copy(member, path)
         if earlier is not None and earlier != path.read_bytes():
             raise HarError(
                 f"{self.source} holds two different files called {place}. Give one copy of the set."
             )
-        self.written.add(place)
+        if earlier is None:
+            self.written.add(place)
 
     def _count(self, member: _Member) -> None:
         self.size += member.size

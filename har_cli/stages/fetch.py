@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from har_cli import artifacts
+from har_cli import artifacts, files
 from har_cli.artifacts import Artifact, history
 from har_cli.data.catalogue import Dataset, catalogue, find_dataset
 from har_cli.data.download import download, wheel_file
@@ -74,10 +74,7 @@ def fetch(name: str, source: Path | None = None, *, out: Path | None = None, for
     if source is not None and not source.exists():
         raise HarError(f"{source} does not exist. Give --from an archive or a folder.")
     destination = out or dataset.cached_at
-    if source is not None and (
-        source.resolve().is_relative_to(destination.resolve())
-        or destination.resolve().is_relative_to(source.resolve())
-    ):
+    if source is not None and (files.is_inside(source, destination) or files.is_inside(destination, source)):
         raise HarError(
             f"One of {source} and {destination}, where it would go, holds the other. Keep them apart."
         )
@@ -89,7 +86,7 @@ def fetch(name: str, source: Path | None = None, *, out: Path | None = None, for
         )
         held = None
     if held and out is None:
-        history.record(history.Entry(kind="raw", path=held.path, hash=held.hash))
+        history.record(history.Entry.of(held))
         return _result(held, dataset, reused=True)
 
     with artifacts.create(

@@ -8,6 +8,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from har_cli.data.naming import MISSING
 from har_cli.device.link import Link, PortClosed, RecordingEnded
 from har_cli.device.playback import Playback, open_live_port
 from har_cli.device.ports import SerialPort
@@ -49,6 +50,8 @@ def record(
     for option, text in (("--label", label), ("--subject", subject)):
         if not text.strip() or not text.isprintable():
             raise HarError(f"{option} must be one line of text, and is {text!r}. Give it a name.")
+        if text.strip() in MISSING:
+            raise HarError(f"{option} {text} would be read as no value. Give it another name.")
     for option, value in (("--seconds", seconds), ("--rate", rate_hz)):
         if value is not None and not 0 < value < math.inf:
             raise HarError(f"{option} must be above zero, not {value:g}.")

@@ -1,7 +1,9 @@
 """Serial logs, and the exports of apps and tools."""
 
 import json
+import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -62,6 +64,15 @@ def test_a_serial_logs_forms_give_the_same_samples(form):
         save(f"logs/{label}.txt", arduino(label, [119] * 4, **form))
     plain, cut = windows("plain", source_rate=119), windows("logs", source_rate=119)
     assert np.array_equal(cut.x[:, :, :3], plain.x[:, :, :3])
+
+
+@pytest.mark.parametrize(("lengths", "whole"), [([119] * 5 + [40], 5), ([30, *[119] * 6], 6), ([119] * 7, 7)])
+def test_a_cut_off_take_or_a_stray_blank_row_does_not_join_the_takes(lengths, whole):
+    for label in HERTZ:
+        lines = arduino(label, lengths).split("\n")
+        save(f"logs/{label}.csv", "\n".join([*lines[:200], "", *lines[200:]]))
+    cut = windows("logs", source_rate=119)
+    assert cut.x.shape == (2 * whole, 119, 6) and not cut.start.any()
 
 
 def test_blank_rows_between_unequal_blocks_are_ignored():
@@ -126,8 +137,11 @@ def test_sensor_logger_files_are_aligned_by_time_and_keep_gravity(has):
                 label,
                 {"Accelerometer": 0.1, has: 0.1, "Gyroscope": 0.41},
             )
+    resaved = Path("data/run/2023-03-17_1/Gyroscope.csv")
+    resaved.write_text(re.sub(r"(?m)^\d+,", "1.67907E+18,", resaved.read_text()))
     cut = windows("data")
     assert_labelled_rightly(cut)
+    assert len(np.unique(cut.recording)) == 6
     assert cut.recipe.names == [f"{sensor}_{axis}" for sensor in ("total_acc", "gyro") for axis in "xyz"]
     assert cut.x[:, :, 2] == pytest.approx(1) and cut.x[:, :, 1] == pytest.approx(cut.x[:, :, 3], abs=1e-6)
     assert windows("data", channels=["linear_acc"]).x[:, :, 2] == pytest.approx(0)

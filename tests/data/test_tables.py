@@ -139,6 +139,8 @@ SAME = {
     "labels in two cases": text(
         [[*r[:4], r[4].title() if i % 9 == 0 else r[4], r[5]] for i, r in enumerate(ROWS)]
     ),
+    "labels typed otherwise": CLEAN.replace("walk,ann", "walk.,ann", 9).replace("run,cy", "ｒｕｎ,cy"),
+    "in colour": text([["\x1b[0;32m" + row[0], *row[1:5], row[5] + "\x1b[0m"] for row in ROWS]),
     "people in two cases": text(
         [[*r[:5], r[5].upper() if r[4] == "run" and i > 600 else r[5]] for i, r in enumerate(ROWS)]
     ),
@@ -234,6 +236,16 @@ SETTLED = {
     "labels by another name": (CLEAN.replace("label", "doing"), "--label-column", {"label_column": "doing"}),
     "commas twice over": (CLEAN.replace(".", ","), "line 2.*decimal marks", None),
     "thousands": (with_lines('1,"1,234",0,1,run,ann'), "line 701: ax is '1,234'", None),
+    "thousands of counts": (
+        text([[row[0], *(f'"{float(cell) * 1000:,.0f}"' for cell in row[1:4]), *row[4:]] for row in ROWS]),
+        "az has whole numbers up to 999.*thousands separators",
+        None,
+    ),
+    "an axis in brackets": (
+        text([[*row[:2], f"({row[2]})", *row[3:]] for row in ROWS], ["time", *"xyz", *HEADER[4:]]),
+        "line 2: y is '.*which is not a number",
+        None,
+    ),
     "an open quote": (with_lines('1,0,0,1,"run,ann'), "line 701: a quotation mark", None),
     "one name twice": (CLEAN.replace("ay", "ax"), "two columns called 'ax'", {"columns": HEADER}),
     "a long line": (with_lines("1," * 40_000), "line 701.*65,536", None),
@@ -268,6 +280,7 @@ def test_another_encoding_is_named_not_guessed(encoding):
         ("0", "none"),
         ("Na", "nil"),
         ("A", "a"),
+        ("-1", "1"),
         ("*/", 'é "x", y'),
         ("007", "7"),
         ("#1", "走る"),

@@ -7,7 +7,6 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from har_cli.data import naming
 from har_cli.data.readers import exports
@@ -22,6 +21,7 @@ from har_cli.data.splits import natural
 from har_cli.data.unpack import ARCHIVES, is_clutter, unpack
 from har_cli.errors import HarError
 from har_cli.feedback import progress
+from har_cli.files import scratch
 
 _BULK_BYTES = 2**23  # from here on, a quicker parser repays its import
 _TABLES = (".csv", ".tsv", ".txt", ".log", ".dat")
@@ -49,6 +49,10 @@ class _File:
     def parts(self) -> list[str]:
         return self.relative.removesuffix(self.path.suffix).split("/")
 
+    @property
+    def from_sensor_logger(self) -> bool:
+        return self.kind in SENSOR_LOGGER.values()
+
 
 def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
     """Files, in natural order, without clutter and without what har itself wrote there."""
@@ -67,7 +71,7 @@ def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
             yield from _walk(path, above)
 
 
-def _files(root: Path, shown: str, scratch: ExitStack, prefix: str = "") -> Iterator[_File]:
+def _files(root: Path, shown: str, stack: ExitStack, prefix: str = "") -> Iterator[_File]:
     alone = not root.is_dir()
     for path in [root] if alone else _walk(root):
         relative = path.name if alone else path.relative_to(root).as_posix()
@@ -75,9 +79,9 @@ def _files(root: Path, shown: str, scratch: ExitStack, prefix: str = "") -> Iter
         if suffix := next((end for end in ARCHIVES if relative.lower().endswith(end)), None):
             if path.with_name(path.name[: -len(suffix)]).is_dir() and not alone:
                 continue  # it has been unpacked beside itself
-            folder = Path(scratch.enter_context(TemporaryDirectory()))
+            folder = stack.enter_context(scratch())
             unpack(path, (), folder, name)
-            yield from _files(folder, name, scratch, "" if alone else f"{prefix}{relative[: -len(suffix)]}/")
+            yield from _files(folder, name, stack, "" if alone else f"{prefix}{relative[: -len(suffix)]}/")
         elif path.suffix.lower() in _TO_UNPACK:
             if alone or not path.with_suffix("").exists():
                 raise HarError(f"{name} is packed in a form that har does not open. Unpack it first.")
@@ -135,8 +139,10 @@ def _read_file(file: _File, reading: Reading, tally: Tally, bulk: bool) -> list[
     if file.path.suffix.lower() == ".json":
         found = [one] if (one := exports.edge_impulse(file.path, file.name)) else []
     else:
+        if file.from_sensor_logger and not reading.time_column:  # a spreadsheet rounds its other clock
+            reading = reading.model_copy(update={"time_column": "seconds_elapsed"})
         table = read_table(file.path, file.name, reading, tally, bulk)
-        if table and file.kind and file.kind.unit:
+        if table and file.kind and file.from_sensor_logger:
             table.signals = [replace(column, unit=file.kind.unit) for column in table.signals]
         found = recordings(table, file.kind.sensor if file.kind else "", reading, tally) if table else []
     if not found:
@@ -163,7 +169,7 @@ def _read_bundle(files: Sequence[_File], reading: Reading, tally: Tally, bulk: b
         first = next((part for part in parts if part.classes), parts[0])
         tracks = [t if part is first else replace(t, labels=None) for part in parts for t in part.tracks]
         name = " + ".join([files[0].name, *(file.path.name for file in files[1:])])
-        name = name.rpartition("/")[0] if files[0].kind and files[0].kind.unit and "/" in name else name
+        name = name.rpartition("/")[0] if files[0].from_sensor_logger and "/" in name else name
         aside = {column: reason for part in parts for column, reason in part.aside.items()}
         one = replace(
             first, name=f"{name} #{number}" if len(read[0]) > 1 else name, tracks=tuple(tracks), aside=aside
@@ -173,7 +179,7 @@ def _read_bundle(files: Sequence[_File], reading: Reading, tally: Tally, bulk: b
             raise HarError(
                 f"{one.name} are read as one recording, and both have {twice[0]!r}. Rename one file."
             )
-        merged.append(exports.finish_sensor_logger(one) if files[0].kind and files[0].kind.unit else one)
+        merged.append(exports.finish_sensor_logger(one) if files[0].from_sensor_logger else one)
     return merged
 
 
@@ -208,8 +214,8 @@ def read_own(
         reading = reading.model_copy(update={"split_column": "none"})
     if not root.exists():
         raise HarError(f"{shown} does not exist. Name a file or a folder of recordings.")
-    with ExitStack() as scratch:
-        files = list(_files(root, shown, scratch))
+    with ExitStack() as stack:
+        files = list(_files(root, shown, stack))
         places = None
         if files and reading.layout:
             bundles, places = _laid_out(files, Layout(reading.layout), tally)

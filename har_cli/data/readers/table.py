@@ -190,7 +190,7 @@ def read_table(path: Path, name: str, reading: Reading, tally: Tally, bulk: bool
     columns = _columns(text, reading)
     # A sensor's column is numbers even if its first rows are not.
     signals = [
-        c for c in columns if c.role in ("signal", "aside") and (c.numeric or naming.meaning(c.name).kind)
+        c for c in columns if c.role in ("signal", "aside") and (c.numeric or any(naming.meaning(c.name)[:2]))
     ]
     timing = [c for c in columns if c.role == "time"]
     worded = [c for c in columns if c not in signals and c.role not in ("time", "index")]

@@ -1,6 +1,7 @@
 """A table as recordings: one for each person, split and take in it."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -91,6 +92,23 @@ def _aside(column: Column, channel: Channel, values: np.ndarray) -> str | None:
     return None
 
 
+def _refuse_thousands(table: Table) -> None:
+    """Counts formatted as 950 and 1.047, or 1,047, would be read as 950 and about one."""
+    for column, sizes in zip(table.signals, np.abs(table.values[:10_000]).T, strict=True):
+        sizes = sizes[np.isfinite(sizes)]
+        broken = sizes[sizes % 1 > 0]
+        if (
+            len(broken)
+            and 1 < broken.min() <= broken.max() < 100
+            and len(set(sizes[sizes > 900])) > 2
+            and sizes.max() < 1000
+        ):
+            raise HarError(
+                f"{table.name}: {column.name} has whole numbers up to {sizes.max():g}, and then such as "
+                f"{broken[0]:.3f}, which may be {1000 * broken[0]:.0f}. Save it without thousands separators."
+            )
+
+
 def _channels(table: Table, sensor: str) -> tuple[tuple[Channel, ...], dict[str, str]]:
     """The signals, and what was set aside. `sensor` is what the file's name says that they are."""
     channels, aside = [], dict(table.unused)
@@ -124,11 +142,17 @@ def _channels(table: Table, sensor: str) -> tuple[tuple[Channel, ...], dict[str,
 
 
 def _takes(table: Table, tally: Tally) -> list[int]:
-    """Where a table without times starts afresh: a repeated header, or blank rows between equal blocks."""
+    """Where a table without times starts afresh: a repeated header, or blank rows between equal blocks.
+
+    A few blocks may differ, as when the log lost a line or was stopped, or has a stray blank row.
+    """
     edges = np.unique([0, *table.blanks, len(table.values)])
     lengths = np.diff(edges)
-    if len(lengths) > 1 and (lengths == lengths[0]).all() and lengths[0] >= _SHORTEST_TAKE:
-        return [*table.restarts, *edges]
+    [(usual, count)] = Counter(lengths.tolist()).most_common(1)
+    agree = count == len(lengths) > 1 or (count > 2 and 2 * usual * count > len(table.values))
+    if agree and usual >= _SHORTEST_TAKE:
+        strays = edges[1:-1][lengths[1:] + lengths[:-1] == usual]
+        return [*table.restarts, *np.setdiff1d(edges, strays)]
     tally.mend(len(edges) - 2, "blank rows", "ignored: they do not part takes of equal length")
     return table.restarts
 
@@ -173,6 +197,7 @@ def recordings(table: Table, sensor: str, reading: Reading, tally: Tally) -> lis
         raise HarError(
             f"{table.name} has no column of signals. Name its columns with --columns, or move it away."
         )
+    _refuse_thousands(table)
     channels, aside = _channels(table, sensor)
     if table.time is None and reading.source_rate is None:
         rising = [name for name, reason in aside.items() if "goes up" in reason]

@@ -28,17 +28,20 @@ _ENDED_RECORD = re.compile(r"^[^;,]*,[^;]*;\s*$")
 _TUPLE = re.compile(r"[(\[][-+\d.,e ]+[)\]]\s*")
 _NAMED_VALUE = re.compile(r"([^\W\d][\w.()/^²°\[\]]*) ?[:=] *(?=[-+.\d]|nan)")
 _BARE_VALUE = re.compile(r'(?:^|[,;\t|])[ "]*[-+]?\.?\d')
+_COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 _WIDE_TEXT = re.compile(r"(?:[^\0]\0){8}")  # UTF-16, read a byte at a time
 _NUL_IN_CELL = re.compile(r"(?<=[^\0\s,;|])\0+(?=[^\0\s,;|])")
 
 Cells = Sequence[str] | np.ndarray  # a block's column: text, or numbers if the parser has made them already
 
 
-def _without_nuls(text: str) -> str:
+def _without_controls(text: str) -> str:
     """A board that resets sends NULs, and a card pads files with them. Within a cell, they are damage."""
-    if _WIDE_TEXT.search(text):
-        raise UnicodeError
-    return _NUL_IN_CELL.sub("\N{REPLACEMENT CHARACTER}", text).replace("\0", "")
+    if "\0" in text:
+        if _WIDE_TEXT.search(text):
+            raise UnicodeError
+        text = _NUL_IN_CELL.sub("\N{REPLACEMENT CHARACTER}", text).replace("\0", "")
+    return _COLOUR.sub("", text) if "\x1b" in text else text
 
 
 def _blocks(path: Path, name: str, encoding: str | None) -> Iterator[list[str]]:
@@ -47,7 +50,7 @@ def _blocks(path: Path, name: str, encoding: str | None) -> Iterator[list[str]]:
     try:
         with path.open(encoding=encoding or "utf-8-sig") as file:
             while block := file.read(_BLOCK):
-                *lines, rest = (rest + (_without_nuls(block) if "\0" in block else block)).split("\n")
+                *lines, rest = (rest + _without_controls(block)).split("\n")
                 if max(map(len, [*lines, rest])) > MAX_LINE:
                     line = (
                         count + 1 + next(at for at, text in enumerate([*lines, rest]) if len(text) > MAX_LINE)
