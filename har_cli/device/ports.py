@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import serial
-from serial.tools import list_ports
 
 from har_cli.device.link import Port, PortClosed
 from har_cli.device.protocol import BAUD
@@ -36,6 +35,8 @@ class AttachedPort:
 
 def attached_ports() -> list[AttachedPort]:
     """The USB serial ports."""
+    from serial.tools import list_ports  # it loads the system's device libraries, which `sim` can do without
+
     return [
         AttachedPort(
             p.device, p.description, p.serial_number or "", p.vid == _ST_VENDOR and p.pid in _ST_LINKS

@@ -52,7 +52,7 @@ class Image:
             for entry in table.iter_symbols():
                 is_function = entry["st_info"]["type"] == "STT_FUNC"
                 if entry.name and entry["st_info"]["type"] != "STT_FILE":
-                    address = entry["st_value"] & ~is_function
+                    address = entry["st_value"] & ~int(is_function)
                     found.append(Symbol(entry.name, address, entry["st_size"], is_function))
         return sorted(found, key=lambda symbol: symbol.address)
 

@@ -11,18 +11,25 @@ from har_cli import files
 from har_cli.errors import HarError
 
 TOOLCHAINS = ("zig", "gcc")
-_EXE = ".exe" if os.name == "nt" else ""
 
 
 class DoesNotFit(HarError):
     """The linker ran out of the chip's flash or RAM."""
 
 
+def _program(name: str, folder: str | Path) -> Path:
+    """The program that its Python package brought. The package gives no folder if it cannot find it."""
+    path = Path(folder, f"{name}.exe" if os.name == "nt" else name) if folder else shutil.which(name)
+    if not path or not Path(path).is_file():
+        raise HarError(f"{name}, which is installed with har, is missing. Reinstall har.")
+    return Path(path)
+
+
 def zig_path() -> Path:
     spec = find_spec("ziglang")
     if spec is None or spec.origin is None:
         raise HarError("The ziglang package is missing. Reinstall har, or export with --toolchain gcc.")
-    return Path(spec.origin).with_name(f"zig{_EXE}")
+    return _program("zig", Path(spec.origin).parent)
 
 
 def check_toolchain(toolchain: str) -> None:
@@ -59,8 +66,8 @@ def build(project: Path, toolchain: str) -> bytes:
     import ninja
 
     check_toolchain(toolchain)
-    ninja_path = Path(ninja.BIN_DIR) / f"ninja{_EXE}"
-    configure: list[str | Path] = [Path(cmake.CMAKE_BIN_DIR) / "cmake", "-B", "build", "-G", "Ninja"]
+    ninja_path = _program("ninja", ninja.BIN_DIR)
+    configure: list[str | Path] = [_program("cmake", cmake.CMAKE_BIN_DIR), "-B", "build", "-G", "Ninja"]
     configure += [f"-DCMAKE_MAKE_PROGRAM={ninja_path.as_posix()}", f"-DHAR_TOOLCHAIN={toolchain}"]
     if toolchain == "zig":
         configure.append(f"-DHAR_ZIG={zig_path().as_posix()}")
