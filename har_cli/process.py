@@ -3,8 +3,11 @@
 import atexit
 import gc
 import os
+import signal
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
+
+from har_cli import ending
 
 
 def tune() -> None:
@@ -25,9 +28,18 @@ def cores(most: int | None = None) -> int:
     return min(most or cpu_count(), cpu_count())
 
 
+def _start_worker(parent: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the parent too, which ends its workers
+    ending.with_parent(parent)
+    tune()
+
+
 def in_workers(calls: Iterable[Callable[[], Any]], workers: int, ordered: bool = True) -> Iterator[Any]:
     """The results of `calls`. One worker is this process; several live on from one use to the next."""
     from joblib import Parallel, delayed
 
     order = "generator" if ordered else "generator_unordered"
-    return Parallel(workers, return_as=order, batch_size=1, initializer=tune)(delayed(c)() for c in calls)
+    pool = Parallel(
+        workers, return_as=order, batch_size=1, initializer=_start_worker, initargs=(os.getpid(),)
+    )
+    return pool(delayed(call)() for call in calls)

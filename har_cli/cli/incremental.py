@@ -10,7 +10,7 @@ import typer
 
 from har_cli.cli.options import Force, Json, Out, Seed, split
 from har_cli.cli.output import percent, print_json, print_tables, table
-from har_cli.feedback import log
+from har_cli.feedback import log, progress
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -157,7 +157,8 @@ def incremental(
 
     Each may have its own sensors, rate, window and classes.
     """
-    from har_cli.stages.incremental import incremental
+    with progress("Loading ikan"):  # and with it PyTorch
+        from har_cli.stages.incremental import incremental
 
     options = {
         key: value for key, value in context.params.items() if key not in _COMMON and value is not None

@@ -72,7 +72,7 @@ def explain(model: Tsetlin, request: Request) -> Explanation:
 
     ranked = [rule for own in by_class.values() for rule in own]
     patch_s = model.patch * step_s
-    (folder / "rules.txt").write_text(_listing(ranked, patch_s), encoding="utf-8")
+    (folder / "rules.txt").write_text(_listing(ranked, patch_s), encoding="utf-8", newline="\n")
     (folder / "rules.json").write_text(json.dumps(list(map(_plain, ranked))), encoding="utf-8")
     (folder / "votes.json").write_text(json.dumps(votes), encoding="utf-8")
     stencils.window(folder / "window.png", model, request.case.x, truth)

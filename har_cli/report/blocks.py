@@ -82,7 +82,7 @@ class Picture(Block):
 
     @classmethod
     def of(cls, artifact: Artifact, name: str, title: str = "", folded: bool = False) -> "Picture":
-        png = base64.b64encode(artifact.file(name).read_bytes()).decode()
+        png = base64.b64encode(artifact.read(name)).decode()
         return cls(title or words(name.removesuffix(".png")), png, wide=True, folded=folded)
 
 

@@ -171,7 +171,7 @@ def explanation_section(explanation: Artifact) -> Section:
 
 def sweep_section(sweep: Artifact) -> Section:
     rows, metric = (
-        json.loads(sweep.file("results.json").read_bytes())["rows"],
+        json.loads(sweep.read("results.json"))["rows"],
         sweep.manifest.options["metric"],
     )
     costs = {"flash_bytes": "Flash, B", "ram_bytes": "RAM, B", "latency_ms": "ms", "on_front": "On the front"}

@@ -168,7 +168,7 @@ def export_graph(
         interface |= graph.write(file, window, scores, {"har": json.dumps(interface)})
         figures = _compared(graph.run(file, x), ours)
         _check(figures, format, format == "onnx" and source.kind == "program", min_agreement)
-        (draft.path / "interface.json").write_text(json.dumps(interface, indent=1) + "\n", encoding="utf-8")
+        draft.save_json("interface.json", interface)
         draft.info.update(model_hash=model_hash, runtime=RUNTIMES[format], interface=interface)
         draft.metrics.update(figures, file_bytes=file.stat().st_size)
     return draft.artifact

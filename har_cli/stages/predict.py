@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from har_cli import artifacts
+from har_cli import artifacts, files
 from har_cli.artifacts import Artifact
 from har_cli.data import filters, timeline
 from har_cli.data.align import Stretch
@@ -96,7 +96,7 @@ def _find(model: Path | None) -> Artifact:
 def _check_outputs(recording: Path, csv: Path | None, plot: Path | None) -> None:
     if plot and plot.suffix.lower() not in timeline.PLOT_FORMATS:
         raise HarError(f"--plot {plot}: end its name in {', '.join(timeline.PLOT_FORMATS)}.")
-    if csv and csv.resolve().is_relative_to(recording.resolve()):
+    if csv and files.is_inside(csv, recording):
         fate = "overwritten" if csv.exists() else "taken for one next time"
         raise HarError(f"{csv} is among the recordings, and would be {fate}. Name a file elsewhere.")
     for path in filter(None, (csv, plot)):
@@ -142,11 +142,13 @@ def predict(
             )
 
     if csv:
-        csv.write_text(timeline.as_csv(predictions), encoding="utf-8")
+        with files.replacing(csv) as draft:
+            draft.write_text(timeline.as_csv(predictions), encoding="utf-8")
     if plot:
         if len({stretch.recording for stretch in stretches}) > timeline.MOST_PLOTTED:
             log.warning("The plot shows the first %d recordings.", timeline.MOST_PLOTTED)
-        timeline.plot(plot, predictions, stretches, classifier.recipe, classifier.classes)
+        with files.replacing(plot) as draft:
+            timeline.plot(draft, predictions, stretches, classifier.recipe, classifier.classes)
     hits = [p.label == p.truth for p in predictions if p.truth in classifier.classes]
     accuracy, whose = sum(hits) / len(hits) if hits else None, map(artifact.info.get, ("task", "first_label"))
     return Predicted(predictions, classifier.classes, len(hits), accuracy, *whose)

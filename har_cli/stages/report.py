@@ -1,12 +1,11 @@
 """`har report`: one self-contained HTML page on an artifact and its lineage."""
 
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from har_cli import artifacts
+from har_cli import artifacts, files
 from har_cli.artifacts import Artifact
 from har_cli.errors import HarError
 from har_cli.explain import EXPLAINERS
@@ -85,10 +84,10 @@ def report(
     absent = [(a.kind, a.hash, a.state) for a in ancestors if a.hash not in (own.hash for own in present)]
     chain = _chain(present)
 
-    with tempfile.TemporaryDirectory(prefix="har-") as scratch:
+    with files.scratch() as scratch:
 
         def explained(model: Artifact) -> Artifact:
-            folder, windows = Path(scratch, "explanation"), chain["windows"].path
+            folder, windows = scratch / "explanation", chain["windows"].path
             return explaining.explain(model.path, data=windows, seed=seed, out=folder, listed=False).artifact
 
         model = chain.get("model")
@@ -101,13 +100,12 @@ def report(
 
     if bare:
         bare.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=bare.parent, prefix=".har-") as beside:
-            (draft_page := Path(beside, PAGE)).write_text(html, encoding="utf-8", newline="\n")
-            draft_page.replace(bare)
+        with files.replacing(bare) as whole:
+            whole.write_bytes(html.encode())
         return Reported(bare, None, subject, sections)
     with artifacts.create(
         "report", out, force=force, options={"explain": explain}, seed=seed, roles={"subject": subject}
     ) as draft:
-        (draft.path / PAGE).write_text(html, encoding="utf-8", newline="\n")
+        draft.save_text(PAGE, html)
         draft.info["sections"] = sections
     return Reported(draft.artifact.path / PAGE, draft.artifact, subject, sections)

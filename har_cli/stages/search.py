@@ -1,6 +1,5 @@
 """`har sweep` with a budget: the best model that fits, and the front of accuracy against cost."""
 
-import json
 import time
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
@@ -10,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from har_cli import artifacts
+from har_cli import artifacts, files
 from har_cli.artifacts import Artifact
 from har_cli.data.windows import SPLITS, Windows
 from har_cli.errors import CheckFailed, HarError
@@ -230,13 +229,7 @@ def _deploy(
 def _places(winner: Path | None, out: Path | None, force: bool) -> dict[str, Path | None]:
     places = {kind: winner / kind if winner else None for kind in _KINDS}
     for kind, place in places.items():
-        if (
-            out
-            and place
-            and (
-                place.resolve().is_relative_to(out.resolve()) or out.resolve().is_relative_to(place.resolve())
-            )
-        ):
+        if out and place and (files.is_inside(place, out) or files.is_inside(out, place)):
             raise HarError(f"--winner {winner} and -o {out} would overlap. Name two separate folders.")
         artifacts.check_destination(kind, place, force)
     return places
@@ -321,7 +314,7 @@ def search(
             "over_budget": [{"label": setting.label, **asdict(cost)} for setting, cost in found.over],
             "failed": [{"label": setting.label, "reason": reason} for setting, reason in found.failed],
         }
-        (draft.path / "results.json").write_text(json.dumps(results, indent=1) + "\n", encoding="utf-8")
+        draft.save_json("results.json", results)
         ranking.write_csv(draft.path / "results.csv", rows)
         plot_front(draft.path / "front.png", points, best, metric, str(limits))
         draft.metrics.update(

@@ -1,6 +1,5 @@
 """`har sweep`: many trainings over options, channel sets, seeds and folds, ranked on validation people."""
 
-import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +13,7 @@ from har_cli import artifacts, models
 from har_cli.artifacts import Artifact
 from har_cli.data.windows import Windows
 from har_cli.errors import HarError
-from har_cli.feedback import log
+from har_cli.feedback import log, progress
 from har_cli.models.tsetlin.options import implied_bins
 from har_cli.stages import trial
 from har_cli.stages.train import Source, job_for
@@ -185,7 +184,8 @@ def sweep(
     artifacts.check_destination("sweep", out, force)
     planned = Plan.of(found, preset, grid or {}, channels, channel_study, seeds, seed, folds, metric)
     light = replace(planned, windows=planned.windows.take(np.arange(0)))
-    settings = pools.prepare(light.settings, 1 if cluster else planned.most_trials, threads)
+    with progress("Checking the settings"):
+        settings = pools.prepare(light.settings, 1 if cluster else planned.most_trials, threads)
     trials = [own for setting in settings for own in planned.trials(setting)]
     log.info(
         "%s trials: %s settings × %d seeds × %d folds", f"{len(trials):,}", f"{len(settings):,}", seeds, folds
@@ -213,7 +213,7 @@ def sweep(
             "rows": [ranking.as_json(row) for row in rows],
             "failed": [{"label": setting.label, "reason": reason} for setting, reason in failed],
         }
-        (draft.path / "results.json").write_text(json.dumps(results, indent=1) + "\n", encoding="utf-8")
+        draft.save_json("results.json", results)
         ranking.write_csv(draft.path / "results.csv", rows)
         plot(draft.path / "ranking.png", rows, metric)
         draft.metrics.update(

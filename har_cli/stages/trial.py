@@ -8,8 +8,6 @@ import numpy as np
 
 from har_cli import metrics, models
 from har_cli.data.windows import Windows
-from har_cli.device.bench import Workload, measure
-from har_cli.device.trial import on_virtual_board
 from har_cli.errors import HarError
 from har_cli.export.options import ImageOptions
 from har_cli.export.project import Budget
@@ -56,6 +54,9 @@ def _spread(windows: Windows, most: int) -> Windows:
 
 def _cost(program: Program, windows: Windows, target: Target) -> Cost:
     """As `har export` and `har bench` would find it."""
+    from har_cli.device.bench import Workload, measure
+    from har_cli.device.trial import on_virtual_board
+
     built, link = on_virtual_board(program, target.image, target.budget)
     for count in _TIMED_WINDOWS:
         workload = Workload(program.counts(_spread(windows, count).x))

@@ -1,14 +1,13 @@
 """Finished trials on disk, so that a sweep that was stopped does not repeat them."""
 
 import hashlib
-import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Generic, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from har_cli import __version__
+from har_cli import __version__, files
 from har_cli.artifacts.history import ROOT
 
 FOLDER = ROOT / "unfinished"
@@ -30,18 +29,17 @@ class Journal(Generic[Key, Value]):
         return path
 
     def get(self, key: Key) -> Value | None:
-        """A file that a kill cut short is not valid JSON, and counts as none."""
+        """A damaged file counts as none."""
         try:
             return self._values.validate_json(self._path(key).read_bytes())
         except (FileNotFoundError, ValidationError):
             return None
 
     def put(self, key: Key, value: Value) -> None:
-        FOLDER.mkdir(parents=True, exist_ok=True)
-        with self._path(key).open("wb") as file:
-            file.write(self._values.dump_json(value))
-            file.flush()
-            os.fsync(file.fileno())
+        with files.writing(FOLDER):
+            FOLDER.mkdir(parents=True, exist_ok=True)
+        with files.replacing(self._path(key)) as draft:
+            draft.write_bytes(self._values.dump_json(value))
 
     def discard(self) -> None:
         """Remove this sweep's entries, and leave any other's."""

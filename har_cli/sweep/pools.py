@@ -30,7 +30,7 @@ def extra(module: str) -> ModuleType:
     try:
         return import_module(module)
     except ModuleNotFoundError as error:
-        raise HarError(f"This needs {module}. Install it with `pip install 'har-cli[sweep]'`.") from error
+        raise HarError(f"This needs {module}. Install har with its `sweep` extra.") from error
 
 
 def _numbered(work: Work, data: Any, place: int, task: Any, threads: int) -> tuple[int, Any]:

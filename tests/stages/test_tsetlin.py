@@ -127,4 +127,4 @@ def test_a_missing_extra_says_how_to_install_it(har, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyTsetlinMachineParallel.tm", None)
     write_windows()
     ran = har("train", "--model", "tsetlin", "--engine", "pytsetlin")
-    assert ran.status == 2 and "har-cli[pytsetlin]" in ran.err
+    assert ran.status == 2 and "`pytsetlin` extra" in ran.err

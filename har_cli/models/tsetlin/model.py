@@ -117,7 +117,7 @@ class Tsetlin(Model):
 
     @classmethod
     def load(cls, artifact: Artifact) -> Self:
-        arrays = safetensors.numpy.load(artifact.file("clauses.safetensors").read_bytes())
+        arrays = safetensors.numpy.load(artifact.read("clauses.safetensors"))
         clauses = Clauses(**artifact.info["clauses"] | arrays | {"inputs": (packing.ROWS,)})
         return cls(Booleanizer.load(artifact), clauses, tuple(artifact.info["classes"]))
 

@@ -21,7 +21,7 @@ def machine(patch: int, options: TsetlinOptions) -> Any:
     except (ImportError, OSError) as error:
         raise HarError(
             f"--engine pytsetlin needs pyTsetlinMachineParallel, which did not load ({error}). "
-            "Run `pip install 'har-cli[pytsetlin]'`, which takes a C compiler with OpenMP, "
+            "Install har with its `pytsetlin` extra, which takes a C compiler with OpenMP, "
             "or leave --engine out."
         ) from error
     return MultiClassConvolutionalTsetlinMachine2D(
