@@ -10,12 +10,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from har_cli import artifacts, files
+from har_cli.device.takes import Take
 from har_cli.errors import CannotWrite
 from har_cli.stages.preprocess import preprocess
 from har_cli.stages.quantize import quantize
@@ -87,6 +89,17 @@ def test_a_write_that_fails_names_the_cause_and_keeps_the_old_artifact(here, har
     assert starved.returncode == 2 and "Traceback" not in starved.stderr
     assert "Could not write to out: File too large" in starved.stderr
     assert whole("out") == first and not list(Path().glob(".har-draft-*"))
+
+
+@posix
+def test_a_worker_ends_when_its_parent_is_killed():
+    parent = (
+        "import os, time; from har_cli import ending; pid = os.getpid()\n"
+        "if os.fork(): os.kill(pid, 9)\n"
+        "ending.with_parent(pid); time.sleep(60)"
+    )
+    # This returns when the worker too has closed the pipes.
+    assert subprocess.run([sys.executable, "-c", parent], capture_output=True, timeout=30).stderr == b""
 
 
 STOPPED = """
@@ -188,6 +201,18 @@ def test_a_build_that_fails_in_a_full_temporary_folder_names_that_folder(here, h
     monkeypatch.setattr(shutil, "disk_usage", lambda folder: SimpleNamespace(free=0))
     ran = har(*STAGES["export"])
     assert ran.status == 2 and f"{tempfile.gettempdir()}: No space left" in ran.err and "TMPDIR" in ran.err
+
+
+def test_a_recording_that_fills_the_disk_keeps_its_whole_rows():
+    resource = pytest.importorskip("resource")
+    take, before = Take(Path("recordings"), "walk", "ann"), resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.raises(CannotWrite, match="walk: File too large"), ExitStack() as limited:
+        limited.callback(resource.setrlimit, resource.RLIMIT_FSIZE, before)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, before[1]))
+        for _ in range(20):
+            take.add(["x"], [["12.345"]])
+    take.close()
+    assert take.path.read_text().splitlines() == ["x,label,subject", *["12.345,walk,ann"] * 4]
 
 
 def test_a_single_file_is_replaced_whole_or_not_at_all():

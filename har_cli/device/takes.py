@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import csv
+import io
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import count, pairwise
 from pathlib import Path
-from typing import TextIO
 
 import numpy as np
 
@@ -32,26 +32,35 @@ class Take:
         self.path: Path | None = None
         self.rows = 0
         self._folder, self._tail = folder / _file_name(label), (label, subject)
-        self._file: TextIO | None = None
+        self._file: io.FileIO | None = None
+        files.check_writable(self._folder)
         folder.mkdir(parents=True, exist_ok=True)
 
-    def _create(self) -> TextIO:
+    def _create(self) -> io.FileIO:
         self._folder.mkdir(exist_ok=True)
         numbers = count(1)
         while True:
             self.path = self._folder / f"{_file_name(self._tail[1])}_{next(numbers)}.csv"
             with suppress(FileExistsError):
-                return self.path.open("x", encoding="utf-8", newline="")
+                return self.path.open("xb", buffering=0)
+
+    def _append(self, lines: Iterable[Sequence[str]]) -> None:
+        """All of them, or on a full disk none: a number that was cut short would read as another."""
+        csv.writer(text := io.StringIO()).writerows(lines)
+        self._file = self._file or self._create()
+        unwritten, whole = text.getvalue().encode(), self._file.tell()
+        try:
+            while unwritten:
+                unwritten = unwritten[self._file.write(unwritten) :]
+        except OSError:
+            self._file.seek(self._file.truncate(whole))
+            raise
 
     def add(self, columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-        for row in rows:
-            if self._file is None:
-                self._file = self._create()
-                csv.writer(self._file).writerow([*columns, "label", "subject"])
-            csv.writer(self._file).writerow([*row, *self._tail])
-            self.rows += 1
-        if self._file:
-            self._file.flush()
+        if lines := [[*row, *self._tail] for row in rows]:
+            with files.writing(self._folder):
+                self._append(lines if self.rows else [[*columns, "label", "subject"], *lines])
+            self.rows += len(lines)
 
     def close(self) -> None:
         if self._file:
