@@ -43,6 +43,7 @@ def takes(pattern, column=None):
     for seed, (label, n, again) in enumerate(product(HERTZ, range(1, 5), (1, 2))):
         fields = {
             "label": label,
+            "Label": label.title(),
             "name": NAMES[n - 1],
             "Name": NAMES[n - 1].title(),
             "n": n,
@@ -67,6 +68,10 @@ def takes(pattern, column=None):
         ("{label}/{Name} ({take}).csv", None, "dee"),
         ("{label}/2024-03-0{take} {name} {label}ing left wrist.csv", None, "dee"),
         ("{label}/0{n}_{take}.csv", None, "04"),
+        ("{label}_{n}_{take}.csv", None, "4"),
+        ("{label}{n}_{take}.csv", None, "4"),
+        ("{n}/{label}/{take}.csv", None, "4"),
+        ("study2/{label}/S0{n}T0{take}.csv", None, "S04"),
         ("{label}/kid{n}-trial{take}.csv", None, "kid4"),
         ("{name}/{seed}.csv", ("label", "{label}"), "dee"),
         ("{name}_{label}_{take}.csv", ("label", "{label}"), "dee"),
@@ -84,6 +89,33 @@ def test_the_guess_is_told_holds_under_a_layout_without_people_and_can_be_declin
     assert preprocess(root, layout="{label}/*.csv").subjects["test"] == ["dee"]
     assert "such as 'ann', are taken for people" in caplog.text
     assert preprocess(root, subject_column="none").split_by == "recording"
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "{name}/{label}{take}.csv",
+        "{name}_{label}_{take}.csv",
+        "{label}-{name}{take}.csv",
+        "{name}{Label}{take}.csv",
+    ],
+)
+def test_the_layout_that_a_refusal_suggests_settles_it(pattern):
+    with pytest.raises(HarError, match="--layout") as refusal:
+        preprocess(takes(pattern))
+    result = preprocess("data", layout=str(refusal.value).split("'")[-4])
+    assert ([name.lower() for name in result.classes], result.subjects["test"]) == (["run", "walk"], ["dee"])
+
+
+@pytest.mark.parametrize("pattern", ["{label}/day {n}/{take}.csv", "session{n}/{label}_{take}.csv"])
+def test_a_numbered_sitting_is_not_a_person(pattern):
+    assert preprocess(takes(pattern)).split_by == "recording"
+
+
+def test_s_and_a_number_beside_a_name_may_be_a_session():
+    with pytest.raises(HarError, match=r"ann or s2 could be the person.*--layout"):
+        preprocess(takes("{label}/{name}_s{take}.csv"))
+    assert preprocess("data", layout="{label}/{subject}_*.csv").subjects["test"] == ["dee"]
 
 
 def test_people_of_one_class_each_stay_in_one_split():

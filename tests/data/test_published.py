@@ -182,8 +182,8 @@ def test_a_damaged_file_is_named(content, cause):
     ("options", "message"),
     [
         ({"preset": "paper"}, "It is for: uci-har, wisdm, pamap2"),
-        ({"channels": ["mag"]}, "Choose from: acc_x"),
-        ({"classes": ["FLYING"]}, "Choose from: WALKING"),
+        ({"channels": ["mag"]}, "Choose from: waist, acc, acc_x"),
+        ({"classes": ["SWIM"]}, "Choose from: WALKING"),
         ({"test_subjects": ["9"]}, "no person '9'"),
         ({"source_rate": 20}, "--source-rate is for your own"),
         ({"rate": 0}, "--rate 0"),

@@ -10,6 +10,7 @@ from har_cli.data.readers import own
 from har_cli.data.readers import text as text_module
 from har_cli.errors import HarError
 from har_cli.stages.preprocess import preprocess
+from har_cli.stages.record import record
 from tests.data.samples import HEADER, labels_of, motion, people_of, rows, save, text, windows
 
 ROWS = rows()
@@ -305,6 +306,12 @@ def test_a_word_for_no_value_is_no_label_or_person_unless_it_is_asked_for(word):
     save("data.csv", text([*ROWS, *unlabelled, *nobodys]))
     assert_clean(windows("data.csv"))
     assert preprocess("data.csv", classes=["walk", word]).windows_by_class[word]["train"] == 3
+
+
+@pytest.mark.parametrize("names", [{"label": "null", "subject": "ann"}, {"label": "walk", "subject": "NA"}])
+def test_nothing_is_recorded_under_a_word_for_no_value(names):
+    with pytest.raises(HarError, match="would be read as no value"):
+        record(port="sim", **names)
 
 
 def test_numbered_labels_and_people_are_in_natural_order_and_never_channels():

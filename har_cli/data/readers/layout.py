@@ -4,12 +4,18 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from har_cli.data.naming import SPLIT_NAMES, tidy
 from har_cli.data.readers.people import NUMBERED_PERSON, TAKE_WORDS, activities, refuse_people_in_labels
 from har_cli.errors import HarError
 
 _FIELDS = ("label", "subject", "split", "sensor")
+# Where a field ends if no text follows it: before `*` at a take's number, and before a field at a new word.
+_FIELD_ENDS = {
+    "*": r"(?=(?<!\d)\d|[ _.(-]+\d|\.\w+$|/|$)",
+    "{": r"(?-i:(?<=[a-z])(?=[A-Z])|(?<=\d)(?=\D)|(?<=\D\D\D)(?=\d+\b))",
+}
 _TAKE = re.compile(rf"(?i)({TAKE_WORDS}|run(?=[ _-]*\d))?[\d\W_t]*")
 _NUMBERED = re.compile(
     r"(?i)(.*?[^\W\d_].*?)(?:[ _.-]*(?:take|trial|rep)(?=[ _.-]*\d))?[ _.-]*\(?\d[\d _.:T-]*\)?"
@@ -30,10 +36,12 @@ class Layout:
     def __init__(self, pattern: str) -> None:
         self.text = pattern
         expression, seen = "", set()
-        for piece in re.split(r"(\{[^{}]*\}|\*\*/|\*)", tidy(pattern).replace("\\", "/").removeprefix("./")):
+        pieces = re.split(r"(\{[^{}]*\}|\*\*/|\*)", tidy(pattern).replace("\\", "/").removeprefix("./"))
+        for piece, following in pairwise([*filter(None, pieces), ""]):
             field = piece[1:-1].casefold().replace("person", "subject") if piece.startswith("{") else None
             if field in _FIELDS:
                 expression += f"(?P={field})" if field in seen else f"(?P<{field}>[^/]+?)"
+                expression += _FIELD_ENDS.get(following[:1], "")
                 seen.add(field)
             elif field is not None:
                 expression += "[^/]+?"
@@ -105,10 +113,9 @@ def _labels(paths: Sequence[list[str]], root: str) -> list[str]:
             if (own_activities := activities(path[-1])) and first.setdefault(
                 label, own_activities
             ) != own_activities:
-                take = "_*" if _NUMBERED.fullmatch(path[-1]) else ""
                 raise HarError(
                     f"{root}: in {'/'.join(path)}, the folder or the file's name could be the label. "
-                    f"Give --layout '{{subject}}/{{label}}{take}.csv' or --layout '{{label}}/*.csv'."
+                    "Give --layout '{subject}/{label}*.csv' or --layout '{label}/*.csv'."
                 )
     return labels
 

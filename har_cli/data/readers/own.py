@@ -23,7 +23,7 @@ from har_cli.errors import HarError
 from har_cli.feedback import progress
 from har_cli.files import scratch
 
-_BULK_BYTES = 2**23  # from here on, a quicker parser repays its import
+_BULK_BYTES = 2**22  # from here on, a quicker parser repays its import
 _TABLES = (".csv", ".tsv", ".txt", ".log", ".dat")
 _TO_EXPORT = (".xls", ".xlsx", ".xlsm", ".ods", ".numbers", ".cbor", ".parquet", ".mat", ".npy")
 _TO_UNPACK = (".gz", ".bz2", ".xz", ".7z", ".rar")
@@ -250,7 +250,7 @@ def read_own(
         for found, place in zip(read, places, strict=True)
     ]
     if for_training and not reading.subject_column:
-        return with_people(read, paths)
+        return with_people(read, paths, guessed=not reading.layout)
     return [one for found in read for one in found]
 
 

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import string
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -30,8 +31,10 @@ _CIRCUMSTANCE = re.compile(
     r"|indoor|outdoor|inside|outside|treadmill|wrist|hand|arm|leg|ankle|waist|hip|chest|pocket|phone|watch"
     r"|am|pm|morning|afternoon|evening|night|(mon|tues|wednes|thurs|fri|satur|sun)day)s?"
 )
-_UPLOAD = re.compile(r"\.\w+\.ingestion-.*")  # what Edge Impulse adds to a name
-_CODE_AND_TAKE = re.compile(rf"(?i)([^\W\d_]*\d{{1,4}})[ _-]+(?:{TAKE_WORDS}|t)?[ _-]?\d{{1,3}}")
+_TAKE_NUMBER = re.compile(rf"(?i)({TAKE_WORDS})[ _-]?\d")
+_SUBJECT_OR_SESSION = re.compile(r"(?i)s[ _-]?\d+")
+# What Edge Impulse adds to a name, and a date with its time.
+_UPLOAD_OR_DATE = re.compile(r"\.\w+\.ingestion-.*|(19|20)\d\d(-\w{3}-)?[\d _.:T-]{2,}")
 
 
 def _words(name: str) -> list[str]:
@@ -47,7 +50,15 @@ def activities(name: str) -> set[str]:
 
 
 def refuse_people_in_labels(labels: Collection[str], root: str) -> None:
-    """`ann_walk`, `ann_run`, `bob_walk` and `bob_run` are hardly four classes."""
+    """`ann_walk`, `ann_run`, `bob_walk` and `bob_run` are hardly four classes, nor with numbers for names."""
+    families = defaultdict(list)
+    for label in sorted(set(labels)):
+        families[re.sub(r"\d+", "0", label)].append(label)
+    if len(numbered := [own for own in families.values() if len(own) > 1 and activities(own[0])]) > 1:
+        raise HarError(
+            f"{root}: {numbered[0][0]} and {numbered[0][1]} may be two classes, or two takes of one. "
+            "Say which, as in --layout '{subject}_{label}*.csv' or --layout '{label}.csv'."
+        )
     words = {label: _words(label) for label in labels}
     shared = set.intersection(*map(set, words.values()))
     endings: dict[str, dict[str, str]] = defaultdict(dict)
@@ -56,16 +67,16 @@ def refuse_people_in_labels(labels: Collection[str], root: str) -> None:
             endings[own[0]][own[-1]] = label
     for one, other in combinations((own for own in endings.values() if len(own) > 1), 2):
         if len(both := sorted(one.keys() & other.keys())) > 1:
-            fields = "{subject}_{label}" if _ACTIVITY.fullmatch(both[0]) else "{label}_{subject}"
+            gap = next(iter(re.findall(r"[ _.-]+", one[both[0]])), "")
+            fields = gap.join(["{subject}", "{label}"][:: 1 if _ACTIVITY.fullmatch(both[0]) else -1])
             raise HarError(
                 f"{root}: {one[both[0]]}, {one[both[1]]} and {other[both[0]]} may be classes, or each a "
-                f"person and a class. Say which, as in --layout '{fields}_*.csv' or --layout '{{label}}.csv'."
+                f"person and a class. Say which, as in --layout '{fields}*.csv' or --layout '{{label}}.csv'."
             )
 
 
-def _names(paths: Sequence[Sequence[str]], labels: Collection[str]) -> list[str | None]:
-    """What is left of each path without its label, its take and what all the paths have."""
-    texts = [_UPLOAD.sub("", naming.tidy("/".join(path))) for path in paths]
+def _names(texts: Sequence[str], labels: Collection[str]) -> list[str | None]:
+    """The words that are left of each path without its label, its take and what all the paths have."""
     words = list(map(_words, texts))
     known = set.intersection(*map(set, words)) | naming.SPLIT_NAMES.keys()
     known |= {word for label in labels for word in naming.words(label)}
@@ -76,11 +87,22 @@ def _names(paths: Sequence[Sequence[str]], labels: Collection[str]) -> list[str 
         rest = (
             w for w in own if w not in known and not _ACTIVITY.fullmatch(w) and not naming.meaning(w).kind
         )
-        coded = _CODE_AND_TAKE.fullmatch(text.rpartition("/")[2])
-        is_code = coded and (coded[1].isdigit() or set(_words(coded[1])) - activities(coded[1]))
-        return " ".join(dict.fromkeys(rest)) or (coded[1] if coded and is_code else None)
+        return " ".join(dict.fromkeys(rest)) or None
 
     return list(map(name, texts, words))
+
+
+def _codes(texts: Sequence[str], labels: Sequence[frozenset[str]]) -> Sequence[str] | None:
+    """Where two numbers vary within a class, as in `S02T01` or `walk_3_1`, the one that is not the take."""
+    numbers = [re.findall(rf"(?i)(?:(?:{TAKE_WORDS})[ _-]|[^\W\d_]*)\d+", text) for text in texts]
+    if len(set(map(len, numbers))) > 1:
+        return None
+    varying = [
+        [number.lstrip(string.ascii_letters) if activities(number) else number for number in column]
+        for column in zip(*numbers, strict=True)
+        if len(set(zip(column, labels, strict=True))) > len(set(labels))
+    ]
+    return varying[0] if len(varying) == 2 and not _TAKE_NUMBER.match(varying[0][0]) else None
 
 
 def _refuse_unclear_columns(recordings: Sequence[Recording]) -> None:
@@ -94,26 +116,54 @@ def _refuse_unclear_columns(recordings: Sequence[Recording]) -> None:
                 )
 
 
-def with_people(files: Sequence[Sequence[Recording]], paths: Sequence[Sequence[str]]) -> list[Recording]:
-    """Each path's recordings. If none has a person, names that recur in the paths are taken for people."""
-    recordings = [recording for own in files for recording in own]
-    if any(recording.subject for recording in recordings):
-        return recordings
-    _refuse_unclear_columns(recordings)
-    if any(recording.split == "test" for recording in recordings):
-        return recordings
-    names = _names(paths, {label for recording in recordings for label in recording.classes})
-    labels = [{label for recording in own for label in recording.classes} for own in files]
+def _recurring(texts: Sequence[str], labels: Sequence[frozenset[str]]) -> Sequence[str | None]:
+    """A name or None for each path, if the names recur as people's would; or else nothing."""
+    classes = frozenset().union(*labels)
+    names: Sequence[str | None] = _names(texts, classes)
+    if not any(names):
+        names = _codes(texts, labels) or names
     pairs = [(name, label) for name, own in zip(names, labels, strict=True) if name for label in own]
-    recurs = len(pairs) > len({name for name, _ in pairs})
+    recurs = len(pairs) >= 1.5 * len({name for name, _ in pairs})
     # A name that goes with one class, as that class goes with it, is only another word for the class.
     done_by_several = sum(count > 1 for count in Counter(label for _, label in set(pairs)).values())
-    if not recurs or 2 * names.count(None) >= len(names) or 2 * done_by_several <= len(set().union(*labels)):
+    return (
+        names if recurs and 2 * names.count(None) < len(names) and 2 * done_by_several > len(classes) else ()
+    )
+
+
+def _refuse_sessions(files: Sequence[Sequence[Recording]], names: Sequence[str | None]) -> None:
+    """In `ann_s1` and `ann_s2`, s may be a session; in `shod_s1` and `shod_s2` it is a subject."""
+    first: dict[str, str | None] = {}
+    for (recording, *_), name in zip(files, names, strict=False):
+        if name and name.isalpha() and first.setdefault(name, recording.subject) != recording.subject:
+            raise HarError(
+                f"In {recording.name}, {name} or {recording.subject} could be the person. "
+                "Say which, as in --layout '{label}/{subject}_*.csv'."
+            )
+
+
+def with_people(
+    files: Sequence[Sequence[Recording]], paths: Sequence[Sequence[str]], guessed: bool
+) -> list[Recording]:
+    """Each path's recordings. If none has a person, names that recur in the paths are taken for people.
+
+    `guessed`: no --layout vouches for the people that they have.
+    """
+    recordings = [recording for own in files for recording in own]
+    labels = [frozenset(label for recording in own for label in recording.classes) for own in files]
+    texts = [_UPLOAD_OR_DATE.sub("", naming.tidy("/".join(path))) for path in paths]
+    if any(recording.subject for recording in recordings):
+        subjects = zip((own[0].subject or "" for own in files), texts, strict=True)
+        if guessed and all(_SUBJECT_OR_SESSION.fullmatch(name) and name in text for name, text in subjects):
+            _refuse_sessions(files, _recurring([NUMBERED_PERSON.sub("", text) for text in texts], labels))
+        return recordings
+    _refuse_unclear_columns(recordings)
+    if any(recording.split == "test" for recording in recordings) or not (names := _recurring(texts, labels)):
         return recordings
     log.warning(
         "Names in the paths, such as %r, are taken for people, so that each stays in one split. If they are "
         "not people, give --subject-column none; if they are the labels, --layout '{subject}/{label}.csv'.",
-        pairs[0][0],
+        next(filter(None, names)),
     )
     return [
         replace(recording, subject=name) for name, own in zip(names, files, strict=True) for recording in own

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import lru_cache
 
 import numpy as np
@@ -13,6 +13,7 @@ from har_cli.data.settings import Reading
 from har_cli.errors import HarError
 
 _DAY = 86_400
+_EPOCH = datetime(1970, 1, 1)
 _CLOCK = re.compile(
     r"(?i)^(.*?)[\sT_]*(?:(\d+):)?(\d{1,2}):(\d\d)(?:[.,:](\d+))?"  # date, hour, minute, second, fraction
     r"\s*([ap])?\.?m?\.?\s*(?:z|utc|gmt)?(?:[-+][\d:]+)?$"
@@ -24,7 +25,7 @@ _SIZES = (1.0, 1e-3, 1e-6, 1e-9)
 
 
 def _seconds(moment: datetime) -> float:
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    return moment.timestamp() if moment.tzinfo else (moment - _EPOCH).total_seconds()
 
 
 @lru_cache(maxsize=1024)

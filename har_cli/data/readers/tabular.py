@@ -95,16 +95,11 @@ def _aside(column: Column, channel: Channel, values: np.ndarray) -> str | None:
 def _refuse_thousands(table: Table) -> None:
     """Counts formatted as 950 and 1.047, or 1,047, would be read as 950 and about one."""
     for column, sizes in zip(table.signals, np.abs(table.values[:10_000]).T, strict=True):
-        sizes = sizes[np.isfinite(sizes)]
-        broken = sizes[sizes % 1 > 0]
-        if (
-            len(broken)
-            and 1 < broken.min() <= broken.max() < 100
-            and len(set(sizes[sizes > 900])) > 2
-            and sizes.max() < 1000
-        ):
+        if len(high := sizes[sizes > 900]) < 3 or high.max() >= 1000 or high.min() == high.max():
+            continue
+        if len(broken := sizes[sizes % 1 > 0]) and 1 < broken.min() <= broken.max() < 100:
             raise HarError(
-                f"{table.name}: {column.name} has whole numbers up to {sizes.max():g}, and then such as "
+                f"{table.name}: {column.name} has whole numbers up to {high.max():g}, and then such as "
                 f"{broken[0]:.3f}, which may be {1000 * broken[0]:.0f}. Save it without thousands separators."
             )
 

@@ -230,8 +230,10 @@ class TextTable:
 
 def as_numbers(column: Cells) -> tuple[np.ndarray, list[int]]:
     """The column as float64, and the places of the cells that are neither a number nor missing."""
+    if isinstance(column, np.ndarray):
+        return column.astype(np.float64, copy=False), []
     with suppress(ValueError):
-        return np.asarray(column, np.float64), []
+        return np.fromiter(map(float, column), np.float64, len(column)), []
     text = "\n".join(column).replace("−", "-")
     if text.count(",") > text.count("."):
         text = text.replace(".", "??").replace(",", ".")
