@@ -187,9 +187,9 @@ def sweep(
     with progress("Checking the settings"):
         settings = pools.prepare(light.settings, 1 if cluster else planned.most_trials, threads)
     trials = [own for setting in settings for own in planned.trials(setting)]
-    log.info(
-        "%s trials: %s settings × %d seeds × %d folds", f"{len(trials):,}", f"{len(settings):,}", seeds, folds
-    )
+    counts = {"setting": len(settings), "seed": seeds, "fold": folds}
+    factors = (f"{count:,} {name}{'s' * (count > 1)}" for name, count in counts.items())
+    log.info("Trials: %s = %s", " × ".join(factors), f"{len(trials):,}")
     with trial.runner(planned.windows, found.parents[-1].hash, threads, cluster) as runner:
         outcomes = runner.run(trials, "Sweeping")
     rows, failed = [], []
