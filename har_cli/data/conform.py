@@ -8,7 +8,7 @@ import numpy as np
 
 from har_cli.data import filters, naming, plausibility
 from har_cli.data.align import Stretch, align, timed
-from har_cli.data.harmonise import with_units
+from har_cli.data.harmonise import with_labels_spelled_alike, with_units
 from har_cli.data.readers.own import read_own
 from har_cli.data.recipe import Channel, Recipe
 from har_cli.data.recording import Recording, Tally
@@ -108,7 +108,7 @@ def read_for(
     recordings = with_units(read_own(path, reading, tally, for_training=False), reading.units)
     targets, stretches, windows = recipe.sensor_channels, [], 0
     notices: dict[str, None] = {}
-    for recording in recordings:
+    for recording in with_labels_spelled_alike(recordings):
         own = match_channels(recording, recipe, mapping or {})
         if renamed := [
             f"{c.name} as {t.name}" for c, t in zip(own, targets, strict=True) if c.name != t.name

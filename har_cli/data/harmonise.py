@@ -111,10 +111,18 @@ def _commonest_first(recording: Recording) -> list[str]:
     ]
 
 
-def with_one_spelling(recordings: Sequence[Recording]) -> list[Recording]:
-    """Labels, people and channels that differ only in letter case or the like, made the same."""
+def with_labels_spelled_alike(recordings: Sequence[Recording]) -> list[Recording]:
     used = (_plain_number(name) for recording in recordings for name in _commonest_first(recording))
     labels = _spellings(used, _label_key, "label")
+    return [
+        _relabelled(one, [labels.get(_plain_number(name), name) for name in one.classes])
+        for one in recordings
+    ]
+
+
+def with_one_spelling(recordings: Sequence[Recording]) -> list[Recording]:
+    """Labels, people and channels that differ only in letter case or the like, made the same."""
+    recordings = with_labels_spelled_alike(recordings)
     people = _spellings((_plain_number(r.subject) for r in recordings if r.subject), _person_key, "person")
     first: dict[object, Channel] = {}
 
@@ -131,7 +139,6 @@ def with_one_spelling(recordings: Sequence[Recording]) -> list[Recording]:
         aside = recording.aside | {
             new.name: recording.aside[old.name] for old, new in pairs if old.name in recording.aside
         }
-        renamed = _relabelled(renamed, [labels.get(_plain_number(name), name) for name in recording.classes])
         subject = recording.subject and people[_plain_number(recording.subject)]
         result.append(replace(renamed, subject=subject, aside=aside))
     return result

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from har_cli.data.conform import read_for
 from har_cli.data.readers import own
 from har_cli.data.readers import text as text_module
 from har_cli.errors import HarError
@@ -312,6 +313,11 @@ def test_a_word_for_no_value_is_no_label_or_person_unless_it_is_asked_for(word):
 def test_nothing_is_recorded_under_a_word_for_no_value(names):
     with pytest.raises(HarError, match="would be read as no value"):
         record(port="sim", **names)
+
+
+def test_a_model_reads_labels_in_one_spelling_too():
+    recipe = windows(save("data.csv", SAME["labels in two cases"])).recipe
+    assert {stretch.classes for stretch in read_for(Path("data.csv"), recipe)} == {("walk", "run")}
 
 
 def test_numbered_labels_and_people_are_in_natural_order_and_never_channels():
