@@ -31,7 +31,7 @@ def _failure(place: Path, code: int) -> CannotWrite:
     remedy = "Make room there" if code in _NO_ROOM else "Use a place that you may write to"
     if is_inside(place, cache_dir()):
         remedy += "; HAR_CACHE moves the cache"
-    elif place == Path(tempfile.gettempdir()):
+    elif tempfile.tempdir and place == Path(tempfile.tempdir):
         remedy += "; TMPDIR moves the temporary folder"
     return CannotWrite(code, f"Could not write to {place}: {os.strerror(code)}. {remedy}.")
 
@@ -57,19 +57,25 @@ def check_writable(folder: Path) -> None:
         raise _failure(folder.absolute(), errno.EROFS if is_mount else errno.EACCES)
 
 
+def has_room(folder: Path) -> bool:
+    return shutil.disk_usage(folder).free >= _NEXT_TO_NO_ROOM
+
+
 def check_room(folder: Path, said: str) -> None:
     """After another program has failed in `folder`: CMake and pip do not report a full disk as one."""
-    if os.strerror(errno.ENOSPC) in said or shutil.disk_usage(folder).free < _NEXT_TO_NO_ROOM:
+    if os.strerror(errno.ENOSPC) in said or not has_room(folder):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
 @contextmanager
 def scratch() -> Iterator[Path]:
     """A temporary folder. Windows may not let it go while a virus scanner reads it, which is no error."""
-    with (
-        writing(Path(tempfile.gettempdir())),
-        tempfile.TemporaryDirectory(prefix="har-", ignore_cleanup_errors=True) as folder,
-    ):
+    try:
+        place = Path(tempfile.gettempdir())
+    except FileNotFoundError as error:
+        message = "Every temporary folder is full or read-only. Make room, or set TMPDIR to another."
+        raise CannotWrite(error.errno, message) from error
+    with writing(place), tempfile.TemporaryDirectory(prefix="har-", ignore_cleanup_errors=True) as folder:
         yield Path(folder)
 
 

@@ -19,6 +19,7 @@ import pytest
 from har_cli import artifacts, files
 from har_cli.device.takes import Take
 from har_cli.errors import CannotWrite
+from har_cli.models.compiling import compiled
 from har_cli.stages.preprocess import preprocess
 from har_cli.stages.quantize import quantize
 from har_cli.stages.train import train
@@ -203,6 +204,12 @@ def test_a_build_that_fails_in_a_full_temporary_folder_names_that_folder(here, h
     assert ran.status == 2 and f"{tempfile.gettempdir()}: No space left" in ran.err and "TMPDIR" in ran.err
 
 
+def test_a_system_disk_that_is_quite_full_is_named_as_the_cause(here, har, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", None)
+    monkeypatch.setattr(tempfile, "_candidate_tempdir_list", list)
+    assert "Every temporary folder is full or read-only" in har(*STAGES["export"]).err
+
+
 def test_a_recording_that_fills_the_disk_keeps_its_whole_rows():
     resource = pytest.importorskip("resource")
     take, before = Take(Path("recordings"), "walk", "ann"), resource.getrlimit(resource.RLIMIT_FSIZE)
@@ -213,6 +220,15 @@ def test_a_recording_that_fills_the_disk_keeps_its_whole_rows():
             take.add(["x"], [["12.345"]])
     take.close()
     assert take.path.read_text().splitlines() == ["x,label,subject", *["12.345,walk,ann"] * 4]
+
+
+def test_loops_are_compiled_even_where_they_cannot_be_cached(monkeypatch):
+    def double(x):
+        return 2 * x
+
+    monkeypatch.setattr(shutil, "disk_usage", lambda folder: SimpleNamespace(free=0))
+    assert compiled()(double).stats.cache_path is None
+    assert compiled()(eval("lambda x: 2 * x"))(4) == 8  # it has no file, and so no place for a cache
 
 
 def test_a_single_file_is_replaced_whole_or_not_at_all():

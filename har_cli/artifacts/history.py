@@ -66,8 +66,12 @@ def can_record() -> bool:
 def record(entry: Entry) -> None:
     if not can_record():
         return
-    with files.writing(_HISTORY):
-        ROOT.mkdir(exist_ok=True)
-        with swap.lock(ROOT.resolve()), files.replacing(_HISTORY) as draft:
-            entries = [old for old in written_here() if old.path != entry.path]
-            draft.write_bytes(_ENTRIES.dump_json([*entries, entry], indent=1))
+    try:
+        with files.writing(_HISTORY):
+            ROOT.mkdir(exist_ok=True)
+            with swap.lock(ROOT.resolve()), files.replacing(_HISTORY) as draft:
+                entries = [old for old in written_here() if old.path != entry.path]
+                draft.write_bytes(_ENTRIES.dump_json([*entries, entry], indent=1))
+    except CannotWrite as error:
+        whole = f"{entry.path} itself is whole: name it as the next stage's input."
+        raise CannotWrite(error.errno, f"{error} {whole}") from error

@@ -50,6 +50,11 @@ class Manifest(BaseModel):
         content["parents"] = {kind: parent.hash for kind, parent in self.parents.items()}
         return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
+    def sealed(self) -> Manifest:
+        """As a reader will see it, with its hash: JSON has no tuples, integer keys or NaN."""
+        plain = Manifest.model_validate_json(self.model_dump_json())
+        return plain.model_copy(update={"hash": plain.content_hash()})
+
 
 @dataclass(frozen=True)
 class Artifact:
@@ -126,8 +131,9 @@ class Artifact:
         )
 
     def is_intact(self, name: str) -> bool:
-        path = self.path / name
-        return path.is_file() and file_hash(path) == self.manifest.files.get(name)
+        if file := self._checked(name):
+            file.close()
+        return file is not None
 
     def file(self, name: str) -> Path:
         """The path of one of the artifact's files, after checking its hash. To read it, use `read`."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -205,13 +205,10 @@ def create(
     check_destination(kind, out, force, reads=[path for path, _ in links.values()])
 
     folder = _parent_folder(kind, out)
-    with files.writing(out or history.ROOT / kind), swap.staging(folder) as staged:
-        draft = Draft(staged)
-        yield draft
-        hashes = _hashes(staged)
-        with swap.lock(folder):
-            check_destination(kind, out, force)
-            destination = out.resolve() if out else _next_version(folder)
+    with ExitStack() as last_steps:
+        with files.writing(out or history.ROOT / kind), swap.staging(folder) as staged:
+            draft = Draft(staged)
+            yield draft
             manifest = Manifest(
                 kind=kind,
                 format=FORMAT,
@@ -220,16 +217,19 @@ def create(
                 seed=seed,
                 info=draft.info,
                 metrics=draft.metrics,
-                files=hashes,
-                parents={k: Parent(path=_relative(p, destination), hash=h) for k, (p, h) in links.items()},
+                files=_hashes(staged),
+                parents={},
                 run={"written": datetime.now(UTC).isoformat(timespec="seconds"), **draft.run},
             )
-            # Hash what a reader will see: JSON has no tuples, integer keys or NaN.
-            manifest = Manifest.model_validate_json(manifest.model_dump_json())
-            manifest.hash = manifest.content_hash()
-            draft.save_text(MANIFEST, manifest.model_dump_json(indent=1) + "\n")
-            draft.artifact = Artifact(history.shown(destination), manifest)
-            with signals_deferred():
-                swap.swap_in(staged, destination)
-                if listed:
-                    history.record(history.Entry.of(draft.artifact))
+            with swap.lock(folder):
+                check_destination(kind, out, force)
+                place = out.resolve() if out else _next_version(folder)
+                manifest.parents = {
+                    k: Parent(path=_relative(p, place), hash=h) for k, (p, h) in links.items()
+                }
+                draft.artifact = Artifact(history.shown(place), manifest.sealed())
+                draft.save_text(MANIFEST, draft.artifact.manifest.model_dump_json(indent=1) + "\n")
+                last_steps.enter_context(signals_deferred())  # what is swapped in is also recorded
+                swap.swap_in(staged, place)
+        if listed:
+            history.record(history.Entry.of(draft.artifact))

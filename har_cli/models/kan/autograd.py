@@ -11,6 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from har_cli.models.compiling import compiled
+
 LIMIT = 3.0  # splines span ±LIMIT, and keep their end values beyond it
 INPUT_STEP = LIMIT / 128  # what one int8 step of a spline's input is worth
 
@@ -19,7 +21,7 @@ _VECTOR, _MATRIX, _CUBE = (numba.types.Array(numba.float32, dimensions, "C") for
 
 
 def _compiled(*arguments: Any) -> Any:
-    return numba.njit(arguments, cache=True, fastmath={"contract", "reassoc", "nsz"}, error_model="numpy")
+    return compiled(arguments, fastmath={"contract", "reassoc", "nsz"})
 
 
 @_compiled(_MATRIX, numba.int64, numba.int64, numba.int64)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
+from har_cli.models.compiling import compiled
 from har_cli.models.tsetlin.simd import BLOCK, count_bits, load, load_word, lowest_bit, nonzero_words, store
 from har_cli.program.tsetlin import TRANSPOSE_SWAPS
 
@@ -20,7 +21,7 @@ SPAN = 56  # positions from one word of matches to the next: a whole number of b
 _ONE = np.uint64(1)
 
 # Without reference counting a call costs nothing; these functions allocate nothing.
-_compiled = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)  # type: ignore[call-overload]
+_compiled = compiled(nogil=True, _nrt=False)
 _part = njit(forceinline=True, error_model="numpy", _nrt=False)  # type: ignore[call-overload]
 
 
