@@ -4,7 +4,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 EXTRAS ?= dev
-BIN := $(VENV)/bin
+# The version behind the manual's figures. docs/installing.md says how to get its CPU build.
+TORCH ?= torch==2.13.0
+BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 HAR := $(BIN)/har
 
 .PHONY: demo test lint setup clean
@@ -35,12 +37,11 @@ setup: $(VENV)/.installed
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet torch==2.13.0
-	$(BIN)/python -m pip install --quiet --editable .
+	$(BIN)/python -m pip install --quiet '$(TORCH)' --editable .
 	touch $@
 
 $(VENV)/.installed-dev: $(VENV)/.installed
-	$(BIN)/python -m pip install --quiet torch==2.13.0 --editable '.[$(EXTRAS)]'
+	$(BIN)/python -m pip install --quiet --editable '.[$(EXTRAS)]'
 	touch $@
 
 # CMSIS-NN and the README's data set are fetched first, because tests contact no outside host.
@@ -53,6 +54,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32
 
 clean:
 	rm -rf build dist
