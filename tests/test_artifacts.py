@@ -105,6 +105,14 @@ def test_force_spares_an_input_that_is_spelt_in_another_case(monkeypatch):
         write(out=Path("DATA"), force=True, parents=[parent])
 
 
+def test_a_name_in_another_encoding_is_refused_by_name():
+    latin = "caf\udce9"  # as Python holds b"caf\xe9"
+    for where in ({"out": Path(latin)}, {"options": {"source": f"{latin}/rows.csv"}}):
+        with pytest.raises(HarError, match=r"The name caf\?\S* is not in UTF-8"):
+            write(**where)
+    assert not artifacts.written_here()
+
+
 def test_a_make_target_is_not_made_a_folder():
     with pytest.raises(HarError, match=r"Give -o out; in Make, \$\(@D\)"):
         write(out=OUT / "manifest.json")

@@ -141,11 +141,13 @@ def test_ctrl_c_and_kill_end_a_stage_quietly_and_leave_nothing(number, status, h
     assert os.listdir() == [".har.lock"]  # noqa: PTH208
 
 
-@pytest.mark.parametrize("form", [[], ["--json"]])
-def test_a_closed_pipe_is_not_taken_for_a_failed_check(form):
+@pytest.mark.parametrize("command", [["--help"], ["list"], ["list", "--json"]])
+def test_a_closed_pipe_is_not_taken_for_a_failed_check(command):
+    with artifacts.create("raw"):
+        pass
     reader, writer = os.pipe()
     os.close(reader)
-    ended = subprocess.run([*HAR, "boards", *form], stdout=writer, stderr=subprocess.PIPE)
+    ended = subprocess.run([*HAR, *command], stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (ended.returncode, ended.stderr) == (141, b"")
 

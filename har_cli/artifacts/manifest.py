@@ -26,6 +26,17 @@ def file_hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def check_text(value: object) -> None:
+    """Linux lets a file's name be any bytes, and JSON holds only text."""
+    text = json.dumps(value, default=str, ensure_ascii=False)
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        name = text[: error.start].rpartition('"')[2] + text[error.start :].partition('"')[0]
+        shown = name.encode(errors="replace").decode()
+        raise HarError(f"The name {shown} is not in UTF-8, so it cannot be recorded. Rename it.") from error
+
+
 class Parent(BaseModel):
     path: str  # relative to the child's folder
     hash: str
@@ -52,6 +63,7 @@ class Manifest(BaseModel):
 
     def sealed(self) -> Manifest:
         """As a reader will see it, with its hash: JSON has no tuples, integer keys or NaN."""
+        check_text([self.options, self.info, self.run, self.parents])
         plain = Manifest.model_validate_json(self.model_dump_json())
         return plain.model_copy(update={"hash": plain.content_hash()})
 

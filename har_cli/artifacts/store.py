@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from har_cli import __version__, files
 from har_cli.artifacts import history, swap
-from har_cli.artifacts.manifest import FORMAT, MANIFEST, Artifact, Manifest, Parent, file_hash
+from har_cli.artifacts.manifest import FORMAT, MANIFEST, Artifact, Manifest, Parent, check_text, file_hash
 from har_cli.ending import signals_deferred
 from har_cli.errors import HarError
 from har_cli.feedback import log
@@ -153,6 +153,7 @@ def check_destination(kind: str, out: Path | None, force: bool, reads: Iterable[
         raise HarError(
             f"-o {out} is a whole disk or mount, which cannot be replaced. Name a folder inside it."
         )
+    check_text(out and history.shown(out.resolve()))
     files.check_writable(folder)
     if out is None:
         return
