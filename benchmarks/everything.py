@@ -10,6 +10,7 @@ import os
 import shlex
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
@@ -29,9 +30,9 @@ _PAPER = "har sweep windows/uci-har --model tsetlin --preset paper --test-all"
 PAGES = {
     "results": [
         "kan_results device small large",
-        "kan_results device dense pruned qat --seeds 3",
         "kan_results folds small large",
-        "kan_results sets small forest --seeds 2",
+        "kan_results sets small large forest augmented-forest --seeds 5",
+        "kan_results device dense pruned qat --seeds 3",
     ],
     "speed": ["commands", "commands uci-har", "explain_and_sweep_speed commands model"],
     "datasets": [f"data_chain --seeds 1 hapt motionsense wisdm dsads {os.environ.get('RECORDINGS', '')}"],
@@ -62,7 +63,7 @@ PAGES = {
     ],
     "baselines": [
         "paper_tables baselines uci-har --seeds 2",
-        "paper_tables baselines wisdm --seeds 1 --epochs 6",
+        "paper_tables baselines wisdm --seeds 2",
         "paper_tables ablations --seeds 2",
         "peers --seeds 3",
     ],
@@ -83,6 +84,7 @@ def run(page, commands, folder):
             print(f"{page}: {command}", flush=True)
             print(f"\n$ {command}", file=output, flush=True)
             environment = os.environ | {"PYTHONPATH": str(ROOT)}
+            began = time.perf_counter()
             subprocess.run(
                 [sys.executable, "-m", module, *arguments],
                 cwd=folder,
@@ -90,6 +92,7 @@ def run(page, commands, folder):
                 stdout=output,
                 check=True,
             )
+            print(f"({time.perf_counter() - began:.0f} s)", file=output, flush=True)
 
 
 def main():

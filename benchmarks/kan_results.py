@@ -29,6 +29,7 @@ SETTINGS = {
     "pruned": ("kan", {}, {"prune": 0.25}),
     "qat": ("kan", {}, {"qat": True}),
     "forest": ("forest", {}, None),
+    "augmented-forest": ("forest", {"augment": 2}, None),
 }
 
 
@@ -66,7 +67,7 @@ def device(names, seeds, sets):
 def macro_f1(windows, name, seed):
     """On the test people; of the integer program where the family has one."""
     kind, options, lowering = SETTINGS[name]
-    family, job = models.family(kind), job_for(windows, seed)
+    family, job = models.family(kind), job_for(windows, seed, threads=1)
     model = family.fit(job, family.parse_options(options)).model
     if lowering is None:
         return score_splits(windows, model.scores)["test"]["macro_f1"]

@@ -1,7 +1,7 @@
 """TinyKAN-HAR's Table 3 (baselines) and Table 7 (ablations), measured. Needs the data sets fetched.
 
 python benchmarks/paper_tables.py baselines uci-har --seeds 2
-python benchmarks/paper_tables.py baselines wisdm --seeds 1 --epochs 6
+python benchmarks/paper_tables.py baselines wisdm --seeds 2
 python benchmarks/paper_tables.py ablations --seeds 2
 """
 
@@ -25,10 +25,10 @@ UNSEEDED = ("knn", "svm")  # they draw no random numbers
 # WISDM has one `stairs` and no jumping, so only two of the paper's four unseen classes exist there.
 UNSEEN = {"uci-har": ("WALKING_UPSTAIRS", "WALKING_DOWNSTAIRS"), "wisdm": ("jogging", "stairs")}
 VARIANTS = {
-    "Shallow": {"widths": "12,32"},
-    "Deep": {"widths": "12,16,24,24,32"},
-    "Narrow latent": {"widths": "12,16,24,16"},
-    "Wide latent": {"widths": "12,16,24,64"},
+    "Shallow": {"widths": "12,44"},
+    "Deep": {"widths": "12,20,20,24,44"},
+    "Narrow latent": {"widths": "12,20,20,22"},
+    "Wide latent": {"widths": "12,20,20,88"},
     "Coarse spline": {"coefficients": 5, "table_points": 9},
     "Fine spline": {"coefficients": 16, "table_points": 33},
 }

@@ -27,7 +27,7 @@ from har_cli.data.windows import Windows
 from har_cli.device.trial import try_program
 from har_cli.export.model.code import emit
 from har_cli.models.augment import Augmenter
-from har_cli.models.training import TrainingOptions
+from har_cli.models.options import Variation
 from har_cli.program import Program
 from har_cli.program.frontend import Mean
 from har_cli.program.operator import INPUT, Operator
@@ -115,12 +115,12 @@ def votes(forest, features):
 
 class Forests:
     def __init__(self, job):
-        self.job, recipe, usual = job, job.train.recipe, TrainingOptions()
+        self.job, recipe = job, job.train.recipe
         self.scales = input_scales(recipe, job.train.x, {})
         self.front = self.program(Mean("mean", (INPUT,)), Features("features", (INPUT, "mean")))
-        augment = Augmenter(recipe, job.train.x, usual.rotation, usual.gain, usual.stretch)
+        augment = Augmenter(job.train, Variation())
         rng = np.random.default_rng(0)
-        self.sets = [self.features(x) for x in (job.train.x, *(augment(job.train.x, rng) for _ in range(2)))]
+        self.sets = [self.features(x) for x in (job.train.x, *(augment(rng) for _ in range(2)))]
 
     def program(self, *operators):
         return Program(self.job.train.recipe, self.job.train.classes, self.scales, operators)
@@ -193,7 +193,7 @@ def main():
     for name, options, kernel_sets in (
         ("cnn", {}, ("cmsis-nn", "fused")),
         ("kan", {}, ("cmsis-nn", "fused")),
-        ("kan", {"widths": "12,32"}, ("fused",)),
+        ("kan", {"widths": "12,44"}, ("fused",)),
     ):
         family, jobs = models.family(name), [job_for(windows, seed) for seed in seeds]
         programs = [lower(family.fit(job, family.parse_options(options)).model, job.train) for job in jobs]

@@ -37,6 +37,20 @@ HAR_INLINE int32_t har_half(int bits)
     return ((int32_t)1 << bits) >> 1;
 }
 
+/* The place of the highest set bit of a value above zero. */
+HAR_INLINE int har_top_bit(uint32_t value)
+{
+#if defined(__GNUC__) && __SIZEOF_INT__ == 4
+    return 31 - __builtin_clz(value);
+#else
+    int bit = 0;
+    while (value >>= 1) {
+        bit++;
+    }
+    return bit;
+#endif
+}
+
 /* An accumulator times a Q24 multiplier below one half, rounded once and saturated to int8. */
 HAR_INLINE int32_t har_requantize(int32_t sum, int32_t multiplier)
 {

@@ -56,12 +56,21 @@ def train(
         float | None,
         valued("DEGREES", "Random sensor rotation about each axis, a standard deviation.", _AUGMENTATION),
     ] = None,
+    swivel: Annotated[
+        float | None,
+        valued("DEGREES", "The same about gravity. 0 also keeps a magnetometer's heading.", _AUGMENTATION),
+    ] = None,
+    flip: Annotated[
+        float | None,
+        valued("P", "Share of windows with a sensor upside down, reversed or mirrored.", _AUGMENTATION),
+    ] = None,
     stretch: Annotated[float | None, valued("X", "Random change of pace.", _AUGMENTATION)] = None,
     knee: Annotated[
         float | None,
         valued("P", "kan: the quantile of motion at which companding sets in.", _NETWORKS),
     ] = None,
     gain: Annotated[float | None, valued("X", "Random change in motion's size.", _AUGMENTATION)] = None,
+    axis_gain: Annotated[float | None, valued("X", "The same for each channel alone.", _AUGMENTATION)] = None,
     unseen: zeroshot.Unseen = None,
     semantics: zeroshot.Semantics = None,
     descriptions: zeroshot.Descriptions = None,

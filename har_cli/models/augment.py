@@ -1,12 +1,19 @@
 """Training windows as another wearer's sensor might have seen them: turned, and at another size and pace."""
 
 from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 
-from har_cli.data.recipe import Recipe
+from har_cli.data.recipe import Quantity, Recipe
+from har_cli.data.windows import Windows
+from har_cli.models.options import Variation
 
 _MOST_UNEQUAL_AXES = 50  # axes further apart in size than this are not in one unit
+_LEAST_GRAVITY = 0.3  # of an accelerometer's power lies in its window means, unless gravity was taken out
+_MOST_FLIPPED = 0.5  # windows of any class, for each window of the rarest
+_LEFT_ALONE = 0.25  # the share of windows that keep their pace
+_AXIAL = ("angular_rate", "magnetic_field")  # in a mirror these point the other way
 
 
 def _rotations(vectors: np.ndarray) -> np.ndarray:
@@ -17,11 +24,15 @@ def _rotations(vectors: np.ndarray) -> np.ndarray:
 
 
 def _at_another_pace(x: np.ndarray, spread: float, rng: np.random.Generator) -> np.ndarray:
-    """Each window played faster or slower from a random start. One that runs out goes round again."""
+    """Windows played faster or slower from a random start. One that runs out goes round again.
+
+    Interpolation smooths, so some are left alone: a model must also meet windows as rough as real ones.
+    """
     count, time, channels = x.shape
-    pace = np.exp(rng.normal(0, spread, (count, 1)))
+    pace = np.exp(rng.normal(0, spread, (count, 1)) * (rng.random((count, 1)) >= _LEFT_ALONE))
     slack = (time - 1) * (1 - pace)
-    place = (rng.random((count, 1)) * slack + np.arange(time) * pace) % max(time - 1, 1)
+    place = rng.random((count, 1)) * slack + np.arange(time) * pace
+    np.mod(place, max(time - 1, 1), out=place, where=(place < 0) | (place > time - 1))
     before = place.astype(np.intp)
     fraction = (place - before).astype(np.float32)[..., None]
     rows, first = x.reshape(-1, channels), np.arange(count)[:, None] * time
@@ -29,43 +40,88 @@ def _at_another_pace(x: np.ndarray, spread: float, rng: np.random.Generator) -> 
     return left + fraction * (rows.take(first + np.minimum(before + 1, time - 1), axis=0) - left)
 
 
+def _level(x: np.ndarray) -> np.ndarray:
+    return np.full((1, x.shape[1]), 1 / x.shape[1], np.float32) @ x
+
+
+class _Site(NamedTuple):
+    """Sensors in one housing."""
+
+    triads: list[tuple[np.ndarray, Quantity]]  # each sensor's x, y and z channels
+    gravity: np.ndarray | None  # the triad that shows which way is up
+
+
+def _sites(recipe: Recipe, power: np.ndarray, steady: np.ndarray) -> list[_Site]:
+    """`power` is each channel's mean square, and `steady` that of its window means."""
+    axes: dict[tuple[str, str, str | None], dict[str, int]] = defaultdict(dict)
+    for index, channel in enumerate(recipe.channels):
+        if channel.axis:
+            axes[channel.site, channel.sensor, channel.part][channel.axis] = index
+    triads: dict[str, list[tuple[np.ndarray, Quantity]]] = defaultdict(list)
+    for (site, _, _), found in axes.items():
+        triad = np.array([found[axis] for axis in "xyz" if axis in found])
+        if len(triad) == 3 and power[triad].all():
+            triads[site].append((triad, recipe.channels[triad[0]].quantity))
+
+    def shows_gravity(triad: np.ndarray, quantity: Quantity) -> bool:
+        return quantity == "acceleration" and steady[triad].sum() > _LEAST_GRAVITY * power[triad].sum()
+
+    return [_Site(own, next((t for t, q in own if shows_gravity(t, q)), None)) for own in triads.values()]
+
+
 class Augmenter:
-    """Turns the x, y, z triads of each site together, scales motion about its mean, and changes its pace."""
+    """Varies the windows that it is made with. The x, y, z triads of one site turn together."""
 
-    def __init__(
-        self, recipe: Recipe, x: np.ndarray, rotation_degrees: float, gain: float, stretch: float = 0.0
-    ) -> None:
-        """`x` holds the training windows. The other three are standard deviations, the angle's an axis."""
-        self.rotation = np.radians(rotation_degrees)
-        self.gain, self.stretch = gain, stretch
-        size = np.sqrt(np.einsum("ntc,ntc->c", x, x, dtype=np.float64))
-        axes: dict[tuple[str, str, str | None], dict[str, int]] = defaultdict(dict)
-        for index, channel in enumerate(recipe.channels):
-            if channel.axis:
-                axes[channel.site, channel.sensor, channel.part][channel.axis] = index
-        self.sites: dict[str, list[np.ndarray]] = defaultdict(list)
-        unit = np.ones(len(size))
-        for (site, _, _), found in axes.items():
-            triad = np.array([found[axis] for axis in "xyz" if axis in found])
-            if len(triad) == 3 and size[triad].all():
-                self.sites[site].append(triad)
+    def __init__(self, windows: Windows, variation: Variation) -> None:
+        self.x, self.variation = windows.x, variation
+        power, steady = (
+            np.einsum("ntc,ntc->c", x, x, dtype=np.float64) / x[..., 0].size for x in (self.x, _level(self.x))
+        )
+        self.sites = _sites(windows.recipe, power, steady)
+        self.unit, size = np.ones(len(power)), np.sqrt(power)
+        for site in self.sites:
+            for triad, _ in site.triads:
                 if size[triad].max() > _MOST_UNEQUAL_AXES * size[triad].min():
-                    unit[triad] = size[triad]  # they are turned as if brought to one size
-        self.conversion = (unit / unit[:, None]).astype(np.float32)
+                    self.unit[triad] = size[triad]  # they are turned as if brought to one size
+        # One class flipped may be another, as lying face up and face down are. The rarer must still win.
+        counts = np.bincount(windows.y)[windows.y]
+        self.flip = np.minimum(variation.flip, _MOST_FLIPPED * counts.min() / counts)
 
-    def __call__(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """A new float32 array [window, time, channel]."""
-        count, time, channels = x.shape
-        if self.stretch:
-            x = _at_another_pace(x, self.stretch, rng)
+    def _mixes(self, level: np.ndarray, flip: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """A matrix [channel, channel] for each window, which turns its rows."""
+        (count, channels), variation = level.shape, self.variation
         mix = np.tile(np.eye(channels, dtype=np.float32), (count, 1, 1))
-        for triads in self.sites.values():
-            turn = _rotations(rng.normal(0, self.rotation, (count, 3)))
-            for triad in triads:
-                mix[:, triad[:, None], triad] = turn
-        mix *= self.conversion
-        gain = np.exp(rng.normal(0, self.gain, (count, 1, 1))).astype(np.float32)
-        mean = np.full((1, time), 1 / time, np.float32) @ x
+        heading = rng.uniform(0, 2 * np.pi, (count, 1)) if variation.swivel else 0
+        for site in self.sites:
+            turn = _rotations(rng.normal(0, np.radians(variation.rotation), (count, 3)))
+            mirror, up = np.ones((count, 1, 1)), None
+            if variation.flip:
+                flipped = rng.random(count) < flip / len(self.sites)
+                signs = np.where(flipped[:, None, None], rng.choice([-1.0, 1.0], (count, 3, 1)), 1)
+                turn, mirror = signs * turn, signs.prod(axis=1, keepdims=True)
+            if variation.swivel and site.gravity is not None:
+                up = (level / self.unit)[:, site.gravity]
+                up /= np.maximum(np.linalg.norm(up, axis=1, keepdims=True), 1e-30)
+                turn = _rotations(up * rng.normal(0, np.radians(variation.swivel), (count, 1))) @ turn
+            for triad, quantity in site.triads:
+                own = turn * mirror if quantity in _AXIAL else turn
+                if quantity == "magnetic_field" and up is not None:
+                    own = _rotations(up * heading) @ own
+                mix[:, triad[:, None], triad] = own
+        mix *= (self.unit / self.unit[:, None]).astype(np.float32)
+        return mix
+
+    def __call__(self, rng: np.random.Generator, chosen: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """The `chosen` windows as a new float32 array [window, time, channel]."""
+        x, variation = self.x[chosen], self.variation
+        if variation.stretch:
+            x = _at_another_pace(x, variation.stretch, rng)
+        level = _level(x)
+        mix = self._mixes(level[:, 0], self.flip[chosen], rng)
+        growth = rng.normal(0, variation.gain, (len(x), 1, 1))
+        if variation.axis_gain:
+            growth = growth + rng.normal(0, variation.axis_gain, (len(x), x.shape[2], 1))
+        gain = np.exp(growth).astype(np.float32)
         result = x @ (mix * gain)
-        result += mean @ (mix * (1 - gain))
+        result += level @ (mix * (1 - gain))
         return result

@@ -8,12 +8,15 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import safetensors.torch
+from pydantic import BaseModel
 from torch import Tensor
 
 from har_cli.artifacts import Artifact, Draft
 from har_cli.data.recipe import Recipe
+from har_cli.errors import HarError
 from har_cli.models.base import Fit, Job, Model
-from har_cli.models.training import Network, TrainingOptions, evaluate, repeatable, train
+from har_cli.models.options import TrainingOptions
+from har_cli.models.training import Network, evaluate, repeatable, train
 
 _CALIBRATION_VALUES = 1 << 23  # enough to fit ranges on, however large the data set
 
@@ -25,7 +28,7 @@ def sample(x: np.ndarray) -> np.ndarray:
 class LatentNetwork(Network):
     """A network whose class scores are a linear function of one feature vector a window."""
 
-    options: TrainingOptions
+    options: BaseModel
 
     @abstractmethod
     def calibrate(self, x: np.ndarray) -> None:
@@ -73,7 +76,10 @@ class NeuralModel(Model):
         info = artifact.info
         options = cls.Options.model_validate(info["architecture"])
         model = cls(Recipe.model_validate(info["recipe"]), tuple(info["classes"]), options)
-        model.network.load_state_dict(
-            safetensors.torch.load(artifact.file("weights.safetensors").read_bytes())
-        )
+        try:
+            model.network.load_state_dict(safetensors.torch.load(artifact.read("weights.safetensors")))
+        except RuntimeError as error:
+            raise HarError(
+                f"The weights in {artifact.path} are not those of this version's {cls.name}. Train it again."
+            ) from error
         return model

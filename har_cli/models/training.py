@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from pydantic import BaseModel, Field
 from torch import Tensor, nn
 
 from har_cli.data.windows import Windows
@@ -17,22 +16,12 @@ from har_cli.errors import HarError
 from har_cli.feedback import progress
 from har_cli.models.augment import Augmenter
 from har_cli.models.base import Job
+from har_cli.models.options import TrainingOptions
 
 _BATCH_VALUES = 1 << 18  # input values evaluated at once: small enough to stay in the cache
 _LEAST_STEPS = 32  # an epoch goes over a small data set again until it has made this many steps
+_ADAM_STEP = 0.2  # the typical root mean square of Adam's step, to which Muon's is scaled
 _WARM_UP = 0.15  # the share of the steps in which the learning rate rises
-
-
-class TrainingOptions(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
-    epochs: int = Field(default=40, ge=1)
-    patience: int = Field(default=10, ge=1)  # epochs without a better validation loss before stopping
-    batch_size: int = Field(default=128, ge=2)
-    learning_rate: float = Field(default=1e-2, gt=0)
-    weight_decay: float = Field(default=0.05, ge=0)  # decoupled, as in AdamW
-    label_smoothing: float = Field(default=0.1, ge=0, lt=1)
-    rotation: float = Field(default=10.0, ge=0)  # degrees about each axis, a standard deviation
-    gain: float = Field(default=0.1, ge=0)
-    stretch: float = Field(default=0.12, ge=0, le=1)  # of the logarithm of the pace
 
 
 class Network(nn.Module):
@@ -43,6 +32,10 @@ class Network(nn.Module):
 
     def decayed(self) -> list[Tensor]:
         return [parameter for parameter in self.parameters() if parameter.dim() > 1]
+
+    def orthogonalised(self) -> list[Tensor]:
+        """The matrices that take Muon's steps in place of Adam's."""
+        return []
 
     def loss(self, x: Tensor, y: Tensor, label_smoothing: float) -> Tensor:
         """L_CE of eq. 18."""
@@ -83,8 +76,18 @@ def evaluate(function: Callable[[Tensor], Tensor], x: np.ndarray) -> np.ndarray:
     return torch.cat(parts).numpy()
 
 
-class _AdamW:
-    """AdamW on one flat vector that the parameters are views of.
+def _orthogonal(matrix: Tensor) -> Tensor:
+    """The matrix with its singular values brought near 1, by Muon's Newton-Schulz iteration."""
+    tall = matrix.shape[0] > matrix.shape[1]
+    x = (matrix.T if tall else matrix) / (matrix.norm() + 1e-10)
+    for _ in range(4):
+        gram = x @ x.T
+        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+    return x.T if tall else x
+
+
+class _Optimiser:
+    """AdamW, and Muon for the matrices that ask for it, on one flat vector that the parameters are views of.
 
     torch.optim spends longer on two dozen tiny tensors than the network does on a batch, and importing
     it loads the compiler stack, which takes seconds.
@@ -98,6 +101,7 @@ class _AdamW:
         self.decay = torch.cat(
             [torch.full((p.numel(),), weight_decay * (id(p) in decayed)) for p in self.parameters]
         )
+        self.matrices = [(p.shape, p.stride(), p.storage_offset()) for p in network.orthogonalised()]
         self.mean, self.square = torch.zeros_like(self.values), torch.zeros_like(self.values)
         self.steps = 0
 
@@ -105,11 +109,14 @@ class _AdamW:
         gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
         gradient = torch.cat([part.reshape(-1) for part in gradients])
         self.steps += 1
-        self.mean.lerp_(gradient, 0.1)
+        ahead = self.mean.lerp_(gradient, 0.1).lerp(gradient, 0.1)  # Nesterov's momentum
         self.square.lerp_(gradient.square_(), 0.01)
         scale = (self.square / (1 - 0.99**self.steps)).sqrt_().add_(1e-8)
-        self.values.addcmul_(self.values, self.decay, value=-rate)
-        self.values.addcdiv_(self.mean, scale, value=-rate / (1 - 0.9**self.steps))
+        change = self.mean.div(scale).div_(1 - 0.9**self.steps)
+        for view in self.matrices:
+            size = _ADAM_STEP * math.sqrt(max(view[0]))
+            change.as_strided(*view).copy_(_orthogonal(ahead.as_strided(*view)) * size)
+        self.values.sub_(change.addcmul_(self.values, self.decay), alpha=rate)
 
 
 def _one_cycle(done: float) -> float:
@@ -127,7 +134,7 @@ def _batches(
     together = size * max(1, 2 * _BATCH_VALUES // (size * data.x[0].size))
     for first in range(0, len(order), together):
         chosen = order[first : first + together]
-        x, y = torch.from_numpy(augment(data.x[chosen], rng)), torch.from_numpy(data.y[chosen]).long()
+        x, y = torch.from_numpy(augment(rng, chosen)), torch.from_numpy(data.y[chosen]).long()
         yield from zip(x.split(size), y.split(size), strict=True)
 
 
@@ -139,8 +146,8 @@ def train(network: Network, job: Job, options: TrainingOptions, description: str
     """
     rng = np.random.default_rng(job.seed)
     val_y = torch.from_numpy(job.val.y).long()
-    augment = Augmenter(job.train.recipe, job.train.x, options.rotation, options.gain, options.stretch)
-    optimiser = _AdamW(network, options.weight_decay)
+    augment = Augmenter(job.train, options)
+    optimiser = _Optimiser(network, options.weight_decay)
     steps = max(len(job.train) // options.batch_size, _LEAST_STEPS)
     first_candidate = 2 * options.epochs // 3
     seconds, best, best_state = 0.0, 0, {}

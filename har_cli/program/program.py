@@ -14,7 +14,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from har_cli.artifacts import Artifact, Draft, one_task
 from har_cli.data.recipe import Recipe
-from har_cli.program import attention, conv, cosine, edges, frontend, stream, tsetlin  # noqa: F401
+from har_cli.errors import HarError
+from har_cli.program import attention, conv, cosine, edges, frontend, spread, stream, tsetlin  # noqa: F401
 from har_cli.program.arithmetic import saturate
 from har_cli.program.operator import INPUT, Operator, Tensor
 
@@ -129,10 +130,12 @@ class Program:
     def load(cls, artifact: Artifact) -> Program:
         """From a program artifact, or from firmware, which carries a copy."""
         artifact = one_task(artifact)
-        stored = artifact.file("program.json").read_bytes(), artifact.file("program.safetensors").read_bytes()
+        stored = artifact.read("program.json"), artifact.read("program.safetensors")
         description, arrays = json.loads(stored[0]), safetensors.numpy.load(stored[1])
         operators = []
         for plain in description["operators"]:
+            if plain["kind"] not in Operator.kinds:
+                raise HarError(f"{artifact.path} uses a newer operator, {plain['kind']}. Upgrade har.")
             kind, prefix = Operator.kinds[plain.pop("kind")], plain["name"] + "."
             own = {key.removeprefix(prefix): array for key, array in arrays.items() if key.startswith(prefix)}
             operators.append(kind(**plain | own | {"inputs": tuple(plain["inputs"])}))

@@ -74,10 +74,10 @@ class Space:
         return drawn | {k: own.draw(trial, prefix + k) for k, own in self.ranges.items() if k not in given}
 
 
-_CONVOLUTIONAL = {"learning_rate": Range(0.01, 0.02, 0.04), "rotation": Range(5.0, 10.0, 20.0)}
+_CONVOLUTIONAL = {"learning_rate": Range(0.01, 0.02, 0.04), "rotation": Range(6.0, 13.0, 20.0)}
 SPACES = {
-    "kan": Space(_CONVOLUTIONAL, {"table_points": (17, 9, 33)}, (12, 16, 24, 24), 32),
-    "cnn": Space(_CONVOLUTIONAL, {}, (12, 16, 24, 24), 32),
+    "kan": Space(_CONVOLUTIONAL, {"table_points": (17, 9, 33)}, (12, 20, 20, 24), 44),
+    "cnn": Space(_CONVOLUTIONAL, {}, (12, 20, 20, 24), 44),
     "kan-dense": Space(
         {"learning_rate": Range(0.001, 0.003, 0.01)}, {"table_points": (17, 9, 33)}, (24, 32, 32), 32
     ),

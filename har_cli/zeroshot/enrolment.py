@@ -142,4 +142,4 @@ def following(model: Model, job: Job, plan: Plan) -> CosineModel:
     if isinstance(model, CosineModel):
         return CosineModel.on(model.embedding, job, plan)
     assert isinstance(model, NeuralModel)
-    return CosineModel.on(Embedding.fit(model, job.train), job, plan)
+    return CosineModel.on(Embedding.fit(model, job.train, plan.options), job, plan)

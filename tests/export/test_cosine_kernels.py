@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from har_cli.device.trial import try_program
-from har_cli.program.cosine import MAX_RANK, ONE, PLACE_LIMIT, Cosine, Project, Reject, Rerank, Spread, log2
+from har_cli.program.cosine import MAX_RANK, ONE, PLACE_LIMIT, Cosine, Project, Reject, Rerank
 from har_cli.program.frontend import Mean, Standardise
 from har_cli.program.operator import INPUT
+from har_cli.program.spread import Spread, log2
 from tests.host import run_on_host
 from tests.programs import imu_recipe, program_of, random_counts, random_program
 from tests.rig import needs_arm_gcc, needs_gcc

@@ -18,10 +18,11 @@ from har_cli.export.interchange.networks import express_model
 from har_cli.export.interchange.onnx import OnnxGraph
 from har_cli.program import Program, conv
 from har_cli.program.attention import Attend, ChannelConv
-from har_cli.program.cosine import Cosine, Project, Rerank, Spread
+from har_cli.program.cosine import Cosine, Project, Rerank
 from har_cli.program.edges import EdgeSplines
 from har_cli.program.frontend import Mean, Standardise
 from har_cli.program.operator import INPUT, Operator
+from har_cli.program.spread import Spread
 from har_cli.stages.quantize import quantize
 from har_cli.stages.train import job_for, train
 from tests.programs import imu_recipe, program_of, random_conv, random_counts, random_program

@@ -26,7 +26,7 @@ OPTIONS = {
     "cnn": QUICK,
     "lstm": {**QUICK, "widths": (8, 8)},
     "cnn-lstm": QUICK,
-    "transformer": {**QUICK, "widths": (8, 8), "depth": 1},
+    "transformer": {**QUICK, "widths": (8, 8), "depth": 1, "epochs": 8},
 }
 
 

@@ -9,11 +9,15 @@ from torch import nn
 
 from har_cli import models
 from har_cli.errors import HarError
-from har_cli.models.augment import Augmenter
+from har_cli.models import training
 from har_cli.models.kan import autograd, pruning, splines
+from har_cli.models.kan.statistics import Statistics, level_and_motion
+from har_cli.program.frontend import Mean
+from har_cli.program.operator import INPUT
+from har_cli.program.program import to_counts
 from har_cli.stages.quantize import lower
 from har_cli.stages.train import job_for
-from tests.programs import imu_recipe
+from tests.programs import imu_recipe, program_of
 from tests.synthetic import QUICK, make_windows
 
 
@@ -100,7 +104,10 @@ def test_a_huge_input_acts_like_one_at_the_calibrated_limit(family):
     model = trained(family)
     program = lower(model, make_windows().part("train"))
     square = np.where(np.arange(32) % 2, 1, -1)[None, :, None] * np.ones(6)
-    np.testing.assert_array_equal(*(program.run(program.counts(size * square)) for size in (7.0, 7.9)))
+    front = "compand" if family == "kan" else "standardise"
+    huge, larger = (program.trace(program.counts(size * square))[front] for size in (7.0, 7.9))
+    np.testing.assert_array_equal(huge, larger)
+    assert np.abs(huge.astype(int)).min() > 100
 
 
 def test_the_seed_alone_decides_the_weights():
@@ -176,23 +183,38 @@ def test_quantisation_aware_training_sees_the_programs_rounding():
     assert (imitated != whole).mean() < 0.5 * (plain != whole).mean()
 
 
-def test_augmentation_turns_a_sites_sensors_together():
-    x = np.tile(np.random.default_rng(0).normal(size=(50, 8, 3)), 2).astype(np.float32)
-    turned = Augmenter(imu_recipe(8), x, 20, 0)(x, np.random.default_rng(1))
-    np.testing.assert_allclose(turned[..., :3], turned[..., 3:], atol=1e-5)
-    np.testing.assert_allclose(np.linalg.norm(turned, axis=2), np.linalg.norm(x, axis=2), atol=1e-5)
-    assert np.abs(turned - x).mean() > 0.1
+@pytest.mark.parametrize("window", [2, 9, 33, 50, 125, 128, 200, 1000])
+def test_the_convolutions_reach_the_end_of_the_window(window):
+    kind = models.family("kan")
+    layers = kind(imu_recipe(window), ("a", "b"), kind.parse_options({})).network.layers[:-1]
+    time = window // layers[0].stride
+    for layer in layers[1:]:
+        assert (time - layer.kernel) % layer.stride == 0
+        time = (time - layer.kernel) // layer.stride + 1
 
 
-def test_axes_in_different_units_are_turned_like_axes_in_one():
-    x, units = (
-        np.random.default_rng(0).normal(size=(500, 8, 3)).astype(np.float32),
-        np.float32([1e3, 1, 1e-3]),
-    )
-    plain, scaled = (
-        Augmenter(imu_recipe(8, 3), v, 20, 0)(v, np.random.default_rng(1)) for v in (x, x * units)
-    )
-    np.testing.assert_allclose(scaled / units, plain, atol=0.1)
+@pytest.mark.parametrize("window", [1, 5, 50, 128, 3000])
+def test_the_integer_statistics_are_the_float_ones(window):
+    """One channel drifts by less than a count a sample, as gravity does."""
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(60, window, 3)) * np.geomspace(0.003, 1.5, 60)[:, None, None] + [0, 0, 1]
+    x[:, :, 2] = 1 + 1e-5 * x[:, :, 0].cumsum(axis=1) + rng.normal(0, 0.2, (60, 1))
+    x, scales = x.astype(np.float32), np.full(3, 1 / 4096)
+    statistics = Statistics(window, 3)
+    statistics.calibrate(x)
+    operators = [Mean("mean", (INPUT,)), *statistics.lower("mean", scales)]
+    program = program_of(imu_recipe(window, 3), statistics.count, operators)
+    real = statistics(*level_and_motion(torch.from_numpy(x)))[:, 0] / statistics.grid().step
+    assert np.abs(program.run(to_counts(x, scales)) - real.numpy()).max() < 6  # of 127
+
+
+def test_muons_step_moves_every_direction_alike():
+    torch.manual_seed(0)
+    for shape in ((12, 36), (44, 20)):
+        gradient = torch.randn(shape) * torch.logspace(0, -1, shape[1])
+        left, _, right = torch.linalg.svd(gradient, full_matrices=False)
+        along = (left.T @ training._orthogonal(gradient) @ right.T).diagonal()
+        assert along.min() > 0.6 and along.max() < 1.3
 
 
 @pytest.mark.parametrize(

@@ -5,32 +5,12 @@ import numpy as np
 from har_cli.export.interchange.graph import Value
 from har_cli.export.interchange.operators import express
 from har_cli.program import cosine
-from har_cli.program.cosine import Cosine, Project, Reject, Rerank, Spread
-
-
-def _log2(value: Value) -> Value:
-    """`program.cosine.log2`, of one row."""
-    powers = 2 ** np.arange(32)
-    whole = (value // powers[1:, None]).clip(0, 1).reduce("sum", 1)
-    fraction = value * 256 // value.graph.constant(powers).take(whole) - 256
-    return whole * (1 << cosine.LOG_BITS) + fraction + fraction * (fraction - 256) * -89 // (1 << 16)
+from har_cli.program.cosine import Cosine, Project, Reject, Rerank
 
 
 def _product(row: Value, weight: np.ndarray) -> Value:
     """[window, 1, feature] and int16 [output, feature] to [window, 1, output]."""
     return (row * row.graph.constant(weight, np.int16)).reduce("sum", 2).reshape(1, -1)
-
-
-@express.register
-def _spread(op: Spread, x: Value, mean: Value) -> Value:
-    rows = x.shape[1] // op.pairs * np.arange(op.pairs)
-    first, second = x.wide().take(rows, 1), x.wide().take(rows + 1, 1)
-    logs = []
-    for difference, floor in zip((first - mean, second - first), op.floor.T, strict=True):
-        clipped = difference.clip(-32768, 32767)
-        total = (clipped * clipped).reduce("sum", 1) // (1 << cosine.SQUARE_SHIFT) + floor
-        logs.append(_log2(total.binary("minimum", 2**32 - 1)))
-    return x.graph.concatenate([mean, logs[0], logs[1] - logs[0]], 2)
 
 
 @express.register

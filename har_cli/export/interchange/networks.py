@@ -8,7 +8,9 @@ from torch import Tensor, nn
 
 from har_cli.export.interchange.graph import Value
 from har_cli.export.interchange.onnx import OnnxGraph
+from har_cli.export.interchange.operators import pairs_of
 from har_cli.models.baselines import cnn, sequence
+from har_cli.models.kan import statistics
 from har_cli.models.kan.autograd import INPUT_STEP, LIMIT
 from har_cli.models.kan.layers import Compander, Layer, Standardiser
 from har_cli.models.kan.networks import DenseNetwork, TemporalNetwork
@@ -66,7 +68,7 @@ def _compander(module: Compander, graph: OnnxGraph, x: Value) -> Value:
 
 @_express.register
 def _standardiser(module: Standardiser, graph: OnnxGraph, x: Value) -> Value:
-    z = (x.take(_array(module.source), 2) - _array(module.centre)) * (1 / _array(module.spread))
+    z = (x - _array(module.centre)) * (1 / _array(module.spread))
     return z.clip(-_array(module.limit), _array(module.limit))
 
 
@@ -89,11 +91,26 @@ def _layer(module: Layer, graph: OnnxGraph, x: Value) -> Value:
     return left + (right - left) * (place - cell)
 
 
+def _features(graph: OnnxGraph, x: Value, module: statistics.Statistics, *encoder: nn.Module) -> Value:
+    """The motion through the `encoder`, averaged over time, beside the window's statistics."""
+    raw = _mean(x)
+    motion = x - raw
+    pooled = _mean(_through(graph, motion, *encoder))
+    graph.scope = type(module).__name__
+    if module.pairs:
+        first, second = pairs_of(motion, module.pairs)
+        size, steps = (
+            graph.node("Log", [_mean(part * part) + floor]) * (1 / np.log(2))
+            for part, floor in zip((first, second - first), _array(module.floor), strict=True)
+        )
+        raw = graph.concatenate([raw, size, steps - size], 2)
+    z = (raw - _array(module.centre)) * (1 / _array(module.spread))
+    return graph.concatenate([pooled, z.clip(-statistics.LIMIT, statistics.LIMIT)], 2)
+
+
 @_express.register
 def _temporal(module: TemporalNetwork, graph: OnnxGraph, x: Value) -> Value:
-    mean = _mean(x)
-    pooled = _mean(_through(graph, x - mean, module.compander, *module.layers[:-1]))
-    features = graph.concatenate([pooled, _through(graph, mean, module.posture)], 2)
+    features = _features(graph, x, module.statistics, module.compander, *module.layers[:-1])
     return _through(graph, features, module.layers[-1], module.head)
 
 
@@ -104,9 +121,7 @@ def _flattened(module: DenseNetwork, graph: OnnxGraph, x: Value) -> Value:
 
 @_express.register
 def _sequence(module: sequence.SequenceNetwork, graph: OnnxGraph, x: Value) -> Value:
-    mean = _mean(x)
-    pooled = _mean(_through(graph, x - mean, module.compander, module.encoder))
-    features = graph.concatenate([pooled, _through(graph, mean, module.posture)], 2)
+    features = _features(graph, x, module.statistics, module.compander, module.encoder)
     return _through(graph, features, module.dense, module.head)
 
 

@@ -12,6 +12,7 @@ from har_cli.program.conv import Conv, interpolate
 from har_cli.program.edges import EdgeSplines
 from har_cli.program.frontend import Compand, Concat, Mean, Standardise
 from har_cli.program.operator import INPUT, Operator
+from har_cli.program.spread import LOG_BITS, SQUARE_SHIFT, Spread, paired_rows
 
 
 @singledispatch
@@ -55,6 +56,29 @@ def _compand(op: Compand, x: Value, mean: Value) -> Value:
     distance = ((x - mean) * op.multiplier).shift_right(op.shift)
     index = distance.clip(-256, 255) + (distance // 16).clip(-256, 255) + 512
     return x.graph.constant(op.table, np.int8).take(index)
+
+
+def _log2(value: Value) -> Value:
+    """`program.spread.log2`, of one row."""
+    powers = 2 ** np.arange(32)
+    whole = (value // powers[1:, None]).clip(0, 1).reduce("sum", 1)
+    fraction = value * 256 // value.graph.constant(powers).take(whole) - 256
+    return whole * (1 << LOG_BITS) + fraction + fraction * (fraction - 256) * -89 // (1 << 16)
+
+
+def pairs_of(x: Value, pairs: int) -> list[Value]:
+    return [x.take(np.arange(x.shape[1])[rows], 1) for rows in paired_rows(x.shape[1], pairs)]
+
+
+@express.register
+def _spread(op: Spread, x: Value, mean: Value) -> Value:
+    first, second = pairs_of(x.wide(), op.pairs)
+    logs = []
+    for difference, floor in zip((first - mean, second - first), op.floor.T, strict=True):
+        clipped = difference.clip(-32768, 32767)
+        total = (clipped * clipped).reduce("sum", 1) // (1 << SQUARE_SHIFT) + floor
+        logs.append(_log2(total.binary("minimum", 2**32 - 1)))
+    return x.graph.concatenate([mean, logs[0], logs[1] - logs[0]], 2)
 
 
 def _convolved(op: Conv | ChannelConv, x: Value) -> Value:

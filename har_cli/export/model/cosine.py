@@ -4,11 +4,10 @@ import numpy as np
 
 from har_cli.export.model.code import Code, emit
 from har_cli.export.model.text import c_call, c_values
-from har_cli.program.cosine import PLACE_LIMIT, RERANK_STEP, Cosine, Project, Reject, Rerank, Spread
+from har_cli.program.cosine import PLACE_LIMIT, RERANK_STEP, Cosine, Project, Reject, Rerank
 from har_cli.program.operator import Operator
 
 _HEADER, _ASSEMBLY = "har_cosine.h", "har_cosine_m4.h"
-_REACH = 4095  # bytes that an immediate offset covers
 
 
 def _loop(count: int, statement: str) -> list[str]:
@@ -41,25 +40,6 @@ def _products(op: Operator, code: Code, x: str, weight: np.ndarray, bias: np.nda
 
 def _even(weight: np.ndarray) -> np.ndarray:
     return np.pad(weight, ((0, 0), (0, weight.shape[1] % 2)))
-
-
-@emit.register
-def _spread(op: Spread, code: Code) -> None:
-    _, time, channels = code.tensors[op.inputs[0]]
-    x, mean = map(code.pointer, op.inputs)
-    shape = {"channels": channels, "pairs": op.pairs, "hop": time // op.pairs}
-    code.include(_HEADER)
-    squares = [c_call("har_squares", x, "sums", mean, *shape.values())]
-    if channels > 1 and op.pairs % 4 == 0 and 8 * channels * shape["hop"] <= _REACH:
-        squares = code.assembly_or(squares, _ASSEMBLY, "har_squares", op.name, shape, x, "sums", mean)
-    floor = code.array(op, "floor", op.floor)
-    code.step(
-        op.name,
-        f"Each channel's mean, size and roughness, from {op.pairs} pairs of rows.",
-        f"uint64_t sums[{channels}][2];",
-        *squares,
-        c_call("har_spread", "sums", code.pointer(op.name), mean, channels, floor),
-    )
 
 
 @emit.register

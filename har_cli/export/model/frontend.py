@@ -3,9 +3,11 @@
 from har_cli.export.model.code import Code, emit
 from har_cli.export.model.text import c_call, c_values
 from har_cli.program.frontend import Compand, Concat, Mean, Standardise
+from har_cli.program.spread import Spread
 
 _ASSEMBLY = "har_frontend_m4.h"
 _MOST_ASSEMBLY_CHANNELS = 127
+_REACH = 4095  # bytes that an immediate offset covers
 
 
 @emit.register
@@ -46,6 +48,25 @@ def _compand(op: Compand, code: Code) -> None:
             statements, _ASSEMBLY, "har_compand", op.name, shape, x, y, mean, f"&{op.name}"
         )
     code.step(op.name, "Motion about the mean, compressed to int8.", *statements)
+
+
+@emit.register
+def _spread(op: Spread, code: Code) -> None:
+    _, time, channels = code.tensors[op.inputs[0]]
+    x, mean = map(code.pointer, op.inputs)
+    shape = {"channels": channels, "pairs": op.pairs, "hop": time // op.pairs}
+    code.include("har_spread.h")
+    squares = [c_call("har_squares", x, "sums", mean, *shape.values())]
+    if channels > 1 and op.pairs % 4 == 0 and 8 * channels * shape["hop"] <= _REACH:
+        squares = code.assembly_or(squares, "har_spread_m4.h", "har_squares", op.name, shape, x, "sums", mean)
+    floor = code.array(op, "floor", op.floor)
+    code.step(
+        op.name,
+        f"Each channel's mean, size and roughness, from {op.pairs} pairs of rows.",
+        f"uint64_t sums[{channels}][2];",
+        *squares,
+        c_call("har_spread", "sums", code.pointer(op.name), mean, channels, floor),
+    )
 
 
 @emit.register

@@ -17,6 +17,7 @@ from har_cli.feedback import progress
 from har_cli.models.augment import Augmenter
 from har_cli.models.base import Fit, Job, Model
 from har_cli.models.baselines.features import features
+from har_cli.models.options import Variation
 
 Arrays = dict[str, np.ndarray]
 
@@ -31,14 +32,11 @@ class ClassicalOptions(BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fal
 
 def _training_features(job: Job, copies: int) -> np.ndarray:
     """Of the training windows, then of each augmented copy of them."""
-    x, recipe = job.train.x, job.train.recipe
-    parts = [features(x, recipe)]
+    recipe = job.train.recipe
+    parts = [features(job.train.x, recipe)]
     if copies:
-        from har_cli.models.training import TrainingOptions  # it loads torch
-
-        usual, rng = TrainingOptions(), np.random.default_rng(job.seed)
-        vary = Augmenter(recipe, x, usual.rotation, usual.gain, usual.stretch)
-        parts += [features(vary(x, rng), recipe) for _ in range(copies)]
+        vary, rng = Augmenter(job.train, Variation()), np.random.default_rng(job.seed)
+        parts += [features(vary(rng), recipe) for _ in range(copies)]
     return np.concatenate(parts)
 
 
@@ -107,5 +105,5 @@ class ClassicalModel(Model):
 
     @classmethod
     def load(cls, artifact: Artifact) -> Self:
-        arrays = safetensors.numpy.load(artifact.file(_FILE).read_bytes())
+        arrays = safetensors.numpy.load(artifact.read(_FILE))
         return cls(Recipe.model_validate(artifact.info["recipe"]), tuple(artifact.info["classes"]), arrays)

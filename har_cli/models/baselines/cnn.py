@@ -4,7 +4,6 @@ The ReLU is capped where the splines end. Its range is then all of int8, so the 
 `Conv` is the ReLU, and it costs the device nothing.
 """
 
-from collections.abc import Callable
 from typing import ClassVar
 
 import torch
@@ -47,16 +46,8 @@ class CnnOptions(TemporalOptions, frozen=True):
 
 
 class CnnNetwork(TemporalNetwork):
-    def _add(
-        self,
-        inputs: int,
-        neurons: int,
-        kernel: int,
-        stride: int,
-        start: Callable[[Tensor], Tensor],
-        normalise: bool,
-    ) -> None:
-        self.hidden.append(ReluLayer(inputs, neurons, kernel, stride))
+    def _layer(self, inputs: int, neurons: int, kernel: int, stride: int) -> Layer:
+        return ReluLayer(inputs, neurons, kernel, stride)
 
     def penalty(self) -> Tensor:
         return torch.zeros(())

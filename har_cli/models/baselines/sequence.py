@@ -1,6 +1,6 @@
 """The LSTM, CNN-LSTM and Transformer of TinyKAN-HAR §4.1.2. They run on the desktop only.
 
-Each reads the companded motion and the posture that the KAN reads, so that a comparison is between the
+Each reads the companded motion and the statistics that the KAN reads, so that a comparison is between the
 networks and not between their front ends.
 """
 
@@ -16,10 +16,11 @@ from torch import Tensor, nn
 
 from har_cli.data.recipe import Recipe
 from har_cli.models.baselines.cnn import ReluLayer
-from har_cli.models.kan.layers import Compander, Standardiser
+from har_cli.models.kan.layers import Compander
 from har_cli.models.kan.options import Widths
+from har_cli.models.kan.statistics import Statistics, level_and_motion
 from har_cli.models.neural import LatentNetwork, NeuralModel
-from har_cli.models.training import TrainingOptions
+from har_cli.models.options import TrainingOptions
 
 _LSTM_PATCH = 4  # samples a step
 _MOST_TOKENS = 16
@@ -29,7 +30,7 @@ _HEADS = 2
 class LstmOptions(TrainingOptions, frozen=True):
     widths: Annotated[Widths, Field(min_length=2)] = (32, 32)  # LSTM layers, then one dense layer
     epochs: int = Field(20, ge=1)
-    knee: float = Field(0.2, gt=0, lt=1)
+    knee: float = Field(0.15, gt=0, lt=1)
     dropout: float = Field(0.0, ge=0, lt=1)
 
 
@@ -40,7 +41,7 @@ class CnnLstmOptions(LstmOptions, frozen=True):
 class TransformerOptions(LstmOptions, frozen=True):
     widths: Annotated[Widths, Field(min_length=2, max_length=2)] = (32, 32)  # a token, the dense layer
     depth: int = Field(2, ge=1, le=32)
-    learning_rate: float = Field(5e-3, gt=0)
+    learning_rate: float = Field(1e-2, gt=0)
 
     @field_validator("widths")
     @classmethod
@@ -85,7 +86,7 @@ class Recurrent(nn.Module):
 
 
 class SequenceNetwork(LatentNetwork):
-    """Companded motion through the `encoder`, averaged over time; posture joins for one dense layer."""
+    """Companded motion through the `encoder`, averaged over time; statistics join for one dense layer."""
 
     options: LstmOptions
 
@@ -93,8 +94,8 @@ class SequenceNetwork(LatentNetwork):
         super().__init__()
         self.options, channels = options, len(recipe.channels)
         self.compander = Compander(channels)
-        self.posture = Standardiser(list(range(channels)))
-        self.dense = ReluLayer(options.widths[-2] + channels, options.widths[-1], 1, 1)
+        self.statistics = Statistics(recipe.window, channels)
+        self.dense = ReluLayer(options.widths[-2] + self.statistics.count, options.widths[-1], 1, 1)
         self.dropout = nn.Dropout(options.dropout)
         self.head = nn.Linear(options.widths[-1], classes)
         self.encoder = nn.Sequential(*self.stages(recipe.window, channels, options))
@@ -105,12 +106,16 @@ class SequenceNetwork(LatentNetwork):
 
     def calibrate(self, x: np.ndarray) -> None:
         self.compander.calibrate(x, self.options.knee)
-        self.posture.calibrate(x.mean(axis=1, keepdims=True), x.std(axis=(0, 1), dtype=np.float64))
+        self.statistics.calibrate(x)
+
+    def orthogonalised(self) -> list[Tensor]:
+        hidden = (*self.encoder.named_parameters(), *self.dense.named_parameters())
+        return [weight for name, weight in hidden if "weight" in name and weight.dim() == 2]
 
     def latent(self, x: Tensor) -> Tensor:
-        mean = x.mean(dim=1, keepdim=True)
-        pooled = self.encoder(self.compander(x - mean)).mean(dim=1, keepdim=True)
-        return self.dense(torch.cat([pooled, self.posture(mean)], dim=2))[:, 0]
+        mean, motion = level_and_motion(x)
+        pooled = self.encoder(self.compander(motion)).mean(dim=1, keepdim=True)
+        return self.dense(torch.cat([pooled, self.statistics(mean, motion)], dim=2))[:, 0]
 
     def forward(self, x: Tensor) -> Tensor:
         return self.head(self.dropout(self.latent(x)))

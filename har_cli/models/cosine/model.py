@@ -17,17 +17,26 @@ from har_cli.models.cosine import prototypes as points
 from har_cli.models.cosine.objective import Objective, basis_of
 from har_cli.models.cosine.plan import HeadOptions, Plan, only, without
 from har_cli.models.cosine.prototypes import Prototypes
-from har_cli.models.cosine.space import Space, class_means, unit
-from har_cli.models.cosine.statistics import LIMIT, Statistics, affordable_pairs
+from har_cli.models.cosine.space import Space, class_means, statistic_weights, unit
 from har_cli.models.kan.networks import KanNetwork
-from har_cli.models.neural import NeuralModel, sample
+from har_cli.models.kan.statistics import Statistics, level_and_motion
+from har_cli.models.neural import NeuralModel
 from har_cli.models.training import evaluate
 from har_cli.program.cosine import ONE, UNKNOWN, Reject, Rerank, reranked, with_unknown
-from har_cli.program.frontend import Mean
-from har_cli.program.operator import INPUT, Operator
+from har_cli.program.operator import Operator
 
 _FILE = "head.safetensors"
+_MOST_CHANNELS = 12  # whose statistics join the latent
 _LOGIT_STEP = 0.025  # score for one unit of the linear head's output
+
+
+def _statistics(encoder: NeuralModel, options: HeadOptions) -> Statistics | None:
+    """The network's own, if a device can afford them in the head too.
+
+    A classifier's latent may have discarded what a new class needs.
+    """
+    wanted = options.prototypes != "paper" and len(encoder.recipe.channels) <= _MOST_CHANNELS
+    return getattr(encoder.network, "statistics", None) if wanted else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,20 +44,21 @@ class Embedding:
     """From windows to places in the head's space."""
 
     encoder: NeuralModel
-    statistics: Statistics | None  # where a device can afford them
+    statistics: Statistics | None
     space: Space
 
     @staticmethod
     def _features(encoder: NeuralModel, statistics: Statistics | None, x: np.ndarray) -> np.ndarray:
-        latent = evaluate(encoder.network.latent, x).astype(np.float64)
-        return np.hstack([latent, statistics(x)]) if statistics else latent
+        parts = [evaluate(encoder.network.latent, x)]
+        if statistics:
+            parts.append(evaluate(lambda batch: statistics(*level_and_motion(batch))[:, 0], x))
+        return np.hstack(parts, dtype=np.float64)
 
     @classmethod
-    def fit(cls, encoder: NeuralModel, train: Windows) -> Embedding:
-        pairs = affordable_pairs(encoder.recipe)
-        statistics = Statistics.fit(sample(train.x), encoder.recipe, pairs) if pairs else None
+    def fit(cls, encoder: NeuralModel, train: Windows, options: HeadOptions) -> Embedding:
+        statistics = _statistics(encoder, options)
         features = cls._features(encoder, statistics, train.x)
-        weights = statistics.weight if statistics else np.empty(0)
+        weights = statistic_weights(encoder.recipe)[: statistics.count if statistics else 0]
         return cls(encoder, statistics, Space.whitened(features, train.y, weights))
 
     @classmethod
@@ -79,7 +89,7 @@ def _embed(learn: Callable[[Job], Model], job: Job, plan: Plan) -> Embedding:
     encoder = cast(NeuralModel, learn(replace(job, objective=objective) if plan.semantics else job))
     if plan.options.prototypes == "paper":
         return Embedding.learned(encoder, job.train, objectives[-1])
-    return Embedding.fit(encoder, job.train)
+    return Embedding.fit(encoder, job.train, plan.options)
 
 
 class CosineModel(Model):
@@ -174,14 +184,10 @@ class CosineModel(Model):
     def lower(self, scales: np.ndarray, calibration: np.ndarray) -> list[Operator]:
         *operators, linear = self.encoder.lower(scales, calibration)
         grid = cast(KanNetwork, self.encoder.network).layers[-1].grid()
-        inputs, step, zero = linear.inputs, grid.step.double().numpy(), grid.zero.double().numpy()
+        inputs, space = linear.inputs, self.embedding.space
         if statistics := self.embedding.statistics:
-            if not any(isinstance(op, Mean) and op.name == "mean" for op in operators):
-                operators.append(Mean("mean", (INPUT,)))
-            operators += statistics.lower("mean", scales)
-            inputs, more = (*inputs, operators[-1].name), (0, len(statistics.centre))
-            step, zero = np.pad(step, more, constant_values=LIMIT / 127), np.pad(zero, more)
-        space = self.embedding.space
+            inputs, grid = (*inputs, "statistics"), grid.join(statistics.grid())
+        step, zero = (part.double().numpy() for part in grid)
         operators += [space.lower(inputs, step, zero), self.prototypes.lower("project", space)]
         if self.plan.unknown is not None:
             operators.append(Reject("reject", ("cosine",), np.rint(ONE * self.thresholds).astype(np.int32)))
@@ -204,7 +210,6 @@ class CosineModel(Model):
             "meanings": plan.meanings,
         }
         parts = {"space": asdict(embedding.space), "prototypes": asdict(self.prototypes)}
-        parts["statistics"] = asdict(embedding.statistics) if embedding.statistics else {}
         for part, by_class in (("semantics", plan.semantics), ("examples", plan.examples)):
             parts[part] = {str(plan.classes.index(name)): value for name, value in by_class.items()}
         arrays = {f"{p}.{key}": np.array(v, order="C") for p, own in parts.items() for key, v in own.items()}
@@ -219,7 +224,7 @@ class CosineModel(Model):
         encoder = cast(
             NeuralModel, family(artifact.info["family"]).load(replace(artifact, manifest=as_trained))
         )
-        arrays = safetensors.numpy.load(artifact.file(_FILE).read_bytes())
+        arrays = safetensors.numpy.load(artifact.read(_FILE))
 
         def part(name: str) -> dict[str, Any]:
             own = {key.partition(".")[2]: a for key, a in arrays.items() if key.startswith(f"{name}.")}
@@ -238,6 +243,5 @@ class CosineModel(Model):
             head["unknown"],
             HeadOptions(**head["options"]),
         )
-        statistics = Statistics(**part("statistics")) if part("statistics") else None
-        embedding = Embedding(encoder, statistics, Space(**part("space")))
+        embedding = Embedding(encoder, _statistics(encoder, plan.options), Space(**part("space")))
         return cls(embedding, plan, Prototypes(**part("prototypes")), head["reach"] if plan.unknown else 0.0)

@@ -8,8 +8,8 @@ from torch import Tensor, nn
 
 from har_cli.data.windows import Windows
 from har_cli.models.cosine.plan import HeadOptions
-from har_cli.models.cosine.space import unit
-from har_cli.models.cosine.statistics import Statistics
+from har_cli.models.cosine.space import statistic_weights, unit
+from har_cli.models.kan.statistics import Statistics, level_and_motion
 from har_cli.models.neural import LatentNetwork
 from har_cli.models.training import Network, evaluate, repeatable
 from har_cli.program.cosine import MAX_RANK
@@ -60,13 +60,15 @@ class Objective(Network):
         self.network, self.options = network, options
         self.prototypes = torch.tensor(unit(seen) @ basis_of(seen), dtype=torch.float32)
         some = train.take(np.random.default_rng(0).permutation(len(train))[:_FIRST_WINDOWS])
-        self.statistics = Statistics.fit(some.x, train.recipe, train.recipe.window // 2)
+        self.statistics = Statistics(*some.x.shape[1:])
+        self.statistics.calibrate(some.x)
+        self.wanted = torch.from_numpy(statistic_weights(train.recipe)[: self.statistics.count] > 0)
         z = evaluate(network.eval().latent, some.x)
         self.projection = _least_squares(z, self.prototypes.numpy()[some.y])  # W_sem of eq. 28
-        self.recall = _least_squares(z, self._targets(some.x))
+        self.recall = _least_squares(z, evaluate(self._targets, some.x))
 
-    def _targets(self, x: np.ndarray) -> np.ndarray:
-        return (self.statistics(x) * (self.statistics.weight > 0)).astype(np.float32)
+    def _targets(self, x: Tensor) -> Tensor:
+        return self.statistics(*level_and_motion(x))[:, 0] * self.wanted
 
     def forward(self, x: Tensor) -> Tensor:
         return self.network(x)
@@ -77,6 +79,9 @@ class Objective(Network):
     def decayed(self) -> list[Tensor]:
         return self.network.decayed()
 
+    def orthogonalised(self) -> list[Tensor]:
+        return self.network.orthogonalised()
+
     def loss(self, x: Tensor, y: Tensor, label_smoothing: float) -> Tensor:
         latents: list[Tensor] = []
         keep: Callable[..., None] = lambda _, inputs: latents.append(inputs[0].flatten(1))  # noqa: E731
@@ -84,7 +89,7 @@ class Objective(Network):
             classification = self.network.loss(x, y, label_smoothing)
         (z,), options = latents, self.options
         h = self.projection(z)
-        forgotten = nn.functional.mse_loss(self.recall(z), torch.from_numpy(self._targets(x.numpy())))
+        forgotten = nn.functional.mse_loss(self.recall(z), self._targets(x))
         return (
             classification
             + options.align * alignment(h, self.prototypes[y])

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from har_cli.data.recipe import Recipe
 from har_cli.program.cosine import MAX_RANK, PLACE_LIMIT, Project
 
 COUNTS = 2048  # integer steps in one unit of the space, which is the training windows' typical length
 _LIFT = 2.0
 _SHRINKAGE = 0.5  # of the within-class covariance, in the features' mean variance
 _LATENT_VARIANCE = 2.9  # in all, beside statistics whose variances are each about 1
+_ROUGHNESS_WEIGHT = 0.7
 _DEVICE_PRODUCTS, _LEAST_RANK = 800, 16
 
 
@@ -22,6 +24,13 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 def class_means(values: np.ndarray, y: np.ndarray) -> np.ndarray:
     """One row for each class that occurs in `y`."""
     return np.stack([values[y == label].mean(axis=0) for label in np.unique(y)])
+
+
+def statistic_weights(recipe: Recipe) -> np.ndarray:
+    """How much each channel's mean, size and roughness say about an activity."""
+    # A magnetometer's mean says which way the wearer faces, which no activity decides.
+    means = [float(channel.quantity != "magnetic_field") for channel in recipe.channels]
+    return np.concatenate([means, np.repeat([1, _ROUGHNESS_WEIGHT], len(means))])
 
 
 @dataclass(frozen=True, eq=False)

@@ -76,11 +76,10 @@ class Encoder:
         """The training windows' features, augmented as the encoder's own training was."""
         x, passes = job.train.x, 1
         if isinstance(self.alone, Kan):
-            options, rng = self.alone.network.options, np.random.default_rng(job.seed)
-            augment = Augmenter(job.train.recipe, x, options.rotation, options.gain, options.stretch)
+            augment, rng = Augmenter(job.train, self.alone.network.options), np.random.default_rng(job.seed)
             passes = int(np.clip(_ENOUGH_WINDOWS // len(x), 1, _MOST_PASSES))
-            chunks = np.array_split(x, -(-len(x) // _CHUNK)) * passes
-            z = np.concatenate([self.features(augment(chunk, rng)) for chunk in chunks])
+            chunks = np.array_split(np.arange(len(x)), -(-len(x) // _CHUNK)) * passes
+            z = np.concatenate([self.features(augment(rng, chunk)) for chunk in chunks])
         else:
             z = self.features(x)
         return Examples(torch.from_numpy(z), torch.from_numpy(np.tile(job.train.y, passes)).long())

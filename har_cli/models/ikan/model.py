@@ -36,7 +36,7 @@ def classifier_for(options: IncrementalOptions) -> Classifier:
 
 
 def _stored_classifier(artifact: Artifact) -> Classifier:
-    arrays = safetensors.torch.load(artifact.file(_CLASSIFIER).read_bytes())
+    arrays = safetensors.torch.load(artifact.read(_CLASSIFIER))
     return replace(classifier_for(IncrementalOptions(**artifact.info["settings"])), arrays=arrays)
 
 

@@ -5,21 +5,20 @@ from __future__ import annotations
 import copy
 import math
 import time
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-import safetensors.torch
 import torch
 from pydantic import BaseModel, Field
 from torch import Tensor, nn
 
-from har_cli.artifacts import Artifact, Draft
 from har_cli.data.recipe import Recipe
 from har_cli.errors import HarError
 from har_cli.feedback import progress
-from har_cli.models.base import Fit, Job, Model
+from har_cli.models.base import Fit, Job
 from har_cli.models.ikan.descent import Descent
 from har_cli.models.kan.layers import Grid, Layer, Standardiser
+from har_cli.models.neural import LatentNetwork, NeuralModel
 from har_cli.models.training import evaluate, repeatable
 from har_cli.program.attention import Attend, ChannelConv
 from har_cli.program.conv import Conv
@@ -88,7 +87,7 @@ class _Rectified(Layer):
         return self.lower(name, x, grid, step, 128 * step)
 
 
-class PaperNetwork(nn.Module):
+class PaperNetwork(LatentNetwork):
     """Four convolutions within each channel, fusion across channels, and a weighted mean over time.
 
     The paper gives no strides or activations. They follow TinyHAR, which its aggregation comes from.
@@ -97,9 +96,10 @@ class PaperNetwork(nn.Module):
     low: Tensor  # [feature], over the training windows
     span: Tensor
 
-    def __init__(self, recipe: Recipe, classes: int) -> None:
+    def __init__(self, recipe: Recipe, classes: int, options: PaperOptions) -> None:
         super().__init__()
-        self.standardiser = Standardiser(list(range(len(recipe.channels))))
+        self.options = options
+        self.standardiser = Standardiser(len(recipe.channels))
         layers, length = [], recipe.window
         for index in range(_CONVOLUTIONS):
             kernel = min(_KERNEL, length)
@@ -115,6 +115,11 @@ class PaperNetwork(nn.Module):
 
     def _rectified(self) -> list[_Rectified]:
         return [layer for layer in (*self.convolutions, self.fusion) if isinstance(layer, _Rectified)]
+
+    def calibrate(self, x: np.ndarray) -> None:
+        self.standardiser.calibrate(x)
+        # The channels share their filters, so in integers they must share a scale.
+        self.standardiser.limit.fill_(float(self.standardiser.limit.max()))
 
     def latent(self, x: Tensor) -> Tensor:
         y = self.convolutions(self.standardiser(x).permute(1, 2, 0).flatten(1)[:, None])
@@ -171,22 +176,17 @@ class PaperNetwork(nn.Module):
         ]
 
 
-class PaperEncoder(Model):
+class PaperEncoder(NeuralModel):
     name = "ikan-encoder"
     Options = PaperOptions
-
-    def __init__(self, recipe: Recipe, classes: tuple[str, ...], seed: int = 0) -> None:
-        self.recipe, self.classes = recipe, classes
-        with repeatable(seed):
-            self.network = PaperNetwork(recipe, len(classes)).eval()
+    architecture = PaperNetwork
+    network: PaperNetwork
 
     @classmethod
-    def fit(cls, job: Job, options: PaperOptions) -> Fit:
-        model, began = cls(job.train.recipe, job.train.classes, job.seed), time.perf_counter()
+    def fit(cls, job: Job, options: Any) -> Fit:
+        model, began = cls(job.train.recipe, job.train.classes, options, job.seed), time.perf_counter()
         network = model.network
-        network.standardiser.calibrate(job.train.x[:: -(-len(job.train) // (4 * _CALIBRATION_WINDOWS))])
-        # The channels share their filters, so in integers they must share a scale.
-        network.standardiser.limit.fill_(float(network.standardiser.limit.max()))
+        network.calibrate(job.train.x[:: -(-len(job.train) // (4 * _CALIBRATION_WINDOWS))])
         x, y = torch.tensor(job.train.x), torch.tensor(job.train.y).long()
         val_y = torch.tensor(job.val.y).long()
         descent = Descent(network.parameters(), options.learning_rate, len(y))
@@ -208,21 +208,3 @@ class PaperEncoder(Model):
         network.load_state_dict(best_state)
         network.fit_ranges(job.train.x)
         return Fit(model, time.perf_counter() - began, {"best_epoch": best + 1})
-
-    def scores(self, x: np.ndarray) -> np.ndarray:
-        return evaluate(self.network, x)
-
-    @property
-    def parameters(self) -> int:
-        return sum(parameter.numel() for parameter in self.network.parameters())
-
-    def save(self, draft: Draft) -> None:
-        (draft.path / "weights.safetensors").write_bytes(safetensors.torch.save(self.network.state_dict()))
-
-    @classmethod
-    def load(cls, artifact: Artifact) -> Self:
-        model = cls(Recipe.model_validate(artifact.info["recipe"]), tuple(artifact.info["classes"]))
-        model.network.load_state_dict(
-            safetensors.torch.load(artifact.file("weights.safetensors").read_bytes())
-        )
-        return model

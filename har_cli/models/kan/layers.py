@@ -39,7 +39,7 @@ def _numpy(x: Tensor) -> np.ndarray:
     return x.detach().double().numpy()
 
 
-def _positive(spread: np.ndarray) -> np.ndarray:
+def positive(spread: np.ndarray) -> np.ndarray:
     """A channel that never varies gets a spread of one, so that nothing divides by zero."""
     return np.where(spread > 0, spread, 1.0)
 
@@ -60,7 +60,7 @@ class Compander(nn.Module):
         motion = x - x.mean(axis=1, keepdims=True, dtype=np.float64)
         spread = np.sqrt(np.square(motion).mean(axis=1))
         peak = np.quantile(np.abs(motion).max(axis=1), 0.995, axis=0)
-        knee = _positive(np.maximum(np.quantile(spread, quantile, axis=0), peak / 400))
+        knee = positive(np.maximum(np.quantile(spread, quantile, axis=0), peak / 400))
         self.knee.copy_(torch.from_numpy(knee))
         self.limit.fill_(max(1.25 * float((peak / knee).max()), 1.0))
 
@@ -80,38 +80,34 @@ class Compander(nn.Module):
 
 
 class Standardiser(nn.Module):
-    """The z-score of eqs. 6 and 7 for the channels `source`, saturated at the calibrated range."""
+    """The z-score of eqs. 6 and 7, saturated at the calibrated range."""
 
-    source: Tensor
     centre: Tensor
     spread: Tensor
     limit: Tensor  # [channel], in spreads
 
-    def __init__(self, source: list[int]) -> None:
+    def __init__(self, channels: int) -> None:
         super().__init__()
-        self.register_buffer("source", torch.tensor(source, dtype=torch.long), persistent=False)
         for name in ("centre", "spread", "limit"):
-            self.register_buffer(name, torch.ones(len(source)))
+            self.register_buffer(name, torch.ones(channels))
 
-    def calibrate(self, x: np.ndarray, spread: np.ndarray | None = None) -> None:
-        """`x` is [window, time, channel]. `spread`, by channel, replaces its own standard deviation."""
-        values = x.reshape(-1, x.shape[2])[:, self.source.numpy()].astype(np.float64)
-        centre = values.mean(axis=0)
-        spread = _positive(values.std(axis=0) if spread is None else spread[self.source.numpy()])
+    def calibrate(self, x: np.ndarray) -> None:
+        """`x` is [window, time, channel]."""
+        values = x.reshape(-1, x.shape[2]).astype(np.float64)
+        centre, spread = values.mean(axis=0), positive(values.std(axis=0))
         limit = np.maximum(1.25 * np.quantile(np.abs(values - centre), 0.999, axis=0) / spread, 2.0)
         for buffer, value in ((self.centre, centre), (self.spread, spread), (self.limit, limit)):
             buffer.copy_(torch.from_numpy(value))
 
     def forward(self, x: Tensor) -> Tensor:
-        return ((x[..., self.source] - self.centre) / self.spread).clamp(-self.limit, self.limit)
+        return ((x - self.centre) / self.spread).clamp(-self.limit, self.limit)
 
     def grid(self) -> Grid:
-        return Grid.symmetric(self.limit, len(self.source))
+        return Grid.symmetric(self.limit, len(self.limit))
 
     def lower(self, name: str, x: str, scales: np.ndarray) -> Standardise:
-        source = self.source.numpy()
-        gain = scales[source] / _numpy(self.spread * self.grid().step)
-        return Standardise.of(name, x, source, _numpy(self.centre) / scales[source], gain)
+        gain = scales / _numpy(self.spread * self.grid().step)
+        return Standardise.of(name, x, np.arange(len(scales)), _numpy(self.centre) / scales, gain)
 
 
 class Layer(nn.Module):

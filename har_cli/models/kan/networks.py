@@ -1,7 +1,7 @@
 """The two architectures: the temporal KAN, and the paper's flattened one."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import torch
@@ -11,9 +11,12 @@ from har_cli.data.recipe import Recipe
 from har_cli.models.kan.layers import Compander, Grid, Layer, Standardiser
 from har_cli.models.kan.options import DenseOptions, SplineOptions, TemporalOptions
 from har_cli.models.kan.splines import Splines, roughness
+from har_cli.models.kan.statistics import Statistics, level_and_motion
 from har_cli.models.neural import LatentNetwork
 from har_cli.program.frontend import Concat, Mean
 from har_cli.program.operator import INPUT, Operator
+
+_LONGEST_PATCH, _LEAST_PATCHES = 6, 16
 
 
 class KanNetwork(LatentNetwork):
@@ -33,17 +36,8 @@ class KanNetwork(LatentNetwork):
     def layers(self) -> list[Layer]:
         return [layer for layer in self.hidden if isinstance(layer, Layer)]
 
-    def _add(
-        self,
-        inputs: int,
-        neurons: int,
-        kernel: int,
-        stride: int,
-        start: Callable[[Tensor], Tensor],
-        normalise: bool,
-    ) -> None:
-        splines = Splines(neurons, self.options.coefficients, self.options.table_points, start)
-        self.hidden.append(Layer(inputs, neurons, kernel, stride, splines, normalise))
+    def _splines(self, neurons: int, start: Callable[[Tensor], Tensor]) -> Splines:
+        return Splines(neurons, self.options.coefficients, self.options.table_points, start)
 
     def _grids(self) -> list[Grid] | list[None]:
         return self.input_grids() if self.rounding else [None] * len(self.hidden)
@@ -69,39 +63,53 @@ class KanNetwork(LatentNetwork):
         return [layer.mix.weight for layer in (*self.layers, self.head)]
 
 
+def _strides(time: int) -> Iterator[tuple[int, int]]:
+    """Each convolution's kernel and stride. The first cuts the window into patches; the rest halve it."""
+    patch = min(max(time // _LEAST_PATCHES, 1), _LONGEST_PATCH)
+    yield patch, patch
+    time //= patch
+    while True:
+        kernel = min(4 - time % 2, time)  # so that the last position ends with the window
+        yield kernel, 2
+        time = (time - kernel) // 2 + 1
+
+
 class TemporalNetwork(KanNetwork):
-    """Companded motion through strided KAN convolutions, averaged; posture joins for one dense KAN layer."""
+    """Companded motion through strided KAN convolutions, averaged; statistics join for one dense layer."""
 
     options: TemporalOptions
 
     def __init__(self, recipe: Recipe, classes: int, options: TemporalOptions) -> None:
         super().__init__(classes, options)
-        time, depth = recipe.window, len(recipe.channels)
+        depth = len(recipe.channels)
         self.compander = Compander(depth)
-        self.posture = Standardiser(list(range(depth)))
-        for index, neurons in enumerate(options.widths[:-1]):
-            kernel, stride = (3, 2) if index else (4, 4)
-            kernel = min(kernel, time)
-            self._add(depth, neurons, kernel, stride, torch.relu, normalise=True)
-            time, depth = (time - kernel) // stride + 1, neurons
-        self._add(depth + len(self.posture.source), options.widths[-1], 1, 1, torch.relu, normalise=True)
+        self.statistics = Statistics(recipe.window, depth)
+        for neurons, (kernel, stride) in zip(options.widths[:-1], _strides(recipe.window), strict=False):
+            self.hidden.append(self._layer(depth, neurons, kernel, stride))
+            depth = neurons
+        self.hidden.append(self._layer(depth + self.statistics.count, options.widths[-1], 1, 1))
+
+    def _layer(self, inputs: int, neurons: int, kernel: int, stride: int) -> Layer:
+        return Layer(inputs, neurons, kernel, stride, self._splines(neurons, torch.relu), normalise=True)
 
     def calibrate(self, x: np.ndarray) -> None:
         self.compander.calibrate(x, self.options.knee)
-        # Means are measured against the whole signal's spread, so a gyroscope's drift stays small.
-        self.posture.calibrate(x.mean(axis=1, keepdims=True), x.std(axis=(0, 1), dtype=np.float64))
+        self.statistics.calibrate(x)
+
+    def orthogonalised(self) -> list[Tensor]:
+        return [layer.mix.weight for layer in self.layers]
 
     def input_grids(self) -> list[Grid]:
         grids = [self.compander.grid(), *(layer.grid() for layer in self.layers[:-1])]
-        return [*grids[:-1], grids[-1].join(self.posture.grid())]
+        return [*grids[:-1], grids[-1].join(self.statistics.grid())]
 
     def latent(self, x: Tensor) -> Tensor:
         layers, grids = self.layers, self._grids()
-        mean = x.new_full((1, x.shape[1]), 1 / x.shape[1]) @ x
-        y = self.compander(x - mean)
+        mean, motion = level_and_motion(x)
+        y = self.compander(motion)
         for layer, grid in zip(layers[:-1], grids, strict=False):
             y = layer(y, grid)
-        features = torch.cat([y.mean(dim=1, keepdim=True), self.posture(mean)], dim=2)
+        features = torch.cat([y.mean(dim=1, keepdim=True), self.statistics(mean, motion)], dim=2)
         return layers[-1](features, grids[-1])[:, 0]
 
     def lower_latent(self, scales: np.ndarray) -> list[Operator]:
@@ -115,8 +123,8 @@ class TemporalNetwork(KanNetwork):
         return [
             *operators,
             Mean("pool", (operators[-1].name,)),
-            self.posture.lower("posture", "mean", scales),
-            Concat("features", ("pool", "posture")),
+            *self.statistics.lower("mean", scales),
+            Concat("features", ("pool", "statistics")),
             layers[-1].lower("dense", "features", grids[-1]),
         ]
 
@@ -129,9 +137,10 @@ class DenseNetwork(KanNetwork):
     def __init__(self, recipe: Recipe, classes: int, options: DenseOptions) -> None:
         super().__init__(classes, options)
         time, depth = recipe.window, len(recipe.channels)
-        self.standardiser = Standardiser(list(range(depth)))
+        self.standardiser = Standardiser(depth)
         for neurons in options.widths:
-            self._add(depth, neurons, time, time, torch.clone, normalise=False)
+            splines = self._splines(neurons, torch.clone)
+            self.hidden.append(Layer(depth, neurons, time, time, splines, normalise=False))
             time, depth = 1, neurons
 
     def calibrate(self, x: np.ndarray) -> None:

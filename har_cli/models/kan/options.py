@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from har_cli.models.training import TrainingOptions
+from har_cli.models.options import TrainingOptions
 
 
 def _listed(value: Any) -> Any:
@@ -29,16 +29,15 @@ class SplineOptions(TrainingOptions, frozen=True):
 
 
 _SIZES: dict[str, dict[str, Any]] = {
-    "small": {"widths": (12, 16, 24, 32)},
-    "large": {"widths": (32, 48, 56, 64), "epochs": 60},
+    "small": {"widths": (12, 20, 20, 44), "epochs": 60},
+    "large": {"widths": (36, 56, 60, 96), "epochs": 100},
 }
 
 
 class TemporalOptions(SplineOptions, frozen=True):
     size: Literal["small", "large"] = "small"  # sets the widths and epochs that are not given
     widths: Annotated[Widths, Field(min_length=2)]  # convolutions, then one dense layer
-    knee: float = Field(0.2, gt=0, lt=1)  # the quantile of window motion at which companding sets in
-    learning_rate: float = Field(2e-2, gt=0)
+    knee: float = Field(0.15, gt=0, lt=1)  # the quantile of window motion at which companding sets in
 
     @model_validator(mode="before")
     @classmethod
@@ -54,3 +53,10 @@ class DenseOptions(SplineOptions, frozen=True):
     learning_rate: float = Field(3e-3, gt=0)
     weight_decay: float = Field(0.0, ge=0)
     label_smoothing: float = Field(0.0, ge=0, lt=1)
+    # A flattened model must learn every variation at every time, so it does better on milder ones.
+    rotation: float = Field(10.0, ge=0)
+    swivel: float = Field(0.0, ge=0)
+    flip: float = Field(0.0, ge=0, le=1)
+    gain: float = Field(0.1, ge=0)
+    axis_gain: float = Field(0.0, ge=0)
+    stretch: float = Field(0.12, ge=0, le=1)

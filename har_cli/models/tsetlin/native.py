@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from har_cli import process
 from har_cli.feedback import progress
 from har_cli.models.augment import Augmenter
 from har_cli.models.base import Job
+from har_cli.models.options import NO_VARIATION
 from har_cli.models.tsetlin import packing
 from har_cli.models.tsetlin.booleanizer import Booleanizer
 from har_cli.models.tsetlin.engine import Arranged, Machine
@@ -29,11 +31,12 @@ def _copies(
     if not (options.rotation or options.gain):
         yield from [machine.arrange(booleanizer.encode_pooled(sums))] * count
         return
-    augment = Augmenter(job.train.recipe, sums, options.rotation, options.gain)
+    variation = NO_VARIATION.model_copy(update={"rotation": options.rotation, "gain": options.gain})
+    augment = Augmenter(replace(job.train, x=sums), variation)
 
     def make(copy: int) -> Arranged:
         rng = np.random.default_rng([job.seed, 1, copy])
-        return machine.arrange(booleanizer.encode_pooled(augment(sums, rng)))
+        return machine.arrange(booleanizer.encode_pooled(augment(rng)))
 
     ready = make(0)
     for copy in range(1, count):

@@ -1,0 +1,105 @@
+"""Each channel's mean, size and roughness in a window.
+
+Means carry posture. Sizes and roughnesses are what a few narrow convolutions are slowest to learn.
+"""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from har_cli.models.kan.layers import Grid, positive
+from har_cli.program.frontend import Standardise
+from har_cli.program.operator import INPUT, Operator
+from har_cli.program.spread import LOG_BITS, SQUARE_SHIFT, Spread, paired_rows
+
+LIMIT = 5.0  # spreads at which a statistic saturates
+_QUIET = 0.05  # the quantile of the windows below which motion counts as none
+_FINEST = 1e-3  # of a channel's root mean square: smaller motion would be lost in a sensor's counts
+_LEAST_LOG_SPREAD = 0.25
+_MOST_PAIRS = 128  # the device's 32-bit sums then hold motion of a third of the sensor's range
+
+
+def _pairs(window: int) -> int:
+    """Rows that are read, each with its successor. The kernel is quickest on a multiple of four."""
+    pairs = window // max(2, math.ceil(window / _MOST_PAIRS))
+    return pairs if pairs < 16 else pairs // 4 * 4
+
+
+class Statistics(nn.Module):
+    """The float form of `Spread`, standardised: every mean, then every size, then every roughness.
+
+    A window of one sample has means alone.
+    """
+
+    floor: Tensor  # [2, channel], in squared units: of motion, and of steps
+    centre: Tensor  # [statistic]
+    spread: Tensor
+
+    def __init__(self, window: int, channels: int) -> None:
+        super().__init__()
+        self.pairs = _pairs(window)
+        self.count = channels * (3 if self.pairs else 1)
+        self.register_buffer("floor", torch.ones(2, channels))
+        self.register_buffer("centre", torch.zeros(self.count))
+        self.register_buffer("spread", torch.ones(self.count))
+
+    def _squares(self, motion: Tensor) -> Tensor:
+        """The mean squares of motion and of its steps: [window, 2, channel]."""
+        first, second = (motion[:, rows] for rows in paired_rows(motion.shape[1], self.pairs))
+        return torch.cat([over_time(first.square()), over_time((second - first).square())], dim=1)
+
+    def _raw(self, mean: Tensor, motion: Tensor) -> Tensor:
+        if not self.pairs:
+            return mean
+        size, steps = (self._squares(motion) + self.floor).log2().split(1, dim=1)
+        return torch.cat([mean, size, steps - size], dim=2)
+
+    def calibrate(self, x: np.ndarray) -> None:
+        mean, motion = level_and_motion(torch.tensor(x))
+        centre = mean.numpy().mean(axis=(0, 1), dtype=np.float64)
+        variance = (
+            np.einsum("ntc,ntc->c", *[x - centre.astype(x.dtype)] * 2, dtype=np.float64) / x[..., 0].size
+        )
+        if self.pairs:
+            quiet = np.quantile(self._squares(motion).numpy(), _QUIET, axis=0)
+            finest = _FINEST**2 * (variance + centre**2)
+            self.floor.copy_(torch.from_numpy(positive(np.maximum(quiet, finest))))
+        raw = self._raw(mean, motion)[:, 0].double().numpy()
+        spread = raw.std(axis=0).clip(min=_LEAST_LOG_SPREAD)
+        # Means are measured against the whole signal's spread, so a gyroscope's drift stays small.
+        spread[: len(variance)] = positive(np.sqrt(variance))
+        self.centre.copy_(torch.from_numpy(raw.mean(axis=0)))
+        self.spread.copy_(torch.from_numpy(spread))
+
+    def forward(self, mean: Tensor, motion: Tensor) -> Tensor:
+        """[window, 1, statistic]."""
+        return ((self._raw(mean, motion) - self.centre) / self.spread).clamp(-LIMIT, LIMIT)
+
+    def grid(self) -> Grid:
+        return Grid.symmetric(LIMIT, self.count)
+
+    def lower(self, mean: str, scales: np.ndarray) -> list[Operator]:
+        """The last is called `statistics`."""
+        operators: list[Operator] = []
+        source, unit, zero = mean, scales, 0 * scales
+        if self.pairs:
+            to_sum = self.pairs / 2**SQUARE_SHIFT / scales**2
+            floor = np.rint(self.floor.numpy() * to_sum).clip(1, 2**31).astype(np.uint32)
+            operators.append(Spread(source := "spread", (INPUT, mean), self.pairs, floor.T.copy()))
+            unit = np.concatenate([scales, np.full(2 * len(scales), 2.0**-LOG_BITS)])
+            zero = np.concatenate([zero, np.log2(to_sum), zero])
+        centre, gain = (self.centre.numpy() + zero) / unit, unit / self.spread.numpy() * 127 / LIMIT
+        return [*operators, Standardise.of("statistics", source, np.arange(self.count), centre, gain)]
+
+
+def over_time(x: Tensor) -> Tensor:
+    """The mean [window, 1, channel]. As a matrix product it is several times as quick as `mean`."""
+    return x.new_full((1, x.shape[1]), 1 / x.shape[1]) @ x
+
+
+def level_and_motion(x: Tensor) -> tuple[Tensor, Tensor]:
+    """Each channel's mean, and the window about that."""
+    mean = over_time(x)
+    return mean, x - mean
