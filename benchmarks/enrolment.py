@@ -1,7 +1,7 @@
 """Enrolment and `unknown`, against classes that a plain `har train` never saw. It prints docs/zero-shot.md's
 figures.
 
-    python benchmarks/enrolment.py WINDOWS FOLDER [--split val] [--seed N]
+    python -m benchmarks.enrolment WINDOWS FOLDER [--split val] [--seeds N]
 
 Each class that people keep up is held out in turn; postural transitions, which last about a window, are held
 out together and are not enrolled. Models are kept in FOLDER, and reused.
@@ -12,8 +12,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from zero_shot import head_cost
 
+from benchmarks.zero_shot import head_cost
 from har_cli import artifacts, models
 from har_cli.data.windows import Windows
 from har_cli.models.cosine.plan import only
@@ -75,20 +75,11 @@ def enrol(model, known, job, shots, others, name, strictness):
     return after[new].mean(), exact[new].mean(), before[~new].mean() - after[~new].mean()
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("windows", type=Path)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--split", default="test")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--strictness", type=float)
-    parser.add_argument("--cost", action="store_true", help="Run the first class's firmware too.")
-    given = parser.parse_args()
-    windows = Windows.load(artifacts.read(given.windows)).select()
+def by_class(windows, seed, given):
     people, rejections, enrolments = windows.part(given.split), [], []
     truth = np.array(people.classes)[people.y]
     print(f"{'Held out':20} AUROC integer caught false | recall integer  loss")
-    for group, model, job in held_out(windows, given.folder, given.seed):
+    for group, model, job in held_out(windows, given.folder, seed):
         known = enrolment.following(model, job, replace(enrolment.plan_of(model), unknown=RATE))
         scores = [answers(known, job, people.x, integer) for integer in (False, True)]
         margins, old = [s[:, :-1].max(axis=1) - s[:, -1] for s in scores], ~np.isin(truth, group)
@@ -105,14 +96,28 @@ def main():
                 )
                 print("{:6.1%}  {:6.1%} {:5.1%}".format(*np.mean(enrolments[-1], axis=0)), end="")
             print(flush=True)
-    if given.cost:
-        group, model, job = next(held_out(windows, given.folder, given.seed))
+    if given.cost and not seed:
+        group, model, job = next(held_out(windows, given.folder, seed))
         plan = enrolment.with_examples(model, group[0], next(trials(people, group[0]))[0])[0]
         head_cost(enrolment.following(model, job, replace(plan, unknown=RATE)), job.train)
-    every = np.concatenate(enrolments)
-    print("{:20} {:.3f}   {:.3f} {:6.1%} {:5.1%}".format("Mean", *np.mean(rejections, axis=0)), end=" | ")
-    print("{:6.1%}  {:6.1%} {:5.1%}".format(*every.mean(axis=0)))
-    print(f"Median recall of {len(every)} enrolments: {np.median(every[:, 0]):.1%}")
+    return [*np.mean(rejections, axis=0), *np.concatenate(enrolments).mean(axis=0)]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("windows", type=Path)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--split", default="test")
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--strictness", type=float)
+    parser.add_argument("--cost", action="store_true", help="Run the first class's firmware too.")
+    given = parser.parse_args()
+    windows = Windows.load(artifacts.read(given.windows)).select()
+    rows = np.array([by_class(windows, seed, given) for seed in range(given.seeds)])
+    line = "{:20} {:.3f}   {:.3f} {:6.1%} {:5.1%} | {:6.1%}  {:6.1%} {:5.1%}"
+    print(line.format("Mean", *rows.mean(axis=0)))
+    if given.seeds > 1:
+        print(line.format("± seeds", *rows.std(axis=0, ddof=1)))
 
 
 if __name__ == "__main__":

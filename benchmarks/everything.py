@@ -54,6 +54,7 @@ PAGES = {
         "har train windows/uci-har --unseen WALKING_UPSTAIRS,WALKING_DOWNSTAIRS -o stairs",
         "har zsl-eval stairs",
         *(f"enrolment windows/{name} held-out --cost" for name in ("motionsense", "hapt")),
+        *(f"enrolment windows/{name} held-out --strictness 1" for name in ("motionsense", "hapt")),
         "har fetch hapt -o hapt",
         "false_alarms windows/hapt hapt held-out",
     ],

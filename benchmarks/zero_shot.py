@@ -1,8 +1,8 @@
 """Zero-shot accuracy by fold, in float and in integers, and the head's cost on the virtual board.
 
-    python benchmarks/zero_shot.py WINDOWS FOLDER [--folds 5] [--seed N] [--split val] [NAME=VALUE ...]
+    python benchmarks/zero_shot.py WINDOWS FOLDER [--folds 5] [--seeds N] [--split val] [NAME=VALUE ...]
 
-The float figures are those of `har zsl-eval WINDOWS --folds 5`. NAME=VALUE are the head's options, such as
+A seed's float figures are those of `har zsl-eval WINDOWS --folds 5`. NAME=VALUE are the head's options, such as
 semantics=text. Models are kept in FOLDER, and reused.
 """
 
@@ -24,6 +24,7 @@ from har_cli.zeroshot.training import Request, ZeroShotOptions
 
 KEYS = ("zsl_accuracy", "seen_accuracy", "unseen_accuracy", "harmonic_mean", "unknown_auroc")
 CONTROLS = ("chance", "shuffled_accuracy", "random_accuracy")
+LINE = "{:8} {:6.1%} {:6.1%} {:6.1%} {:6.1%} {:6.3f} | {:6.1%} {:6.1%} | {:6.1%} {:8.1%} {:6.1%} | {:6.1%}"
 
 
 def head_cost(model, train):
@@ -42,27 +43,12 @@ def head_cost(model, train):
         )
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("windows", type=Path)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("head", nargs="*")
-    parser.add_argument("--folds", type=int, default=5)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--split", default="test")
-    parser.add_argument("--cost", action="store_true", help="Build and run the last fold's firmware.")
-    given = parser.parse_intermixed_args()
-    windows = Windows.load(artifacts.read(given.windows)).select()
-    job, people = job_for(windows, given.seed), windows.part(given.split)
+def by_fold(windows, seed, given):
+    job, people = job_for(windows, seed), windows.part(given.split)
     family, encode, rows = models.family("kan"), TextEncoder(), []
-    line = (
-        "{:8} {:6.1%} {:6.1%} {:6.1%} {:6.1%} {:6.3f} | {:6.1%} {:6.1%} | {:6.1%} {:8.1%} {:6.1%} | {:6.1%}"
-    )
     print("Fold       pure   seen unseen      H  AUROC | integer pure, H | chance shuffled random | best H")
     for fold, unseen in enumerate(unseen_by_fold(windows.classes, given.folds)):
-        folder = given.folder / "-".join(
-            [windows.name, f"{fold}of{given.folds}", str(given.seed), *given.head]
-        )
+        folder = given.folder / "-".join([windows.name, f"{fold}of{given.folds}", str(seed), *given.head])
         if not folder.exists():
             asked = ZeroShotOptions.parse({**dict(item.split("=") for item in given.head), "unseen": unseen})
             fit = Request.of(family, family.parse_options({}), windows, asked, encode).fit(job)
@@ -75,7 +61,7 @@ def main():
             scored(scores, people, model.classes, unseen, model.plan.gamma)
             for scores in (model.scores(people.x), program.run(program.counts(people.x)) / ONE)
         )
-        floats |= controls(model, train, people, given.seed)
+        floats |= controls(model, train, people, seed)
         rows.append(
             [
                 *map(floats.get, KEYS),
@@ -87,14 +73,31 @@ def main():
         best = max(floats["curve"], key=lambda point: point["harmonic_mean"])
         rows[-1].append(best["harmonic_mean"])
         print(
-            line.format(str(fold), *rows[-1]),
+            LINE.format(str(fold), *rows[-1]),
             f"at γ {best['gamma']:.3f}; in use {model.plan.gamma:.3f}",
             flush=True,
         )
-    print(line.format("Mean", *np.mean(rows, axis=0)))
-    print(line.format("Spread", *np.std(rows, axis=0, ddof=1)))
-    if given.cost:
+    if given.cost and not seed:
         head_cost(model, train)
+    return rows
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("windows", type=Path)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("head", nargs="*")
+    parser.add_argument("--folds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--split", default="test")
+    parser.add_argument("--cost", action="store_true", help="Build and run the last fold's firmware.")
+    given = parser.parse_intermixed_args()
+    windows = Windows.load(artifacts.read(given.windows)).select()
+    rows = np.array([by_fold(windows, seed, given) for seed in range(given.seeds)])
+    print(LINE.format("Mean", *rows.mean(axis=(0, 1))))
+    print(LINE.format("± folds", *rows.mean(axis=0).std(axis=0, ddof=1)))
+    if given.seeds > 1:
+        print(LINE.format("± seeds", *rows.mean(axis=1).std(axis=0, ddof=1)))
 
 
 if __name__ == "__main__":

@@ -140,7 +140,7 @@ def test_ewc_and_replay_forget_less_than_no_protection():
     rival = replace(  # nearly the same features, under other labels
         first,
         task=replace(first.task, name="rival"),
-        examples=Examples(first.examples.z + 0.5, (first.examples.y + 1) % 3),
+        examples=Examples(first.examples.z + 1.5, (first.examples.y + 1) % 3),
     )
 
     def forgetting(**options):
