@@ -1,6 +1,6 @@
 """From `preprocess` to `bench` with default options: test macro-F1 on the virtual board, and mismatches.
 
-python benchmarks/data_chain.py hapt motionsense wisdm dsads 'my-folder --source-rate 119'
+python -m benchmarks.data_chain hapt motionsense wisdm dsads 'my-folder --source-rate 119'
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Two controls on `shoulder`, saved as a user's files: scale must not matter, and chance is chance.
 
-python benchmarks/data_controls.py [--seeds N] [--only scale|chance]    (needs `har fetch shoulder`)
+python -m benchmarks.data_controls [--seeds N] [--only scale|chance]    (needs `har fetch shoulder`)
 """
 
 import argparse

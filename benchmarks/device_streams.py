@@ -1,6 +1,6 @@
 """Firmware trained on UCI-HAR's windows, fed HAPT's raw streams of the test people, against the host.
 
-python benchmarks/device_streams.py [PROGRAM]    (needs `uci-har` and `hapt`; trains one if none is given)
+python -m benchmarks.device_streams [PROGRAM]    (needs `uci-har` and `hapt`; trains one if none is given)
 """
 
 import sys

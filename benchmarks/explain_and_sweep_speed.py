@@ -1,7 +1,7 @@
 """Wall times of `har explain` and `har report`, and of one sweep on one core and on two.
 
-    python benchmarks/explain_and_sweep_speed.py commands MODEL
-    python benchmarks/explain_and_sweep_speed.py cores WINDOWS [TRAININGS]
+    python -m benchmarks.explain_and_sweep_speed commands MODEL
+    python -m benchmarks.explain_and_sweep_speed cores WINDOWS [TRAININGS]
 
 Run it on a quiet machine. On UCI-HAR the first takes half a minute, and the second five minutes.
 """

@@ -1,7 +1,7 @@
 """False alarms an hour on HAPT's continuous streams: how often the integer program starts to say `unknown`
 while a test person keeps up one of its six classes.
 
-    python benchmarks/false_alarms.py HAPT_WINDOWS HAPT_FILES FOLDER
+    python -m benchmarks.false_alarms HAPT_WINDOWS HAPT_FILES FOLDER
 
 The model never saw the postural transitions, so those are what it should flag. It is kept in FOLDER.
 """
@@ -12,8 +12,8 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-from enrolment import trained
 
+from benchmarks.enrolment import trained
 from har_cli import artifacts
 from har_cli.data.conform import read_for
 from har_cli.data.segment import majority

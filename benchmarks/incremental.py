@@ -1,7 +1,7 @@
 """Every incremental method on the same tasks and seeds, and the default model on the virtual board.
 
-python benchmarks/incremental.py              the five data sets of docs/incremental.md
-python benchmarks/incremental.py --paper-sets the iKAN paper's six, at its rates, windows and channels
+python -m benchmarks.incremental              the five data sets of docs/incremental.md
+python -m benchmarks.incremental --paper-sets the iKAN paper's six, at its rates, windows and channels
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Adding each task with `--from`, in a process of its own, against `har train` on the same windows.
 
-python benchmarks/incremental_speed.py WINDOWS...
+python -m benchmarks.incremental_speed WINDOWS...
 
 It also checks that no earlier task's float scores or integer program changed. CPU times need a Unix.
 """

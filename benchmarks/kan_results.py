@@ -1,8 +1,8 @@
 """The tables of docs/results.md. Fetch the data sets first.
 
-python benchmarks/kan_results.py device small large dense pruned qat   UCI-HAR, through to the virtual board
-python benchmarks/kan_results.py folds small large                     MotionSense, five folds by person
-python benchmarks/kan_results.py sets small large forest               every other data set
+python -m benchmarks.kan_results device small large dense pruned qat   UCI-HAR, through to the virtual board
+python -m benchmarks.kan_results folds small large                     MotionSense, five folds by person
+python -m benchmarks.kan_results sets small large forest               every other data set
 """
 
 import argparse

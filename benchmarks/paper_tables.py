@@ -1,8 +1,8 @@
 """TinyKAN-HAR's Table 3 (baselines) and Table 7 (ablations), measured. Needs the data sets fetched.
 
-python benchmarks/paper_tables.py baselines uci-har --seeds 2
-python benchmarks/paper_tables.py baselines wisdm --seeds 2
-python benchmarks/paper_tables.py ablations --seeds 2
+python -m benchmarks.paper_tables baselines uci-har --seeds 2
+python -m benchmarks.paper_tables baselines wisdm --seeds 2
+python -m benchmarks.paper_tables ablations --seeds 2
 """
 
 import argparse

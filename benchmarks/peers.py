@@ -1,6 +1,6 @@
 """The kan against its peers on UCI-HAR, from raw window to class, in one run on the virtual board.
 
-pip install emlearn && python benchmarks/peers.py --seeds 3
+pip install emlearn && python -m benchmarks.peers --seeds 3
 
 emlearn's forest gets integer features written for this core (peer_forest.h), our assembly mean, our
 augmentation, and the settings that do best on the validation people. Every entrant is built with each
@@ -19,9 +19,9 @@ from tempfile import TemporaryDirectory
 
 import emlearn
 import numpy as np
-from paper_tables import header, row, spread
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
+from benchmarks.paper_tables import header, row, spread
 from har_cli import models
 from har_cli.data.windows import Windows
 from har_cli.device.trial import try_program

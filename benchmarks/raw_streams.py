@@ -1,6 +1,6 @@
 """A program trained on UCI-HAR's filtered windows, on HAPT's raw streams of the same test people.
 
-python benchmarks/raw_streams.py [PROGRAM...]    (needs `uci-har` and `hapt`; trains three if none is given)
+python -m benchmarks.raw_streams [PROGRAM...]    (needs `uci-har` and `hapt`; trains three if none is given)
 """
 
 import sys

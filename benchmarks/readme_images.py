@@ -1,6 +1,6 @@
 """Bench a firmware artifact, and save the README's pictures: the bench table and the top of its report.
 
-    python benchmarks/readme_images.py artifacts/firmware/v1
+    python -m benchmarks.readme_images artifacts/firmware/v1
 
 It needs chromium on PATH.
 """

@@ -1,6 +1,6 @@
 """The Tsetlin machine from `booleanize` to `bench`, through the command line, for several seeds.
 
-    python benchmarks/tsetlin_device.py WINDOWS [--seeds 5] [--preset paper] [options of `har train`]
+    python -m benchmarks.tsetlin_device WINDOWS [--seeds 5] [--preset paper] [options of `har train`]
 
 Cycles are modelled on the virtual board. Each command's time is given as wall and CPU seconds.
 """

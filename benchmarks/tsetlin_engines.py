@@ -1,6 +1,6 @@
 """The native Tsetlin engine against pyTsetlinMachineParallel, at the paper's settings, in turns in one run.
 
-    python benchmarks/tsetlin_engines.py WINDOWS [--seeds 5] [--epochs 50] [--threads N]
+    python -m benchmarks.tsetlin_engines WINDOWS [--seeds 5] [--epochs 50] [--threads N]
 
 WINDOWS is the output of `har preprocess uci-har`. Needs the extra `pytsetlin`. Both engines start from the
 same bits and get the same threads. The library's windows are shuffled for it, outside the timing.

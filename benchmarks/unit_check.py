@@ -1,6 +1,6 @@
 """How often `predict`'s unit check refuses a recording that states no unit: rightly saved, and wrongly.
 
-python benchmarks/unit_check.py [val|test] [NAME...]    (20 s of each stretch of that split)
+python -m benchmarks.unit_check [val|test] [NAME...]    (20 s of each stretch of that split)
 """
 
 import sys

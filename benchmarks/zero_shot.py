@@ -1,9 +1,9 @@
 """Zero-shot accuracy by fold, in float and in integers, and the head's cost on the virtual board.
 
-    python benchmarks/zero_shot.py WINDOWS FOLDER [--folds 5] [--seeds N] [--split val] [NAME=VALUE ...]
+    python -m benchmarks.zero_shot WINDOWS FOLDER [--folds 5] [--seeds N] [--split val] [NAME=VALUE ...]
 
-A seed's float figures are those of `har zsl-eval WINDOWS --folds 5`. NAME=VALUE are the head's options, such as
-semantics=text. Models are kept in FOLDER, and reused.
+A seed's float figures are those of `har zsl-eval WINDOWS --folds 5`. NAME=VALUE are the head's options, such
+as semantics=text. Models are kept in FOLDER, and reused.
 """
 
 import argparse
