@@ -47,7 +47,7 @@ def train(
     ] = None,
     batch_size: Annotated[int | None, valued("N", "Windows a step.", _NETWORKS)] = None,
     learning_rate: Annotated[float | None, valued("X", "The schedule's peak.", _NETWORKS)] = None,
-    weight_decay: Annotated[float | None, valued("X", "AdamW's decay of the weights.", _NETWORKS)] = None,
+    weight_decay: Annotated[float | None, valued("X", "Decoupled decay of the weights.", _NETWORKS)] = None,
     l2: Annotated[float | None, valued("X", "kan-dense: penalty on squared weights.", _NETWORKS)] = None,
     smoothness: Annotated[float | None, valued("X", "Penalty on spline curvature.", _NETWORKS)] = None,
     dropout: Annotated[float | None, valued("P", "Share of neurons, or clauses, dropped.", _NETWORKS)] = None,
