@@ -88,6 +88,12 @@ def copy_tree(source: Path, target: Path) -> None:
             shutil.copyfile(path, copy)
 
 
+def flush(path: Path) -> None:
+    """Put a file's bytes on the disk. Otherwise a power cut may keep a later rename, and lose them."""
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
+
+
 def rename(source: Path, target: Path) -> None:
     """Windows refuses while any program has a file of either open, as a scanner does with each new one."""
     for wait in _RENAME_WAITS:
@@ -110,8 +116,7 @@ def replacing(path: Path) -> Iterator[Path]:
         draft = path.with_name(f".har-{uuid.uuid4().hex[:12]}{path.suffix}")
         try:
             yield draft
-            with draft.open("r+b") as file:
-                os.fsync(file.fileno())
+            flush(draft)
             if path.exists():
                 shutil.copymode(path, draft)
             rename(draft, path)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from har_cli.files import rename
+from har_cli.files import flush, rename
 
 _WORK = ".har-draft-"
 _LOCK = ".har.lock"
@@ -72,6 +72,9 @@ def _remove_abandoned(parent: Path) -> None:
 
 def swap_in(staged: Path, path: Path) -> None:
     """Move a `staging` folder to `path`, in place of whatever is there."""
+    if path.exists():  # what it replaces is about to go
+        for file in filter(Path.is_file, staged.rglob("*")):
+            flush(file)
     with lock(path.parent):
         _recover(path)
         aside = _aside(path)

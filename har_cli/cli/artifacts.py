@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from har_cli.cli.options import Json, last_written
 from har_cli.cli.output import percent, print_json, print_tables, table
+from har_cli.errors import CheckFailed
+
+if TYPE_CHECKING:
+    from har_cli.stages.show import Shown
 
 _DETAILS = {"per_class", "per_subject", "confusion"}  # tables of their own, or --json
 _LONGEST_LIST = 64
@@ -81,8 +85,7 @@ def show(
     source: Annotated[Path | None, last_written("ARTIFACT")] = None,
     as_json: Json = False,
 ) -> None:
-    """Show an artifact's options, metrics and lineage."""
-    from har_cli.cli import scores
+    """Show an artifact's options, metrics and lineage, and check its files."""
     from har_cli.stages.show import show
 
     result = show(source)
@@ -92,7 +95,18 @@ def show(
         print_json(
             {**manifest.model_dump(), "lineage": lineage, "changed_files": result.changed}, result.artifact
         )
-        return
+    else:
+        _print_shown(result)
+    if result.changed:
+        raise CheckFailed(
+            f"{result.artifact.path} has changed or missing files: {', '.join(result.changed)}."
+        )
+
+
+def _print_shown(result: "Shown") -> None:
+    from har_cli.cli import scores
+
+    manifest = result.artifact.manifest
     about = {
         "kind": manifest.kind,
         "hash": manifest.hash,

@@ -112,3 +112,11 @@ def test_help_imports_nothing_heavy():
     code = "import sys, har_cli.cli; har_cli.cli.application()\n"
     code += "print(*{'numpy', 'torch', 'pydantic', 'rich'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.strip() == b""
+
+
+def test_show_fails_on_an_altered_artifact_and_names_the_file(har):
+    windows = write_windows()
+    assert har("show").status == 0
+    (windows.path / "y.npy").write_bytes(b"cut")
+    shown = har("show", "--json")
+    assert shown.status == 1 and "y.npy" in shown.out and "y.npy" in shown.err
