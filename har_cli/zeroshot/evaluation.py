@@ -12,7 +12,6 @@ import numpy as np
 from har_cli.data.windows import Windows
 from har_cli.errors import HarError
 from har_cli.models.cosine.plan import only
-from har_cli.models.cosine.prototypes import predicted_places
 from har_cli.models.cosine.space import class_means, unit
 
 if TYPE_CHECKING:
@@ -137,7 +136,7 @@ def scored(
 def controls(model: CosineModel, train: Windows, test: Windows, seed: int) -> dict[str, float]:
     """Pure zero-shot accuracy when the classes have each other's meanings, and when they have random ones.
 
-    The network stays, and the prototypes are predicted again for each draw.
+    The network stays, and the prototypes are made again for each draw.
     """
     seen, unseen, embedding = model.encoder.classes, model.described, model.embedding
     train, test = only(train, seen), only(test, unseen)
@@ -145,8 +144,8 @@ def controls(model: CosineModel, train: Windows, test: Windows, seed: int) -> di
     true, rng = model.plan.vectors([*seen, *unseen]), np.random.default_rng(seed)
 
     def accuracy(vectors: np.ndarray) -> np.ndarray:
-        places = predicted_places(means, vectors[: len(seen)], vectors[len(seen) :])
-        said = (directions @ embedding.space.directions(places).T).argmax(axis=1)
+        prototypes = embedding.described(model.plan, means, vectors[: len(seen)], vectors[len(seen) :])
+        said = (directions @ prototypes.T).argmax(axis=1)
         return class_averaged(said == test.y, test.y)
 
     draws = range(CONTROL_DRAWS)

@@ -73,6 +73,12 @@ class Embedding:
     def directions(self, x: np.ndarray) -> np.ndarray:
         return self.space.directions(self.place(x))
 
+    def described(self, plan: Plan, means: np.ndarray, seen: np.ndarray, new: np.ndarray) -> np.ndarray:
+        """A prototype for each `new` semantic vector. `means` and `seen` are the trained classes'."""
+        if plan.options.prototypes == "paper":  # W_sem was trained on the plan's own vectors
+            return np.pad(unit(new) @ basis_of(plan.vectors(self.encoder.classes)), ((0, 0), (0, 1)))
+        return self.space.directions(points.predicted_places(means, seen, new))
+
 
 def _known(job: Job, classes: tuple[str, ...]) -> Job:
     return replace(job, train=only(job.train, classes), val=only(job.val, classes))
@@ -137,17 +143,16 @@ class CosineModel(Model):
         seen, places = job.train.classes, embedding.place(job.train.x)
         nothing = np.empty((0, places.shape[1] + 1))
         vectors, offsets = dict.fromkeys(plan.classes, nothing), dict.fromkeys(plan.classes, points.NEVER)
-        if plan.options.prototypes == "paper":
-            basis = np.pad(basis_of(plan.vectors(seen)), ((0, 0), (0, 1)))
-            vectors |= {name: unit(vector[None]) @ basis for name, vector in plan.semantics.items()}
-        else:
+        described = list(plan.semantics)
+        if plan.options.prototypes != "paper":
+            described = [name for name in described if name not in seen]
             for label in np.unique(job.train.y):
                 own = points.trained_centres(places[job.train.y == label], len(seen))
                 vectors[seen[label]] = space.directions(own)
-            if unseen := [name for name in plan.semantics if name not in seen]:
-                means = class_means(places, job.train.y)
-                found = points.predicted_places(means, plan.vectors(seen), plan.vectors(unseen))
-                vectors |= dict(zip(unseen, space.directions(found)[:, None], strict=True))
+        if described:
+            means = class_means(places, job.train.y)
+            found = embedding.described(plan, means, plan.vectors(seen), plan.vectors(described))
+            vectors |= dict(zip(described, found[:, None], strict=True))
         offsets |= {name: -plan.gamma * (name in seen) for name, own in vectors.items() if len(own)}
 
         for name, x in plan.examples.items():
