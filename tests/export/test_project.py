@@ -98,6 +98,7 @@ def test_a_new_board_is_a_folder_that_the_firmware_outlives():
         ("board.toml", "clock_hz", "clock", "board.toml: clock_hz: Field required"),
         ("board.toml", "[power]", "[power", "not TOML"),
         ("board.toml", "bytes = 1_048_576", "bytes = 3500", "more flash than the chip has"),
+        ("board.toml", "80_000_000", "48_000_000", "did not build(.|\n)*runs at 80 MHz"),
         ("pins.h", "SERIAL_TX_PIN", "TX", "did not build(.|\n)*SERIAL_TX_PIN"),
     ],
 )

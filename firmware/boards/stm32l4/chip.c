@@ -2,6 +2,10 @@
 #include "har_config.h"
 #include "pins.h"
 
+#if HAR_CLOCK_HZ != 80000000u
+#error "The stm32l4 family runs at 80 MHz. Set clock_hz = 80_000_000 in board.toml, or bring your own chip.c."
+#endif
+
 #define BAUD 921600u
 #define UNIQUE_ID 0x1FFF7590u
 #define SERIAL(offset) REG(SERIAL_BASE + (offset))
