@@ -83,6 +83,8 @@ def _nano_mapping(channels: tuple[Channel, ...]) -> list[tuple[Channel, int, flo
     first = {"acceleration": 0, "angular_rate": 3}
     if any(channel.quantity not in first or not channel.axis for channel in channels):
         return None
+    if len({channel.site for channel in channels}) > 1:
+        return None
     mapping = [
         (c, first[c.quantity] + "xyz".index(c.axis), math.radians(1) if c.unit == "rad/s" else 1.0)
         for c in channels
@@ -99,9 +101,8 @@ def write_arduino(
             "An Arduino sketch follows one sensor. Choose one task with --task, or use --format library."
         )
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(
-        dir=folder
-    ) as scratch:  # on one disk, so that a full one is named rightly
+    # On the folder's own disk, so that a full one is named rightly.
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
         library = Path(scratch)
         sources = write_library(program, library, kernels, name, cmsis_nn)
         for part in ("include", "runtime", "cmsis-nn/Include"):
@@ -115,7 +116,8 @@ def write_arduino(
     if values["mapping"] is None:
         sketches.remove("Nano33BLE")
         log.warning(
-            "The model needs more than one accelerometer and gyroscope, so there is no Nano 33 BLE sketch."
+            "The model needs more than an accelerometer and a gyroscope in one place, "
+            "so there is no Nano 33 BLE sketch."
         )
     for sketch in sketches:
         write_text(

@@ -123,8 +123,15 @@ def test_arduino_sources_link_with_the_flags_of_the_nano_core(tmp_path):
     assert " T m_conv1_m4" in symbols and " U m_" not in symbols
 
 
-def test_a_model_that_the_nano_cannot_feed_gets_no_sketch_for_it(tmp_path):
-    write_arduino(random_program(channels=9), tmp_path, "fused", "m")
+def worn_apart():
+    recipe = imu_recipe()
+    channels = tuple(channel.model_copy(update={"site": channel.sensor}) for channel in recipe.channels)
+    return recipe.model_copy(update={"channels": channels})
+
+
+@pytest.mark.parametrize("recipe", [imu_recipe(channels=9), worn_apart()])
+def test_a_model_that_the_nano_cannot_feed_gets_no_sketch_for_it(tmp_path, recipe):
+    write_arduino(random_program(recipe=recipe), tmp_path, "fused", "m")
     assert [path.name for path in (tmp_path / "examples").iterdir()] == ["SelfTest"]
 
 
