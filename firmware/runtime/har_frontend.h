@@ -1,4 +1,4 @@
-/* Operators from int16 sensor counts to int8 activations, and the two that only average or join.
+/* Operators from int16 sensor counts to int8 activations, and the mean over time of either.
  * Tensors are [time][channel]. The model defines har_activation_t, the type that holds an int8 value.
  * SPDX-License-Identifier: Apache-2.0 */
 #ifndef HAR_FRONTEND_H

@@ -140,8 +140,7 @@ class Link:
         if hello.image_crc != firmware.image.crc:
             raise HarError(
                 f"{self.port.name} runs the same model in another image (other kernels, compiler "
-                "or options). "
-                "Program it with `har flash`."
+                "or options). Program it with `har flash`."
             )
         return hello
 

@@ -75,8 +75,8 @@ def samples(link: Link, hello: Hello) -> Iterator[Sample]:
     """The sensor's own samples, at its own rate and in its own axes."""
     if not hello.sensor_hz:
         raise HarError(
-            f"The image on {link.port.name} does not read the sensor. Run `har export "
-            "--capture`, then `har flash`."
+            f"The image on {link.port.name} does not read the sensor. "
+            "Run `har export --capture`, then `har flash`."
         )
     link.enter(Mode.CAPTURE)
     last = -1

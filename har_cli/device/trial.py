@@ -23,7 +23,6 @@ class Trial:
     answers: Answers  # labels, scores and cycles of each window
     steps: list[tuple[str, float]]  # mean cycles of each step
     built: Firmware  # the image, with flash_bytes and ram_bytes
-    stack_peak: int
     windows: np.ndarray
 
     @cached_property
@@ -49,10 +48,4 @@ def try_program(
     replay = Replay(link, built)
     answers = replay.classify(counts)
     steps = replay.profile(counts[:_PROFILED]).mean(axis=0).tolist()
-    return Trial(
-        answers,
-        list(zip(built.steps, steps, strict=True)),
-        built,
-        replay.stack_peak(counts[:1]),
-        counts,
-    )
+    return Trial(answers, list(zip(built.steps, steps, strict=True)), built, counts)

@@ -81,15 +81,13 @@ def _check_channels(channels: tuple[Channel, ...], board: Board) -> None:
         ]
     if lacking:
         raise HarError(
-            f"The model needs {', '.join(lacking)}, and the {board.name} has one accelerometer "
-            "and one gyroscope "
-            "only. Train on those with `har preprocess --channels`, or export without --live."
+            f"The model needs {', '.join(lacking)}, and the {board.name} has one accelerometer and one "
+            "gyroscope only. Train on those with `har preprocess --channels`, or export without --live."
         )
     if unitless := [c.name for c in channels if c.unit != _UNITS[c.quantity]]:
         raise HarError(
-            f"The unit of {', '.join(unitless)} is unknown, so the sensor's values cannot be "
-            "converted to it. "
-            "Put units in the recordings' headers, as in `acc_x (g)`, and preprocess them again."
+            f"The unit of {', '.join(unitless)} is unknown, so the sensor's values cannot be converted "
+            "to it. Put units in the recordings' headers, as in `acc_x (g)`, and preprocess them again."
         )
 
 

@@ -10,7 +10,7 @@ from capstone import CS_ARCH_ARM, CS_MODE_MCLASS, CS_MODE_THUMB, Cs
 from har_cli.errors import HarError
 from har_cli.export.elf import Image
 
-_NESTED_POINTERS = 2  # calls through pointers, one inside another: to a task, then to the profiler
+_NESTED_POINTERS = 2  # calls through pointers, one inside another: the profiler's, and one to spare
 _CONDITION = "(eq|ne|hs|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)?"
 _BRANCH = re.compile(rf"(b|bl){_CONDITION}(\.w)?|cbn?z")
 _BRANCH_TO_REGISTER = re.compile(rf"bl?x{_CONDITION}")

@@ -14,7 +14,7 @@ TOOLCHAINS = ("zig", "gcc")
 
 
 class DoesNotFit(HarError):
-    """The linker ran out of the chip's flash or RAM."""
+    """The image needs more flash or RAM than the chip has, or than the budget allows."""
 
 
 def _program(name: str, folder: str | Path) -> Path:

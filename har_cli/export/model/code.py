@@ -159,11 +159,8 @@ class Code:
         self.assembly.append(
             ", ".join([f"{macro} {symbol}", *(f"{key}={value}" for key, value in shape.items())])
         )
-        parameters = [
-            "const void *",
-            "void *",
-            *["const void *"] * (len(pointers) - 2),
-        ]  # input, output, others
+        parameters = ["const void *"] * len(pointers)
+        parameters[1] = "void *"  # the output
         declaration = f"extern void {symbol}({', '.join(parameters)});"
         return ["#if HAR_ASSEMBLY", declaration, c_call(symbol, *pointers), "#else", *portable, "#endif"]
 
