@@ -73,7 +73,7 @@ PAGES = {
         "har export program --format onnx",
         "har export program --format tflite",
     ],
-    "explain": ["har explain model", "har explain model --method integrated", "readme_images firmware"],
+    "explain": ["har explain model", "har explain model --method gradient", "readme_images firmware"],
 }
 
 

@@ -31,7 +31,7 @@ from har_cli.models.options import Variation
 from har_cli.program import Program
 from har_cli.program.frontend import Mean
 from har_cli.program.operator import INPUT, Operator
-from har_cli.program.scales import input_scales
+from har_cli.program.scales import input_units
 from har_cli.stages.preprocess import preprocess
 from har_cli.stages.quantize import lower
 from har_cli.stages.train import job_for
@@ -116,14 +116,14 @@ def votes(forest, features):
 class Forests:
     def __init__(self, job):
         self.job, recipe = job, job.train.recipe
-        self.scales = input_scales(recipe, job.train.x, {})
+        self.units = input_units(recipe, job.train.x, {})
         self.front = self.program(Mean("mean", (INPUT,)), Features("features", (INPUT, "mean")))
         augment = Augmenter(job.train, Variation())
         rng = np.random.default_rng(0)
         self.sets = [self.features(x) for x in (job.train.x, *(augment(rng) for _ in range(2)))]
 
     def program(self, *operators):
-        return Program(self.job.train.recipe, self.job.train.classes, self.scales, operators)
+        return Program(self.job.train.recipe, self.job.train.classes, self.units, operators)
 
     def features(self, x):
         return self.front.trace(self.front.counts(x))["features"][:, 0]

@@ -7,7 +7,7 @@ from har_cli.program import Program
 from har_cli.program.conv import MAX_MULTIPLIER, Conv
 from har_cli.program.frontend import Compand, Concat, Mean, Standardise
 from har_cli.program.operator import INPUT
-from har_cli.program.scales import FULL_SCALE
+from har_cli.program.scales import FULL_SCALE, Units
 
 
 def imu_recipe(window=128, channels=6, stride=None, rate_hz=50.0):
@@ -43,8 +43,8 @@ def program_of(recipe, classes, operators, **more):
     names = (
         tuple(f"class {index}" for index in range(classes)) if isinstance(classes, int) else tuple(classes)
     )
-    scales = tuple(FULL_SCALE[channel.unit] / 32768 for channel in recipe.sensor_channels)
-    return Program(recipe, names, scales, tuple(operators), **more)
+    scales = np.array([FULL_SCALE[channel.unit] / 32768 for channel in recipe.sensor_channels])
+    return Program(recipe, names, Units(scales, 0 * scales), tuple(operators), **more)
 
 
 def random_program(
@@ -74,8 +74,8 @@ def random_program(
         depth = width
     operators += [
         Mean("pool", (operators[-1].name,)),
-        Standardise.of("posture", "mean", np.arange(channels), rng.normal(0, 500, channels), 200 * gain),
-        Concat("features", ("pool", "posture")),
+        Standardise.of("statistics", "mean", np.arange(channels), rng.normal(0, 500, channels), 200 * gain),
+        Concat("features", ("pool", "statistics")),
         random_conv(rng, "dense", "features", depth + channels, dense, points=points),
         random_conv(
             rng, "head", "dense", dense, classes if isinstance(classes, int) else len(classes), points=0

@@ -56,7 +56,7 @@ def write_program(program=None, windows=30):
     y = program.labels(program.run(counts)).astype(np.int32)
     y[::5] = (y[::5] + 1) % len(program.classes)
     zeros = np.zeros(windows, np.int32)
-    x, split = (counts * program.channel_scales).astype(np.float32), np.full(windows, 2, np.int8)
+    x, split = (counts * program.channel_units.scale).astype(np.float32), np.full(windows, 2, np.int8)
     data = Windows(
         x, y, zeros, split, zeros, zeros, program.recipe, program.classes, ("1",), tuple(program.recipe.names)
     )

@@ -38,12 +38,12 @@ def _parse_scales(text: str | None) -> dict[str, float]:
 
 
 def _inputs(program: Program, title: str = "Input") -> Table:
-    groups: dict[tuple[float, str], list[str]] = {}
-    for channel, scale in zip(program.recipe.sensor_channels, program.scales, strict=True):
-        groups.setdefault((scale, channel.unit), []).append(channel.name)
+    groups: dict[tuple[float, float, str], list[str]] = {}
+    for channel, scale, zero in zip(program.recipe.sensor_channels, *program.units, strict=True):
+        groups.setdefault((scale, zero, channel.unit), []).append(channel.name)
     rows = [
-        (", ".join(names), f"{scale:.6g} {unit}", f"±{32768 * scale:.4g} {unit}")
-        for (scale, unit), names in groups.items()
+        (", ".join(names), f"{scale:.6g} {unit}", f"{zero:g} " * bool(zero) + f"±{32768 * scale:.4g} {unit}")
+        for (scale, zero, unit), names in groups.items()
     ]
     return table(f"{title}, as int16 counts", ("Channels", "One count", "Full scale"), rows)
 

@@ -34,7 +34,7 @@ class Golden(NamedTuple):
 def golden_vectors(program: Program) -> Golden:
     """Synthetic motion, so that nobody's recordings travel inside a library's sources."""
     rng = np.random.default_rng(0)
-    recipe, channels = program.recipe, len(program.scales)
+    recipe, channels = program.recipe, len(program.units.scale)
     length = recipe.window + min(_MOST_STRIDES, max(1, 4 * recipe.window // recipe.stride)) * max(
         recipe.stride, recipe.window // 2
     )
@@ -93,9 +93,17 @@ def _nano_mapping(channels: tuple[Channel, ...]) -> list[tuple[Channel, int, flo
 
 
 def write_arduino(
-    program: Program | TaskSet, folder: Path, kernels: str, name: str, cmsis_nn: Path | None = None
+    program: Program | TaskSet,
+    folder: Path,
+    kernels: str,
+    name: str,
+    cmsis_nn: Path | None = None,
+    gravity: bool = True,
 ) -> ModelSources:
-    """Arduino compiles all of `src` and has only it on the include path, so the library's folders merge."""
+    """Arduino compiles all of `src` and has only it on the include path, so the library's folders merge.
+
+    `gravity` says whether the model's acceleration has it, as the board's does.
+    """
     if isinstance(program, TaskSet):
         raise HarError(
             "An Arduino sketch follows one sensor. Choose one task with --task, or use --format library."
@@ -113,10 +121,10 @@ def write_arduino(
     values = template_values(program, name) | {"mapping": _nano_mapping(program.recipe.sensor_channels)}
     write_text(folder / "library.properties", render("arduino/library.properties.j2", **values))
     sketches = ["SelfTest", "Nano33BLE"]
-    if values["mapping"] is None:
+    if values["mapping"] is None or not gravity:
         sketches.remove("Nano33BLE")
         log.warning(
-            "The model needs more than an accelerometer and a gyroscope in one place, "
+            "The model needs other signals than an accelerometer with gravity and a gyroscope in one place, "
             "so there is no Nano 33 BLE sketch."
         )
     for sketch in sketches:

@@ -91,16 +91,14 @@ def _check_channels(channels: tuple[Channel, ...], board: Board) -> None:
         )
 
 
-def check_gravity(program: Program, signal: dict | None) -> None:
-    """Refuse acceleration that came without gravity, as phones can give it. `signal` is the model's."""
+def without_gravity(program: Program, signal: dict | None) -> str | None:
+    """A sensor whose acceleration came without gravity, as phones can give it. `signal` is the model's."""
     for channel in program.recipe.channels:
         steady = (signal or {}).get(channel.sensor, {}).get("steady")
         axes = sum(other.sensor == channel.sensor for other in program.recipe.channels)
         if channel.unit == "g" and not channel.part and axes == 3 and steady and steady[2] < _LEAST_GRAVITY:
-            raise HarError(
-                f"The model's {channel.sensor} has no gravity in it, and a board's accelerometer always has. "
-                "Train on total acceleration, such as `har record` saves, or export without --live."
-            )
+            return channel.sensor
+    return None
 
 
 def plan_live(program: Program, board: Board, axes: str) -> tuple[SensorSettings, SensorConversion]:
@@ -113,7 +111,9 @@ def plan_live(program: Program, board: Board, axes: str) -> tuple[SensorSettings
     handedness = math.prod(sign for _, sign in turned) * (1 if in_order else -1)
 
     def narrowest(ranges: dict[int, tuple[int, int]], quantity: str, per_unit: float) -> int:
-        scales = (s for c, s in zip(channels, program.scales, strict=True) if c.quantity == quantity)
+        scales = (
+            s for c, s in zip(channels, program.units.scale.tolist(), strict=True) if c.quantity == quantity
+        )
         needed = max(scales, default=0) * 32767 * per_unit
         return min((limit for limit in ranges if limit >= needed), default=max(ranges))
 
@@ -125,7 +125,7 @@ def plan_live(program: Program, board: Board, axes: str) -> tuple[SensorSettings
         "angular_rate": handedness * math.radians(settings.micro_dps / 1e6),
     }
     sources, gains = [], []
-    for channel, scale in zip(channels, program.scales, strict=True):
+    for channel, scale in zip(channels, program.units.scale.tolist(), strict=True):
         axis, sign = turned["xyz".index(channel.axis)]
         sources.append(_FIRST_CHANNEL[channel.quantity] + axis)
         gain = counts[channel.quantity] / scale

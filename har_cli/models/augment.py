@@ -8,10 +8,12 @@ import numpy as np
 from har_cli.data.recipe import Quantity, Recipe
 from har_cli.data.windows import Windows
 from har_cli.models.options import Variation
+from har_cli.program.scales import FULL_SCALE
 
 _MOST_UNEQUAL_AXES = 50  # axes further apart in size than this are not in one unit
 _LEAST_GRAVITY = 0.3  # of an accelerometer's power lies in its window means, unless gravity was taken out
 _MOST_FLIPPED = 0.5  # windows of any class, for each window of the rarest
+_FEWEST_TO_LEARN = 10  # windows of a class
 _LEFT_ALONE = 0.25  # the share of windows that keep their pace
 _AXIAL = ("angular_rate", "magnetic_field")  # in a mirror these point the other way
 
@@ -78,14 +80,19 @@ class Augmenter:
             np.einsum("ntc,ntc->c", x, x, dtype=np.float64) / x[..., 0].size for x in (self.x, _level(self.x))
         )
         self.sites = _sites(windows.recipe, power, steady)
-        self.unit, size = np.ones(len(power)), np.sqrt(power)
-        for site in self.sites:
-            for triad, _ in site.triads:
-                if size[triad].max() > _MOST_UNEQUAL_AXES * size[triad].min():
-                    self.unit[triad] = size[triad]  # they are turned as if brought to one size
+        self.unit, self.unsigned = np.ones(len(power)), np.zeros(len(power), bool)
+        for triad in (triad for site in self.sites for triad, _ in site.triads):
+            sizes = np.sqrt([power[triad], (power - steady)[triad].clip(min=0)])  # in all, and of motion
+            if (sizes.max(axis=1) > _MOST_UNEQUAL_AXES * sizes.min(axis=1)).all():
+                self.unit[triad] = sizes[0]  # they are turned as if brought to one size
+            # An analogue sensor's counts lie about some middle value. A turn about 0 would be no posture.
+            self.unsigned[triad] = all(
+                windows.recipe.channels[c].unit not in FULL_SCALE and self.x[..., c].min() > 0 for c in triad
+            )
         # One class flipped may be another, as lying face up and face down are. The rarer must still win.
-        counts = np.bincount(windows.y)[windows.y]
-        self.flip = np.minimum(variation.flip, _MOST_FLIPPED * counts.min() / counts)
+        counts = np.bincount(windows.y)
+        rarest = counts[counts >= _FEWEST_TO_LEARN].min(initial=len(windows.y))
+        self.flip = np.minimum(variation.flip, _MOST_FLIPPED * rarest / counts[windows.y])
 
     def _mixes(self, level: np.ndarray, flip: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """A matrix [channel, channel] for each window, which turns its rows."""
@@ -99,7 +106,7 @@ class Augmenter:
                 flipped = rng.random(count) < flip / len(self.sites)
                 signs = np.where(flipped[:, None, None], rng.choice([-1.0, 1.0], (count, 3, 1)), 1)
                 turn, mirror = signs * turn, signs.prod(axis=1, keepdims=True)
-            if variation.swivel and site.gravity is not None:
+            if variation.swivel and site.gravity is not None and not self.unsigned[site.gravity].any():
                 up = (level / self.unit)[:, site.gravity]
                 up /= np.maximum(np.linalg.norm(up, axis=1, keepdims=True), 1e-30)
                 turn = _rotations(up * rng.normal(0, np.radians(variation.swivel), (count, 1))) @ turn
@@ -123,5 +130,6 @@ class Augmenter:
             growth = growth + rng.normal(0, variation.axis_gain, (len(x), x.shape[2], 1))
         gain = np.exp(growth).astype(np.float32)
         result = x @ (mix * gain)
-        result += level @ (mix * (1 - gain))
+        moved = level @ (mix * (1 - gain))
+        result += np.where(self.unsigned, level - level @ (mix * gain), moved)
         return result

@@ -15,6 +15,7 @@ from har_cli.data.recipe import Recipe
 from har_cli.data.windows import Windows
 from har_cli.errors import HarError
 from har_cli.program.operator import Operator
+from har_cli.program.scales import Units
 
 if TYPE_CHECKING:
     from har_cli.models.tsetlin.booleanizer import Booleanizer
@@ -99,8 +100,8 @@ class Model(ABC):
         draft.info.update(family=self.name, recipe=self.recipe.model_dump(), classes=self.classes)
         self.save(draft)
 
-    def lower(self, scales: np.ndarray, calibration: np.ndarray) -> list[Operator]:
-        """Window operators from counts of `scales` units each; `calibration` holds training windows."""
+    def lower(self, units: Units, calibration: np.ndarray) -> list[Operator]:
+        """Window operators from counts in these `units`; `calibration` holds training windows."""
         raise HarError(f"The {self.name} model has no integer form. Train a kan to deploy.")
 
     def fine_tuned(self, job: Job, prune: float, quantisation_aware: bool, epochs: int) -> Model:

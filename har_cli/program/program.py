@@ -16,8 +16,8 @@ from har_cli.artifacts import Artifact, Draft, one_task
 from har_cli.data.recipe import Recipe
 from har_cli.errors import HarError
 from har_cli.program import attention, conv, cosine, edges, frontend, spread, stream, tsetlin  # noqa: F401
-from har_cli.program.arithmetic import saturate
 from har_cli.program.operator import INPUT, Operator, Tensor
+from har_cli.program.scales import Units
 
 _BATCH_VALUES = 1 << 17  # input values interpreted at once: small enough to stay in the cache
 
@@ -28,28 +28,23 @@ class Streamed(NamedTuple):
     labels: np.ndarray
 
 
-def to_counts(x: np.ndarray, scales: np.ndarray) -> np.ndarray:
-    """Physical values as a sensor reports them: rounded, and saturated at full scale."""
-    return saturate(np.rint(x / scales), np.int16)
-
-
 @dataclass(frozen=True, eq=False)
 class Program:
     recipe: Recipe
     classes: tuple[str, ...]
-    scales: tuple[float, ...]  # units a count, for each of the recipe's sensor channels
+    units: Units  # of the recipe's sensor channels
     operators: tuple[Operator, ...]  # in running order; the last gives one row of class scores
     gravity: stream.GravityFilter | None = None
     smoothing: int = 1  # how many windows' scores a stream adds up
 
     @property
-    def channel_scales(self) -> np.ndarray:
-        """Units a count, for each channel of a window."""
-        return np.array(self.scales)[stream.sources(self.recipe)]
+    def channel_units(self) -> Units:
+        """Those of a window's channels."""
+        return Units(*(part[stream.sources(self.recipe)] for part in self.units))
 
     def counts(self, x: np.ndarray) -> np.ndarray:
         """Windows [window, time, channel] in physical units, as int16 counts."""
-        return to_counts(x, self.channel_scales)
+        return self.channel_units.counts(x)
 
     def trace(self, counts: np.ndarray) -> dict[str, np.ndarray]:
         """Every tensor's values for these windows."""
@@ -84,7 +79,7 @@ class Program:
 
     def stream(self, samples: np.ndarray) -> Streamed:
         """`stream_counts` for one unbroken stretch in physical units, at the recipe's rate."""
-        return self.stream_counts(to_counts(samples, np.array(self.scales)))
+        return self.stream_counts(self.units.counts(samples))
 
     @cached_property
     def tensors(self) -> dict[str, Tensor]:
@@ -109,7 +104,8 @@ class Program:
         description = {
             "recipe": self.recipe.model_dump(),
             "classes": self.classes,
-            "scales": self.scales,
+            "scales": self.units.scale.tolist(),
+            "zeros": self.units.zero.tolist(),
             "gravity": asdict(self.gravity) if self.gravity else None,
             "smoothing": self.smoothing,
             "operators": operators,
@@ -142,7 +138,7 @@ class Program:
         program = cls(
             Recipe.model_validate(description["recipe"]),
             tuple(description["classes"]),
-            tuple(description["scales"]),
+            Units(np.array(description["scales"]), np.array(description["zeros"])),
             tuple(operators),
             stream.GravityFilter(**description["gravity"]) if description["gravity"] else None,
             description["smoothing"],

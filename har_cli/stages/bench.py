@@ -24,7 +24,6 @@ from har_cli.errors import HarError
 from har_cli.export.firmware import Firmware
 from har_cli.feedback import log
 from har_cli.program import Program
-from har_cli.program.program import to_counts
 from har_cli.stages.identify import task_for
 
 if TYPE_CHECKING:
@@ -111,7 +110,7 @@ def _first_windows(stretches: Sequence[Stretch], program: Program, limit: int | 
         windows = min((len(stretch.samples) - recipe.window) // recipe.stride + 1, left)
         if windows:
             samples = stretch.samples[: recipe.window + (windows - 1) * recipe.stride]
-            kept.append(to_counts(samples, np.array(program.scales)))
+            kept.append(program.units.counts(samples))
             left -= windows
     return Workload(stretches=kept)
 

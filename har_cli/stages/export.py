@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,20 +12,16 @@ from har_cli.errors import HarError
 from har_cli.export.boards import board_folder
 from har_cli.export.firmware import ELF, Firmware
 from har_cli.export.library import write_arduino, write_library
-from har_cli.export.model import ModelSources
 from har_cli.export.options import ImageOptions
 from har_cli.export.project import Budget, build_project
-from har_cli.export.sensor import check_gravity
+from har_cli.export.sensor import without_gravity
 from har_cli.feedback import progress
 from har_cli.program import Program
 from har_cli.program.tasks import TaskSet
 from har_cli.stages.interchange import RUNTIMES, export_graph
 
 # Formats that are C sources for someone else's build.
-_SOURCES: dict[str, Callable[[Program | TaskSet, Path, str, str, Path | None], ModelSources]] = {
-    "library": write_library,
-    "arduino": write_arduino,
-}
+_SOURCES = ("library", "arduino")
 FORMATS = ("firmware", *_SOURCES, *RUNTIMES)
 
 
@@ -52,6 +48,10 @@ def _load(found: Artifact, tasks: Sequence[str] | None) -> tuple[Artifact, Progr
     return (found, TaskSet.load(chosen)) if len(chosen) > 1 else (chosen[0], Program.load(chosen[0]))
 
 
+def _without_gravity(source: Artifact, program: Program | TaskSet | None) -> str | None:
+    return without_gravity(program, source.info.get("signal")) if isinstance(program, Program) else None
+
+
 def _export_sources(
     source: Artifact,
     program: Program | TaskSet,
@@ -67,7 +67,11 @@ def _export_sources(
     with artifacts.create(
         "firmware", out, force=force, options=options, parents=[source], inherit_from=source
     ) as draft:
-        model = _SOURCES[format](program, draft.path, kernels, name, cmsis_nn)
+        if format == "arduino":
+            gravity = not _without_gravity(source, program)
+            model = write_arduino(program, draft.path, kernels, name, cmsis_nn, gravity)
+        else:
+            model = write_library(program, draft.path, kernels, name, cmsis_nn)
         budget.check(model.constant_bytes, model.arena_bytes, at_least=True)
         draft.info.update(model_hash=program.hash)
         draft.metrics.update(constant_bytes=model.constant_bytes, arena_bytes=model.arena_bytes)
@@ -84,8 +88,11 @@ def _export_image(
     force: bool,
 ) -> ExportResult:
     parents = [source] if source else []
-    if source and isinstance(program, Program) and image.live:
-        check_gravity(program, source.info.get("signal"))
+    if image.live and source and (sensor := _without_gravity(source, program)):
+        raise HarError(
+            f"The model's {sensor} has no gravity in it, and a board's accelerometer always has. "
+            "Train on total acceleration, such as `har record` saves, or export without --live."
+        )
     options = image.model_dump() | {
         "format": "firmware",
         "board": Path(image.board).name,

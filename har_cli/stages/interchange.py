@@ -80,8 +80,8 @@ def _interface(host: "Program | NeuralModel", window: Value, scores: Value) -> d
     program, recipe = host if isinstance(host, Program) else None, host.recipe
     channels: list[dict[str, Any]] = [{"name": c.name, "unit": c.unit} for c in recipe.channels]
     if program:
-        for channel, scale in zip(channels, program.channel_scales.tolist(), strict=True):
-            channel["units_a_count"] = scale
+        for channel, scale, zero in zip(channels, *program.channel_units, strict=True):
+            channel.update(units_a_count=float(scale), units_at_zero=float(zero))
     return {
         "window": {"type": window.dtype.name, "samples": recipe.window, "channels": channels},
         "scores": {"type": scores.dtype.name, "classes": host.classes},

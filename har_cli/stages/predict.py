@@ -39,7 +39,7 @@ class _Classifier:
     recipe: Recipe
     classes: tuple[str, ...]
     labels: Callable[[np.ndarray], np.ndarray]  # from one stretch's samples, a class index for each window
-    full_scale: np.ndarray | None = None  # by sensor channel
+    counts: Callable[[np.ndarray], np.ndarray] | None = None  # a program's, before they saturate
 
 
 def _classifier(artifact: Artifact) -> _Classifier:
@@ -47,8 +47,8 @@ def _classifier(artifact: Artifact) -> _Classifier:
         from har_cli.program import Program
 
         program = Program.load(artifact)
-        full_scale = np.array(program.scales) * 2**15
-        return _Classifier(program.recipe, program.classes, lambda x: program.stream(x).labels, full_scale)
+        counts = program.units.real_counts
+        return _Classifier(program.recipe, program.classes, lambda x: program.stream(x).labels, counts)
 
     from har_cli import models
 
@@ -133,8 +133,8 @@ def predict(
         for stretch in stretches:
             predictions += _predictions(stretch, classifier)
             advance(len(stretch.samples))
-    if classifier.full_scale is not None:
-        clipped = sum(int((np.abs(s.samples) > classifier.full_scale).any(axis=1).sum()) for s in stretches)
+    if counts := classifier.counts:
+        clipped = sum(int((np.abs(counts(s.samples)) > 2**15).any(axis=1).sum()) for s in stretches)
         if clipped > 0.001 * total:
             log.warning(
                 "%.1f%% of the samples are past the program's input range, and were clipped.",

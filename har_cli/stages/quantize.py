@@ -16,7 +16,7 @@ from har_cli.data.windows import Windows
 from har_cli.errors import HarError
 from har_cli.feedback import log
 from har_cli.program import Program
-from har_cli.program.scales import input_scales
+from har_cli.program.scales import input_units
 from har_cli.program.stream import GravityFilter
 from har_cli.program.tasks import Task, TaskSet
 from har_cli.stages.train import job_for, score_splits
@@ -62,19 +62,20 @@ def _lower(model: models.Model, x: np.ndarray, input_scale: Mapping[str, float],
         raise HarError(
             f"A device window holds at most {MAX_WINDOW:,} samples. Preprocess with a shorter --window."
         )
-    scales = input_scales(recipe, x, input_scale)
+    units = input_units(recipe, x, input_scale)
     gravity = None
     if recipe.gravity_hz and any(channel.part for channel in recipe.channels):
         gravity = GravityFilter.of(recipe.gravity_hz, recipe.rate_hz)
-    channel_scales = Program(recipe, model.classes, scales, ()).channel_scales
-    clipped = (np.abs(x) > 32768 * channel_scales).mean(axis=(0, 1))
+    by_channel = Program(recipe, model.classes, units, ()).channel_units
+    reach = 32768 * by_channel.scale
+    clipped = ((x < by_channel.zero - reach) | (x > by_channel.zero + reach)).mean(axis=(0, 1))
     for index in np.flatnonzero(clipped > _NOTABLE_CLIPPING):
         channel = recipe.channels[index]
         log.warning(
             "%.0f%% of %s lies beyond the sensor's ±%.4g %s, and saturates. See --input-scale.",
-            *(100 * clipped[index], channel.name, 32768 * channel_scales[index], channel.unit),
+            *(100 * clipped[index], channel.name, reach[index], channel.unit),
         )
-    return Program(recipe, model.classes, scales, tuple(model.lower(channel_scales, x)), gravity, smooth)
+    return Program(recipe, model.classes, units, tuple(model.lower(by_channel, x)), gravity, smooth)
 
 
 def _scales_by_task(tasks: Sequence[Artifact], given: Mapping[str, float]) -> list[Mapping[str, float]]:

@@ -13,7 +13,7 @@ from har_cli.device.link import RecordingEnded
 from har_cli.errors import HarError
 from har_cli.export.options import ImageOptions
 from har_cli.export.project import build_project
-from har_cli.export.sensor import check_gravity, plan_live
+from har_cli.export.sensor import plan_live, without_gravity
 from tests import rig
 from tests.programs import imu_recipe, random_program
 
@@ -73,7 +73,7 @@ def test_52_hz_in_the_sensors_units_becomes_50_hz_in_the_models():
     samples = conversion.run(np.rint(np.hstack([200 * sampled, sampled]) / COUNT).astype(np.int16)).samples
     exact = movement(np.arange(len(samples)) / 50)
     assert len(samples) == 50 * 60 - 1
-    assert samples * np.array(program.scales) == pytest.approx(
+    assert samples * program.units.scale == pytest.approx(
         np.hstack([exact, math.radians(200) * exact]), abs=0.01
     )
 
@@ -117,9 +117,8 @@ def test_a_model_that_needs_what_the_board_lacks_is_refused():
             plan_live(program, board, "x,y,z")
     with pytest.raises(HarError, match="once each"):
         plan_live(rig.small_program(), board, "x,x,z")
-    check_gravity(rig.small_program(), {"acc": {"steady": [0.9] * 6}})
-    with pytest.raises(HarError, match="no gravity"):
-        check_gravity(rig.small_program(), {"acc": {"steady": [0.05] * 6}})
+    assert without_gravity(rig.small_program(), {"acc": {"steady": [0.9] * 6}}) is None
+    assert without_gravity(rig.small_program(), {"acc": {"steady": [0.05] * 6}}) == "acc"
 
 
 def test_samples_that_come_while_the_chip_is_busy_are_counted_and_time_is_kept():

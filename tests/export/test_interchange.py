@@ -100,7 +100,7 @@ def test_onnx_gives_every_score_of_a_program_exactly(name):
 def test_onnx_gives_a_tsetlin_machines_votes_exactly(options):
     model, x, _, _ = random_machine(3, **options)
     program = program_of(model.recipe, model.classes, ())
-    program = replace(program, operators=tuple(model.lower(program.channel_scales, x)))
+    program = replace(program, operators=tuple(model.lower(program.channel_units, x)))
     counts = np.concatenate([random_counts(program, 4), program.counts(x)])
     expected = program.run(counts)
     assert len(np.unique(expected, axis=0)) > 4

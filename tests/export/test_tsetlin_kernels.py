@@ -7,6 +7,7 @@ import pytest
 
 from har_cli.device.trial import try_program
 from har_cli.models.tsetlin import packing
+from har_cli.program.scales import Units
 from tests.host import run_on_host
 from tests.programs import program_of, random_counts
 from tests.rig import needs_arm_gcc, needs_gcc
@@ -48,7 +49,7 @@ CASES = {
 def case(name):
     model, x, _, _ = random_machine(len(name), **CASES[name])
     program = program_of(model.recipe, model.classes, ())
-    program = replace(program, operators=tuple(model.lower(program.channel_scales, x)))
+    program = replace(program, operators=tuple(model.lower(program.channel_units, x)))
     counts = np.concatenate([random_counts(program, 4), program.counts(x[:20])])
     assert len(np.unique(program.run(counts), axis=0)) > 8
     return program, counts
@@ -79,7 +80,8 @@ def test_a_match_at_any_one_position_counts_and_none_beyond_the_last(positions):
     model, x, _, _ = random_machine(0, positions + 9, 1, 10, bins=2, signals="raw", pool=1)
     clauses = [packing.Clause(k, 0, positions - 1, (offset,)) for k, offset in enumerate((0, 7, 9))]
     threshold = replace(
-        model.booleanizer.lower(packing.ROWS, np.ones(1)), thresholds=np.zeros((1, 1), np.int32)
+        model.booleanizer.lower(packing.ROWS, Units(np.ones(1), np.zeros(1))),
+        thresholds=np.zeros((1, 1), np.int32),
     )
     program = program_of(
         model.recipe, 3, [threshold, packing.operator(clauses, np.ones(3, int), 3, positions, 0)]

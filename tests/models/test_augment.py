@@ -48,6 +48,24 @@ def test_axes_in_different_units_are_turned_like_axes_in_one():
     np.testing.assert_allclose(scaled / units, plain, atol=0.1)
 
 
+def test_a_sensor_that_always_lies_flat_is_still_tilted():
+    x = 0.01 * noise(3) + np.array([0, 0, 1])
+    assert varied(windows_of(x, ("acc",)), rotation=13)[..., 0].std() > 0.2
+
+
+def test_unsigned_counts_keep_their_posture():
+    x = 512 + 100 * noise(3, 500)[:, :1].clip(-1, 1) + 5 * noise(3)
+    turned = varied(windows_of(x, ("acc",)), rotation=13, swivel=20, flip=0.5)
+    np.testing.assert_allclose(turned.mean(axis=1), x.mean(axis=1), atol=0.01)
+    assert np.abs(turned - x).mean() > 1
+
+
+def test_a_few_stray_labels_do_not_stop_the_flips():
+    windows = windows_of(noise(3), ("acc",))
+    windows.y[:2] = 2
+    assert (np.abs(varied(windows, flip=0.2) - windows.x).max(axis=(1, 2)) > 1e-3).mean() > 0.12
+
+
 def test_a_mirrored_gyroscope_still_turns_the_way_that_the_accelerometer_does():
     x = noise(6)
     x[:, 0, 3:] = np.cross(x[:, 0, :3], x[:, 1, :3])
@@ -64,7 +82,7 @@ def test_the_share_of_flipped_windows_does_not_grow_with_the_sites():
 
 
 def test_a_swivel_keeps_gravity_and_the_magnetic_dip_and_frees_the_heading():
-    x = 0.03 * noise(9) + [0, 0.6, 0.8, 0, 0, 0, 20, 24, 32]
+    x = 0.03 * noise(9) + [0, 0.6, 0.8, 0, 0, 0, 20, -24, -32]
     before, after = x.mean(axis=1), varied(windows_of(x), swivel=5).mean(axis=1)
     np.testing.assert_allclose(after[:, :3], before[:, :3], atol=1e-4)
     np.testing.assert_allclose(*((v[:, :3] * v[:, 6:]).sum(axis=1) for v in (before, after)), atol=1e-3)

@@ -9,6 +9,7 @@ from sklearn.cluster import KMeans
 from har_cli import artifacts
 from har_cli.models.tsetlin.booleanizer import Booleanizer, fit_thresholds
 from har_cli.models.tsetlin.model import Tsetlin
+from har_cli.program.scales import Units
 from har_cli.program.tsetlin import unpack, with_negations
 from har_cli.stages.booleanize import booleanize
 from tests.programs import imu_recipe
@@ -70,10 +71,11 @@ def test_every_signal_is_compared_in_physical_units(window, pool):
 def test_the_integer_operator_gives_the_same_bits(encoding):
     counts = np.random.default_rng(0).integers(-40, 40, (50, 64, 6)).astype(np.int16)
     scales = 2.0 ** -np.arange(6, 12)  # exact in float32, so that even ties must agree
-    x = (counts * scales).astype(np.float32)
+    units = Units(scales, np.array([0, 0, 0, 0, 2, -1]))
+    x = (units.zero + counts * scales).astype(np.float32)
     booleanizer = fitted(x, signals="raw,motion,change,mean", encoding=encoding)
     np.testing.assert_array_equal(
-        booleanizer.lower("b", scales).run(counts), with_negations(booleanizer.encode(x))
+        booleanizer.lower("b", units).run(counts), with_negations(booleanizer.encode(x))
     )
 
 

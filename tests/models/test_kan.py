@@ -8,13 +8,14 @@ from scipy.interpolate import BSpline
 from torch import nn
 
 from har_cli import models
+from har_cli.data.recipe import Channel
 from har_cli.errors import HarError
 from har_cli.models import training
 from har_cli.models.kan import autograd, pruning, splines
 from har_cli.models.kan.statistics import Statistics, level_and_motion
-from har_cli.program.frontend import Mean
+from har_cli.program.frontend import Mean, Standardise
 from har_cli.program.operator import INPUT
-from har_cli.program.program import to_counts
+from har_cli.program.scales import Units
 from har_cli.stages.quantize import lower
 from har_cli.stages.train import job_for
 from tests.programs import imu_recipe, program_of
@@ -123,6 +124,37 @@ def test_channels_a_thousand_times_apart_train_like_equal_ones():
     assert accuracy(fit(scaled).model.scores(test.x), test) > 0.95
 
 
+def beside(windows, values, **channel):
+    """The windows with one more channel."""
+    channels = (*windows.recipe.channels, Channel(name="more", **channel))
+    x = np.concatenate([windows.x, np.broadcast_to(values, windows.x.shape[:2])[..., None]], axis=2)
+    return replace(
+        windows, x=x.astype(np.float32), recipe=windows.recipe.model_copy(update={"channels": channels})
+    )
+
+
+@pytest.mark.parametrize("family", ["kan", "kan-dense"])
+@pytest.mark.parametrize(("value", "unit"), [(-0.001065, "rad/s"), (100.1, ""), (0, ""), (1e-4, "")])
+def test_a_stuck_channel_costs_the_others_no_precision(family, value, unit):
+    windows = beside(in_phase(), value, unit=unit)
+    model = fit(windows, family).model
+    program = lower(model, windows.part("train"))
+    assert (
+        program.run(program.counts(windows.x)).argmax(axis=1) == model.scores(windows.x).argmax(axis=1)
+    ).mean() > 0.97
+    assert all(op.multiplier[:6].min() > 200 for op in program.operators if isinstance(op, Standardise))
+
+
+def test_air_pressure_tells_stairs_apart_in_integers_too():
+    windows, rng = make_windows(channels=3), np.random.default_rng(0)
+    windows.x[:] = rng.normal(0, 0.02, windows.x.shape)
+    climb = np.array([0, 0.08, -0.08])[windows.y, None] * np.linspace(0, 1, 32)
+    windows = beside(windows, 1013 + rng.normal(0, 3, (len(windows), 1)) + climb, unit="hPa")
+    program, test = lower(fit(windows, epochs=6).model, windows.part("train")), windows.part("test")
+    assert accuracy(program.run(program.counts(test.x)), test) > 0.95
+    assert np.abs(program.counts(test.x - np.array([0, 0, 0, 40])).astype(int)).max() < 32767  # a storm
+
+
 @pytest.mark.parametrize(("window", "channels"), [(1, 1), (3, 2), (9, 7)])
 def test_tiny_windows_and_dead_channels_still_lower(window, channels):
     windows = make_windows(window=window, channels=channels)
@@ -199,13 +231,13 @@ def test_the_integer_statistics_are_the_float_ones(window):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(60, window, 3)) * np.geomspace(0.003, 1.5, 60)[:, None, None] + [0, 0, 1]
     x[:, :, 2] = 1 + 1e-5 * x[:, :, 0].cumsum(axis=1) + rng.normal(0, 0.2, (60, 1))
-    x, scales = x.astype(np.float32), np.full(3, 1 / 4096)
-    statistics = Statistics(window, 3)
+    x, units = x.astype(np.float32), Units(np.full(3, 1 / 4096), np.array([0, 0, 1]))
+    statistics = Statistics(imu_recipe(window, 3))
     statistics.calibrate(x)
-    operators = [Mean("mean", (INPUT,)), *statistics.lower("mean", scales)]
+    operators = [Mean("mean", (INPUT,)), *statistics.lower("mean", units)]
     program = program_of(imu_recipe(window, 3), statistics.count, operators)
     real = statistics(*level_and_motion(torch.from_numpy(x)))[:, 0] / statistics.grid().step
-    assert np.abs(program.run(to_counts(x, scales)) - real.numpy()).max() < 6  # of 127
+    assert np.abs(program.run(units.counts(x)) - real.numpy()).max() < 6  # of 127
 
 
 def test_muons_step_moves_every_direction_alike():

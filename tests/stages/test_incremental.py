@@ -254,7 +254,7 @@ def test_compare_and_list_give_a_continued_models_own_scores(har, data, without_
 
 def test_an_input_scale_goes_to_the_tasks_that_have_the_channel(data):
     gym, walk, _ = quantize(Path("model"), input_scale={"gyro": 0.5}).program.tasks
-    assert gym.program.scales[3:] == (0.5,) * 3 and 0.5 not in walk.program.scales
+    assert (gym.program.units.scale[3:] == 0.5).all() and 0.5 not in walk.program.units.scale
 
 
 def test_tasks_are_named_after_their_data_set_or_folder(without_plots):

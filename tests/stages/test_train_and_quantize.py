@@ -80,9 +80,10 @@ def test_a_model_predicts_without_its_windows_and_quantizes_with_data(har):
 def test_a_count_is_a_real_sensors_unless_the_user_sets_another(har):
     write_windows()
     train(options=QUICK, channels=["ACC", "gyro_z"])
-    assert quantize().program.scales == pytest.approx([1 / 4096] * 3 + [np.radians(2000) / 32768])
+    assert quantize().program.units.scale == pytest.approx([1 / 4096] * 3 + [np.radians(2000) / 32768])
     result = har("quantize", "--input-scale", "acc=2/32768, gyro_z=0.001", "--json").json
-    assert Program.load(artifacts.read(Path(result["artifact"]))).scales == (1 / 16384,) * 3 + (0.001,)
+    stored = Program.load(artifacts.read(Path(result["artifact"])))
+    assert stored.units.scale.tolist() == [1 / 16384] * 3 + [0.001]
     assert "saturates" in har("quantize", "--input-scale", "acc=0.5/32768").err
 
 
@@ -120,3 +121,13 @@ def test_show_fails_on_an_altered_artifact_and_names_the_file(har):
     (windows.path / "y.npy").write_bytes(b"cut")
     shown = har("show", "--json")
     assert shown.status == 1 and "y.npy" in shown.out and "y.npy" in shown.err
+
+
+def test_a_model_without_gravity_is_not_put_on_a_boards_accelerometer(har):
+    windows = make_windows()
+    windows.x[:, :, 2] -= 1
+    write_windows(windows)
+    assert har("train", *SHORT).status == har("quantize").status == 0
+    assert "no gravity" in har("export", "--live").err
+    assert har("export", "--format", "arduino", "--kernels", "fused", "-o", "sketches").status == 0
+    assert [path.name for path in Path("sketches/examples").iterdir()] == ["SelfTest"]

@@ -16,8 +16,8 @@ def answers(artifact):
             scores = model.scores(np.sin(np.arange(np.prod(shape)) ** 1.3).reshape(shape).astype(np.float32))
         else:
             program = Program.load(task)
-            length = 3 * program.recipe.window * len(program.scales)
+            length = 3 * program.recipe.window * len(program.units.scale)
             counts = (np.arange(length) ** 2 * 37 % 6000 - 3000).astype(np.int16)
-            scores = program.stream_counts(counts.reshape(-1, len(program.scales))).scores
+            scores = program.stream_counts(counts.reshape(-1, len(program.units.scale))).scores
         result.append(scores.tolist())
     return result

@@ -94,7 +94,7 @@ class SequenceNetwork(LatentNetwork):
         super().__init__()
         self.options, channels = options, len(recipe.channels)
         self.compander = Compander(channels)
-        self.statistics = Statistics(recipe.window, channels)
+        self.statistics = Statistics(recipe)
         self.dense = ReluLayer(options.widths[-2] + self.statistics.count, options.widths[-1], 1, 1)
         self.dropout = nn.Dropout(options.dropout)
         self.head = nn.Linear(options.widths[-1], classes)

@@ -24,6 +24,7 @@ from har_cli.models.neural import NeuralModel
 from har_cli.models.training import evaluate
 from har_cli.program.cosine import ONE, UNKNOWN, Reject, Rerank, reranked, with_unknown
 from har_cli.program.operator import Operator
+from har_cli.program.scales import Units
 
 _FILE = "head.safetensors"
 _MOST_CHANNELS = 12  # whose statistics join the latent
@@ -186,8 +187,8 @@ class CosineModel(Model):
 
         return self.on(_embed(learn, _known(job, self.encoder.classes), self.plan), job, self.plan)
 
-    def lower(self, scales: np.ndarray, calibration: np.ndarray) -> list[Operator]:
-        *operators, linear = self.encoder.lower(scales, calibration)
+    def lower(self, units: Units, calibration: np.ndarray) -> list[Operator]:
+        *operators, linear = self.encoder.lower(units, calibration)
         grid = cast(KanNetwork, self.encoder.network).layers[-1].grid()
         inputs, space = linear.inputs, self.embedding.space
         if statistics := self.embedding.statistics:

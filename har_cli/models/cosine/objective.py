@@ -60,7 +60,7 @@ class Objective(Network):
         self.network, self.options = network, options
         self.prototypes = torch.tensor(unit(seen) @ basis_of(seen), dtype=torch.float32)
         some = train.take(np.random.default_rng(0).permutation(len(train))[:_FIRST_WINDOWS])
-        self.statistics = Statistics(*some.x.shape[1:])
+        self.statistics = Statistics(train.recipe)
         self.statistics.calibrate(some.x)
         self.wanted = torch.from_numpy(statistic_weights(train.recipe)[: self.statistics.count] > 0)
         z = evaluate(network.eval().latent, some.x)

@@ -18,6 +18,7 @@ from har_cli.models.kan.layers import Grid
 from har_cli.models.kan.model import Kan
 from har_cli.models.training import evaluate
 from har_cli.program.operator import Operator
+from har_cli.program.scales import Units
 
 _KINDS: dict[str, type[Kan | PaperEncoder]] = {"temporal": Kan, "paper": PaperEncoder}
 _ENOUGH_WINDOWS, _MOST_PASSES, _CHUNK = 12_000, 4, 512
@@ -96,5 +97,5 @@ class Encoder:
         step, zero = self.grid()
         return ((z - zero) / (254 * step) + 0.5).clamp(0, 1)
 
-    def lower(self, scales: np.ndarray) -> list[Operator]:
-        return self.alone.network.lower_latent(scales)
+    def lower(self, units: Units) -> list[Operator]:
+        return self.alone.network.lower_latent(units)

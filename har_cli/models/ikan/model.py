@@ -23,6 +23,7 @@ from har_cli.models.ikan.encoder import Encoder, Examples
 from har_cli.models.ikan.options import PRESETS, IncrementalOptions
 from har_cli.models.training import evaluate, repeatable
 from har_cli.program.operator import Operator
+from har_cli.program.scales import Units
 
 _CLASSIFIER = "classifier.safetensors"
 _LEVELS, _LEVEL_SAMPLES = 1001, 50_000
@@ -96,8 +97,8 @@ class TaskModel(Model):
         task = one_task(artifact)
         return cls(task.info["number"], Encoder.load(task), _stored_classifier(task))
 
-    def lower(self, scales: np.ndarray, calibration: np.ndarray) -> list[Operator]:
-        operators = self.encoder.lower(scales)
+    def lower(self, units: Units, calibration: np.ndarray) -> list[Operator]:
+        operators = self.encoder.lower(units)
         with repeatable():
             return [*operators, *self.classifier.lower(self.number, self.encoder, operators[-1].name)]
 

@@ -23,6 +23,7 @@ from har_cli.models.training import evaluate, repeatable
 from har_cli.program.attention import Attend, ChannelConv
 from har_cli.program.conv import Conv
 from har_cli.program.operator import INPUT, Operator
+from har_cli.program.scales import Units
 
 FILTERS = 10  # F
 FEATURES = 2 * FILTERS
@@ -144,10 +145,10 @@ class PaperNetwork(LatentNetwork):
         low, high = torch.from_numpy(evaluate(self.latent, x)).aminmax(dim=0)
         self.low, self.span = low, (high - low).maximum(self.fusion.grid().step)
 
-    def lower_latent(self, scales: np.ndarray) -> list[Operator]:
+    def lower_latent(self, units: Units) -> list[Operator]:
         """Operators from counts to the features, with `low` at -127 and `low + span` at 127."""
-        channels, (*convolutions, fusion) = len(scales), self._rectified()
-        operators: list[Operator] = [self.standardiser.lower("standardise", INPUT, scales)]
+        channels, (*convolutions, fusion) = len(units.scale), self._rectified()
+        operators: list[Operator] = [self.standardiser.lower("standardise", INPUT, units)]
         grid = Grid(*(part[:1] for part in self.standardiser.grid()))
         for index, layer in enumerate(convolutions):
             one = layer.lowered(f"conv{index + 1}", operators[-1].name, grid)

@@ -11,6 +11,7 @@ from har_cli.models.kan.splines import Splines
 from har_cli.program.arithmetic import saturate
 from har_cli.program.conv import MAX_MULTIPLIER, MULTIPLIER_BITS, Conv
 from har_cli.program.frontend import Compand, Standardise
+from har_cli.program.scales import Units
 
 
 class Grid(NamedTuple):
@@ -39,9 +40,14 @@ def _numpy(x: Tensor) -> np.ndarray:
     return x.detach().double().numpy()
 
 
-def positive(spread: np.ndarray) -> np.ndarray:
+def _positive(spread: np.ndarray) -> np.ndarray:
     """A channel that never varies gets a spread of one, so that nothing divides by zero."""
     return np.where(spread > 0, spread, 1.0)
+
+
+def spread_about(centre: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """A constant channel's spread is rounding error. Its gain would cost the others their precision."""
+    return np.where(spread > 1e-6 * np.abs(centre), spread, np.maximum(np.abs(centre), 1))
 
 
 class Compander(nn.Module):
@@ -60,7 +66,7 @@ class Compander(nn.Module):
         motion = x - x.mean(axis=1, keepdims=True, dtype=np.float64)
         spread = np.sqrt(np.square(motion).mean(axis=1))
         peak = np.quantile(np.abs(motion).max(axis=1), 0.995, axis=0)
-        knee = positive(np.maximum(np.quantile(spread, quantile, axis=0), peak / 400))
+        knee = _positive(np.maximum(np.quantile(spread, quantile, axis=0), peak / 400))
         self.knee.copy_(torch.from_numpy(knee))
         self.limit.fill_(max(1.25 * float((peak / knee).max()), 1.0))
 
@@ -73,9 +79,9 @@ class Compander(nn.Module):
     def grid(self) -> Grid:
         return Grid.symmetric(self.limit.asinh(), len(self.knee))
 
-    def lower(self, name: str, x: str, mean: str, scales: np.ndarray) -> Compand:
+    def lower(self, name: str, x: str, mean: str, units: Units) -> Compand:
         limit = float(self.limit)
-        gain = scales / (_numpy(self.knee) * limit)
+        gain = units.scale / (_numpy(self.knee) * limit)
         return Compand.of(name, x, mean, gain, lambda u: 127 * np.arcsinh(u * limit) / np.arcsinh(limit))
 
 
@@ -94,7 +100,8 @@ class Standardiser(nn.Module):
     def calibrate(self, x: np.ndarray) -> None:
         """`x` is [window, time, channel]."""
         values = x.reshape(-1, x.shape[2]).astype(np.float64)
-        centre, spread = values.mean(axis=0), positive(values.std(axis=0))
+        centre = values.mean(axis=0)
+        spread = spread_about(centre, values.std(axis=0))
         limit = np.maximum(1.25 * np.quantile(np.abs(values - centre), 0.999, axis=0) / spread, 2.0)
         for buffer, value in ((self.centre, centre), (self.spread, spread), (self.limit, limit)):
             buffer.copy_(torch.from_numpy(value))
@@ -105,9 +112,9 @@ class Standardiser(nn.Module):
     def grid(self) -> Grid:
         return Grid.symmetric(self.limit, len(self.limit))
 
-    def lower(self, name: str, x: str, scales: np.ndarray) -> Standardise:
-        gain = scales / _numpy(self.spread * self.grid().step)
-        return Standardise.of(name, x, np.arange(len(scales)), _numpy(self.centre) / scales, gain)
+    def lower(self, name: str, x: str, units: Units) -> Standardise:
+        gain = units.scale / _numpy(self.spread * self.grid().step)
+        return Standardise.of(name, x, np.arange(len(gain)), units.real_counts(_numpy(self.centre)), gain)
 
 
 class Layer(nn.Module):

@@ -14,6 +14,7 @@ from har_cli.models.kan.options import DenseOptions, SplineOptions, TemporalOpti
 from har_cli.models.neural import NeuralModel, sample
 from har_cli.models.training import train
 from har_cli.program.operator import Operator
+from har_cli.program.scales import Units
 
 
 class Kan(NeuralModel):
@@ -42,8 +43,8 @@ class Kan(NeuralModel):
             model.network.rounding = False
         return model
 
-    def lower(self, scales: np.ndarray, calibration: np.ndarray) -> list[Operator]:
-        operators = self.network.lower_latent(scales)
+    def lower(self, units: Units, calibration: np.ndarray) -> list[Operator]:
+        operators = self.network.lower_latent(units)
         # Only the order of the leading scores matters, so int8 is spent on the range of the best two.
         leading = np.sort(self.scores(sample(calibration)), axis=1)[:, -2:]
         low, high = float(leading.min()), float(leading.max())

@@ -15,6 +15,7 @@ from har_cli.models.kan.statistics import Statistics, level_and_motion
 from har_cli.models.neural import LatentNetwork
 from har_cli.program.frontend import Concat, Mean
 from har_cli.program.operator import INPUT, Operator
+from har_cli.program.scales import Units
 
 _LONGEST_PATCH, _LEAST_PATCHES = 6, 16
 
@@ -47,7 +48,7 @@ class KanNetwork(LatentNetwork):
         """The meaning of each layer's int8 input."""
 
     @abstractmethod
-    def lower_latent(self, scales: np.ndarray) -> list[Operator]:
+    def lower_latent(self, units: Units) -> list[Operator]:
         """Operators from counts to z, whose grid is the last layer's."""
 
     def forward(self, x: Tensor) -> Tensor:
@@ -83,7 +84,7 @@ class TemporalNetwork(KanNetwork):
         super().__init__(classes, options)
         depth = len(recipe.channels)
         self.compander = Compander(depth)
-        self.statistics = Statistics(recipe.window, depth)
+        self.statistics = Statistics(recipe)
         for neurons, (kernel, stride) in zip(options.widths[:-1], _strides(recipe.window), strict=False):
             self.hidden.append(self._layer(depth, neurons, kernel, stride))
             depth = neurons
@@ -112,18 +113,18 @@ class TemporalNetwork(KanNetwork):
         features = torch.cat([y.mean(dim=1, keepdim=True), self.statistics(mean, motion)], dim=2)
         return layers[-1](features, grids[-1])[:, 0]
 
-    def lower_latent(self, scales: np.ndarray) -> list[Operator]:
+    def lower_latent(self, units: Units) -> list[Operator]:
         layers, grids = self.layers, self.input_grids()
         operators: list[Operator] = [
             Mean("mean", (INPUT,)),
-            self.compander.lower("compand", INPUT, "mean", scales),
+            self.compander.lower("compand", INPUT, "mean", units),
         ]
         for index, layer in enumerate(layers[:-1]):
             operators.append(layer.lower(f"conv{index + 1}", operators[-1].name, grids[index]))
         return [
             *operators,
             Mean("pool", (operators[-1].name,)),
-            *self.statistics.lower("mean", scales),
+            *self.statistics.lower("mean", units),
             Concat("features", ("pool", "statistics")),
             layers[-1].lower("dense", "features", grids[-1]),
         ]
@@ -160,8 +161,8 @@ class DenseNetwork(KanNetwork):
         linear = torch.stack([weight.square().sum() for weight in self.decayed()]).sum()
         return self.options.l2 * linear + super().penalty()
 
-    def lower_latent(self, scales: np.ndarray) -> list[Operator]:
-        operators: list[Operator] = [self.standardiser.lower("standardise", INPUT, scales)]
+    def lower_latent(self, units: Units) -> list[Operator]:
+        operators: list[Operator] = [self.standardiser.lower("standardise", INPUT, units)]
         for index, (layer, grid) in enumerate(zip(self.layers, self.input_grids(), strict=True)):
             operators.append(layer.lower(f"dense{index + 1}", operators[-1].name, grid))
         return operators

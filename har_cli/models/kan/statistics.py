@@ -9,9 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from har_cli.models.kan.layers import Grid, positive
+from har_cli.data.recipe import Recipe
+from har_cli.models.kan.layers import Grid, spread_about
 from har_cli.program.frontend import Standardise
 from har_cli.program.operator import INPUT, Operator
+from har_cli.program.scales import FULL_SCALE, Units
 from har_cli.program.spread import LOG_BITS, SQUARE_SHIFT, Spread, paired_rows
 
 LIMIT = 5.0  # spreads at which a statistic saturates
@@ -37,9 +39,10 @@ class Statistics(nn.Module):
     centre: Tensor  # [statistic]
     spread: Tensor
 
-    def __init__(self, window: int, channels: int) -> None:
+    def __init__(self, recipe: Recipe) -> None:
         super().__init__()
-        self.pairs = _pairs(window)
+        self.pairs, channels = _pairs(recipe.window), len(recipe.channels)
+        self.one_count = np.array([FULL_SCALE.get(channel.unit, 0) / 32768 for channel in recipe.channels])
         self.count = channels * (3 if self.pairs else 1)
         self.register_buffer("floor", torch.ones(2, channels))
         self.register_buffer("centre", torch.zeros(self.count))
@@ -59,17 +62,18 @@ class Statistics(nn.Module):
     def calibrate(self, x: np.ndarray) -> None:
         mean, motion = level_and_motion(torch.tensor(x))
         centre = mean.numpy().mean(axis=(0, 1), dtype=np.float64)
-        variance = (
-            np.einsum("ntc,ntc->c", *[x - centre.astype(x.dtype)] * 2, dtype=np.float64) / x[..., 0].size
+        about = x - centre.astype(x.dtype)
+        whole = spread_about(
+            centre, np.sqrt(np.einsum("ntc,ntc->c", about, about, dtype=np.float64) / x[..., 0].size)
         )
         if self.pairs:
             quiet = np.quantile(self._squares(motion).numpy(), _QUIET, axis=0)
-            finest = _FINEST**2 * (variance + centre**2)
-            self.floor.copy_(torch.from_numpy(positive(np.maximum(quiet, finest))))
+            finest = np.maximum(_FINEST * np.hypot(whole, centre), self.one_count / 2)
+            self.floor.copy_(torch.from_numpy(np.maximum(quiet, finest**2)))
         raw = self._raw(mean, motion)[:, 0].double().numpy()
         spread = raw.std(axis=0).clip(min=_LEAST_LOG_SPREAD)
         # Means are measured against the whole signal's spread, so a gyroscope's drift stays small.
-        spread[: len(variance)] = positive(np.sqrt(variance))
+        spread[: len(whole)] = whole
         self.centre.copy_(torch.from_numpy(raw.mean(axis=0)))
         self.spread.copy_(torch.from_numpy(spread))
 
@@ -80,17 +84,17 @@ class Statistics(nn.Module):
     def grid(self) -> Grid:
         return Grid.symmetric(LIMIT, self.count)
 
-    def lower(self, mean: str, scales: np.ndarray) -> list[Operator]:
+    def lower(self, mean: str, units: Units) -> list[Operator]:
         """The last is called `statistics`."""
         operators: list[Operator] = []
-        source, unit, zero = mean, scales, 0 * scales
+        source, (scale, zero) = mean, units
         if self.pairs:
-            to_sum = self.pairs / 2**SQUARE_SHIFT / scales**2
+            to_sum = self.pairs / 2**SQUARE_SHIFT / scale**2
             floor = np.rint(self.floor.numpy() * to_sum).clip(1, 2**31).astype(np.uint32)
             operators.append(Spread(source := "spread", (INPUT, mean), self.pairs, floor.T.copy()))
-            unit = np.concatenate([scales, np.full(2 * len(scales), 2.0**-LOG_BITS)])
-            zero = np.concatenate([zero, np.log2(to_sum), zero])
-        centre, gain = (self.centre.numpy() + zero) / unit, unit / self.spread.numpy() * 127 / LIMIT
+            scale = np.concatenate([scale, np.full(2 * len(scale), 2.0**-LOG_BITS)])
+            zero = np.concatenate([zero, -np.log2(to_sum), 0 * zero])
+        centre, gain = (self.centre.numpy() - zero) / scale, scale / self.spread.numpy() * 127 / LIMIT
         return [*operators, Standardise.of("statistics", source, np.arange(self.count), centre, gain)]
 
 

@@ -14,6 +14,7 @@ from har_cli.errors import HarError
 from har_cli.models.tsetlin.options import InputOptions
 from har_cli.program import tsetlin
 from har_cli.program.operator import INPUT
+from har_cli.program.scales import Units
 
 _STEP_RATE_HZ = 25  # human movement has little to say above half of this
 _FEWEST_STEPS = 32  # that pooling by default may leave
@@ -136,10 +137,12 @@ class Booleanizer:
         thresholds = (self.thresholds * self._gains).astype(np.float32)
         return tsetlin.threshold_rows(sums, kinds, source, thresholds, not self.shape.thermometer)
 
-    def lower(self, name: str, scales: np.ndarray) -> tsetlin.Threshold:
-        """The same tests on counts of `scales` units each. An integer is above x if it is above floor(x)."""
+    def lower(self, name: str, units: Units) -> tsetlin.Threshold:
+        """The same tests on counts in these `units`. An integer is above x if it is above floor(x)."""
         kinds, source = zip(*self.signals, strict=True)
-        counts = np.floor(self.thresholds * self._gains / scales[list(source), None])
+        scale, zero = (part[list(source), None] for part in units)
+        zero = zero * np.isin(kinds, ("raw", "mean"))[:, None]  # the other signals are differences
+        counts = np.floor((self.thresholds - zero) * self._gains / scale)
         thresholds = counts.clip(-(2**31) + 1, 2**31 - 1).astype(np.int32)
         one_hot = not self.shape.thermometer
         return tsetlin.Threshold(

@@ -17,6 +17,7 @@ from har_cli.models.tsetlin import packing
 from har_cli.models.tsetlin.booleanizer import Booleanizer
 from har_cli.models.tsetlin.options import PAPER, PAPER_MACHINE, TsetlinOptions, implied_bins
 from har_cli.program.operator import Operator
+from har_cli.program.scales import Units
 from har_cli.program.tsetlin import Clauses, with_negations
 
 _ENGINES = {"native": "native", "pytsetlin": "reference"}
@@ -121,6 +122,6 @@ class Tsetlin(Model):
         clauses = Clauses(**artifact.info["clauses"] | arrays | {"inputs": (packing.ROWS,)})
         return cls(Booleanizer.load(artifact), clauses, tuple(artifact.info["classes"]))
 
-    def lower(self, scales: np.ndarray, calibration: np.ndarray) -> list[Operator]:
+    def lower(self, units: Units, calibration: np.ndarray) -> list[Operator]:
         clauses = packing.failing_first(self.clauses, self.literal_rows(packing.sample(calibration)))
-        return [self.booleanizer.lower(packing.ROWS, scales), clauses]
+        return [self.booleanizer.lower(packing.ROWS, units), clauses]
