@@ -8,6 +8,7 @@ from har_cli.program.conv import MAX_MULTIPLIER, Conv
 from har_cli.program.frontend import Compand, Concat, Mean, Standardise
 from har_cli.program.operator import INPUT
 from har_cli.program.scales import FULL_SCALE, Units
+from har_cli.program.spread import Spread
 
 
 def imu_recipe(window=128, channels=6, stride=None, rate_hz=50.0):
@@ -72,11 +73,17 @@ def random_program(
             random_conv(rng, f"conv{index + 1}", operators[-1].name, depth, width, kernel, stride, points)
         )
         depth = width
+    operators.append(Mean("pool", (operators[-1].name,)))
+    source, centre, gain = "mean", rng.normal(0, 500, channels), 200 * gain
+    if pairs := recipe.window // 2:
+        floor = rng.integers(1, 999, (channels, 2), dtype=np.uint32)
+        operators.append(Spread(source := "spread", (INPUT, "mean"), pairs, floor))
+        centre = np.concatenate([centre, np.repeat([6000, 0], channels)])
+        gain = np.concatenate([gain, np.full(2 * channels, 0.03)])
     operators += [
-        Mean("pool", (operators[-1].name,)),
-        Standardise.of("statistics", "mean", np.arange(channels), rng.normal(0, 500, channels), 200 * gain),
+        Standardise.of("statistics", source, np.arange(len(gain)), centre, gain),
         Concat("features", ("pool", "statistics")),
-        random_conv(rng, "dense", "features", depth + channels, dense, points=points),
+        random_conv(rng, "dense", "features", depth + len(gain), dense, points=points),
         random_conv(
             rng, "head", "dense", dense, classes if isinstance(classes, int) else len(classes), points=0
         ),

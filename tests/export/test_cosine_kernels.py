@@ -7,7 +7,7 @@ import pytest
 
 from har_cli.device.trial import try_program
 from har_cli.program.cosine import MAX_RANK, ONE, PLACE_LIMIT, Cosine, Project, Reject, Rerank
-from har_cli.program.frontend import Mean, Standardise
+from har_cli.program.frontend import Mean
 from har_cli.program.operator import INPUT
 from har_cli.program.spread import Spread, log2
 from tests.host import run_on_host
@@ -24,21 +24,13 @@ def random_cosine(rng, rank, counts, lift, length=1.0):
     )
 
 
-def with_head(seed, window, channels, dense, pairs, rank, counts, lift=4096, length=1.0, shift=9):
+def with_head(seed, window, channels, dense, rank, counts, lift=4096, length=1.0, shift=9):
     rng = np.random.default_rng(seed)
     base = random_program(seed, window, channels, ((12, 4, 4),), dense, 2)
     *operators, linear = base.operators
     features = dense + 3 * channels
     weight = rng.integers(-32767, 32768, (rank, features), dtype=np.int16)
     operators += [
-        Spread("spread", (INPUT, "mean"), pairs, rng.integers(1, 999, (channels, 2), dtype=np.uint32)),
-        Standardise.of(
-            "statistics",
-            "spread",
-            np.arange(3 * channels),
-            np.zeros(3 * channels),
-            np.full(3 * channels, 0.02),
-        ),
         Project(
             "project", ("dense", "statistics"), weight, rng.integers(-9999, 9999, rank, dtype=np.int32), shift
         ),
@@ -57,10 +49,10 @@ def spread_alone(window, channels, pairs):
 
 
 PROGRAMS = [
-    with_head(0, 128, 6, 32, 48, 16, [3, 3, 5, 0], shift=12),
-    with_head(1, 35, 3, 8, 16, 5, [1, 0, 2], lift=0, shift=11),
-    with_head(2, 21, 1, 2, 7, 1, [2, 1], lift=0, shift=20),
-    with_head(3, 50, 5, 21, 24, MAX_RANK, [4, 1, 1, 1, 0], lift=PLACE_LIMIT, length=3.9, shift=0),
+    with_head(0, 128, 6, 32, 16, [3, 3, 5, 0], shift=12),
+    with_head(1, 35, 3, 8, 5, [1, 0, 2], lift=0, shift=11),
+    with_head(2, 21, 1, 2, 1, [2, 1], lift=0, shift=20),
+    with_head(3, 50, 5, 21, MAX_RANK, [4, 1, 1, 1, 0], lift=PLACE_LIMIT, length=3.9, shift=0),
     spread_alone(200, 7, 48),
     spread_alone(32, 2, 16),
     spread_alone(1100, 12, 24),

@@ -22,7 +22,6 @@ from har_cli.program.cosine import Cosine, Project, Rerank
 from har_cli.program.edges import EdgeSplines
 from har_cli.program.frontend import Mean, Standardise
 from har_cli.program.operator import INPUT, Operator
-from har_cli.program.spread import Spread
 from har_cli.stages.quantize import quantize
 from har_cli.stages.train import job_for, train
 from tests.programs import imu_recipe, program_of, random_conv, random_counts, random_program
@@ -48,9 +47,9 @@ def attention_program():
 def cosine_program():
     rng, plain = np.random.default_rng(0), random_program(classes=3)
     operators = [
-        Spread("spread", (INPUT, "mean"), 16, rng.integers(1, 99, (6, 2), dtype=np.uint32)),
-        Standardise.of("sizes", "spread", np.arange(18), np.zeros(18), np.full(18, 0.015)),
-        Project("place", ("dense", "sizes"), rng.integers(-999, 999, (8, 50), np.int16), np.arange(8), 7),
+        Project(
+            "place", ("dense", "statistics"), rng.integers(-999, 999, (8, 50), np.int16), np.arange(8), 7
+        ),
         Cosine(
             "cosine",
             ("place",),
