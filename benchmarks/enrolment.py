@@ -108,7 +108,7 @@ def main():
     parser.add_argument("windows", type=Path)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--split", default="test")
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=2)
     parser.add_argument("--strictness", type=float)
     parser.add_argument("--cost", action="store_true", help="Run the first class's firmware too.")
     given = parser.parse_args()

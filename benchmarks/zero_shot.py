@@ -88,7 +88,7 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("head", nargs="*")
     parser.add_argument("--folds", type=int, default=5)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=2)
     parser.add_argument("--split", default="test")
     parser.add_argument("--cost", action="store_true", help="Build and run the last fold's firmware.")
     given = parser.parse_intermixed_args()
