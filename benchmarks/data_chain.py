@@ -1,4 +1,4 @@
-"""From `preprocess` to `bench` with default options: test macro-F1 on the virtual board, and mismatches.
+"""From `preprocess` to `bench` with default options: mismatches on the virtual board.
 
 python -m benchmarks.data_chain hapt motionsense wisdm dsads 'my-folder --source-rate 119'
 """
@@ -9,7 +9,6 @@ import shlex
 import subprocess
 import sys
 from pathlib import Path
-from statistics import mean, pstdev
 from tempfile import TemporaryDirectory
 
 
@@ -21,31 +20,24 @@ def har(folder, *arguments):
     return json.loads(done.stdout)
 
 
-def spread(values):
-    return f"{100 * mean(values):.1f} ± {100 * pstdev(values):.1f}"
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "sources", nargs="+", help="a fetched data set or a path, with any options of preprocess"
     )
-    parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
-    print("| Source | Test windows | Float macro-F1 | Integer macro-F1 | Mismatches |\n|---|---|---|---|---|")
+    print("| Source | Test windows | Mismatches | Cycles | Flash, B | RAM, B |\n|---|---|---|---|---|---|")
     for entry in arguments.sources:
         source, *options = shlex.split(entry)
         with TemporaryDirectory() as folder:
             cut = har(
                 folder, "preprocess", Path(source).resolve() if Path(source).exists() else source, *options
             )
-            floats, integers, mismatches = [], [], 0
-            for seed in range(arguments.seeds):
-                floats.append(har(folder, "train", "--seed", seed)["test"]["macro_f1"])
-                integers.append(har(folder, "quantize")["test"]["macro_f1"])
-                har(folder, "export")
-                mismatches += har(folder, "bench")["mismatches"]
-        cells = Path(source).name, f"{cut['windows']['test']:,}", spread(floats), spread(integers), mismatches
+            for command in (["train"], ["quantize"], ["export", "--kernels", "fused"]):
+                har(folder, *command)
+            ran = har(folder, "bench")
+        figures = (f"{ran[key]:,}" for key in ("mismatches", "cycles_max", "flash_bytes", "ram_bytes"))
+        cells = Path(source).name, f"{cut['windows']['test']:,}", *figures
         print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 

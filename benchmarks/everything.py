@@ -35,7 +35,7 @@ PAGES = {
         "kan_results device dense pruned qat --seeds 3",
     ],
     "speed": ["commands", "commands uci-har", "explain_and_sweep_speed commands model"],
-    "datasets": [f"data_chain --seeds 1 hapt motionsense wisdm dsads {os.environ.get('RECORDINGS', '')}"],
+    "datasets": [f"data_chain hapt motionsense wisdm dsads {os.environ.get('RECORDINGS', '')}"],
     "preprocessing": ["data_controls", "preprocess_scale"],
     "recordings": ["unit_check val", "raw_streams"],
     "live": ["device_streams program"],
@@ -47,7 +47,7 @@ PAGES = {
     "sweep": [f"{_PAPER} -g binning=mean -g epochs=30 --channel-study"],
     "search": [
         "har sweep windows/uci-har --max-flash 16kB --max-latency-ms 0.8",
-        "explain_and_sweep_speed cores windows/uci-har",
+        "explain_and_sweep_speed cores windows/uci-har 8",
     ],
     "zero-shot": [
         *(f"zero_shot windows/{name} folds --cost" for name in ("dsads", "wisdm")),
