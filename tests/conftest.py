@@ -1,10 +1,14 @@
 import json
+import signal
 import sys
 from typing import NamedTuple
 
 import pytest
 
 from har_cli import cli, feedback
+
+# A shell starts background jobs with Ctrl-C ignored, and some tests press it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

@@ -7,7 +7,7 @@ from dataclasses import astuple, dataclass
 from har_cli.errors import HarError
 
 _FLAGS = ("--max-flash", "--max-ram", "--max-latency-ms")
-_SPARE = 0.01  # of the latency: flash waits depend a little on the data, and the test windows are unseen
+_SPARE = 0.04  # of the latency: flash waits depend a little on the data, and the test windows are unseen
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from har_cli.errors import HarError
 from har_cli.export.options import ImageOptions
 from har_cli.export.project import build_project
 from har_cli.export.sensor import plan_live, without_gravity
+from har_cli.program.scales import Units
 from tests import rig
 from tests.programs import imu_recipe, random_program
 
@@ -94,7 +95,8 @@ def test_angular_rate_turns_with_the_axes_as_a_cross_product_does(axes):
 
 def test_the_sensors_range_follows_the_programs_and_the_virtual_sensor_agrees(tmp_path):
     for g, dps in ((2, 125), (4, 500), (16, 1000)):
-        program = replace(rig.small_program(), scales=(g / 32768,) * 3 + (math.radians(dps) / 32768,) * 3)
+        units = Units(np.repeat([g, math.radians(dps)], 3) / 32768, np.zeros(6))
+        program = replace(rig.small_program(), units=units)
         firmware = build_project(program, tmp_path / str(g), ImageOptions(kernels="fused", live=True))
         assert (firmware.sensor.range_g, firmware.sensor.range_dps) == (g, dps)
         link = rig.linked(firmware, motion=lambda rate: np.array([[100, 0, -50, 0.5, -1, 1.5]]))

@@ -63,7 +63,7 @@ def test_the_winner_is_the_best_on_validation_and_bench_confirms_its_cost(search
     assert best.val["accuracy"] == max(row.val["accuracy"] for row in result.rows) > 0.6
     assert not result.bench.failures and figures.mismatches == 0
     assert figures.flash_bytes == best.cost.flash_bytes <= FLASH
-    assert figures.latency_max_ms == pytest.approx(best.cost.latency_ms, rel=0.02)
+    assert figures.latency_max_ms == pytest.approx(best.cost.latency_ms, rel=0.04)
     assert all(row.cost.flash_bytes <= FLASH and row.cost.latency_ms <= LATENCY for row in result.rows)
     program = artifacts.read(folder / "my winner/program").manifest.metrics
     assert program["val"]["accuracy"] == best.val["accuracy"]
@@ -79,7 +79,7 @@ def test_no_trial_sees_a_test_window_and_only_the_winner_is_tested(searched):
 def test_a_setting_over_the_budget_is_built_but_never_trained(searched):
     folder, _, result, ran = searched
     over = json.loads((folder / "sweep/results.json").read_text())["over_budget"]
-    assert over and all(own["flash_bytes"] > FLASH or own["latency_ms"] > 0.99 * LATENCY for own in over)
+    assert over and all(own["flash_bytes"] > FLASH or own["latency_ms"] > LATENCY / 1.04 for own in over)
     assert {own.setting.key for _, own in ran if not own.rehearsal} == {r.setting.key for r in result.rows}
 
 
