@@ -34,7 +34,7 @@ PAGES = {
         "kan_results sets small large forest augmented-forest --seeds 5",
         "kan_results device dense pruned qat --seeds 3",
     ],
-    "speed": ["commands", "commands uci-har", "explain_and_sweep_speed commands model"],
+    "speed": ["commands", "commands uci-har"],
     "datasets": [f"data_chain hapt motionsense wisdm dsads {os.environ.get('RECORDINGS', '')}"],
     "preprocessing": ["data_controls", "preprocess_scale"],
     "recordings": ["unit_check val", "raw_streams"],
@@ -47,7 +47,7 @@ PAGES = {
     "sweep": [f"{_PAPER} -g binning=mean -g epochs=30 --channel-study"],
     "search": [
         "har sweep windows/uci-har --max-flash 16kB --max-latency-ms 0.8",
-        "explain_and_sweep_speed cores windows/uci-har 8",
+        "sweep_cores windows/uci-har",
     ],
     "zero-shot": [
         *(f"zero_shot windows/{name} folds --cost" for name in ("dsads", "wisdm")),

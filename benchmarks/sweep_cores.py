@@ -1,9 +1,8 @@
-"""Wall times of `har explain` and `har report`, and of one sweep on one core and on two.
+"""Wall times of one sweep on one core and on two.
 
-    python -m benchmarks.explain_and_sweep_speed commands MODEL
-    python -m benchmarks.explain_and_sweep_speed cores WINDOWS [TRAININGS]
+    python -m benchmarks.sweep_cores WINDOWS [TRAININGS]
 
-Run it on a quiet machine. On UCI-HAR the first takes half a minute, and the second five minutes.
+Run it on a quiet machine. On UCI-HAR it takes five minutes.
 """
 
 import json
@@ -21,12 +20,7 @@ def timed(folder, *arguments):
     return time.perf_counter() - began, json.loads(ran.stdout)
 
 
-def commands(folder, model):
-    for command in ("explain", "report"):
-        print(f"har {command}: {timed(folder, command, model)[0]:.1f} s", flush=True)
-
-
-def cores(folder, windows, seeds=16):
+def cores(folder, windows, seeds=8):
     (one, alone), (two, shared) = (
         timed(folder, "sweep", windows, "--seeds", seeds, "--threads", count) for count in (1, 2)
     )
@@ -35,9 +29,7 @@ def cores(folder, windows, seeds=16):
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 3 or sys.argv[1] not in ("commands", "cores"):
+    if len(sys.argv) < 2:
         sys.exit(__doc__)
     with tempfile.TemporaryDirectory() as scratch:
-        (commands if sys.argv[1] == "commands" else cores)(
-            scratch, Path(sys.argv[2]).resolve(), *sys.argv[3:]
-        )
+        cores(scratch, Path(sys.argv[1]).resolve(), *sys.argv[2:])
