@@ -36,10 +36,10 @@ class Journal(Generic[Key, Value]):
             return None
 
     def put(self, key: Key, value: Value) -> None:
+        """In place: a kill leaves at worst a cut-off entry, which the next run writes again."""
         with files.writing(FOLDER):
             FOLDER.mkdir(parents=True, exist_ok=True)
-        with files.replacing(self._path(key)) as draft:
-            draft.write_bytes(self._values.dump_json(value))
+            self._path(key).write_bytes(self._values.dump_json(value))
 
     def discard(self) -> None:
         """Remove this sweep's entries, and leave any other's."""

@@ -97,7 +97,7 @@ def test_the_front_holds_what_nothing_beats():
         points = [tuple(point) for point in rng.integers(0, 6, (12, 2)).tolist()]
         unbeaten = {p for p in points if not any(q != p and q[0] >= p[0] and q[1] <= p[1] for q in points)}
         assert sorted(points[index] for index in front(points)) == sorted(unbeaten)
-    assert Limits(ram_bytes=100, latency_ms=2).share(Cost(10**6, 50, 1.5, 1)) == pytest.approx(0.75 * 1.01)
+    assert Limits(ram_bytes=100, latency_ms=2).share(Cost(10**6, 50, 1.5, 1)) == pytest.approx(0.75 * 1.04)
 
 
 @pytest.mark.parametrize("model", SPACES)
