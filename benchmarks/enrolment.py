@@ -7,13 +7,11 @@ Each class that people keep up is held out in turn; postural transitions, which 
 out together and are not enrolled. Models are kept in FOLDER, and reused.
 """
 
-import argparse
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
-from benchmarks.zero_shot import head_cost
+from benchmarks.zero_shot import head_cost, parser_of
 from har_cli import artifacts, models
 from har_cli.data.windows import Windows
 from har_cli.models.cosine.plan import only
@@ -104,11 +102,7 @@ def by_class(windows, seed, given):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("windows", type=Path)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--split", default="test")
-    parser.add_argument("--seeds", type=int, default=2)
+    parser = parser_of(__doc__)
     parser.add_argument("--strictness", type=float)
     parser.add_argument("--cost", action="store_true", help="Run the first class's firmware too.")
     given = parser.parse_args()

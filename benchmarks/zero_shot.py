@@ -82,14 +82,20 @@ def by_fold(windows, seed, given):
     return rows
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+def parser_of(description):
+    """The arguments that this and the enrolment benchmark share."""
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("windows", type=Path)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("head", nargs="*")
-    parser.add_argument("--folds", type=int, default=5)
     parser.add_argument("--seeds", type=int, default=2)
     parser.add_argument("--split", default="test")
+    return parser
+
+
+def main():
+    parser = parser_of(__doc__)
+    parser.add_argument("head", nargs="*")
+    parser.add_argument("--folds", type=int, default=5)
     parser.add_argument("--cost", action="store_true", help="Build and run the last fold's firmware.")
     given = parser.parse_intermixed_args()
     windows = Windows.load(artifacts.read(given.windows)).select()

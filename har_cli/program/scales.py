@@ -14,6 +14,7 @@ from har_cli.program.stream import sources
 
 # The ranges that wearable sensors are usually set to.
 FULL_SCALE = {"g": 8.0, "rad/s": math.radians(2000), "uT": 1600.0}
+ONE_COUNT = {unit: full_scale / 32768 for unit, full_scale in FULL_SCALE.items()}
 _HEADROOM = 4
 _FAR_FROM_ZERO = 4  # times its own range: such a channel is counted from its middle
 _DRIFT = 1 / 16  # of that middle stays in range, as air pressure must in other weather
@@ -61,7 +62,7 @@ def input_units(recipe: Recipe, x: np.ndarray, chosen: Mapping[str, float]) -> U
                 raise HarError(f"--input-scale for {channel.name} must be above zero: it is units a count.")
             units.scale[index] = given[index]
         elif channel.unit in FULL_SCALE:
-            units.scale[index] = FULL_SCALE[channel.unit] / 32768
+            units.scale[index] = ONE_COUNT[channel.unit]
         else:
             units.scale[index], units.zero[index] = _guess(channel, low[index], high[index])
             guessed.append(channel.name)

@@ -13,7 +13,7 @@ from har_cli.data.recipe import Recipe
 from har_cli.models.kan.layers import Grid, spread_about
 from har_cli.program.frontend import Standardise
 from har_cli.program.operator import INPUT, Operator
-from har_cli.program.scales import FULL_SCALE, Units
+from har_cli.program.scales import ONE_COUNT, Units
 from har_cli.program.spread import LOG_BITS, SQUARE_SHIFT, Spread, paired_rows
 
 LIMIT = 5.0  # spreads at which a statistic saturates
@@ -42,7 +42,7 @@ class Statistics(nn.Module):
     def __init__(self, recipe: Recipe) -> None:
         super().__init__()
         self.pairs, channels = _pairs(recipe.window), len(recipe.channels)
-        self.one_count = np.array([FULL_SCALE.get(channel.unit, 0) / 32768 for channel in recipe.channels])
+        self.one_count = np.array([ONE_COUNT.get(channel.unit, 0) for channel in recipe.channels])
         self.count = channels * (3 if self.pairs else 1)
         self.register_buffer("floor", torch.ones(2, channels))
         self.register_buffer("centre", torch.zeros(self.count))
