@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-from har_cli.data.catalogue import catalogue
+from har_cli.data.sources.catalogue import catalogue
 from har_cli.stages.fetch import fetch
 from har_cli.stages.preprocess import preprocess
 from har_cli.stages.quantize import quantize

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from har_cli.data.catalogue import catalogue
+from har_cli.data.sources.catalogue import catalogue
 from har_cli.stages.bench import bench
 from har_cli.stages.export import export
 from har_cli.stages.monitor import monitor

@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import mean, stdev
 from tempfile import TemporaryDirectory
 
-from har_cli.data.catalogue import catalogue
+from har_cli.data.sources.catalogue import catalogue
 from har_cli.stages.bench import bench
 from har_cli.stages.export import export
 from har_cli.stages.preprocess import preprocess

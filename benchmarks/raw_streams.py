@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from har_cli import artifacts
-from har_cli.data.catalogue import catalogue
+from har_cli.data.sources.catalogue import catalogue
 from har_cli.stages.predict import predict
 from har_cli.stages.preprocess import preprocess
 from har_cli.stages.quantize import quantize

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from har_cli.data.plausibility import check, describe
+from har_cli.data.signal.plausibility import check, describe
 from har_cli.data.windows import Windows
 from har_cli.errors import HarError
 from har_cli.stages.preprocess import preprocess

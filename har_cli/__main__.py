@@ -1,11 +1,11 @@
 """`har`, and `python -m har_cli`."""
 
-from har_cli import ending, process
+from har_cli import process, shutdown
 
 
 def main() -> None:
     process.tune()
-    with ending.tidily():
+    with shutdown.tidily():
         from har_cli import cli
 
         cli.main()

@@ -7,7 +7,7 @@ import signal
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from har_cli import ending
+from har_cli import shutdown
 
 
 def tune() -> None:
@@ -30,7 +30,7 @@ def cores(most: int | None = None) -> int:
 
 def _start_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the parent too, which ends its workers
-    ending.with_parent(parent)
+    shutdown.with_parent(parent)
     tune()
 
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from har_cli.data.recipe import Channel, Recipe
 from har_cli.program import Program
 from har_cli.program.conv import MAX_MULTIPLIER, Conv
 from har_cli.program.frontend import Compand, Concat, Mean, Standardise
 from har_cli.program.operator import INPUT
 from har_cli.program.scales import FULL_SCALE, Units
 from har_cli.program.spread import Spread
+from har_cli.recipe import Channel, Recipe
 
 
 def imu_recipe(window=128, channels=6, stride=None, rate_hz=50.0):

@@ -6,7 +6,7 @@ import pytest
 import typer.main
 
 from har_cli.cli import application
-from har_cli.data.catalogue import catalogue
+from har_cli.data.sources.catalogue import catalogue
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]

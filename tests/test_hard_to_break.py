@@ -95,9 +95,9 @@ def test_a_write_that_fails_names_the_cause_and_keeps_the_old_artifact(here, har
 @posix
 def test_a_worker_ends_when_its_parent_is_killed():
     parent = (
-        "import os, time; from har_cli import ending; pid = os.getpid()\n"
+        "import os, time; from har_cli import shutdown; pid = os.getpid()\n"
         "if os.fork(): os.kill(pid, 9)\n"
-        "ending.with_parent(pid); time.sleep(60)"
+        "shutdown.with_parent(pid); time.sleep(60)"
     )
     # This returns when the worker too has closed the pipes.
     assert subprocess.run([sys.executable, "-c", parent], capture_output=True, timeout=30).stderr == b""
@@ -105,7 +105,7 @@ def test_a_worker_ends_when_its_parent_is_killed():
 
 STOPPED = """
 import ctypes, os, pathlib, sys, time
-from har_cli import artifacts, ending
+from har_cli import artifacts, shutdown
 
 def plainly():
     os.kill(os.getpid(), int(sys.argv[1]))
@@ -123,7 +123,7 @@ def dropped_by_a_callback():
         time.sleep(0.01)
     os._exit(0)
 
-with ending.tidily(), artifacts.create("model", pathlib.Path("out")):
+with shutdown.tidily(), artifacts.create("model", pathlib.Path("out")):
     globals()[sys.argv[2]]()
 """
 

@@ -11,8 +11,8 @@ ORDER = [
     *("report", "sweep", "explain", "zeroshot", "device"),
     *("export", "models"),
     *("program", "data"),
-    *("artifacts", "metrics", "cells", "names", "figures", "process"),
-    *("ending", "files", "feedback", "paths", "errors", "__version__", "__init__"),
+    *("artifacts", "metrics", "recipe", "csv_text", "names", "figures", "process"),
+    *("shutdown", "files", "feedback", "paths", "errors", "__version__", "__init__"),
 ]
 
 

@@ -15,9 +15,9 @@ from typing import TYPE_CHECKING, Any
 from har_cli import __version__, files
 from har_cli.artifacts import history, swap
 from har_cli.artifacts.manifest import FORMAT, MANIFEST, Artifact, Manifest, Parent, check_text, file_hash
-from har_cli.ending import signals_deferred
 from har_cli.errors import HarError
 from har_cli.feedback import log
+from har_cli.shutdown import signals_deferred
 
 if TYPE_CHECKING:
     import numpy as np

@@ -10,7 +10,7 @@ from har_cli.errors import HarError
 
 
 def _list(as_json: bool) -> None:
-    from har_cli.data.catalogue import catalogue
+    from har_cli.data.sources.catalogue import catalogue
     from har_cli.stages.fetch import cached
 
     entries, rows = [], []

@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from har_cli.data import filters, naming, plausibility
-from har_cli.data.align import Stretch, align, timed
+from har_cli.data import naming
+from har_cli.data.formats.own import read_own
 from har_cli.data.harmonise import with_labels_spelled_alike, with_units
-from har_cli.data.readers.own import read_own
-from har_cli.data.recipe import Channel, Recipe
 from har_cli.data.recording import Recording, Tally
-from har_cli.data.segment import check_size, cut, window_starts
 from har_cli.data.settings import Reading
+from har_cli.data.signal import filters, plausibility
+from har_cli.data.signal.align import Stretch, align, timed
+from har_cli.data.windows.segment import check_size, cut, window_starts
 from har_cli.errors import HarError
 from har_cli.feedback import log
+from har_cli.recipe import Channel, Recipe
 
 _KINDS = {"acc": "with gravity", "linear_acc": "without gravity"}
 

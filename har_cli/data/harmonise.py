@@ -8,11 +8,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from har_cli.data import naming, units
-from har_cli.data.recipe import Channel, channel_indices
+from har_cli.data import naming
 from har_cli.data.recording import UNLABELLED, Recording
+from har_cli.data.signal import units
 from har_cli.errors import HarError
 from har_cli.feedback import log
+from har_cli.recipe import Channel, channel_indices
 
 
 def _with_channels(recording: Recording, change: Callable[[Channel], Channel]) -> Recording:

@@ -6,14 +6,14 @@ Where that leaves two, the user is asked. The signal itself is never used to gue
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from har_cli.data.align import timed
 from har_cli.data.conform import match_channels
+from har_cli.data.formats.own import read_own
 from har_cli.data.harmonise import with_units
-from har_cli.data.readers.own import read_own
-from har_cli.data.recipe import Recipe
 from har_cli.data.recording import Recording, Tally
 from har_cli.data.settings import Reading
+from har_cli.data.signal.align import timed
 from har_cli.errors import HarError
+from har_cli.recipe import Recipe
 
 _SAME_RATE = 0.05  # a logger's clock may be this far from its setting
 

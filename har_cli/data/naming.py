@@ -5,8 +5,8 @@ import unicodedata
 from functools import cache
 from typing import Literal, NamedTuple
 
-from har_cli.data import units
-from har_cli.data.recipe import Channel, Quantity
+from har_cli.data.signal import units
+from har_cli.recipe import Channel, Quantity
 
 Role = Literal["time", "index", "label", "subject", "split", "take", "sensor", "unclear", "aside", "signal"]
 

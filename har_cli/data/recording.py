@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from har_cli.data.recipe import Channel
+from har_cli.recipe import Channel
 
 UNLABELLED = -1
 

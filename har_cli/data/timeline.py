@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from har_cli.cells import as_text
-from har_cli.data.align import Stretch
-from har_cli.data.recipe import Recipe
+from har_cli.csv_text import as_text
+from har_cli.data.signal.align import Stretch
 from har_cli.figures import drawing
+from har_cli.recipe import Recipe
 
 PLOT_FORMATS = (".png", ".svg", ".pdf")
 MOST_PLOTTED = 12  # recordings

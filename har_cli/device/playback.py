@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from har_cli import artifacts
-from har_cli.data.recipe import Channel, Recipe
 from har_cli.device.link import Port
 from har_cli.device.ports import SIM, SerialPort, open_port
 from har_cli.device.protocol import BAUD
@@ -19,10 +18,11 @@ from har_cli.device.virtual.parts import Motion
 from har_cli.errors import HarError
 from har_cli.export.firmware import Firmware
 from har_cli.feedback import log
+from har_cli.recipe import Channel, Recipe
 
 if TYPE_CHECKING:
-    from har_cli.data.align import Stretch
     from har_cli.data.settings import Reading
+    from har_cli.data.signal.align import Stretch
 
 _MOST_G, _MOST_DPS = 4, 2300
 

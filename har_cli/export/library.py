@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from har_cli.data.recipe import Channel
 from har_cli.errors import HarError
 from har_cli.export.model import ModelSources, write_model
 from har_cli.export.model.sources import template_values, write_text
@@ -18,6 +17,7 @@ from har_cli.files import copy_tree
 from har_cli.program import Program
 from har_cli.program.arithmetic import saturate
 from har_cli.program.tasks import TaskSet
+from har_cli.recipe import Channel
 
 _SWINGS = (4, 60, 700, 5000, 60000)  # counts, one a stretch: from sensor noise to beyond full scale
 _MOST_CHECKS = 16

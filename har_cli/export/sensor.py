@@ -13,8 +13,8 @@ from har_cli.export.boards import Board
 from har_cli.program.sensor import GAIN_BITS, SensorConversion
 
 if TYPE_CHECKING:
-    from har_cli.data.recipe import Channel
     from har_cli.program import Program
+    from har_cli.recipe import Channel
 
 # The codes of CTRL1_XL and CTRL2_G. Each range has its code and the millionths of a unit in a count.
 RATES_HZ = {26: 2, 52: 3, 104: 4, 208: 5, 416: 6}

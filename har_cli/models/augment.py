@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from har_cli.data.recipe import Quantity, Recipe
 from har_cli.data.windows import Windows
 from har_cli.models.options import Variation
 from har_cli.program.scales import FULL_SCALE
+from har_cli.recipe import Quantity, Recipe
 
 _MOST_UNEQUAL_AXES = 50  # axes further apart in size than this are not in one unit
 _LEAST_GRAVITY = 0.3  # of an accelerometer's power lies in its window means, unless gravity was taken out

@@ -11,11 +11,11 @@ import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from har_cli.artifacts import Artifact, Draft
-from har_cli.data.recipe import Recipe
 from har_cli.data.windows import Windows
 from har_cli.errors import HarError
 from har_cli.program.operator import Operator
 from har_cli.program.scales import Units
+from har_cli.recipe import Recipe
 
 if TYPE_CHECKING:
     from har_cli.models.tsetlin.booleanizer import Booleanizer

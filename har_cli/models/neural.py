@@ -12,11 +12,11 @@ from pydantic import BaseModel
 from torch import Tensor
 
 from har_cli.artifacts import Artifact, Draft
-from har_cli.data.recipe import Recipe
 from har_cli.errors import HarError
 from har_cli.models.base import Fit, Job, Model
 from har_cli.models.options import TrainingOptions
 from har_cli.models.training import Network, evaluate, repeatable, train
+from har_cli.recipe import Recipe
 
 _CALIBRATION_VALUES = 1 << 23  # enough to fit ranges on, however large the data set
 

@@ -13,11 +13,11 @@ import safetensors.numpy
 from numpy.lib.stride_tricks import sliding_window_view
 
 from har_cli.artifacts import Artifact, Draft, one_task
-from har_cli.data.recipe import Recipe
 from har_cli.errors import HarError
 from har_cli.program import attention, conv, cosine, edges, frontend, spread, stream, tsetlin  # noqa: F401
 from har_cli.program.operator import INPUT, Operator, Tensor
 from har_cli.program.scales import Units
+from har_cli.recipe import Recipe
 
 _BATCH_VALUES = 1 << 17  # input values interpreted at once: small enough to stay in the cache
 

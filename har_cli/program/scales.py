@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from har_cli.data.recipe import Channel, Recipe
 from har_cli.errors import HarError
 from har_cli.feedback import log
 from har_cli.program.arithmetic import saturate
 from har_cli.program.stream import sources
+from har_cli.recipe import Channel, Recipe
 
 # The ranges that wearable sensors are usually set to.
 FULL_SCALE = {"g": 8.0, "rad/s": math.radians(2000), "uT": 1600.0}

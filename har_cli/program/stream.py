@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from har_cli.data.recipe import Recipe
 from har_cli.program.arithmetic import saturate
+from har_cli.recipe import Recipe
 
 STATE_BITS = 13  # fraction bits of the filter's state; int32 then has room for eight times full scale
 COEFFICIENT_BITS = 30

@@ -3,8 +3,8 @@
 import numpy as np
 
 from har_cli.artifacts import Artifact
-from har_cli.data.census import census
 from har_cli.data.windows import Windows
+from har_cli.data.windows.census import census
 from har_cli.report.blocks import Bar, Bars, Block, Curves, Section, Table, facts, figure, size
 
 _SPLITS = {"train": "Training", "val": "Validation", "test": "Test"}

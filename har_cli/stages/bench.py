@@ -27,7 +27,7 @@ from har_cli.program import Program
 from har_cli.stages.identify import task_for
 
 if TYPE_CHECKING:
-    from har_cli.data.align import Stretch
+    from har_cli.data.signal.align import Stretch
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,11 @@ import numpy as np
 from har_cli import artifacts, models
 from har_cli.artifacts import Artifact
 from har_cli.data.conform import read_for
-from har_cli.data.recipe import Recipe
 from har_cli.data.settings import Reading
 from har_cli.data.windows import Windows
 from har_cli.errors import HarError
 from har_cli.feedback import log
+from har_cli.recipe import Recipe
 from har_cli.stages.train import job_for, score_splits
 from har_cli.zeroshot.descriptions import Activity, Descriptions, read, shipped
 from har_cli.zeroshot.text import TextEncoder

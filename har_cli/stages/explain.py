@@ -12,12 +12,12 @@ import numpy as np
 from har_cli import artifacts, models
 from har_cli import explain as explainers
 from har_cli.artifacts import Artifact
-from har_cli.data.recipe import Recipe
 from har_cli.data.windows import SPLITS, Windows
 from har_cli.errors import HarError
 from har_cli.explain.painter import painter
 from har_cli.feedback import log
 from har_cli.names import find_class
+from har_cli.recipe import Recipe
 
 if TYPE_CHECKING:
     from har_cli.models.cosine.model import CosineModel

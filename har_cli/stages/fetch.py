@@ -6,9 +6,9 @@ from tempfile import TemporaryDirectory
 
 from har_cli import artifacts, files
 from har_cli.artifacts import Artifact, history
-from har_cli.data.catalogue import Dataset, catalogue, find_dataset
-from har_cli.data.download import download, wheel_file
-from har_cli.data.unpack import unpack
+from har_cli.data.sources.catalogue import Dataset, catalogue, find_dataset
+from har_cli.data.sources.download import download, wheel_file
+from har_cli.data.sources.unpack import unpack
 from har_cli.errors import HarError
 from har_cli.feedback import log
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from har_cli.artifacts import Artifact
-from har_cli.data.recipe import Recipe
 from har_cli.data.settings import Reading
 from har_cli.feedback import log
+from har_cli.recipe import Recipe
 
 
 def task_for(

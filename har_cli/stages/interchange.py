@@ -9,13 +9,13 @@ import numpy as np
 
 from har_cli import artifacts, models
 from har_cli.artifacts import Artifact
-from har_cli.data.recipe import Recipe
 from har_cli.data.windows import Windows
 from har_cli.errors import CheckFailed, HarError
 from har_cli.export.interchange import express_program
 from har_cli.export.interchange.graph import Graph, Value
 from har_cli.feedback import progress
 from har_cli.program import Program
+from har_cli.recipe import Recipe
 
 if TYPE_CHECKING:
     from har_cli.models.neural import NeuralModel

@@ -9,16 +9,17 @@ import numpy as np
 
 from har_cli import artifacts, files
 from har_cli.artifacts import Artifact
-from har_cli.data import filters, timeline
-from har_cli.data.align import Stretch
+from har_cli.data import timeline
 from har_cli.data.conform import read_for
-from har_cli.data.recipe import Recipe
-from har_cli.data.segment import cut, majority, window_starts
 from har_cli.data.settings import Reading
+from har_cli.data.signal import filters
+from har_cli.data.signal.align import Stretch
 from har_cli.data.timeline import Prediction
+from har_cli.data.windows.segment import cut, majority, window_starts
 from har_cli.errors import HarError
 from har_cli.feedback import log, progress
 from har_cli.names import class_named
+from har_cli.recipe import Recipe
 from har_cli.stages.identify import task_for
 
 _BATCH = 1024

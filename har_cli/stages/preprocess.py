@@ -9,24 +9,25 @@ import numpy as np
 
 from har_cli import artifacts
 from har_cli.artifacts import Artifact
-from har_cli.data import harmonise, plausibility
-from har_cli.data.align import Stretch, timed
-from har_cli.data.catalogue import OWN_READER, Dataset, catalogue, find_dataset
-from har_cli.data.census import census, concerns
-from har_cli.data.copies import without_copies
-from har_cli.data.prepare import fitted, make_recipe, stretches_of
-from har_cli.data.readers.own import read_own
-from har_cli.data.readers.published import READERS
-from har_cli.data.readers.source import Source
-from har_cli.data.recipe import Recipe, channel_indices
+from har_cli.data import harmonise
+from har_cli.data.formats.own import read_own
+from har_cli.data.formats.published import READERS
+from har_cli.data.formats.source import Source
 from har_cli.data.recording import Recording, Tally
-from har_cli.data.segment import plan_windows
 from har_cli.data.settings import Reading, Settings
-from har_cli.data.splits import Assignment, assign, natural
+from har_cli.data.signal import plausibility
+from har_cli.data.signal.align import Stretch, timed
+from har_cli.data.sources.catalogue import OWN_READER, Dataset, catalogue, find_dataset
 from har_cli.data.windows import SPLITS, Windows
+from har_cli.data.windows.census import census, concerns
+from har_cli.data.windows.copies import without_copies
+from har_cli.data.windows.prepare import fitted, make_recipe, stretches_of
+from har_cli.data.windows.segment import plan_windows
+from har_cli.data.windows.splits import Assignment, assign, natural
 from har_cli.errors import HarError
 from har_cli.feedback import log, progress
 from har_cli.names import find_class
+from har_cli.recipe import Recipe, channel_indices
 from har_cli.stages.fetch import cached
 
 

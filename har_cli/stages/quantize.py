@@ -11,7 +11,6 @@ import numpy as np
 
 from har_cli import artifacts, models
 from har_cli.artifacts import Artifact, Draft
-from har_cli.data.recipe import Recipe, channel_indices
 from har_cli.data.windows import Windows
 from har_cli.errors import HarError
 from har_cli.feedback import log
@@ -19,6 +18,7 @@ from har_cli.program import Program
 from har_cli.program.scales import input_units
 from har_cli.program.stream import GravityFilter
 from har_cli.program.tasks import Task, TaskSet
+from har_cli.recipe import Recipe, channel_indices
 from har_cli.stages.train import job_for, score_splits
 
 EPOCHS = 10

@@ -9,7 +9,7 @@ import numpy as np
 
 from har_cli import artifacts, metrics, models
 from har_cli.artifacts import Artifact
-from har_cli.data import plausibility
+from har_cli.data.signal import plausibility
 from har_cli.data.windows import Windows
 from har_cli.errors import HarError
 from har_cli.models.tsetlin.booleanizer import Booleanizer

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from har_cli.data.recipe import Recipe
 from har_cli.data.windows import SPLITS, Windows
 from har_cli.errors import HarError
+from har_cli.recipe import Recipe
 
 _TRAIN, _VAL, _TEST = (SPLITS.index(name) for name in ("train", "val", "test"))
 _MOST_COMBINED_SENSORS = 4  # with more, every combination would be thousands of trials

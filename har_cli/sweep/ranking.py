@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from har_cli import metrics
-from har_cli.cells import as_text
+from har_cli.csv_text import as_text
 from har_cli.sweep.budget import Cost
 from har_cli.sweep.plan import Setting
 

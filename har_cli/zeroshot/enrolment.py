@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from har_cli.data import filters
-from har_cli.data.align import Stretch
-from har_cli.data.segment import cut, majority, window_starts
+from har_cli.data.signal import filters
+from har_cli.data.signal.align import Stretch
+from har_cli.data.windows.segment import cut, majority, window_starts
 from har_cli.errors import HarError
 from har_cli.feedback import log
 from har_cli.models import Job, Model

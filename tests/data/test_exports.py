@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from har_cli.data.units import STANDARD_GRAVITY as G
+from har_cli.data.signal.units import STANDARD_GRAVITY as G
 from har_cli.data.windows import Windows
 from har_cli.errors import HarError
 from har_cli.stages.preprocess import preprocess

@@ -14,8 +14,8 @@ import pytest
 from rich.console import Console
 
 from har_cli.cli import output
-from har_cli.data import download, unpack
-from har_cli.data.catalogue import catalogue
+from har_cli.data.sources import download, unpack
+from har_cli.data.sources.catalogue import catalogue
 from har_cli.errors import HarError
 from har_cli.paths import cache_dir
 from har_cli.stages.fetch import fetch
@@ -276,7 +276,10 @@ def wheel_hash(monkeypatch):
 
 
 def test_two_processes_get_one_wheel_which_then_needs_no_index(wheel_hash):
-    script = f"from har_cli.data.download import wheel_file; print(wheel_file('tiny==1.0', '{wheel_hash}'))"
+    call = f"wheel_file('tiny==1.0', '{wheel_hash}')"
+    script = f"from har_cli.data.sources.download import wheel_file; print({call})"
+        f"from har_cli.data.sources import download; print(download.wheel_file('tiny==1.0', '{wheel_hash}'))"
+    )
     processes = [
         subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True) for _ in "ab"
     ]

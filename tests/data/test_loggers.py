@@ -7,9 +7,9 @@ import pytest
 
 from har_cli.data.conform import read_for
 from har_cli.data.naming import channel
-from har_cli.data.recipe import Recipe
 from har_cli.data.settings import Reading
-from har_cli.data.units import STANDARD_GRAVITY as G
+from har_cli.data.signal.units import STANDARD_GRAVITY as G
+from har_cli.recipe import Recipe
 from tests.data.samples import HERTZ, assert_labelled_rightly, motion, save, windows
 
 CHIP = [

@@ -12,11 +12,11 @@ import pytest
 from har_cli.data import timeline
 from har_cli.data.conform import read_for, windows_of
 from har_cli.data.naming import channel, split_unit
-from har_cli.data.plausibility import describe
-from har_cli.data.prepare import make_recipe
 from har_cli.data.settings import Settings
+from har_cli.data.signal.plausibility import describe
+from har_cli.data.signal.units import STANDARD_GRAVITY as G
 from har_cli.data.timeline import Prediction
-from har_cli.data.units import STANDARD_GRAVITY as G
+from har_cli.data.windows.prepare import make_recipe
 from har_cli.errors import HarError
 from har_cli.stages.predict import predict
 from har_cli.stages.preprocess import preprocess

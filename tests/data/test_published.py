@@ -3,12 +3,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from har_cli.data.catalogue import catalogue
-from har_cli.data.readers.published import READERS
-from har_cli.data.recipe import channel_indices
-from har_cli.data.units import STANDARD_GRAVITY as G
+from har_cli.data.formats.published import READERS
+from har_cli.data.signal.units import STANDARD_GRAVITY as G
+from har_cli.data.sources.catalogue import catalogue
 from har_cli.data.windows import Windows
 from har_cli.errors import HarError
+from har_cli.recipe import channel_indices
 from har_cli.stages.fetch import fetch
 from har_cli.stages.preprocess import preprocess
 from tests.data import forms

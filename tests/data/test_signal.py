@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 from scipy.signal import butter, lfilter
 
-from har_cli.data import clock, filters, segment
-from har_cli.data.align import align, timed
 from har_cli.data.naming import channel
-from har_cli.data.prepare import make_recipe
 from har_cli.data.recording import Recording, Tally, Track
 from har_cli.data.settings import Reading, Settings
+from har_cli.data.signal import clock, filters
+from har_cli.data.signal.align import align, timed
+from har_cli.data.windows import segment
+from har_cli.data.windows.prepare import make_recipe
 from har_cli.errors import HarError
 from har_cli.stages.preprocess import preprocess
 from tests.data.samples import save, take, windows

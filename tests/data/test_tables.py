@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from har_cli.data.conform import read_for
-from har_cli.data.readers import own
-from har_cli.data.readers import text as text_module
+from har_cli.data.formats import own
+from har_cli.data.formats import text as text_module
 from har_cli.errors import HarError
 from har_cli.stages.preprocess import preprocess
 from har_cli.stages.record import record

@@ -7,7 +7,6 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from har_cli.data.recipe import Channel
 from har_cli.device import live
 from har_cli.device.link import RecordingEnded
 from har_cli.errors import HarError
@@ -15,6 +14,7 @@ from har_cli.export.options import ImageOptions
 from har_cli.export.project import build_project
 from har_cli.export.sensor import plan_live, without_gravity
 from har_cli.program.scales import Units
+from har_cli.recipe import Channel
 from tests import rig
 from tests.programs import imu_recipe, random_program
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from har_cli import models
-from har_cli.data.recipe import Channel
 from har_cli.models.augment import Augmenter
 from har_cli.models.options import NO_VARIATION
+from har_cli.recipe import Channel
 from har_cli.stages.train import job_for
 from tests.synthetic import QUICK, make_windows
 

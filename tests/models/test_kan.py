@@ -8,7 +8,6 @@ from scipy.interpolate import BSpline
 from torch import nn
 
 from har_cli import models
-from har_cli.data.recipe import Channel
 from har_cli.errors import HarError
 from har_cli.models import training
 from har_cli.models.kan import autograd, pruning, splines
@@ -16,6 +15,7 @@ from har_cli.models.kan.statistics import Statistics, level_and_motion
 from har_cli.program.frontend import Mean, Standardise
 from har_cli.program.operator import INPUT
 from har_cli.program.scales import Units
+from har_cli.recipe import Channel
 from har_cli.stages.quantize import lower
 from har_cli.stages.train import job_for
 from tests.programs import imu_recipe, program_of

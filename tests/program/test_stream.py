@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from har_cli.data import filters
+from har_cli.data.signal import filters
 from har_cli.program import stream
 from har_cli.program.stream import GravityFilter
 from tests.host import run_on_host

@@ -5,7 +5,7 @@ import logging
 import numpy as np
 import pytest
 
-from har_cli.data.catalogue import catalogue
+from har_cli.data.sources.catalogue import catalogue
 from har_cli.errors import HarError
 from har_cli.zeroshot.descriptions import shipped
 from har_cli.zeroshot.semantics import Meanings

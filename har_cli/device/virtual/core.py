@@ -13,10 +13,10 @@ from unicorn.unicorn_py3.unicorn import uc_hook_h, uclib
 
 from har_cli.device.virtual import hooks
 from har_cli.device.virtual.timing import block_cost
-from har_cli.ending import signals_deferred
 from har_cli.errors import HarError
 from har_cli.export.boards import Board
 from har_cli.export.elf import Image
+from har_cli.shutdown import signals_deferred
 
 PAGE = 0x400
 _DWT, _SYSTEM_CONTROL = 0xE0001000, 0xE000EC00

@@ -11,8 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from har_cli.data.recipe import Recipe
 from har_cli.models.training import evaluate, repeatable
+from har_cli.recipe import Recipe
 
 # Where the gradient is taken, on the way from a window held at its level (0) to the window itself (1).
 # A sure model is saturated at the window itself, so the paper's one gradient there is mostly noise.

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from har_cli.data.recipe import Recipe
 from har_cli.explain.kan.findings import Case, Neurons, quantity
 from har_cli.figures import drawing
+from har_cli.recipe import Recipe
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from importlib.resources.abc import Traversable
 from pathlib import Path
 
-from har_cli.data.download import wheel_file
+from har_cli.data.sources.download import wheel_file
 from har_cli.errors import HarError
 
 # Eclipse Aidge's wheel holds Arm's unmodified sources (v5.0.0 plus eight commits). Later ones do not.

@@ -12,12 +12,12 @@ from pydantic import BaseModel, Field
 from threadpoolctl import threadpool_limits
 
 from har_cli.artifacts import Artifact, Draft
-from har_cli.data.recipe import Recipe
 from har_cli.feedback import progress
 from har_cli.models.augment import Augmenter
 from har_cli.models.base import Fit, Job, Model
 from har_cli.models.baselines.features import features
 from har_cli.models.options import Variation
+from har_cli.recipe import Recipe
 
 Arrays = dict[str, np.ndarray]
 

@@ -7,7 +7,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from har_cli.data.recipe import Recipe
+from har_cli.recipe import Recipe
 
 _BANDS = 8  # of the spectrum, each wider than the one before by a constant factor
 _BATCH_VALUES = 1 << 17  # input values handled at once: small enough to stay in the cache

@@ -14,13 +14,13 @@ import torch
 from pydantic import Field, field_validator
 from torch import Tensor, nn
 
-from har_cli.data.recipe import Recipe
 from har_cli.models.baselines.cnn import ReluLayer
 from har_cli.models.kan.layers import Compander
 from har_cli.models.kan.options import Widths
 from har_cli.models.kan.statistics import Statistics, level_and_motion
 from har_cli.models.neural import LatentNetwork, NeuralModel
 from har_cli.models.options import TrainingOptions
+from har_cli.recipe import Recipe
 
 _LSTM_PATCH = 4  # samples a step
 _MOST_TOKENS = 16

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from har_cli.data.recipe import Recipe
 from har_cli.program.cosine import MAX_RANK, PLACE_LIMIT, Project
+from har_cli.recipe import Recipe
 
 COUNTS = 2048  # integer steps in one unit of the space, which is the training windows' typical length
 _LIFT = 2.0

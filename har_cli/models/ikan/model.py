@@ -12,7 +12,7 @@ import numpy as np
 import safetensors.torch
 
 from har_cli.artifacts import Artifact, Draft, add_task, one_task, tasks_of
-from har_cli.data import plausibility
+from har_cli.data.signal import plausibility
 from har_cli.data.windows import Windows
 from har_cli.errors import HarError
 from har_cli.models.base import Fit, Job, Model

@@ -12,7 +12,6 @@ import torch
 from pydantic import BaseModel, Field
 from torch import Tensor, nn
 
-from har_cli.data.recipe import Recipe
 from har_cli.errors import HarError
 from har_cli.feedback import progress
 from har_cli.models.base import Fit, Job
@@ -24,6 +23,7 @@ from har_cli.program.attention import Attend, ChannelConv
 from har_cli.program.conv import Conv
 from har_cli.program.operator import INPUT, Operator
 from har_cli.program.scales import Units
+from har_cli.recipe import Recipe
 
 FILTERS = 10  # F
 FEATURES = 2 * FILTERS

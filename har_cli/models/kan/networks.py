@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from har_cli.data.recipe import Recipe
 from har_cli.models.kan.layers import Compander, Grid, Layer, Standardiser
 from har_cli.models.kan.options import DenseOptions, SplineOptions, TemporalOptions
 from har_cli.models.kan.splines import Splines, roughness
@@ -16,6 +15,7 @@ from har_cli.models.neural import LatentNetwork
 from har_cli.program.frontend import Concat, Mean
 from har_cli.program.operator import INPUT, Operator
 from har_cli.program.scales import Units
+from har_cli.recipe import Recipe
 
 _LONGEST_PATCH, _LEAST_PATCHES = 6, 16
 

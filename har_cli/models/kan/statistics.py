@@ -9,12 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from har_cli.data.recipe import Recipe
 from har_cli.models.kan.layers import Grid, spread_about
 from har_cli.program.frontend import Standardise
 from har_cli.program.operator import INPUT, Operator
 from har_cli.program.scales import ONE_COUNT, Units
 from har_cli.program.spread import LOG_BITS, SQUARE_SHIFT, Spread, paired_rows
+from har_cli.recipe import Recipe
 
 LIMIT = 5.0  # spreads at which a statistic saturates
 _QUIET = 0.05  # the quantile of the windows below which motion counts as none

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from har_cli.artifacts import Artifact, Draft
-from har_cli.data.recipe import Recipe
 from har_cli.errors import HarError
 from har_cli.models.tsetlin.options import InputOptions
 from har_cli.program import tsetlin
 from har_cli.program.operator import INPUT
 from har_cli.program.scales import Units
+from har_cli.recipe import Recipe
 
 _STEP_RATE_HZ = 25  # human movement has little to say above half of this
 _FEWEST_STEPS = 32  # that pooling by default may leave

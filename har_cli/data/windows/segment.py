@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from har_cli.data.align import MAX_VALUES, Stretch
-from har_cli.data.recipe import Recipe
 from har_cli.data.recording import UNLABELLED, Tally
+from har_cli.data.signal.align import MAX_VALUES, Stretch
 from har_cli.errors import HarError
+from har_cli.recipe import Recipe
 
 MAX_WINDOWS = 2_000_000
 

@@ -10,10 +10,10 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, Field, PositiveInt, ValidationError, model_validator
 
-from har_cli.data.recipe import Channel, Quantity
 from har_cli.data.settings import Settings
 from har_cli.errors import HarError
 from har_cli.paths import CATALOGUE, cache_dir
+from har_cli.recipe import Channel, Quantity
 
 OWN_READER = "recordings"
 

@@ -8,6 +8,8 @@ from pydantic import BaseModel
 from har_cli.errors import HarError
 
 Quantity = Literal["acceleration", "angular_rate", "magnetic_field", "other"]
+# What a model's training signals were like: percentiles of each measure of each sensor.
+Signal = dict[str, dict[str, list[float]]]
 
 
 class Channel(BaseModel, frozen=True, extra="forbid"):

@@ -9,16 +9,16 @@ from itertools import compress
 from pathlib import Path
 
 from har_cli.data import naming
-from har_cli.data.readers import exports
-from har_cli.data.readers.exports import HAPT_FILE, SENSOR_LOGGER, SensorFile
-from har_cli.data.readers.layout import Layout, Place, guess
-from har_cli.data.readers.people import with_people
-from har_cli.data.readers.table import read_table
-from har_cli.data.readers.tabular import recordings
+from har_cli.data.formats import exports
+from har_cli.data.formats.exports import HAPT_FILE, SENSOR_LOGGER, SensorFile
+from har_cli.data.formats.layout import Layout, Place, guess
+from har_cli.data.formats.people import with_people
+from har_cli.data.formats.table import read_table
+from har_cli.data.formats.tabular import recordings
 from har_cli.data.recording import Recording, Tally
 from har_cli.data.settings import Reading
-from har_cli.data.splits import natural
-from har_cli.data.unpack import ARCHIVES, is_clutter, unpack
+from har_cli.data.sources.unpack import ARCHIVES, is_clutter, unpack
+from har_cli.data.windows.splits import natural
 from har_cli.errors import HarError
 from har_cli.feedback import progress
 from har_cli.files import scratch

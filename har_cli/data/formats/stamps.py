@@ -8,8 +8,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from har_cli.data import units
 from har_cli.data.settings import Reading
+from har_cli.data.signal import units
 from har_cli.errors import HarError
 
 _DAY = 86_400

@@ -6,7 +6,7 @@ import unicodedata
 from functools import cache
 from typing import NamedTuple
 
-from har_cli.data.recipe import Channel, Quantity
+from har_cli.recipe import Channel, Quantity
 
 STANDARD_GRAVITY = 9.80665  # m/s²
 CANONICAL: dict[Quantity, str] = {"acceleration": "g", "angular_rate": "rad/s", "magnetic_field": "uT"}

@@ -12,9 +12,9 @@ import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
 from har_cli.data import naming
-from har_cli.data.catalogue import catalogue
-from har_cli.data.readers.published import hapt_labels
+from har_cli.data.formats.published import hapt_labels
 from har_cli.data.recording import UNLABELLED, Recording, Track
+from har_cli.data.sources.catalogue import catalogue
 from har_cli.errors import HarError
 
 MAX_JSON_BYTES = 2**28

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from har_cli.data.align import Stretch
-from har_cli.data.recipe import Channel, Recipe
+from har_cli.data.signal.align import Stretch
 from har_cli.errors import HarError
+from har_cli.recipe import Channel, Recipe
 
 _PERCENTILES = (1, 10, 50, 90, 99, 100)
 _MOST_WINDOWS = 4000

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
+from har_cli.data.formats.dialect import CELL_LINES, SPACES, Dialect, cells, is_number, sniff
 from har_cli.data.naming import MISSING
-from har_cli.data.readers.dialect import CELL_LINES, SPACES, Dialect, cells, is_number, sniff
 from har_cli.data.recording import Tally
 from har_cli.data.settings import Reading
 from har_cli.errors import HarError

@@ -8,11 +8,11 @@ from dataclasses import replace
 import numpy as np
 
 from har_cli.data import naming
-from har_cli.data.readers.table import Column, Table, Words
-from har_cli.data.recipe import Channel
+from har_cli.data.formats.table import Column, Table, Words
 from har_cli.data.recording import Recording, Tally, Track, runs
 from har_cli.data.settings import Reading
 from har_cli.errors import HarError
+from har_cli.recipe import Channel
 
 _ARDUINO = ["aX", "aY", "aZ", "gX", "gY", "gZ"]
 _SHORTEST_TAKE = 8

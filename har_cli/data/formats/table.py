@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from har_cli.data import naming
+from har_cli.data.formats import exports, stamps
+from har_cli.data.formats.text import Cells, TextTable, as_numbers
 from har_cli.data.naming import Role
-from har_cli.data.readers import exports, stamps
-from har_cli.data.readers.text import Cells, TextTable, as_numbers
 from har_cli.data.recording import Tally
 from har_cli.data.settings import Reading
 from har_cli.errors import HarError

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from har_cli.data.recipe import Recipe
+from har_cli.recipe import Recipe
 
 
 def anti_alias_taps(ratio: float) -> np.ndarray:

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from har_cli.data import clock, filters, units
-from har_cli.data.recipe import Channel
 from har_cli.data.recording import UNLABELLED, Recording, Tally, Track, runs
 from har_cli.data.settings import Reading
+from har_cli.data.signal import clock, filters, units
 from har_cli.errors import HarError
+from har_cli.recipe import Channel
 
 MAX_VALUES = 2**30  # samples × channels in one stretch, and in all windows together: 4 GiB
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from har_cli.artifacts import Artifact, Draft
-from har_cli.data.recipe import Recipe
+from har_cli.recipe import Recipe
 
 SPLITS = ("train", "val", "test")
 _ARRAYS = ("x", "y", "subject", "split", "recording", "start")

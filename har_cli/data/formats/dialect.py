@@ -7,8 +7,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from har_cli.data import naming, units
+from har_cli.data import naming
 from har_cli.data.naming import MISSING
+from har_cli.data.signal import units
 
 SPACES = " "  # as a separator: any run of spaces and tabs
 CELL_LINES = 10  # the most that one quoted cell may span

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from har_cli.data import clock, filters, units
-from har_cli.data.align import Stretch, align
-from har_cli.data.recipe import Channel, Recipe
 from har_cli.data.recording import Recording, Tally, runs
-from har_cli.data.segment import check_size, window_starts
 from har_cli.data.settings import Settings
+from har_cli.data.signal import clock, filters, units
+from har_cli.data.signal.align import Stretch, align
+from har_cli.data.windows.segment import check_size, window_starts
 from har_cli.errors import HarError
+from har_cli.recipe import Channel, Recipe
 
 RATE_HZ = 50.0
 WINDOW = 128

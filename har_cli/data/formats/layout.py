@@ -6,8 +6,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
+from har_cli.data.formats.people import NUMBERED_PERSON, TAKE_WORDS, activities, refuse_people_in_labels
 from har_cli.data.naming import SPLIT_NAMES, tidy
-from har_cli.data.readers.people import NUMBERED_PERSON, TAKE_WORDS, activities, refuse_people_in_labels
 from har_cli.errors import HarError
 
 _FIELDS = ("label", "subject", "split", "sensor")

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from har_cli.data.align import Stretch
 from har_cli.data.recording import Tally, runs
-from har_cli.data.segment import Plan
+from har_cli.data.signal.align import Stretch
+from har_cli.data.windows.segment import Plan
 from har_cli.errors import HarError
 from har_cli.feedback import log
 

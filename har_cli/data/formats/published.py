@@ -8,7 +8,7 @@ from hashlib import sha256
 
 import numpy as np
 
-from har_cli.data.readers.source import Source
+from har_cli.data.formats.source import Source
 from har_cli.data.recording import UNLABELLED, Recording, Track, runs
 from har_cli.errors import HarError
 

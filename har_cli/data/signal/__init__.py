@@ -1,0 +1,1 @@
+"""Samples as a signal: units, clocks, resampling, filters and checks."""
