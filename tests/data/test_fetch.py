@@ -278,8 +278,6 @@ def wheel_hash(monkeypatch):
 def test_two_processes_get_one_wheel_which_then_needs_no_index(wheel_hash):
     call = f"wheel_file('tiny==1.0', '{wheel_hash}')"
     script = f"from har_cli.data.sources.download import wheel_file; print({call})"
-        f"from har_cli.data.sources import download; print(download.wheel_file('tiny==1.0', '{wheel_hash}'))"
-    )
     processes = [
         subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True) for _ in "ab"
     ]
