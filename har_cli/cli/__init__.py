@@ -1,35 +1,18 @@
-"""The command line: parse, call a stage, print. Commands import their stage, so that start-up is quick."""
+"""The command line: parse, call a stage, print. Only the command that is run is imported."""
 
 import sys
+from collections.abc import Callable, Collection
 from importlib import import_module
+from importlib.util import find_spec
+from inspect import getdoc
 from typing import Annotated
 
 import typer
 
 from har_cli import __version__
 from har_cli.cli.usage import Command
+from har_cli.cli.verbs import VERBS
 from har_cli.errors import CannotWrite, HarError
-
-# The module that has each command in its COMMANDS. This order is the order of `har --help`.
-_COMMANDS = {
-    "fetch": "fetch",
-    "preprocess": "preprocess",
-    "booleanize": "booleanize",
-    "train": "train",
-    "zsl-eval": "zsl_eval",
-    "enroll": "enroll",
-    "incremental": "incremental",
-    "sweep": "sweep",
-    "compare": "compare",
-    "explain": "explain",
-    "quantize": "quantize",
-    "export": "export",
-    "bench": "bench",
-    "predict": "predict",
-    "report": "report",
-    **dict.fromkeys(("flash", "monitor", "record", "emulate", "boards"), "device"),
-    **dict.fromkeys(("list", "show"), "artifacts"),
-}
 
 
 def _print_version(asked: bool) -> None:
@@ -48,8 +31,17 @@ def _start(
     show_feedback()
 
 
-def application(*arguments: str) -> typer.Typer:
-    """With the command that `arguments` start with, or else with them all."""
+def _command(verb: str) -> Callable[..., None]:
+    module = import_module(f"{__name__}.{VERBS[verb].module}")
+    for old in getattr(module, "COMMANDS", ()):  # TEMPORARY
+        if old.__name__.strip("_").replace("_", "-") == verb:
+            old.__doc__ = (getdoc(old) or "").removeprefix(VERBS[verb].summary)
+            return old
+    return getattr(module, f"{verb.replace('-', '_')}_command")
+
+
+def application(runnable: Collection[str] = VERBS) -> typer.Typer:
+    """The commands in `runnable` are imported. The others are only listed."""
     app = typer.Typer(
         help="From wearable motion recordings to verified Cortex-M4F firmware.",
         callback=_start,
@@ -59,17 +51,19 @@ def application(*arguments: str) -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
-    for name in _COMMANDS.keys() & arguments[:1] or _COMMANDS:
-        offered = import_module(f"{__name__}.{_COMMANDS[name]}").COMMANDS
-        command = next(own for own in offered if own.__name__.strip("_").replace("_", "-") == name)
-        summary = (command.__doc__ or "").partition("\n")[0]  # given whole, so that it wraps and is not cut
-        app.command(name, cls=Command, short_help=summary)(command)
+    for verb, (module, summary) in VERBS.items():
+        if not find_spec(f"{__name__}.{module}"):  # TEMPORARY
+            continue
+        command = _command(verb) if verb in runnable else lambda: None
+        described = f"{summary}\n\n{getdoc(command) or ''}"
+        app.command(verb, cls=Command, short_help=summary, help=described)(command)
     return app
 
 
 def main() -> None:
+    words = [word for word in sys.argv[1:] if not word.startswith("-")]
     try:
-        application(*sys.argv[1:])(prog_name="har")
+        application(runnable=words[:1])(prog_name="har")
     except (HarError, CannotWrite) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(error.exit_status)

@@ -1,0 +1,175 @@
+"""Building a command from the options that its stage declares. See `har_cli.options`."""
+
+import inspect
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+import typer
+from pydantic import BaseModel
+
+from har_cli.errors import HarError
+from har_cli.options import Argument, Declared, Option, Spread, declared_by, marker_in, split
+
+Json = Annotated[bool, Option("Print one JSON object instead of tables.", flag="--json")]
+
+_REQUIRED = inspect.Parameter.empty
+_METAVARS = {int: "N", float: "X", Path: "PATH", Sequence: "A,B", Mapping: "NAME=VALUE,..."}
+
+
+def _bare(annotation: Any) -> Any:
+    """A type without its metadata and its `| None`. Of a union, the first."""
+    if get_origin(annotation) in (Annotated, Union, UnionType):
+        return _bare(next(member for member in get_args(annotation) if member is not NoneType))
+    return annotation
+
+
+def _pairs(items: list[str]) -> dict[str, str]:
+    pairs = [[part.strip() for part in item.split("=", 1)] for item in items]
+    if not pairs or not all(len(pair) == 2 and all(pair) for pair in pairs):
+        raise ValueError("write it as NAME=VALUE,NAME=VALUE")
+    return dict(pairs)
+
+
+@dataclass(frozen=True)
+class _Entry:
+    """One line of a command's --help. Typer collects its text, and pydantic converts that."""
+
+    name: str
+    annotation: Any
+    default: Any
+    option: Option
+    declared: Declared  # the parameter that gets its value: its own, or a `Spread`
+    hidden: bool = False
+
+    @property
+    def kind(self) -> Any:
+        """`Sequence`, `Mapping`, `Literal`, or a plain type such as `bool`."""
+        bare = _bare(self.annotation)
+        origin = get_origin(bare) or bare
+        return {list: Sequence, tuple: Sequence, dict: Mapping}.get(origin, origin)
+
+    @property
+    def help(self) -> str:
+        text, default = self.option.help, self.default
+        if default is _REQUIRED:
+            return text if isinstance(self.option, Argument) else f"{text} Required."
+        if self.kind is bool or default in (None, (), {}) or "default" in text.lower():
+            return text
+        if self.kind is Sequence:
+            default = ",".join(map(str, default))
+        elif self.option.metavar == "SIZE":
+            default = f"{default / 1024:g}kB"
+        elif isinstance(default, float):
+            default = f"{default:g}"
+        return f"{text} Default: {default}."
+
+    @property
+    def metavar(self) -> str:
+        if self.kind is Literal and not self.option.metavar:
+            return "|".join(map(str, get_args(_bare(self.annotation))))
+        return self.option.metavar or _METAVARS.get(self.kind, "NAME")
+
+    def for_typer(self) -> inspect.Parameter:
+        """A parameter that is None unless the user gives it."""
+        shown: dict[str, Any] = {"help": self.help, "metavar": self.metavar, "hidden": self.hidden}
+        if isinstance(self.option, Argument):
+            info = typer.Argument(**shown)
+        else:
+            info = typer.Option(*self.option.flags(self.name), rich_help_panel=self.option.group, **shown)
+        collected: Any = bool if self.kind is bool else str
+        if self.kind in (Sequence, Mapping) or self.option.parse:
+            collected = list[str]
+        return inspect.Parameter(
+            self.name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=_REQUIRED if self.default is _REQUIRED else None,
+            annotation=Annotated[collected | None, info],
+        )
+
+    def read(self, typed: Any) -> Any:
+        """What typer collected, in the shape that the library takes."""
+        try:
+            if self.option.parse:
+                return self.option.parse(typed)
+            if self.kind is bool and "/" not in (self.option.flag or ""):
+                return not self.default
+            if self.kind not in (Sequence, Mapping) or isinstance(self.option, Argument):
+                return typed
+            items = [item for text in typed for item in split(text)]
+            return _pairs(items) if self.kind is Mapping else items
+        except ValueError as error:
+            raise HarError(f"{self.option.label(self.name)} {' '.join(typed)}: {error}.") from error
+
+
+def _shared_default(name: str, models: Sequence[Any]) -> Any:
+    """A field's default if all the models that have it agree, and else None."""
+    defaults = [
+        getattr(model, "defaults", {}).get(name, field.get_default(call_default_factory=True))
+        for model in models
+        if (field := model.model_fields.get(name)) and not field.is_required()
+    ]
+    return defaults[0] if defaults and all(each == defaults[0] for each in defaults) else None
+
+
+def _entries(declared: Declared) -> Iterator[_Entry]:
+    marker, parameter = declared.marker, declared.parameter
+    if not isinstance(marker, Spread):
+        yield _Entry(parameter.name, declared.annotation, parameter.default, marker, declared)
+        return
+    # Base classes come first, so that a field is listed under the group of the class that declares it.
+    bases = [base for model in marker.models for base in reversed(model.__mro__)]
+    for model in (base for base in bases if issubclass(base, BaseModel)):
+        for name, field in model.model_fields.items():
+            if name not in marker.exclude and (option := marker_in(field.metadata)):
+                option = replace(option, group=option.group or vars(model).get("help_group"))
+                default = _shared_default(name, marker.models)
+                yield _Entry(name, field.annotation, default, option, declared, marker.hidden)
+
+
+def _offered(printer: Callable[..., None], stages: Sequence[Callable[..., Any]]) -> list[_Entry]:
+    """The stages' options and then the printer's. A parameter overrides a field of the same name."""
+    parameters: dict[str, Declared] = {}
+    for stage in stages:
+        parameters |= {name: each for name, each in declared_by(stage).items() if name not in parameters}
+    parameters |= declared_by(printer)
+    taken = {name for name, each in parameters.items() if not isinstance(each.marker, Spread)}
+    entries = []
+    for declared in parameters.values():
+        for entry in _entries(declared):
+            if entry.name not in taken or not isinstance(declared.marker, Spread):
+                taken.add(entry.name)
+                entries.append(entry)
+    return entries
+
+
+def command(*stages: Callable[..., Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Make a typer command of a function that calls a stage with `**given` and prints the result.
+
+    `given` holds only what the user typed. The function's own parameters are further options.
+    """
+
+    def decorate(printer: Callable[..., None]) -> Callable[..., None]:
+        entries = _offered(printer, stages)
+
+        def run(**typed: Any) -> None:
+            given: dict[str, Any] = {}
+            for entry in entries:
+                if typed[entry.name] is None:
+                    continue
+                value, parameter = entry.read(typed[entry.name]), entry.declared.parameter
+                if isinstance(entry.declared.marker, Spread) and parameter.kind is not parameter.VAR_KEYWORD:
+                    given.setdefault(parameter.name, {})[entry.name] = value
+                else:
+                    given[entry.name] = entry.declared.check(value)
+            printer(**given)
+
+        parameters = [entry.for_typer() for entry in entries]
+        run.__dict__["__signature__"] = inspect.Signature(parameters)
+        run.__annotations__ = {each.name: each.annotation for each in parameters}
+        run.__doc__ = printer.__doc__
+        return run
+
+    return decorate
