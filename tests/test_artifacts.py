@@ -10,13 +10,27 @@ import numpy as np
 import pytest
 
 from har_cli import artifacts
+from har_cli.artifacts import kinds
 from har_cli.errors import HarError
+from har_cli.recipe import Channel, Recipe
 
 OUT = Path("out")
+RECIPE = Recipe(channels=(Channel(name="x"),), rate_hz=50, window=4, stride=4)
+INFO = {
+    "raw": kinds.RawInfo(name="walks"),
+    "windows": kinds.WindowsInfo(
+        name="", recipe=RECIPE, classes=(), subjects=(), inputs=(), split_by="person"
+    ),
+    "model": kinds.ModelInfo(family="kan", tasks=[]),
+    "program": kinds.ProgramInfo(family="kan", program_hash="", tasks=[]),
+    "firmware": kinds.FirmwareInfo(model_hash=""),
+    "sweep": kinds.Info(),
+}
 
 
 def write(kind="model", out=None, value=1, **more):
     with artifacts.create(kind, out, **more) as draft:
+        draft.info = INFO[kind]
         draft.save_array("x", np.array([value]))
     return draft.artifact
 
@@ -34,6 +48,7 @@ def test_versions_count_up_and_are_not_reused():
 def test_the_hash_follows_content_and_not_place_or_timings():
     with artifacts.create("model", OUT) as draft:
         draft.save_array("x", np.array([1]))
+        draft.info = INFO["model"]
         draft.run["fit_seconds"] = 3.2
     assert draft.artifact.hash == write().hash
     assert (
@@ -81,6 +96,7 @@ def test_what_finder_and_explorer_leave_is_no_edit():
 
 def test_a_projects_build_folder_is_no_edit():
     with artifacts.create("firmware", OUT) as draft:
+        draft.info = INFO["firmware"]
         (draft.path / "CMakeLists.txt").write_text("")
     (OUT / "build").mkdir()
     (OUT / "build/firmware.elf").write_text("")
@@ -138,6 +154,7 @@ def dying(*arguments):
     return rename(*arguments)
 pathlib.Path.replace = dying
 with artifacts.create("model", pathlib.Path(sys.argv[1]) if sys.argv[1] else None) as draft:
+    draft.info = artifacts.kinds.ModelInfo(family="kan", tasks=[])
     (draft.path / "new").write_text("new")
 """
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel, PlainSerializer, TypeAdapter, ValidationError
 
 from har_cli import files
 from har_cli.artifacts import swap
-from har_cli.artifacts.manifest import Artifact
+from har_cli.artifacts.artifact import Artifact
 from har_cli.errors import CannotWrite, HarError
 
 ROOT = Path("artifacts")

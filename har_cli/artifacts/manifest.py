@@ -1,24 +1,19 @@
-"""The manifest format, and checked access to an artifact's files."""
-
-from __future__ import annotations
+"""The manifest: what an artifact holds, what it was made from, and the hash that names it."""
 
 import hashlib
 import json
-from contextlib import ExitStack, suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from har_cli.artifacts import swap
+from har_cli.artifacts import format1
+from har_cli.artifacts.kinds import KINDS
 from har_cli.errors import HarError
 
-if TYPE_CHECKING:
-    import numpy as np
-
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
+_HASHED = ("kind", "format", "options", "seed", "info", "metrics", "files")
 
 
 def file_hash(path: Path) -> str:
@@ -37,6 +32,16 @@ def check_text(value: object) -> None:
         raise HarError(f"The name {shown} is not in UTF-8, so it cannot be recorded. Rename it.") from error
 
 
+def content_hash(stored: dict[str, Any]) -> str:
+    """Equal for equal inputs, options and seed, wherever and whenever the stage ran.
+
+    It is taken of the JSON as it was written, so that no migration or new field changes an artifact's hash.
+    """
+    content = {key: stored[key] for key in _HASHED}
+    content["parents"] = {role: parent["hash"] for role, parent in stored["parents"].items()}
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
 class Parent(BaseModel):
     path: str  # relative to the child's folder
     hash: str
@@ -44,142 +49,42 @@ class Parent(BaseModel):
 
 class Manifest(BaseModel):
     kind: str
-    format: int
+    format: int  # of what is on the disk
     tool: str
     hash: str = ""
     options: dict[str, Any]
     seed: int | None
-    info: dict[str, Any]  # what a reader needs besides the files: classes, channels, shapes
+    info: Any  # of the type that `KINDS` gives for the kind
     metrics: dict[str, Any]
     files: dict[str, str]
-    parents: dict[str, Parent]  # by kind
+    parents: dict[str, Parent]  # by role, which is the parent's kind unless there are several of one
     run: dict[str, Any]  # what may differ between equal runs: date, timings, source paths
 
-    def content_hash(self) -> str:
-        """Equal for equal inputs, options and seed, wherever and whenever the stage ran."""
-        content = self.model_dump(mode="json", exclude={"tool", "hash", "parents", "run"})
-        content["parents"] = {kind: parent.hash for kind, parent in self.parents.items()}
-        return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
-
-    def sealed(self) -> Manifest:
-        """As a reader will see it, with its hash: JSON has no tuples, integer keys or NaN."""
-        check_text([self.options, self.info, self.run, self.parents])
-        plain = Manifest.model_validate_json(self.model_dump_json())
-        return plain.model_copy(update={"hash": plain.content_hash()})
-
-
-@dataclass(frozen=True)
-class Artifact:
-    path: Path
-    manifest: Manifest
+    def sealed(self) -> str:
+        """The text of manifest.json, with the hash."""
+        check_text(self.model_dump())
+        sealed = self.model_copy(update={"hash": content_hash(json.loads(self.model_dump_json()))})
+        return sealed.model_dump_json(indent=1) + "\n"
 
     @classmethod
-    def parse(cls, path: Path) -> Artifact:
-        """The artifact in folder `path`. Its manifest is checked now, each file when it is asked for."""
-        source = path / MANIFEST
+    def read(cls, folder: Path) -> "Manifest":
+        """The manifest in `folder`, checked against its hash and brought to the present format."""
+        source = folder / MANIFEST
         if not source.is_file():
-            cause = f"it has no {MANIFEST}" if path.exists() else "it does not exist"
-            raise HarError(f"{path} is not an artifact: {cause}. `har list` shows those written here.")
+            cause = f"it has no {MANIFEST}" if folder.exists() else "it does not exist"
+            raise HarError(f"{folder} is not an artifact: {cause}. `har list` shows those written here.")
+        remedy = "Run the stage that wrote it again."
         try:
-            fields = json.loads(source.read_bytes())
-            if fields["format"] > FORMAT:
+            stored = json.loads(source.read_bytes())
+            if (found := stored["format"]) > FORMAT:
                 raise HarError(
-                    f"{path} has format {fields['format']}, and this har reads up to {FORMAT}. Upgrade har."
+                    f"{folder} has format {found}, and this har reads up to {FORMAT}. Upgrade har."
                 )
-            manifest = Manifest.model_validate(fields)
-        except (ValueError, KeyError, TypeError, ValidationError) as error:
-            raise HarError(
-                f"{source} is damaged or is not har's. Run the stage that wrote it again."
-            ) from error
-        if manifest.hash != manifest.content_hash():
-            raise HarError(f"{source} was edited after it was written. Run the stage that wrote it again.")
-        return cls(path, manifest)
-
-    @classmethod
-    def open(cls, path: Path) -> Artifact:
-        """`parse`, after finishing a replacement that is under way or was killed."""
-        if path.name == MANIFEST:
-            path = path.parent
-        with suppress(HarError, FileNotFoundError):
-            return cls.parse(path)
-        with swap.settled(path):
-            return cls.parse(path)
-
-    @property
-    def kind(self) -> str:
-        return self.manifest.kind
-
-    @property
-    def hash(self) -> str:
-        return self.manifest.hash
-
-    @property
-    def info(self) -> dict[str, Any]:
-        return self.manifest.info
-
-    def _checked(self, name: str) -> BinaryIO | None:
-        with suppress(FileNotFoundError, NotADirectoryError, IsADirectoryError), ExitStack() as unless_kept:
-            file = unless_kept.enter_context((self.path / name).open("rb"))
-            if hashlib.file_digest(file, "sha256").hexdigest() == self.manifest.files.get(name):
-                file.seek(0)
-                unless_kept.pop_all()
-                return file
-        return None
-
-    def _open(self, name: str) -> BinaryIO:
-        """What is checked and what is read are one open file, whatever another run does to the folder."""
-        if file := self._checked(name):
-            return file
-        with swap.settled(self.path):
-            if file := self._checked(name):
-                return file
-            if Artifact.parse(self.path).hash != self.hash:
-                raise HarError(
-                    f"Another command replaced {self.path} while this one used it. Run this again."
-                )
-        raise HarError(
-            f"{self.path / name} is missing or has changed since it was written. "
-            "Run the stage that wrote it again, with --force if it has -o."
-        )
-
-    def is_intact(self, name: str) -> bool:
-        if file := self._checked(name):
-            file.close()
-        return file is not None
-
-    def file(self, name: str) -> Path:
-        """The path of one of the artifact's files, after checking its hash. To read it, use `read`."""
-        with self._open(name) as file:
-            return Path(file.name)
-
-    def read(self, name: str) -> bytes:
-        with self._open(name) as file:
-            return file.read()
-
-    def array(self, name: str) -> np.ndarray:
-        import numpy as np
-
-        with self._open(f"{name}.npy") as file:
-            return np.load(file, allow_pickle=False)
-
-    def parent_path(self, kind: str) -> Path:
-        return (self.path.resolve() / self.manifest.parents[kind].path).resolve()
-
-    def parent(self, kind: str, moved_to: Path | None = None) -> Artifact:
-        """The parent of this kind, which must be the very one that this artifact was made from."""
-        path = moved_to or self.parent_path(kind)
-        remedy = "Give its new place with --data" if kind == "windows" else "Put it back"
-        try:
-            parent = Artifact.open(path)
-        except HarError as error:
-            if moved_to or path.exists():
-                raise
-            raise HarError(
-                f"{self.path} needs its {kind} artifact, which has left {path}. {remedy}."
-            ) from error
-        if parent.hash != self.manifest.parents[kind].hash:
-            raise HarError(
-                f"{path} is not the {kind} artifact that {self.path} was made from. "
-                f"{remedy}, or run the stages after it again."
-            )
-        return parent
+            manifest = cls.model_validate(stored)
+            if manifest.hash != content_hash(stored):
+                raise HarError(f"{source} was edited after it was written. {remedy}")
+            info = format1.upgrade(folder, stored) if found == 1 else stored["info"]
+            manifest.info = KINDS[manifest.kind].model_validate(info)
+        except (ValueError, KeyError, TypeError) as error:
+            raise HarError(f"{source} is damaged or is not har's. {remedy}") from error
+        return manifest

@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from har_cli import __version__, files
-from har_cli.artifacts import history, swap
-from har_cli.artifacts.manifest import FORMAT, MANIFEST, Artifact, Manifest, Parent, check_text, file_hash
+from har_cli.artifacts import bridge, history, swap
+from har_cli.artifacts.artifact import Artifact
+from har_cli.artifacts.draft import Draft, Link
+from har_cli.artifacts.kinds import KINDS
+from har_cli.artifacts.manifest import FORMAT, MANIFEST, Manifest, Parent, check_text, file_hash
 from har_cli.errors import HarError
 from har_cli.feedback import log
 from har_cli.shutdown import signals_deferred
-
-if TYPE_CHECKING:
-    import numpy as np
 
 WRITTEN_BY = {
     "raw": "fetch",
@@ -31,31 +28,6 @@ WRITTEN_BY = {
     "firmware": "export",
 }
 _CLUTTER = (".DS_Store", "._", "Thumbs.db", "desktop.ini")  # how the files that Finder and Explorer add begin
-
-
-@dataclass
-class Draft:
-    """An artifact being written. Put files under `path`, and JSON values in the three dictionaries."""
-
-    path: Path
-    info: dict[str, Any] = field(default_factory=dict)
-    metrics: dict[str, Any] = field(default_factory=dict)
-    run: dict[str, Any] = field(default_factory=dict)
-    artifact: Artifact = field(init=False)  # set once `create`'s block has ended
-
-    def save_array(self, name: str, array: np.ndarray) -> None:
-        import numpy as np
-
-        # Through `write`, because NumPy's own path to a file loses the reason for a failure.
-        with (self.path / f"{name}.npy").open("wb") as file:
-            np.save(SimpleNamespace(write=file.write), array, allow_pickle=False)
-
-    def save_text(self, name: str, text: str) -> None:
-        """The same bytes, and so the same hash, on every system."""
-        (self.path / name).write_bytes(text.encode())
-
-    def save_json(self, name: str, value: object) -> None:
-        self.save_text(name, json.dumps(value, indent=1) + "\n")
 
 
 def read(path: Path, *kinds: str) -> Artifact:
@@ -200,36 +172,37 @@ def create(
     """
     links = {}
     if inherit_from:
-        links = {k: (inherit_from.parent_path(k), p.hash) for k, p in inherit_from.manifest.parents.items()}
+        links = {role: Link.inherited(inherit_from, role) for role in inherit_from.manifest.parents}
     named = {parent.kind: parent for parent in parents} | dict(roles or {})
-    links |= {role: (parent.path.resolve(), parent.hash) for role, parent in named.items()}
-    check_destination(kind, out, force, reads=[path for path, _ in links.values()])
+    links |= {role: Link.to(parent) for role, parent in named.items()}
+    check_destination(kind, out, force, reads=[link.path for link in links.values()])
 
     folder = _parent_folder(kind, out)
     with ExitStack() as last_steps:
         with files.writing(out or history.ROOT / kind), swap.staging(folder) as staged:
-            draft = Draft(staged)
+            draft = Draft(staged, links=links)
             yield draft
+            if isinstance(draft.info, dict):  # TEMPORARY
+                draft.info = bridge.typed(kind, staged, draft.info, draft.links)
             manifest = Manifest(
                 kind=kind,
                 format=FORMAT,
                 tool=__version__,
                 options=dict(options or {}),
                 seed=seed,
-                info=draft.info,
-                metrics=draft.metrics,
+                info=KINDS[kind].model_validate(draft.info),
+                metrics=draft.all_metrics(),
                 files=_hashes(staged),
                 parents={},
                 run={"written": datetime.now(UTC).isoformat(timespec="seconds"), **draft.run},
             )
             with swap.lock(folder):
-                check_destination(kind, out, force)
+                check_destination(kind, out, force, reads=[link.path for link in draft.links.values()])
                 place = out.resolve() if out else _next_version(folder)
-                manifest.parents = {
-                    k: Parent(path=_relative(p, place), hash=h) for k, (p, h) in links.items()
-                }
-                draft.artifact = Artifact(history.shown(place), manifest.sealed())
-                draft.save_text(MANIFEST, draft.artifact.manifest.model_dump_json(indent=1) + "\n")
+                for role, link in draft.links.items():
+                    manifest.parents[role] = Parent(path=_relative(link.path, place), hash=link.hash)
+                draft.save_text(MANIFEST, manifest.sealed())
+                draft.artifact = Artifact(history.shown(place), Manifest.read(staged))
                 last_steps.enter_context(signals_deferred())  # what is swapped in is also recorded
                 swap.swap_in(staged, place)
         if listed:

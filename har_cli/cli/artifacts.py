@@ -92,9 +92,10 @@ def show(
     manifest = result.artifact.manifest
     if as_json:
         lineage = [vars(ancestor) for ancestor in result.lineage]
-        print_json(
-            {**manifest.model_dump(), "lineage": lineage, "changed_files": result.changed}, result.artifact
-        )
+        fields = manifest.model_dump()
+        if len(tasks := fields["info"].get("tasks", ())) == 1:  # scripts read info.classes and info.recipe
+            fields["info"] = tasks[0] | fields["info"]
+        print_json({**fields, "lineage": lineage, "changed_files": result.changed}, result.artifact)
     else:
         _print_shown(result)
     if result.changed:

@@ -22,7 +22,8 @@ def model():
         person = np.arange(len(right)) // 100
         scores = metrics.evaluate(np.zeros(len(right), int), 1 - right, ("x", "y"), person, people)
         with artifacts.create("model", Path(name), options=options, seed=seed, parents=[windows]) as draft:
-            draft.info.update(family=family, split_by="person")
+            draft.info.update(family=family, split_by="person", classes=["x", "y"])
+            draft.info["recipe"] = usual.info["recipe"]
             draft.metrics.update(val=scores | {"accuracy": 0.5}, test=scores, parameters=7)
         return draft.artifact.path
 

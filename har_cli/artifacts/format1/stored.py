@@ -1,0 +1,47 @@
+"""How format 1 held tasks: one at the top of `info`, or several by name under `info["tasks"]`."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+
+def pick(fields: Mapping[str, Any], *keys: str) -> dict[str, Any]:
+    return {key: fields[key] for key in keys if key in fields}
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A format-1 artifact, with its manifest as plain JSON."""
+
+    path: Path
+    manifest: dict[str, Any]
+
+    @property
+    def info(self) -> dict[str, Any]:
+        return self.manifest["info"]
+
+    @property
+    def tasks(self) -> list[dict[str, Any]]:
+        """Each task's keys, with its `name` and the `folder` of its files."""
+        listed = self.info["tasks"].values() if "tasks" in self.info else [self.info]
+        return [{"folder": "", **task, "name": task.get("task") or ""} for task in listed]
+
+    def program(self, task: Mapping[str, Any]) -> dict[str, Any]:
+        """The task's program.json. It is empty if that file is missing or damaged."""
+        with suppress(OSError, ValueError):
+            return json.loads((self.path / task["folder"] / "program.json").read_bytes())
+        return {}
+
+    def split_by(self, task: Mapping[str, Any]) -> str:
+        """Firmware and benches did not record it, so it is taken from an ancestor that is still in place."""
+        for role in ("program", "model", f"windows/{task['name']}", "windows"):
+            with suppress(OSError, ValueError, LookupError, TypeError):
+                link = self.manifest["parents"][role]
+                parent = json.loads((self.path / link["path"] / "manifest.json").read_bytes())
+                if parent["hash"] == link["hash"]:
+                    named = {other["name"]: other for other in Stored(self.path, parent).tasks}
+                    return (named.get(task["name"]) or parent["info"])["split_by"]
+        return "unknown"

@@ -1,0 +1,9 @@
+from typing import Any
+
+from har_cli.artifacts.kinds.base import Info
+
+
+class ExplanationInfo(Info, frozen=True):
+    family: str
+    window: dict[str, Any]  # which one was explained
+    findings: dict[str, Any]

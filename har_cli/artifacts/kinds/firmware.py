@@ -1,0 +1,29 @@
+from collections.abc import Sequence
+from typing import Any
+
+from har_cli.artifacts.kinds.base import Info
+from har_cli.artifacts.kinds.task import TaskInfo
+
+
+class FirmwareTask(TaskInfo, frozen=True):
+    steps: tuple[str, ...] = ()  # those whose cycles an image counts
+
+
+class ImageInfo(Info, frozen=True):
+    board: dict[str, Any]
+    options: dict[str, Any]
+    sensor: dict[str, Any] | None  # its settings, if the image reads one
+
+
+class GraphInfo(Info, frozen=True):
+    runtime: str  # the one that checked it
+    interface: dict[str, Any]
+
+
+class FirmwareInfo(Info, frozen=True):
+    """Any export: an image for a board, a graph, or C sources, which have neither."""
+
+    model_hash: str = ""  # empty in an image that only captures samples
+    image: ImageInfo | None = None
+    graph: GraphInfo | None = None
+    tasks: Sequence[FirmwareTask] = ()  # those whose programs it carries

@@ -1,0 +1,51 @@
+"""A task is one set of classes, told apart on one kind of window. Most artifacts hold one."""
+
+from typing import Any, Self
+
+from pydantic import Field
+
+from har_cli.artifacts.kinds.base import Info
+from har_cli.recipe import Recipe, Signal
+
+_SPLIT_NOTES = {
+    "recording": "The split is by recording, not by person, so expect lower scores on new people.",
+    "time": "The split is by time within the same recordings, so expect lower scores on new recordings "
+    "and new people.",
+    "unknown": "It is not recorded whether the split is by person, so the scores may not hold on new people.",
+}
+
+
+class ScoredTask(Info, frozen=True):
+    """A task's classes, and how its scores were obtained."""
+
+    name: str = ""  # only `har incremental` names its tasks
+    classes: tuple[str, ...]
+    split_by: str = "person"  # or "recording", "time" or "unknown"
+    folds: int | None = None  # set if it was scored in so many folds, and then trained on everyone
+
+    @classmethod
+    def like(cls, other: "ScoredTask", **fields: Any) -> Self:
+        """The same task at a later stage: the fields that both have, and `fields`."""
+        shared = {key: value for key, value in other if key in cls.model_fields}
+        return cls(**shared | fields)
+
+    @property
+    def score_note(self) -> str | None:
+        """What to say beside a score, unless it is a plain test score on new people."""
+        notes = []
+        if self.folds:
+            notes.append(
+                f"The model was trained on all of its windows after {self.folds}-fold cross-validation, "
+                "so only the folds' scores are test scores."
+            )
+        if self.split_by in _SPLIT_NOTES:
+            notes.append(_SPLIT_NOTES[self.split_by])
+        return " ".join(notes) or None
+
+
+class TaskInfo(ScoredTask, frozen=True):
+    """A task that can be run: a model's, a program's or an image's."""
+
+    recipe: Recipe
+    signal: Signal = Field(default_factory=dict)
+    first_label: int = 0  # a class's global label is this plus its place in `classes`
