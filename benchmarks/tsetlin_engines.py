@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 from har_cli import artifacts
 from har_cli.data.windows import Windows
 from har_cli.models import Job
-from har_cli.models.tsetlin import packing, reference
+from har_cli.models.tsetlin import packing, pytsetlin
 from har_cli.models.tsetlin.booleanizer import Booleanizer
 from har_cli.models.tsetlin.model import Tsetlin
 
@@ -53,20 +53,20 @@ def main():
     booleanizer = Booleanizer.fit(train.x, windows.recipe, options)
     shape, patch, classes = booleanizer.shape, options.patch, windows.classes
     bits = booleanizer.encode(test.x)
-    images = np.ascontiguousarray(reference.images(bits, shape))
+    images = np.ascontiguousarray(pytsetlin.images(bits, shape))
     Tsetlin.fit(Job(val, val), options.model_copy(update={"epochs": 1}))  # loads the compiled kernels
 
     seconds, accuracy, differing = [], [], 0
     for seed in range(arguments.seed, arguments.seed + arguments.seeds):
         fit, native_fit = timed(Tsetlin.fit, Job(train, val, seed, arguments.threads, booleanizer), options)
-        library = reference.machine(patch, options)
+        library = pytsetlin.machine(patch, options)
         shuffled = train.take(np.random.default_rng(seed).permutation(len(train)))
-        x = np.ascontiguousarray(reference.images(booleanizer.encode(shuffled.x), shape))
+        x = np.ascontiguousarray(pytsetlin.images(booleanizer.encode(shuffled.x), shape))
         with threadpool_limits(arguments.threads, user_api="openmp"):
             _, library_fit = timed(library.fit, x, shuffled.y, options.epochs)
             labels, library_predict = timed(library.predict, images)
             expected = library_sums(library, images, options.threshold)
-        found = reference.read_state(library.get_state(), list(range(len(classes))), shape, patch)
+        found = pytsetlin.read_state(library.get_state(), list(range(len(classes))), shape, patch)
         clauses = packing.operator(*found, len(classes), shape.steps - patch + 1, options.threshold)
         sums, native_predict = timed(Tsetlin(booleanizer, clauses, classes).class_sums, bits, repeats=3)
         differing += ((sums != expected).any(axis=1) | (sums.argmax(axis=1) != labels)).sum()

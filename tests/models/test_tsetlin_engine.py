@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
+from numba import njit
 from threadpoolctl import threadpool_limits
 
-from har_cli.models.tsetlin import packing, reference
+from har_cli.models.tsetlin import kernels, packing, pytsetlin
 from har_cli.models.tsetlin.booleanizer import Booleanizer
-from har_cli.models.tsetlin.engine import Machine
+from har_cli.models.tsetlin.machine import Machine
 from har_cli.models.tsetlin.model import Tsetlin
 from har_cli.program.tsetlin import unpack, with_negations
 from tests.synthetic import make_windows
@@ -69,6 +70,17 @@ def test_each_update_is_the_textbooks_feedback_on_a_matching_patch(shape):
     assert seen == {"Ia", "Ib", "II"}
 
 
+def test_numbas_private_switch_still_turns_reference_counting_off():
+    def pick(first, second, which):
+        return (first if which else second)[0]
+
+    counted, plain = njit(pick), kernels._inlined(pick)
+    for function in (counted, plain):
+        assert function(np.ones(1), np.zeros(1), True) == 1
+    assert "NRT_decref" in counted.inspect_llvm(counted.signatures[0])
+    assert "NRT_decref" not in plain.inspect_llvm(plain.signatures[0])
+
+
 def test_literals_are_forgotten_one_time_in_s():
     machine, rows, labels = trained(*SHAPES[1], epochs=0, specificity=4, clauses=200)
     for job in machine.epoch(machine.arrange(rows[:1]), labels[:1]):
@@ -104,7 +116,9 @@ def test_packing_and_ordering_change_no_vote(seed):
         seed, window, 2, patch, position_bits, bins=4, pool=1, encoding=encoding
     )
     literals = patches(model.booleanizer.encode(x), model.booleanizer.shape, patch, position_bits)
-    fired = np.stack([matching(own, literals).any(axis=1) & own.any(axis=(1, 2)) for own in include], axis=1)
+    fired = np.stack(
+        [matching(each, literals).any(axis=1) & each.any(axis=(1, 2)) for each in include], axis=1
+    )
     expected = (fired * weights).sum(axis=2)
     np.testing.assert_array_equal(model.scores(x), expected)
     rows = model.literal_rows(x)
@@ -147,13 +161,13 @@ def test_a_state_trained_by_the_library_gives_the_librarys_class_sums(inputs, we
         {"engine": "pytsetlin", "clauses": 10, "threshold": 3, "weighted": weighted, **inputs}
     )
     booleanizer = Booleanizer.fit(windows.x, windows.recipe, options)
-    bits, library = booleanizer.encode(windows.x), reference.machine(6, options)
-    images = reference.images(bits, booleanizer.shape)
+    bits, library = booleanizer.encode(windows.x), pytsetlin.machine(6, options)
+    images = pytsetlin.images(bits, booleanizer.shape)
     with threadpool_limits(1):
         library.fit(images, windows.y, epochs=3)
         fired, labels = library.transform(images, inverted=False).reshape(120, 3, 10), library.predict(images)
     votes = np.array([weights for weights, _ in library.get_state()]) * np.resize([1, -1], 10)
-    found = reference.read_state(library.get_state(), [0, 1, 2], booleanizer.shape, 6)
+    found = pytsetlin.read_state(library.get_state(), [0, 1, 2], booleanizer.shape, 6)
     sums = Tsetlin(booleanizer, packing.operator(*found, 3, 16, 3), windows.classes).class_sums(bits)
     np.testing.assert_array_equal(sums, (fired * votes).sum(axis=2).clip(-3, 3))
     np.testing.assert_array_equal(sums.argmax(axis=1), labels)

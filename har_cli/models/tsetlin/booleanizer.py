@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +41,11 @@ class Shape(NamedTuple):
     def row_bits(self) -> int:
         return 8 * tsetlin.row_bytes(self.steps)
 
+    def addresses(self, patch: int) -> np.ndarray:
+        """The bit that each feature of a patch reads: moving rows step by step, then constant rows."""
+        step, row = np.divmod(np.arange(patch * self.moving), self.moving)
+        return np.r_[row * self.row_bits + step, np.arange(self.moving, self.rows) * self.row_bits]
+
 
 def _kmeans(values: np.ndarray, bins: int) -> np.ndarray:
     """Lloyd's algorithm from equal-width bins. On sorted values an iteration is one search."""
@@ -69,6 +75,16 @@ def fit_thresholds(values: np.ndarray, bins: int, binning: str, kind: str = "raw
     return np.quantile(values, np.arange(1, bins) / bins)
 
 
+def _signals(recipe: Recipe, kinds: tuple[str, ...]) -> list[tuple[str, int]]:
+    """Each signal's kind and channel. The mean of a gyroscope, or of gravity-free motion, is only bias."""
+    return [
+        (kind, index)
+        for kind in kinds
+        for index, channel in enumerate(recipe.channels)
+        if kind != "mean" or (channel.quantity != "angular_rate" and channel.part != "body")
+    ]
+
+
 @dataclass(frozen=True, eq=False)
 class Booleanizer:
     recipe: Recipe
@@ -78,22 +94,20 @@ class Booleanizer:
     @classmethod
     def fit(cls, x: np.ndarray, recipe: Recipe, options: InputOptions) -> Booleanizer:
         """`x` holds the training windows [window, time, channel]."""
-        pool = options.pool or max(
-            1, min(round(recipe.rate_hz / _STEP_RATE_HZ), recipe.window // _FEWEST_STEPS)
-        )
+        usual_pool = min(round(recipe.rate_hz / _STEP_RATE_HZ), recipe.window // _FEWEST_STEPS)
+        pool = options.pool or max(usual_pool, 1)
         if pool > recipe.window:
             raise HarError(f"--pool {pool} is longer than the window of {recipe.window} samples. Lower it.")
-        own = InputOptions(**options.model_dump(include=set(InputOptions.model_fields)))
-        blank = cls(recipe, own.model_copy(update={"pool": pool}), np.empty(0))
-        bins = own.bins or min(max(_MOST_ROWS // len(blank.signals) + 1, _FEWEST_BINS), _USUAL_BINS)
-        sums = tsetlin.pooled(x[:: -(-len(x) * blank.steps // _FITTED_VALUES)], pool)
+        signals, steps = _signals(recipe, options.signals), recipe.window // pool
+        bins = options.bins or min(max(_MOST_ROWS // len(signals) + 1, _FEWEST_BINS), _USUAL_BINS)
+        sums = tsetlin.pooled(x[:: ceil(len(x) * steps / _FITTED_VALUES)], pool)
         thresholds = [
-            fit_thresholds(tsetlin.signal(kind, sums[..., channel]), bins, own.binning, kind)
-            for kind, channel in blank.signals
+            fit_thresholds(tsetlin.signal(kind, sums[..., channel]), bins, options.binning, kind)
+            / tsetlin.gain(kind, pool, steps)
+            for kind, channel in signals
         ]
-        return cls(
-            recipe, blank.options.model_copy(update={"bins": bins}), np.array(thresholds) / blank._gains
-        )
+        chosen = options.model_dump(include=set(InputOptions.model_fields)) | {"pool": pool, "bins": bins}
+        return cls(recipe, InputOptions(**chosen), np.array(thresholds))
 
     @property
     def pool(self) -> int:
@@ -109,18 +123,12 @@ class Booleanizer:
 
     @cached_property
     def signals(self) -> list[tuple[str, int]]:
-        """Each one's kind and channel. The mean of a gyroscope, or of gravity-free motion, is only bias."""
-        return [
-            (kind, index)
-            for kind in self.options.signals
-            for index, channel in enumerate(self.recipe.channels)
-            if kind != "mean" or (channel.quantity != "angular_rate" and channel.part != "body")
-        ]
+        return _signals(self.recipe, self.options.signals)
 
     @cached_property
     def shape(self) -> Shape:
         thermometer = self.options.encoding == "thermometer"
-        levels = self.thresholds.shape[1] + (not thermometer)
+        levels = self.thresholds.shape[1] + (0 if thermometer else 1)
         means = sum(kind == "mean" for kind, _ in self.signals)
         return Shape(self.steps, len(self.signals) * levels, means * levels, levels, thermometer)
 
@@ -141,13 +149,11 @@ class Booleanizer:
         """The same tests on counts in these `units`. An integer is above x if it is above floor(x)."""
         kinds, source = zip(*self.signals, strict=True)
         scale, zero = (part[list(source), None] for part in units)
-        zero = zero * np.isin(kinds, ("raw", "mean"))[:, None]  # the other signals are differences
+        zero = np.where(np.isin(kinds, ("raw", "mean"))[:, None], zero, 0)  # the others are differences
         counts = np.floor((self.thresholds - zero) * self._gains / scale)
         thresholds = counts.clip(-(2**31) + 1, 2**31 - 1).astype(np.int32)
-        one_hot = not self.shape.thermometer
-        return tsetlin.Threshold(
-            name, (INPUT,), self.pool, kinds, np.array(source, np.int16), thresholds, one_hot
-        )
+        channels, one_hot = np.array(source, np.int16), not self.shape.thermometer
+        return tsetlin.Threshold(name, (INPUT,), self.pool, kinds, channels, thresholds, one_hot)
 
     def save(self, draft: Draft) -> None:
         draft.info.update(recipe=self.recipe.model_dump(), booleanizer=self.options.model_dump())

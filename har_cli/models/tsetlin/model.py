@@ -20,7 +20,6 @@ from har_cli.program.operator import Operator
 from har_cli.program.scales import Units
 from har_cli.program.tsetlin import Clauses, with_negations
 
-_ENGINES = {"native": "native", "pytsetlin": "reference"}
 _PAPER_NAMES = {"T": "threshold", "t": "threshold", "s": "specificity"}
 _LONGEST_DEFAULT_PATCH = 16
 _MOST_AUTOMATA = 2**31
@@ -30,13 +29,11 @@ def _patch(booleanizer: Booleanizer, classes: int, options: TsetlinOptions) -> i
     shape = booleanizer.shape
     patch = options.patch or max(1, min(shape.steps // 4, _LONGEST_DEFAULT_PATCH))
     if patch > shape.steps:
-        pooled = f" ({booleanizer.recipe.window} samples at --pool {booleanizer.pool})" * (
-            booleanizer.pool > 1
-        )
-        remedy = ", or Booleanize with --preset paper" * (shape.steps < patch <= booleanizer.recipe.window)
+        samples = booleanizer.recipe.window
+        remedy = ", or Booleanize with --preset paper" if patch <= samples else ""
         raise HarError(
-            f"A patch of {patch} steps is longer than the window's {shape.steps}{pooled}. "
-            f"Give --patch {shape.steps} or less{remedy}."
+            f"A patch of {patch} steps is longer than the window's {shape.steps} ({samples} samples at "
+            f"--pool {booleanizer.pool}). Give --patch {shape.steps} or less{remedy}."
         )
     automata = 2 * classes * options.clauses * (patch * shape.moving + shape.constant)
     if automata > _MOST_AUTOMATA:
@@ -74,21 +71,16 @@ class Tsetlin(Model):
         classes = job.train.classes
         booleanizer = job.booleanizer or Booleanizer.fit(job.train.x, job.train.recipe, options)
         patch = _patch(booleanizer, len(classes), options)
-        engine = import_module(f"{__package__}.{_ENGINES[options.engine]}")
+        engine = import_module(f"{__package__}.{options.engine}")  # native.py or pytsetlin.py
         found, weights, seconds = engine.train(job, booleanizer, patch, options)
         positions, clip = booleanizer.steps - patch + 1, options.threshold * options.clip
         # A class with no training windows has no clauses. It must not win when all the others are voted down.
-        absent = [
-            packing.Clause(k, 0, positions - 1, ()) for k in range(len(classes)) if k not in job.train.y
-        ]
-        found, weights = found + absent, np.r_[weights, np.full(len(absent), -packing.MAX_WEIGHT)]
-        model = cls(booleanizer, packing.operator(found, weights, len(classes), positions, clip), classes)
-        details = {
-            "clauses": len(model.clauses.owner),
-            "literals": len(model.clauses.literals),
-            "patch": patch,
-        }
-        return Fit(model, seconds, details)
+        for k in np.setdiff1d(range(len(classes)), job.train.y).tolist():
+            found.append(packing.Clause(k, 0, positions - 1, ()))
+            weights = np.append(weights, -packing.MAX_WEIGHT)
+        clauses = packing.operator(found, weights, len(classes), positions, clip)
+        details = {"clauses": len(clauses.owner), "literals": len(clauses.literals), "patch": patch}
+        return Fit(cls(booleanizer, clauses, classes), seconds, details)
 
     @property
     def patch(self) -> int:

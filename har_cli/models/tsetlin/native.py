@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import replace
+from math import ceil
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from har_cli.models.base import Job
 from har_cli.models.options import NO_VARIATION
 from har_cli.models.tsetlin import packing
 from har_cli.models.tsetlin.booleanizer import Booleanizer
-from har_cli.models.tsetlin.engine import Arranged, Machine
+from har_cli.models.tsetlin.machine import Arranged, Machine
 from har_cli.models.tsetlin.options import TsetlinOptions
 from har_cli.models.tsetlin.refit import refit
 from har_cli.program.tsetlin import pooled
@@ -23,7 +24,7 @@ _REFIT_WINDOWS = 20_000  # augmented copies are made until there are about this 
 _MOST_REFIT_COPIES = 10
 
 
-def _copies(
+def _augmented_copies(
     job: Job, booleanizer: Booleanizer, options: TsetlinOptions, machine: Machine, count: int, pool: Executor
 ) -> Iterator[Arranged]:
     """The training windows `count` times. Each augmented copy is made while the one before it is in use."""
@@ -46,25 +47,16 @@ def _copies(
     yield ready
 
 
-def train(
-    job: Job, booleanizer: Booleanizer, patch: int, options: TsetlinOptions
-) -> tuple[list[packing.Clause | None], np.ndarray, float]:
-    """Every clause, its weight, and the seconds that learning took."""
-    rng = np.random.default_rng([job.seed, 0])
-    shape = booleanizer.shape
+def train(job: Job, booleanizer: Booleanizer, patch: int, options: TsetlinOptions) -> packing.Learned:
+    rng, shape = np.random.default_rng([job.seed, 0]), booleanizer.shape
     taught, labels = np.unique(job.train.y, return_inverse=True)
     machine = Machine(shape, len(taught), patch, options, rng)
     machine.compile()
     started = time.perf_counter()
-    extra = min(-(-_REFIT_WINDOWS // len(labels)), _MOST_REFIT_COPIES) if options.refit else 0
-    with (
-        ThreadPoolExecutor(process.cores(job.threads)) as pool,
-        progress("Training", options.epochs + extra) as advance,
-    ):
-        outputs = []
-        for epoch, data in enumerate(
-            _copies(job, booleanizer, options, machine, options.epochs + extra, pool)
-        ):
+    refit_copies = min(ceil(_REFIT_WINDOWS / len(labels)), _MOST_REFIT_COPIES) if options.refit else 0
+    copies, outputs = options.epochs + refit_copies, []
+    with ThreadPoolExecutor(process.cores(job.threads)) as pool, progress("Training", copies) as advance:
+        for epoch, data in enumerate(_augmented_copies(job, booleanizer, options, machine, copies, pool)):
             if epoch < options.epochs:
                 list(pool.map(lambda learn: learn(), machine.epoch(data, labels)))
             else:
@@ -82,5 +74,5 @@ def train(
         lengths = np.reshape([len(clause.literals) if clause else 0 for clause in clauses], weights.shape)
         budget = options.keep_literals * len(taught)
         votes = weights / options.threshold
-        weights = refit(np.concatenate(outputs), np.tile(labels, extra), votes, lengths, budget, rng)
+        weights = refit(np.concatenate(outputs), np.tile(labels, refit_copies), votes, lengths, budget, rng)
     return clauses, weights.ravel(), time.perf_counter() - started

@@ -1,5 +1,6 @@
 """From automata to the fewest and quickest clauses that cast the same votes."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -17,10 +18,13 @@ _ORDERED_LITERALS = 12  # a clause that survives this many mostly fires, and the
 
 
 class Clause(NamedTuple):
-    owner: int
-    first: int
+    owner: int  # the class that it votes on
+    first: int  # the first and last positions at which it may match
     last: int
-    literals: tuple[int, ...]
+    literals: tuple[int, ...]  # bit addresses
+
+
+Learned = tuple[list[Clause | None], np.ndarray, float]  # every clause, its weight, and the seconds taken
 
 
 def _essential(include: np.ndarray, thermometer: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -43,18 +47,15 @@ def read_clauses(owner: int, include: np.ndarray, shape: Shape, patch: int) -> l
 
     The features are any position bits, the patch's moving rows step by step, then the constant rows.
     """
-    content = patch * shape.moving + shape.constant
-    places, positions = include.shape[2] - content, shape.steps - patch + 1
+    address, positions = shape.addresses(patch), shape.steps - patch + 1
+    places = include.shape[2] - len(address)
     bit = np.arange(places)  # bit k says that the position is above k
     first = np.where(include[:, 0, :places], bit + 1, 0).max(axis=1, initial=0)
     last = np.where(include[:, 1, :places], bit, positions - 1).min(axis=1, initial=positions - 1)
-    kept, possible = _essential(
-        include[..., places:].reshape(len(include), 2, -1, shape.levels), shape.thermometer
-    )
+    by_level = include[..., places:].reshape(len(include), 2, -1, shape.levels)
+    kept, possible = _essential(by_level, shape.thermometer)
     possible &= (first <= last) & include.any(axis=(1, 2))
-    offset, row = np.divmod(np.arange(patch * shape.moving), shape.moving)
-    address = np.r_[row * shape.row_bits + offset, np.arange(shape.moving, shape.rows) * shape.row_bits]
-    address = np.r_[address, address + shape.rows * shape.row_bits]
+    address = np.r_[address, address + shape.rows * shape.row_bits]  # the negations follow all the rows
     return [
         Clause(owner, int(first[j]), int(last[j]), tuple(address[kept[j].ravel()].tolist())) if can else None
         for j, can in enumerate(possible)
@@ -65,10 +66,10 @@ def operator(
     clauses: Sequence[Clause | None], weights: np.ndarray, classes: int, positions: int, clip: int
 ) -> Clauses:
     """Equal clauses become one, and those whose votes cancel are left out."""
-    merged: dict[Clause, int] = {}
+    merged = Counter[Clause]()
     for clause, weight in zip(clauses, weights.tolist(), strict=True):
         if clause is not None:
-            merged[clause] = merged.get(clause, 0) + weight
+            merged[clause] += weight
     kept = []
     for clause, weight in sorted(merged.items(), key=lambda item: item[0].owner):
         while weight:  # once, unless the weight overflows int16
@@ -96,19 +97,16 @@ def sample(x: np.ndarray, count: int = _ORDERED_WINDOWS) -> np.ndarray:
 
 def failing_first(clauses: Clauses, rows: np.ndarray) -> Clauses:
     """The same clauses, each literal being the one that leaves the fewest of the windows `rows` undecided."""
-    bits = across_windows(rows)
-    truth = sliding_window_view(bits, clauses.positions, axis=0).swapaxes(1, 2)
+    truth = sliding_window_view(across_windows(rows), clauses.positions, axis=0).swapaxes(1, 2)
     literals = clauses.literals.copy()
-    for start, length, first, last in zip(
-        clauses.starts, clauses.lengths, clauses.first, clauses.last, strict=True
-    ):
-        own = literals[start : start + length]
-        left = truth[own, first : last + 1]  # [literal, position, word]: what would survive it
+    for j, (start, length) in enumerate(zip(clauses.starts, clauses.lengths, strict=True)):
+        order = literals[start : start + length]  # a view, sorted in place
+        left = truth[order, clauses.first[j] : clauses.last[j] + 1]  # [literal, position, word]: survivors
         for done in range(min(length - 1, _ORDERED_LITERALS)):
             windows = np.bitwise_count(np.bitwise_or.reduce(left, axis=1)).sum(axis=1)
             places = np.bitwise_count(left).reshape(len(left), -1).sum(axis=1)
             best = int(np.argmin(windows + places / left.shape[1]))
-            own[[done, done + best]] = own[[done + best, done]]
+            order[[done, done + best]] = order[[done + best, done]]
             left[[0, best]] = left[[best, 0]]
             left = left[1:] & left[0]
     return replace(clauses, literals=literals)

@@ -9,23 +9,23 @@ import numpy as np
 
 _BATCH = 128
 _STEPS = 400
-_HIDDEN = 0.5
-_RATE = 0.02
+_DROPOUT = 0.5
+_LEARNING_RATE = 0.02
 _MARGIN = 4.0  # the logit that a class sum of T starts as
-_LARGEST = 127
-_HEADER = 2  # what a clause costs the device besides its literals, in literals
+_LARGEST_WEIGHT = 127
+_CLAUSE_COST = 2  # what a clause costs the device besides its literals, in literals
 
 
-def _descend(
+def _softmax_regression(
     fired: np.ndarray, labels: np.ndarray, weights: np.ndarray, used: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """Adam on cross-entropy, with a rate that falls to zero."""
     weights = (weights * used).astype(np.float32)
-    shown = (rng.random((8 * _BATCH, *weights.shape), np.float32) >= _HIDDEN) & used
+    shown = (rng.random((8 * _BATCH, *weights.shape), np.float32) >= _DROPOUT) & used
     mean, square = np.zeros_like(weights), np.zeros_like(weights)
     for step in range(1, _STEPS + 1):
         batch, first = rng.integers(len(labels), size=_BATCH), rng.integers(7 * _BATCH)
-        x = (fired[batch] & shown[first : first + _BATCH]) * np.float32(1 / (1 - _HIDDEN))
+        x = (fired[batch] & shown[first : first + _BATCH]) * np.float32(1 / (1 - _DROPOUT))
         logits = np.einsum("nkc,kc->nk", x, weights)
         error = np.exp(logits - logits.max(axis=1, keepdims=True))
         error /= error.sum(axis=1, keepdims=True)
@@ -33,7 +33,8 @@ def _descend(
         gradient = np.einsum("nkc,nk->kc", x, error) / _BATCH
         mean = 0.9 * mean + 0.1 * gradient
         square = 0.99 * square + 0.01 * gradient**2
-        weights -= _RATE * (1 - step / _STEPS) * mean / (np.sqrt(square / (1 - 0.99**step)) + 1e-4)
+        rate = _LEARNING_RATE * (1 - step / _STEPS)
+        weights -= rate * mean / (np.sqrt(square / (1 - 0.99**step)) + 1e-4)
     return weights
 
 
@@ -51,9 +52,10 @@ def refit(
     """
     rate = fired.mean(axis=0)
     used = rate > 0
-    weights = _descend(fired, labels, _MARGIN * votes, used, rng)
+    weights = _softmax_regression(fired, labels, _MARGIN * votes, used, rng)
     if keep_literals and lengths[used].sum() > keep_literals:
-        order = np.argsort(-(weights**2 * rate * (1 - rate) / (lengths + _HEADER)), axis=None, kind="stable")
+        worth = weights**2 * rate * (1 - rate) / (lengths + _CLAUSE_COST)
+        order = np.argsort(-worth, axis=None, kind="stable")
         used.flat[order[np.cumsum(lengths.flat[order]) > keep_literals]] = False
-        weights = _descend(fired, labels, weights, used, rng)
-    return np.rint(weights * (_LARGEST / max(np.abs(weights).max(), 1e-9))).astype(np.int32)
+        weights = _softmax_regression(fired, labels, weights, used, rng)
+    return np.rint(weights * (_LARGEST_WEIGHT / max(np.abs(weights).max(), 1e-9))).astype(np.int32)

@@ -3,6 +3,8 @@
 LLVM's loop vectoriser gives up on a carry that ripples through eight bit planes, so the vectors are explicit.
 LLVM splits them into whatever registers the processor has. Offsets are in bytes from the start of a
 contiguous array, need no alignment, and are not checked.
+
+An intrinsic returns its signature, and a function of (context, builder, signature, arguments) that emits it.
 """
 
 import operator
@@ -11,6 +13,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import extending, types
+from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
 intrinsic: Callable[..., Any] = extending.intrinsic  # callers leave out the first argument
@@ -34,7 +37,7 @@ class _BlockModel(models.PrimitiveModel):
 
 
 def _pointer(context: Any, builder: Any, signature: Any, args: Any, to: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    data = cgutils.create_struct_proxy(signature.args[0])(context, builder, args[0]).data
     start = builder.bitcast(data, ir.IntType(8).as_pointer())
     return builder.bitcast(builder.gep(start, [args[1]]), to.as_pointer())
 

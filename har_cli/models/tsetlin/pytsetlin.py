@@ -1,6 +1,7 @@
 """Training with pyTsetlinMachineParallel, and reading its state as clauses."""
 
 import time
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -55,12 +56,9 @@ def read_state(
     return clauses, np.concatenate(votes)
 
 
-def train(
-    job: Job, booleanizer: Booleanizer, patch: int, options: TsetlinOptions
-) -> tuple[list[packing.Clause | None], np.ndarray, float]:
-    """Every clause, its weight, and the seconds that learning took."""
+def train(job: Job, booleanizer: Booleanizer, patch: int, options: TsetlinOptions) -> packing.Learned:
     library, shape = machine(patch, options), booleanizer.shape
-    words = len(job.train) * (shape.steps - patch + 1) * -(-(shape.steps + patch * shape.rows) // 16)
+    words = len(job.train) * (shape.steps - patch + 1) * ceil((shape.steps + patch * shape.rows) / 16)
     if max(words, len(job.train) * shape.steps * shape.rows) >= 2**31:
         raise HarError(
             "These windows overflow pyTsetlinMachineParallel's 32-bit indices. Use fewer --bins or channels, "
