@@ -1,6 +1,7 @@
 """Writing files, on any system, so that a failure names its place and leaves what was there."""
 
 import errno
+import hashlib
 import os
 import shutil
 import sys
@@ -9,14 +10,20 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
-from har_cli.errors import CannotWrite
+from har_cli.errors import CannotWrite, HarError
 from har_cli.paths import cache_dir
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _NEXT_TO_NO_ROOM = 1 << 20  # bytes
 _RENAME_WAITS = (0.01, 0.05, 0.2, 0.5, 1, 2)  # seconds
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def is_inside(path: Path, folder: Path) -> bool:
@@ -108,9 +115,6 @@ def rename(source: Path, target: Path) -> None:
 def replacing(path: Path) -> Iterator[Path]:
     """Where to write the one file `path`, which is at every moment the old file or the whole new one."""
     with writing(path):
-        if path.exists() and not path.is_file():  # /dev/stdout, or a pipe
-            yield path
-            return
         path = path.resolve()
         check_writable(path.parent)
         draft = path.with_name(f".har-{uuid.uuid4().hex[:12]}{path.suffix}")
@@ -122,3 +126,86 @@ def replacing(path: Path) -> Iterator[Path]:
             rename(draft, path)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def _is_stdout(path: Path) -> bool:
+    with suppress(OSError):
+        return os.path.samestat(path.stat(), os.fstat(1))
+    return False
+
+
+@dataclass(frozen=True)
+class OutputFile:
+    """The file that an output option names. Make it before the long work: it refuses to replace anything
+    but what har wrote there as this `kind` of output.
+
+    A hidden file beside the output holds its hash, so an edited output is safe too.
+    """
+
+    path: Path
+    kind: str  # as a message names it: "a table of predictions"
+    force: bool | None = None  # None if the command has no --force
+    mark: bytes | None = None  # text near the start of every such output, which then needs no hidden file
+
+    def __post_init__(self) -> None:
+        self._check()
+
+    @property
+    def _is_stream(self) -> bool:
+        return self.path.is_char_device() or self.path.is_fifo() or _is_stdout(self.path)
+
+    @property
+    def _receipt(self) -> Path:
+        path = self.path.resolve()
+        return path.with_name(f".{path.name}.har-hash")
+
+    def _entry(self, file: Path) -> bytes:
+        return f"{file_hash(file)} {self.kind}\n".encode()
+
+    def _is_ours(self) -> bool:
+        if not self.path.is_file():
+            return False
+        if self.mark:
+            with self.path.open("rb") as file:
+                return self.mark in file.read(1024)
+        return self._receipt.is_file() and self._entry(self.path) in self._receipt.read_bytes()
+
+    def _check(self) -> None:
+        path = self.path
+        if self._is_stream:
+            return
+        if path.exists() and not path.is_file():
+            raise HarError(f"{path} is a folder or a device, and {self.kind} is a file. Name a file.")
+        if not path.parent.is_dir():
+            raise HarError(f"{path.parent} is not a folder, so {path.name} cannot go there. Make it first.")
+        check_writable(path.resolve().parent)
+        if path.exists() and path.stat().st_size and not self.force and not self._is_ours():
+            remedy = "delete it first" if self.force is None else "replace it with --force"
+            raise HarError(
+                f"{path} was not written by har as {self.kind}, or was edited since, so it is kept. "
+                f"Name another file, or {remedy}."
+            )
+
+    @contextmanager
+    def writing(self) -> Iterator[Path]:
+        """Where to write the output. It takes its place, whole, when the block ends."""
+        if self._is_stream:
+            with scratch() as folder:
+                yield (draft := folder / self.path.name)
+                data = draft.read_bytes()
+            if _is_stdout(self.path):  # opening it again would overwrite a file that it is redirected to
+                sys.stdout.flush()
+                sys.stdout.buffer.write(data)
+                sys.stdout.buffer.flush()
+            else:
+                with writing(self.path):
+                    self.path.write_bytes(data)
+            return
+        with replacing(self.path) as draft:
+            yield draft
+            self._check()
+            if not self.mark:
+                # The old output stays listed, in case this process is killed before the new one is in place.
+                old = self._entry(self.path) if self._is_ours() else b""
+                with replacing(self._receipt) as receipt:
+                    receipt.write_bytes(old + self._entry(draft))

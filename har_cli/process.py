@@ -5,9 +5,11 @@ import gc
 import os
 import signal
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor
 from typing import Any
 
 from har_cli import shutdown
+from har_cli.errors import HarError
 
 
 def tune() -> None:
@@ -34,12 +36,25 @@ def _start_worker(parent: int) -> None:
     tune()
 
 
+def _named_if_killed(results: Iterator[Any]) -> Iterator[Any]:
+    try:
+        yield from results
+    except BrokenExecutor as error:
+        raise HarError(
+            "A worker process was killed, perhaps for lack of memory. Run this again, with fewer --threads."
+        ) from error
+
+
 def in_workers(calls: Iterable[Callable[[], Any]], workers: int, ordered: bool = True) -> Iterator[Any]:
-    """The results of `calls`. One worker is this process; several live on from one use to the next."""
+    """The results of `calls`, from the one pool that serves sweeps, folds and pictures.
+
+    One worker is this process. Several start at once, share large arrays read-only, and live on to the
+    next use.
+    """
     from joblib import Parallel, delayed
 
     order = "generator" if ordered else "generator_unordered"
     pool = Parallel(
         workers, return_as=order, batch_size=1, initializer=_start_worker, initargs=(os.getpid(),)
     )
-    return pool(delayed(call)() for call in calls)
+    return _named_if_killed(pool(delayed(call)() for call in calls))

@@ -21,6 +21,7 @@ INFO = {
     "windows": kinds.WindowsInfo(
         name="", recipe=RECIPE, classes=(), subjects=(), inputs=(), split_by="person"
     ),
+    "bits": kinds.BitsInfo(recipe=RECIPE, booleanizer={}),
     "model": kinds.ModelInfo(family="kan", tasks=[]),
     "program": kinds.ProgramInfo(family="kan", program_hash="", tasks=[]),
     "firmware": kinds.FirmwareInfo(model_hash=""),
@@ -57,7 +58,7 @@ def test_the_hash_follows_content_and_not_place_or_timings():
 
 
 def test_the_default_input_is_the_last_written_and_never_an_older_one():
-    write(), write(out=OUT, value=2), write("windows")
+    write("windows"), write(), write(out=OUT, value=2), write("sweep")
     assert artifacts.find(None, "model").path == OUT
     shutil.rmtree(OUT)
     with pytest.raises(HarError, match="is gone"):
@@ -240,3 +241,52 @@ def test_a_parent_is_found_after_a_joint_move_and_checked_by_hash():
     write("windows", Path("b/windows"), value=2)
     with pytest.raises(HarError, match="is not the windows artifact"):
         child.parent("windows")
+
+
+def chain(*names, value=1):
+    """One artifact of each kind, each made from the one before."""
+    made = []
+    for kind in names:
+        made.append(write(kind, value=value, parents=made[-1:], inherit_from=made[-1] if made else None))
+    return made
+
+
+@pytest.mark.parametrize(
+    ("then", "wanted", "commands"),
+    [
+        (["model"], "program", "har quantize"),
+        (["model"], "firmware", "har quantize && har export"),
+        (["windows"], "model", "har train"),
+        (["windows", "model"], "program", "har quantize"),
+        (["model", "windows"], "program", "har train && har quantize"),
+        (["bits"], "model", "har train"),
+        (["raw"], "windows", "har preprocess"),
+    ],
+)
+def test_a_default_input_older_than_an_earlier_stage_is_refused_with_what_to_run(then, wanted, commands):
+    old = {made.kind: made for made in chain("raw", "windows", "model", "program", "firmware")}
+    for kind in then:
+        write(kind, value=2)
+    with pytest.raises(HarError, match=f"Run `{commands}` first, or name artifacts.{wanted}.v1"):
+        artifacts.find(None, wanted)
+    assert artifacts.find(old[wanted].path, wanted).hash == old[wanted].hash
+    assert artifacts.find(None).kind == then[-1]
+
+
+def test_a_default_input_stays_good_when_nothing_newer_could_take_its_place():
+    *_, program = chain("raw", "windows", "model", "program")
+    chain("raw", "windows", "model")  # the same again
+    write("sweep"), write("firmware")
+    shutil.rmtree(write("model", value=2).path)
+    assert artifacts.find(None, "program").hash == program.hash
+
+
+def test_a_side_branch_or_a_capture_image_makes_no_input_stale():
+    capture = write("firmware")
+    windows, _, model = chain("windows", "bits", "model")
+    assert artifacts.find(None, "windows").hash == windows.hash
+    assert artifacts.find(None, "firmware").hash == capture.hash
+    write("program", parents=[model])
+    assert artifacts.find(None, "program", "model").kind == "program"
+    write("model", value=2)
+    assert artifacts.find(None, "program", "model").kind == "model"

@@ -16,11 +16,6 @@ MANIFEST = "manifest.json"
 _HASHED = ("kind", "format", "options", "seed", "info", "metrics", "files")
 
 
-def file_hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def check_text(value: object) -> None:
     """Linux lets a file's name be any bytes, and JSON holds only text."""
     text = json.dumps(value, default=str, ensure_ascii=False)

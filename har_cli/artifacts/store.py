@@ -1,4 +1,4 @@
-"""Writing a stage's artifact, and finding its input."""
+"""Writing a stage's artifact, without replacing anything that is worth keeping."""
 
 from __future__ import annotations
 
@@ -14,55 +14,11 @@ from har_cli.artifacts import bridge, history, swap
 from har_cli.artifacts.artifact import Artifact
 from har_cli.artifacts.draft import Draft, Link
 from har_cli.artifacts.kinds import KINDS
-from har_cli.artifacts.manifest import FORMAT, MANIFEST, Manifest, Parent, check_text, file_hash
+from har_cli.artifacts.manifest import FORMAT, MANIFEST, Manifest, Parent, check_text
 from har_cli.errors import HarError
-from har_cli.feedback import log
 from har_cli.shutdown import signals_deferred
 
-WRITTEN_BY = {
-    "raw": "fetch",
-    "windows": "preprocess",
-    "bits": "booleanize",
-    "model": "train",
-    "program": "quantize",
-    "firmware": "export",
-}
 _CLUTTER = (".DS_Store", "._", "Thumbs.db", "desktop.ini")  # how the files that Finder and Explorer add begin
-
-
-def read(path: Path, *kinds: str) -> Artifact:
-    """The artifact at `path`, which must be of one of `kinds` if any are given."""
-    artifact = Artifact.open(path)
-    if kinds and artifact.kind not in kinds:
-        wanted = " or ".join(kinds)
-        raise HarError(
-            f"{path} is a {artifact.kind} artifact, and this needs {wanted}. {_how_to_make(kinds)}"
-        )
-    return artifact
-
-
-def find(path: Path | None, *kinds: str) -> Artifact:
-    """A stage's input: `path`, or else the last artifact of these kinds written from this folder."""
-    if path is not None:
-        return read(path, *kinds)
-    entries = [entry for entry in history.written_here() if not kinds or entry.kind in kinds]
-    if not entries:
-        wanted = f"{' or '.join(kinds)} artifact" if kinds else "artifact"
-        raise HarError(f"No {wanted} was written from this folder. {_how_to_make(kinds)}")
-    last = entries[-1]
-    with swap.settled(last.path):
-        if not last.path.exists():
-            raise HarError(
-                f"{last.path}, the last {last.kind} artifact written here, is gone. Name the input."
-            )
-    artifact = read(last.path, *kinds)
-    log.info("Using %s", artifact.path)
-    return artifact
-
-
-def _how_to_make(kinds: Sequence[str]) -> str:
-    verbs = [WRITTEN_BY[kind] for kind in kinds if kind in WRITTEN_BY]
-    return f"Name one, or run `har {verbs[0]}` first." if verbs else "Name one."
 
 
 def _hashes(folder: Path, skip: str | tuple[str, ...] = ()) -> dict[str, str]:
@@ -70,7 +26,7 @@ def _hashes(folder: Path, skip: str | tuple[str, ...] = ()) -> dict[str, str]:
     paths = (path for path in folder.rglob("*") if not path.is_dir() and not path.name.startswith(_CLUTTER))
     names = sorted(path.relative_to(folder).as_posix() for path in paths)
     kept = (name for name in names if name != MANIFEST and not name.startswith(skip))
-    return {name: file_hash(folder / name) if (folder / name).is_file() else "" for name in kept}
+    return {name: files.file_hash(folder / name) if (folder / name).is_file() else "" for name in kept}
 
 
 def _check_apart(out: Path, source: Path) -> None:

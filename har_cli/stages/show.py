@@ -2,23 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from har_cli import artifacts
 from har_cli.artifacts import Artifact
-from har_cli.artifacts.history import shown
+from har_cli.artifacts.kinds import KINDS
+from har_cli.artifacts.lineage import Ancestor, lineage
 from har_cli.errors import HarError
 from har_cli.feedback import log
-
-KINDS = (*artifacts.WRITTEN_BY, "bench", "zsl", "sweep", "explanation", "report")
-
-
-@dataclass(frozen=True)
-class Ancestor:
-    kind: str
-    path: Path
-    hash: str
-    state: Literal["present", "missing", "replaced"]
 
 
 @dataclass(frozen=True)
@@ -41,26 +31,6 @@ def list_artifacts(kind: str | None = None) -> list[Artifact]:
                 if entry.path.exists():
                     log.warning("%s", error)
     return found
-
-
-def lineage(artifact: Artifact) -> list[Ancestor]:
-    """Every ancestor that the manifests lead to, once each."""
-    ancestors: dict[str, Ancestor] = {}
-    children = [artifact]
-    for child in children:
-        for role, link in child.manifest.parents.items():
-            if link.hash in ancestors:
-                continue
-            path = shown(child.parent_path(role))
-            try:
-                children.append(child.parent(role))
-                ancestors[link.hash] = Ancestor(children[-1].kind, path, link.hash, "present")
-            except HarError:
-                ancestors[link.hash] = Ancestor(
-                    role, path, link.hash, "replaced" if path.exists() else "missing"
-                )
-    stage = {kind: place for place, kind in enumerate(artifacts.WRITTEN_BY)}
-    return sorted(ancestors.values(), key=lambda ancestor: -stage.get(ancestor.kind, 0))
 
 
 def show(source: Path | None = None) -> Shown:

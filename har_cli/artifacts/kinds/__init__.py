@@ -29,3 +29,12 @@ KINDS: dict[str, type[Info]] = {
     "explanation": ExplanationInfo,
     "report": ReportInfo,
 }
+# The kinds that lead from recordings to firmware, in order, each with its command.
+WRITTEN_BY = {
+    "raw": "fetch",
+    "windows": "preprocess",
+    "bits": "booleanize",
+    "model": "train",
+    "program": "quantize",
+    "firmware": "export",
+}
