@@ -60,6 +60,9 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
     # Cut-off of the gravity filter: a causal second-order Butterworth low-pass, started in the
     # steady state of a recording's first sample.
     gravity_hz: float | None = None
+    # Whether acceleration from Apple's devices was turned to the sign that Android and every chip give.
+    converts_ios_sign: bool = False
+    pads_takes: bool = False  # whether takes shorter than a window were padded to one
 
     @property
     def names(self) -> list[str]:

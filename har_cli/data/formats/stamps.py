@@ -86,10 +86,10 @@ def seconds_a_count(stamps: np.ndarray, title: str, unit: str, reading: Reading,
             raise HarError(
                 f"--time-unit {reading.time_unit} is not known. Choose from: {', '.join(units.SECONDS)}."
             )
-        return units.SECONDS[named]
+        return named
     for word in (unit, *re.findall(r"[^\W\d_]+", title)):
         if word and (named := units.time_unit(word)):
-            return units.SECONDS[named]
+            return named
     tick, step = typical_steps(stamps)
     if not step:
         return 1.0

@@ -37,6 +37,8 @@ UNITS = (
     Unit("mgauss", "magnetic_field", 0.1, r"m(illi)?gauss|mgs?"),
 )
 SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0, "days": 86_400.0}
+_NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_SCALED = re.compile(rf"(-?{_NUMBER})(?: */ *({_NUMBER}))?[ *×]*(.*)")
 
 
 @cache
@@ -46,19 +48,31 @@ def _plain(text: str) -> str:
     return re.sub(r"[\s^*·._()]", "", text)
 
 
+def split_scale(text: str) -> tuple[float, str]:
+    """`1/256g` is (0.0039, "g"), `70 mdps` is (70, "mdps"), and `g` is (1, "g")."""
+    found = _SCALED.fullmatch(text.strip())
+    if not found or not float(found[1]) or not float(found[2] or 1):
+        return 1.0, text
+    return float(found[1]) / float(found[2] or 1), found[3]
+
+
 @cache
 def find_unit(text: str, quantity: Quantity = "other") -> Unit | None:
-    """The unit so written. The quantity, if it is known, tells g from gauss."""
-    plain = _plain(text)
-    matches = [unit for unit in UNITS if re.fullmatch(unit.spellings, plain)]
-    return next((unit for unit in matches if unit.quantity == quantity), matches[0] if matches else None)
+    """The unit so written, perhaps with a scale. The quantity, if it is known, tells g from gauss."""
+    scale, name = split_scale(text)
+    matches = [unit for unit in UNITS if re.fullmatch(unit.spellings, _plain(name))]
+    if not matches:
+        return None
+    unit = next((unit for unit in matches if unit.quantity == quantity), matches[0])
+    return unit if scale == 1 else unit._replace(name=f"{scale:.9g} {unit.name}", size=scale * unit.size)
 
 
-def time_unit(text: str) -> str | None:
-    """The key in SECONDS of the unit so written."""
-    plain = _plain(text).replace("μ", "u")
-    long = {"millis": "ms", "micros": "us", "nanos": "ns", "minutes": "min"}
-    return plain if plain in SECONDS else long.get(plain)
+def time_unit(text: str) -> float | None:
+    """The seconds in a unit of time, such as `ms` or `1/32768s`."""
+    scale, name = split_scale(text)
+    plain = _plain(name).replace("μ", "u")
+    plain = {"millis": "ms", "micros": "us", "nanos": "ns", "minutes": "min"}.get(plain, plain)
+    return scale * SECONDS[plain] if plain in SECONDS and scale > 0 else None
 
 
 def canonical(channel: Channel) -> Channel:
