@@ -1,3 +1,4 @@
+# TEMPORARY: until enroll and zsl-eval take har_cli.models.options.head
 """The options of `har train` that ask for a cosine head. `har zsl-eval` and `har enroll` share some."""
 
 from collections.abc import Mapping

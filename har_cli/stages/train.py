@@ -1,9 +1,9 @@
 """`har train`: windows to a float model, with its scores on validation and test people."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -12,8 +12,10 @@ from har_cli.artifacts import Artifact
 from har_cli.data.signal import plausibility
 from har_cli.data.windows import Windows
 from har_cli.errors import HarError
+from har_cli.models.options import Family, OfAnyFamily, OfHead, Preset
 from har_cli.models.tsetlin.booleanizer import Booleanizer
 from har_cli.names import find_class
+from har_cli.options import Channels, Data, Force, Out, Seed, Threads, checked, last_written
 
 
 @dataclass(frozen=True)
@@ -68,19 +70,20 @@ def score_splits(windows: Windows, scores: Callable[[np.ndarray], np.ndarray]) -
     return result
 
 
+@checked
 def train(
-    source: Path | None = None,
+    source: Annotated[Path | None, last_written("WINDOWS|BITS")] = None,
     *,
-    model: str | None = None,
-    options: Mapping[str, Any] | None = None,
-    head: Mapping[str, Any] | None = None,
-    preset: str | None = None,
-    channels: Sequence[str] | None = None,
-    data: Path | None = None,
-    seed: int = 0,
-    threads: int | None = None,
-    out: Path | None = None,
-    force: bool = False,
+    model: Family = None,
+    options: OfAnyFamily = None,
+    head: OfHead = None,
+    preset: Preset = None,
+    channels: Channels = None,
+    data: Data = None,
+    seed: Seed = 0,
+    threads: Threads = None,
+    out: Out = None,
+    force: Force = False,
 ) -> Trained:
     """Fit the family `model`. `options` are its own, named as on the command line: `{"epochs": 10}`.
 

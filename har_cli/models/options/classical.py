@@ -1,0 +1,32 @@
+"""The options of the baselines that work on fixed features."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from har_cli.models.options.family import FamilyOptions
+from har_cli.models.options.networks import DEPTH
+from har_cli.options import Option
+
+
+class ClassicalOptions(FamilyOptions, frozen=True):
+    help_group = "Baselines"
+    augment: Annotated[int, Field(ge=0, le=16), Option("knn, svm, forest: varied copies of each window.")] = 0
+
+
+class KnnOptions(ClassicalOptions, frozen=True):
+    help_group = "Baselines"
+    neighbours: Annotated[int | None, Field(ge=1), Option("knn: k. Default: chosen on validation.", "K")] = (
+        None
+    )
+
+
+class SvmOptions(ClassicalOptions, frozen=True):
+    help_group = "Baselines"
+    cost: Annotated[float | None, Field(gt=0), Option("svm: C. Default: chosen on validation.", "C")] = None
+
+
+class ForestOptions(ClassicalOptions, frozen=True):
+    help_group = "Baselines"
+    trees: Annotated[int, Field(ge=1, le=10_000), Option("forest: trees.")] = 100
+    depth: Annotated[int | None, Field(ge=1, le=1000), DEPTH] = None  # None grows until the leaves are pure

@@ -1,0 +1,176 @@
+"""The options of the networks, and of the variation of their training windows."""
+
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from har_cli.models.options.family import FamilyOptions
+from har_cli.options import Option, Options
+
+ATTENTION_HEADS = 2  # of the transformer
+_SIZES: dict[str, dict[str, Any]] = {
+    "small": {"widths": (12, 20, 20, 44), "epochs": 60},
+    "large": {"widths": (36, 56, 60, 96), "epochs": 100},
+}
+
+
+def _listed(value: Any) -> Any:
+    """A sweep's grid gives widths as one text or one number."""
+    if isinstance(value, int):
+        return [value]
+    return value.split(",") if isinstance(value, str) else value
+
+
+def _whole(value: Any) -> Any:
+    return int(value) if isinstance(value, str) and value.isdecimal() else value
+
+
+NonNegative = Annotated[float, Field(ge=0)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+Widths = Annotated[
+    tuple[Annotated[int, Field(ge=1, le=4096)], ...],
+    Field(min_length=1, max_length=8),
+    BeforeValidator(_listed),
+    Option("Neurons in each layer. The default depends on the model.", "N,N"),
+]
+# Families that have no base class in common share these.
+Epochs = Annotated[int, Field(ge=1), Option("Most passes over the data. The default depends on the model.")]
+Dropout = Annotated[float, Field(ge=0, lt=1), Option("Share of neurons, or clauses, dropped.", "P")]
+Rotation = Annotated[
+    NonNegative, Option("Random sensor rotation about each axis, a standard deviation.", "DEGREES")
+]
+Gain = Annotated[NonNegative, Option("Random change in motion's size.")]
+DEPTH = Option("forest: a tree's most levels. transformer: blocks.", group="Baselines")
+
+
+class Variation(Options, frozen=True):
+    """How training windows are varied. Gains and pace are standard deviations of a logarithm."""
+
+    help_group = "Augmentation"
+    rotation: Rotation = 13.0
+    swivel: Annotated[
+        NonNegative, Option("The same about gravity. 0 also keeps a magnetometer's heading.", "DEGREES")
+    ] = 20.0
+    flip: Annotated[
+        Fraction, Option("Share of windows with a sensor upside down, reversed or mirrored.", "P")
+    ] = 0.15
+    gain: Gain = 0.15
+    axis_gain: Annotated[NonNegative, Option("The same for each channel alone.")] = 0.18
+    stretch: Annotated[Fraction, Option("Random change of pace.")] = 0.15
+
+
+NO_VARIATION = Variation.model_validate(dict.fromkeys(Variation.model_fields, 0))
+
+
+class TrainingOptions(Variation, FamilyOptions, frozen=True):
+    help_group = "Training"
+    epochs: Epochs = 40
+    patience: Annotated[
+        int, Field(ge=1), Option("Stop after this many epochs with no better validation loss.")
+    ] = 10
+    batch_size: Annotated[int, Field(ge=2), Option("Windows a step.")] = 128
+    learning_rate: Annotated[float, Field(gt=0), Option("The schedule's peak.")] = 2e-2
+    weight_decay: Annotated[NonNegative, Option("Decoupled decay of the weights, as in AdamW.")] = 0.2
+    label_smoothing: Annotated[float, Field(ge=0, lt=1), Option("Share given to other classes.", "P")] = 0.1
+
+
+class LayerOptions(TrainingOptions, frozen=True):
+    help_group = "Networks"
+    widths: Widths
+    dropout: Dropout = 0.0
+
+
+class SplineOptions(LayerOptions, frozen=True):
+    help_group = "Networks"
+    coefficients: Annotated[int, Field(ge=4, le=64), Option("B-spline coefficients a neuron.")] = 8
+    table_points: Annotated[
+        Literal[5, 9, 17, 33, 65, 129, 257],
+        BeforeValidator(_whole),
+        Option("Entries in a spline's table: 5, 9, 17, 33 … 257.", "N"),
+    ] = 17
+    smoothness: Annotated[NonNegative, Option("Penalty on spline curvature.")] = 1e-4  # λ_smooth of eq. 24
+
+
+class CompandedOptions(LayerOptions, frozen=True):
+    """Of the networks that go along time, and whose front end compands the motion."""
+
+    help_group = "Networks"
+    widths: Annotated[Widths, Field(min_length=2)]  # the layers along time, then one dense layer
+    knee: Annotated[
+        float, Field(gt=0, lt=1), Option("The quantile of motion at which companding sets in.", "P")
+    ] = 0.15
+
+
+class CnnOptions(CompandedOptions, frozen=True):
+    size: Annotated[
+        Literal["small", "large"],
+        Option("kan, cnn: sets the widths and epochs. large has about four times the cycles."),
+    ] = "small"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _of_its_size(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return {**_SIZES.get(str(given.get("size")), _SIZES["small"]), **given}
+
+
+class TemporalOptions(CnnOptions, SplineOptions, frozen=True):
+    """The temporal KAN has the CNN's shapes, with a spline in place of each ReLU."""
+
+
+class DenseOptions(SplineOptions, frozen=True):
+    help_group = "Networks"
+    defaults: ClassVar = {
+        "widths": (96, 128, 128),
+        "table_points": 33,
+        "dropout": 0.2,
+        "learning_rate": 3e-3,
+        "weight_decay": 0,
+        "label_smoothing": 0,
+        # A flattened model must learn every variation at every time, so it does better on milder ones.
+        "rotation": 10,
+        "swivel": 0,
+        "flip": 0,
+        "gain": 0.1,
+        "axis_gain": 0,
+        "stretch": 0.12,
+    }
+    l2: Annotated[NonNegative, Option("kan-dense: penalty on squared weights.")] = 1e-4  # λ_lin of eq. 24
+
+
+class AttentionOptions(TrainingOptions, frozen=True):
+    """The iKAN paper's encoder, trained as the paper does."""
+
+    defaults: ClassVar = {
+        "epochs": 100,
+        "patience": 30,
+        "batch_size": 512,
+        "learning_rate": 0.1,
+        "weight_decay": 0,
+        "label_smoothing": 0,
+        **NO_VARIATION.model_dump(),
+    }
+
+
+class LstmOptions(CompandedOptions, frozen=True):
+    defaults: ClassVar = {"widths": (32, 32), "epochs": 20}
+
+
+class CnnLstmOptions(LstmOptions, frozen=True):
+    defaults: ClassVar = LstmOptions.defaults | {"widths": (16, 24, 32, 32)}
+    widths: Annotated[Widths, Field(min_length=3)]  # convolutions, the LSTM, the dense layer
+
+
+class TransformerOptions(LstmOptions, frozen=True):
+    defaults: ClassVar = LstmOptions.defaults | {"learning_rate": 1e-2}
+    depth: Annotated[int, Field(ge=1, le=32), DEPTH] = 2
+
+    @field_validator("widths")
+    @classmethod
+    def _shared_among_heads(cls, widths: tuple[int, ...]) -> tuple[int, ...]:
+        if len(widths) != 2:
+            raise ValueError("give two, the width of a token and that of the dense layer")
+        if widths[0] % ATTENTION_HEADS:
+            raise ValueError(
+                f"the first must be a multiple of {ATTENTION_HEADS}, the number of attention heads"
+            )
+        return widths
