@@ -1,17 +1,13 @@
 """`har list` and `har show`."""
 
 from collections.abc import Iterator, Mapping
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Any
 
-import typer
-
-from har_cli.cli.options import Json, last_written
+from har_cli.cli import scores
+from har_cli.cli.command import Json, command
 from har_cli.cli.output import percent, print_json, print_tables, table
 from har_cli.errors import CheckFailed
-
-if TYPE_CHECKING:
-    from har_cli.stages.show import Shown
+from har_cli.stages.show import Shown, list_artifacts, show
 
 _DETAILS = {"per_class", "per_subject", "confusion"}  # tables of their own, or --json
 _LONGEST_LIST = 64
@@ -58,16 +54,9 @@ def _headline(metrics: Mapping[str, Any]) -> str:
     return ", ".join(parts)
 
 
-def list_(
-    kind: Annotated[
-        str | None, typer.Argument(metavar="[KIND]", help="Only these: windows, model, …")
-    ] = None,
-    as_json: Json = False,
-) -> None:
-    """List the artifacts written from this folder, oldest first."""
-    from har_cli.stages.show import list_artifacts
-
-    found = list_artifacts(kind and kind.lower())
+@command(list_artifacts)
+def list_command(as_json: Json = False, **given: Any) -> None:
+    found, kind = list_artifacts(**given), given.get("kind")
     if as_json:
         entries = [
             {"artifact": str(a.path), "kind": a.kind, "hash": a.hash, "written": a.manifest.run["written"]}
@@ -77,22 +66,16 @@ def list_(
     elif not found:
         print(f"No {kind + ' ' if kind else ''}artifacts were written from this folder.")
     else:
-        rows = [(a.path, a.kind, a.hash[:8], _headline(a.manifest.metrics)) for a in found]
+        rows = [(a.path, a.kind, a.hash[:8], _headline(a.metrics)) for a in found]
         print_tables(table("Artifacts", ("Path", "Kind", "Hash", "Result"), rows, text=range(4)))
 
 
-def show(
-    source: Annotated[Path | None, last_written("ARTIFACT")] = None,
-    as_json: Json = False,
-) -> None:
-    """Show an artifact's options, metrics and lineage, and check its files."""
-    from har_cli.stages.show import show
-
-    result = show(source)
-    manifest = result.artifact.manifest
+@command(show)
+def show_command(as_json: Json = False, **given: Any) -> None:
+    result = show(**given)
     if as_json:
         lineage = [vars(ancestor) for ancestor in result.lineage]
-        fields = manifest.model_dump()
+        fields = result.artifact.manifest.model_dump(mode="json")
         if len(tasks := fields["info"].get("tasks", ())) == 1:  # scripts read info.classes and info.recipe
             fields["info"] = tasks[0] | fields["info"]
         print_json({**fields, "lineage": lineage, "changed_files": result.changed}, result.artifact)
@@ -104,9 +87,7 @@ def show(
         )
 
 
-def _print_shown(result: "Shown") -> None:
-    from har_cli.cli import scores
-
+def _print_shown(result: Shown) -> None:
     manifest = result.artifact.manifest
     about = {
         "kind": manifest.kind,
@@ -128,6 +109,3 @@ def _print_shown(result: "Shown") -> None:
         parents = [(a.kind, a.path, a.hash[:8], a.state) for a in result.lineage]
         parts.append(table("Made from", ("Kind", "Path", "Hash", "State"), parents, text=range(4)))
     print_tables(*parts)
-
-
-COMMANDS = (list_, show)

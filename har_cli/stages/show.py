@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 from har_cli import artifacts
 from har_cli.artifacts import Artifact
@@ -9,6 +10,7 @@ from har_cli.artifacts.kinds import KINDS
 from har_cli.artifacts.lineage import Ancestor, lineage
 from har_cli.errors import HarError
 from har_cli.feedback import log
+from har_cli.options import Argument, checked, last_written
 
 
 @dataclass(frozen=True)
@@ -18,8 +20,12 @@ class Shown:
     changed: list[str]  # files that no longer match the manifest
 
 
-def list_artifacts(kind: str | None = None) -> list[Artifact]:
+@checked
+def list_artifacts(
+    kind: Annotated[str | None, Argument("Only these: windows, model, …", "[KIND]")] = None,
+) -> list[Artifact]:
     """Those written from this folder that still exist, oldest first."""
+    kind = kind and kind.lower()
     if kind not in (None, *KINDS):
         raise HarError(f"There is no kind {kind!r}. Choose from: {', '.join(KINDS)}.")
     found = []
@@ -33,10 +39,8 @@ def list_artifacts(kind: str | None = None) -> list[Artifact]:
     return found
 
 
-def show(source: Path | None = None) -> Shown:
+@checked
+def show(source: Annotated[Path | None, last_written("ARTIFACT")] = None) -> Shown:
     artifact = artifacts.find(source)
-    return Shown(
-        artifact,
-        lineage(artifact),
-        [name for name in artifact.manifest.files if not artifact.is_intact(name)],
-    )
+    changed = [name for name in artifact.manifest.files if not artifact.is_intact(name)]
+    return Shown(artifact, lineage(artifact), changed)

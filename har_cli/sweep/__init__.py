@@ -1,1 +1,1 @@
-"""The parts of a sweep: what to try, how to rank it, and its table and plot."""
+"""Choosing among models: sweeps over a grid, searches within a budget, and comparisons of finished runs."""

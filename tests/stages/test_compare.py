@@ -8,7 +8,9 @@ import pytest
 from scipy import stats
 
 from har_cli import artifacts, metrics
-from har_cli.stages.compare import Paired, compare, holm
+from har_cli.artifacts.kinds import ModelInfo, ModelTask
+from har_cli.stages.compare import compare
+from har_cli.sweep.significance import Paired, holm
 from tests.synthetic import make_windows, write_windows
 
 
@@ -17,13 +19,15 @@ def model():
     """Writes a model's manifest, with the given accuracy on each person."""
     usual = write_windows()
 
-    def write(name, accuracies, family="kan", seed=0, windows=usual, people="abcde", **options):
+    def write(
+        name, accuracies, family="kan", seed=0, windows=usual, people="abcde", split_by="person", **options
+    ):
         right = (np.arange(100) < np.round(100 * np.array(accuracies))[:, None]).ravel()
         person = np.arange(len(right)) // 100
         scores = metrics.evaluate(np.zeros(len(right), int), 1 - right, ("x", "y"), person, people)
         with artifacts.create("model", Path(name), options=options, seed=seed, parents=[windows]) as draft:
-            draft.info.update(family=family, split_by="person", classes=["x", "y"])
-            draft.info["recipe"] = usual.info["recipe"]
+            task = ModelTask(classes=("x", "y"), recipe=usual.info.recipe, split_by=split_by)
+            draft.info = ModelInfo(family=family, tasks=[task])
             draft.metrics.update(val=scores | {"accuracy": 0.5}, test=scores, parameters=7)
         return draft.artifact.path
 
@@ -61,6 +65,13 @@ def test_rows_are_named_by_what_differs_and_judged_in_words(har, model):
     assert "forest " in lines[1] and "no clear difference" in lines[1]
     assert "the same" in lines[2]
     assert "50.00%" in har("compare", "--split", "val").out
+
+
+def test_a_score_that_is_not_on_new_people_says_so(har, model):
+    model("a", [0.5, 0.6])
+    assert "not by person" not in har("compare").out
+    model("b", [0.9, 0.9], "cnn", split_by="recording")
+    assert "cnn: The split is by recording, not by person" in har("compare").out
 
 
 def test_an_option_that_was_left_open_is_not_in_the_name(model):
@@ -114,8 +125,8 @@ def test_bad_input_names_the_cause(har, model):
     for arguments, cause in {
         ("artifacts/windows/v1",): "is a windows artifact",
         ("missing",): "does not exist",
-        ("a", "--metric", "auc"): "no metric 'auc'",
-        ("a", "--split", "train"): "no split 'train'",
+        ("a", "--metric", "auc"): "macro_f1",
+        ("a", "--split", "train"): "--split train",
     }.items():
         ran = har("compare", *arguments)
         assert ran.status == 2 and cause in ran.err

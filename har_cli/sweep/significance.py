@@ -1,0 +1,54 @@
+"""Scores over seeds, and whether one model's differ from another's by more than chance."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean, stdev
+from typing import Any, Literal
+
+Metric = Literal["accuracy", "macro_f1"]
+METRICS = {"accuracy": "Accuracy", "macro_f1": "Macro F1"}  # with their headings
+
+
+def over_seeds(scores: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """Each metric's mean, its values, and their standard deviation, which one seed does not have."""
+    result: dict[str, Any] = {}
+    for metric in METRICS:
+        values = [seed[metric] for seed in scores]
+        spread = stdev(values) if len(values) > 1 else None
+        result |= {metric: fmean(values), f"{metric}_std": spread, f"{metric}_by_seed": values}
+    return result
+
+
+@dataclass(frozen=True)
+class Paired:
+    """A two-sided paired t-test. Differences that are all equal have no spread, and so no test."""
+
+    pairs: int
+    difference: float  # the mean
+    low: float | None = None  # of its 95% interval
+    high: float | None = None
+    p: float | None = None  # with Holm's correction for the number of rows
+
+
+def paired(scores: Mapping[Any, float], reference: Mapping[Any, float]) -> Paired | None:
+    """Over the keys that both have, if there are two or more."""
+    from scipy.stats import ttest_1samp
+
+    differences = [value - reference[key] for key, value in scores.items() if key in reference]
+    if len(differences) < 2:
+        return None
+    if stdev(differences) < 1e-12:
+        return Paired(len(differences), fmean(differences))
+    test = ttest_1samp(differences, 0)
+    low, high = test.confidence_interval()
+    return Paired(len(differences), fmean(differences), float(low), float(high), float(test.pvalue))
+
+
+def holm(tests: Sequence[Paired | None]) -> list[Paired | None]:
+    """Among many rows one would pass by luck; this keeps the chance of any doing so at the stated level."""
+    corrected, floor = list(tests), 0.0
+    ranked = sorted((test.p, index, test) for index, test in enumerate(tests) if test and test.p is not None)
+    for rank, (p, index, test) in enumerate(ranked):
+        floor = max(floor, min(1.0, p * (len(ranked) - rank)))
+        corrected[index] = replace(test, p=floor)
+    return corrected
