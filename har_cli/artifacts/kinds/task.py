@@ -22,6 +22,8 @@ class ScoredTask(Info, frozen=True):
     classes: tuple[str, ...]
     split_by: str = "person"  # or "recording", "time" or "unknown"
     folds: int | None = None  # set if it was scored in so many folds, and then trained on everyone
+    fold_accuracy: float | None = None  # the folds' scores, which then stand in for test scores
+    fold_macro_f1: float | None = None
 
     @classmethod
     def like(cls, other: "ScoredTask", **fields: Any) -> Self:
