@@ -1,9 +1,11 @@
 """Classification scores, all derived from one confusion matrix."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+
+Scores = Mapping[str, Any]  # what `evaluate` gives
 
 
 def confusion(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
@@ -19,16 +21,16 @@ def per_class(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def summary(matrix: np.ndarray) -> dict[str, float]:
-    """Macro averages cover the classes that occur or were predicted, as scikit-learn's do."""
+    """Macro averages cover the classes that occur. A class that was only predicted has no recall to count."""
     precision, recall, f1 = per_class(matrix)
     true = matrix.sum(axis=1)
-    involved = true + matrix.sum(axis=0) > 0
+    present = true > 0
     accuracy = float(np.trace(matrix) / true.sum())
     return {
         "accuracy": accuracy,
-        "macro_precision": float(precision[involved].mean()),
-        "macro_recall": float(recall[involved].mean()),
-        "macro_f1": float(f1[involved].mean()),
+        "macro_precision": float(precision[present].mean()),
+        "macro_recall": float(recall[present].mean()),
+        "macro_f1": float(f1[present].mean()),
         # With one label a window, every error is one false positive and one false negative.
         "micro_precision": accuracy,
         "micro_recall": accuracy,
@@ -48,12 +50,12 @@ def evaluate(
     matrix = confusion(truth, predicted, len(classes))
     per_subject = {}
     for index in np.unique(subject):
-        own = subject == index
-        scores = summary(confusion(truth[own], predicted[own], len(classes)))
+        theirs = subject == index
+        scores = summary(confusion(truth[theirs], predicted[theirs], len(classes)))
         per_subject[subjects[index]] = {
             "accuracy": scores["accuracy"],
             "macro_f1": scores["macro_f1"],
-            "windows": int(own.sum()),
+            "windows": int(theirs.sum()),
         }
     return {
         **summary(matrix),
@@ -65,3 +67,20 @@ def evaluate(
         "per_subject": per_subject,
         "confusion": matrix.tolist(),
     }
+
+
+def after_loss(held_out: Scores, before: Scores, after: Scores) -> dict[str, Any]:
+    """The folds' scores, less what a change to the model cost on the windows that it was trained on.
+
+    A model that saw everyone has nobody left to test its integer program on. A gain is not counted.
+    """
+
+    def lowered(scores: Scores, before: Scores, after: Scores) -> dict[str, Any]:
+        losses = {key: max(0.0, before[key] - after[key]) for key in before if isinstance(before[key], float)}
+        return {**scores, **{key: max(0.0, scores[key] - loss) for key, loss in losses.items()}}
+
+    people = {
+        name: lowered(scores, before["per_subject"][name], after["per_subject"][name])
+        for name, scores in held_out["per_subject"].items()
+    }
+    return lowered(held_out, before, after) | {"per_subject": people}

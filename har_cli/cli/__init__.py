@@ -10,9 +10,10 @@ from typing import Annotated
 import typer
 
 from har_cli import __version__
+from har_cli.cli.output import print_line, show_feedback
 from har_cli.cli.usage import Command
 from har_cli.cli.verbs import VERBS
-from har_cli.errors import CannotWrite, HarError
+from har_cli.errors import HarError, explained
 
 
 def _print_version(asked: bool) -> None:
@@ -26,8 +27,6 @@ def _start(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    from har_cli.cli.output import show_feedback
-
     show_feedback()
 
 
@@ -64,10 +63,9 @@ def main() -> None:
     words = [word for word in sys.argv[1:] if not word.startswith("-")]
     try:
         application(runnable=words[:1])(prog_name="har")
-    except (HarError, CannotWrite) as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(error.exit_status)
-    except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        print(f"error: {place}{error.strerror or error}. Put that right and run it again.", file=sys.stderr)
-        sys.exit(HarError.exit_status)
+    except Exception as error:
+        message = explained(error)
+        if message is None:
+            raise
+        print_line(f"error: {message}", stderr=True)
+        sys.exit(getattr(error, "exit_status", HarError.exit_status))

@@ -1,9 +1,13 @@
-"""Results on standard output; notices and progress on standard error. Users' text is never markup."""
+"""Results on standard output; notices and progress on standard error.
+
+Users' text is never markup, and its control characters never reach the terminal.
+"""
 
 from __future__ import annotations
 
 import json
 import logging
+import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -18,6 +22,18 @@ if TYPE_CHECKING:
     from har_cli.artifacts import Artifact
 
 _LONGEST_WORD = 32  # that a narrow table keeps whole; a hash or a path may be folded
+# Control characters other than the newline, and those that end a line or reverse the order of the text.
+_CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def printable(text: object) -> str:
+    """`text` with each control character written out, as in `\\x1b`."""
+    plain = str(text).replace("\r\n", "\n").expandtabs()
+    return _CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), plain)
+
+
+def print_line(text: object, stderr: bool = False) -> None:
+    print(printable(text), file=sys.stderr if stderr else sys.stdout, flush=True)
 
 
 def console(stderr: bool = False) -> Console:
@@ -31,7 +47,7 @@ def console(stderr: bool = False) -> Console:
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "warning: " if record.levelno >= logging.WARNING else ""
-        print(prefix + record.getMessage(), file=sys.stderr)
+        print_line(prefix + record.getMessage(), stderr=True)
 
 
 @contextmanager
@@ -42,7 +58,7 @@ def _bar(description: str, total: float | None) -> Iterator[feedback.Advance]:
     with Progress(
         *columns, TimeElapsedColumn(), console=console(stderr=True), transient=True, redirect_stdout=False
     ) as bar:
-        task = bar.add_task(description, total=total)
+        task = bar.add_task(printable(description), total=total)
         yield lambda amount: bar.advance(task, amount)
 
 
@@ -63,16 +79,18 @@ def table(
     from rich.text import Text
 
     result = Table(
-        title=Text(title, style="bold"),
+        title=Text(printable(title), style="bold"),
         title_justify="left",
         box=box.ROUNDED,
         show_header=any(columns),
-        min_width=len(title),
+        min_width=len(printable(title)),
     )
     for index, name in enumerate(columns):
-        result.add_column(Text(name), justify="left" if index in text else "right", overflow="fold")
+        result.add_column(
+            Text(printable(name)), justify="left" if index in text else "right", overflow="fold"
+        )
     for row in rows:
-        result.add_row(*(Text(str(cell)) for cell in row))
+        result.add_row(*(Text(printable(cell)) for cell in row))
     return result
 
 
@@ -122,8 +140,8 @@ def _fit(table: Table, width: int) -> None:
         for place, (need, k) in enumerate(needs):
             left = room() - sum(widths)
             widths[k] += need if need <= left else left // (len(needs) - place)
-    for column, own in zip(table.columns, widths, strict=True):
-        column.width = own
+    for column, shared in zip(table.columns, widths, strict=True):
+        column.width = shared
 
 
 def print_tables(*parts: RenderableType, artifact: Artifact | None = None) -> None:
@@ -133,6 +151,6 @@ def print_tables(*parts: RenderableType, artifact: Artifact | None = None) -> No
     for part in parts:
         if isinstance(part, Table):
             _fit(part, out.width)
-        out.print(part)
+        out.print(printable(part) if isinstance(part, str) else part)
     if artifact:
         feedback.log.info("Wrote %s", artifact.path)
