@@ -1,6 +1,9 @@
 import re
 import subprocess
 import sys
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
 
 import pytest
 import typer.main
@@ -8,6 +11,7 @@ from rich.console import Console
 
 from har_cli import cli
 from har_cli.cli import output
+from har_cli.data.windows import Windows
 from tests.synthetic import make_windows, write_windows
 
 VERBS = typer.main.get_command(cli.application()).commands
@@ -21,6 +25,35 @@ def test_help_describes_every_option_and_shows_no_python(har, verb):
     for parameter in VERBS[verb].params:
         if parameter.param_type_name == "option" and not parameter.hidden:
             assert parameter.help and all(name in ran.out for name in parameter.opts)
+
+
+@pytest.mark.parametrize(
+    ("commands", "heavy"),
+    [("application(runnable=())", {"numpy", "pydantic", "rich"}), ("application()", {"torch", "numba"})],
+)
+def test_help_imports_nothing_heavy(commands, heavy):
+    code = f"import sys, har_cli.cli; har_cli.cli.{commands}; print(*sys.modules)"
+    ran = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert heavy.isdisjoint(ran.stdout.split())
+
+
+def test_control_characters_in_names_reach_the_json_and_never_the_terminal(har):
+    name = "red\x1b[31m\x07\x9b\r\u202e"
+    windows = make_windows(classes=(name, "b", "c"))
+    write_windows(replace(windows, subjects=(*"abcde", name)), Path(f"windows {name[-1]}"))
+    assert name in har("train", "--model", "knn", "--json").json["test"]["per_class"]
+    for command in (("train", "--model", "knn"), ("show",), ("train", "--unseen", "nothing")):
+        ran = har(*command)
+        assert "red\\x1b[31m\\x07\\x9b\\r\\u202e" in ran.out + ran.err
+        assert (ran.out + ran.err).replace("\n", "").isprintable()
+
+
+@pytest.mark.parametrize("library", ["numpy", "torch"])
+def test_running_out_of_memory_is_one_message(har, monkeypatch, library):
+    write_windows()
+    monkeypatch.setattr(Windows, "load", lambda artifact: import_module(library).empty(2**55))
+    ran = har("train")
+    assert ran.status == 2 and ran.err.splitlines()[-1].startswith("error: There is not enough memory")
 
 
 @pytest.mark.parametrize("width", [80, 60])

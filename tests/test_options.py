@@ -68,6 +68,7 @@ def run(*words):
         ("a,b c -o d --json", {"recipes": [Path("a,b"), Path("c")], "out": Path("d"), "as_json": True}),
         ('--task a,"b,c" --task d', {"tasks": ["a", "b,c", "d"]}),
         ("--most 1.5kB --rate 2 --no-tasting", {"most": 1536, "rate_hz": 2.0, "taste": False}),
+        ("--kind CAKE", {"kind": "cake"}),
         ("--layers b,c --layers a", {"layers": ["a", "b,c"]}),
         ("--heat 90 --no-fan --bars 3,4", {"oven": {"heat": "90", "fan": False, "bars": ["3", "4"]}}),
         ("--lining a=b,c=d --lining e=f=g", {"lining": {"a": "b", "c": "d", "e": "f=g"}}),

@@ -11,6 +11,7 @@ import typer
 from pydantic import BaseModel
 
 from har_cli.errors import HarError
+from har_cli.names import class_named
 from har_cli.options import Argument, Declared, Option, Spread, declared_by, marker_in, split
 
 Json = Annotated[bool, Option("Print one JSON object instead of tables.", flag="--json")]
@@ -52,6 +53,10 @@ class _Entry:
         return {list: Sequence, tuple: Sequence, dict: Mapping}.get(origin, origin)
 
     @property
+    def choices(self) -> list[str]:
+        return [str(choice) for choice in get_args(_bare(self.annotation))]
+
+    @property
     def help(self) -> str:
         text, default = self.option.help, self.default
         if default is _REQUIRED:
@@ -69,7 +74,7 @@ class _Entry:
     @property
     def metavar(self) -> str:
         if self.kind is Literal and not self.option.metavar:
-            return "|".join(map(str, get_args(_bare(self.annotation))))
+            return "|".join(self.choices)
         return self.option.metavar or _METAVARS.get(self.kind, "NAME")
 
     def for_typer(self) -> inspect.Parameter:
@@ -96,6 +101,8 @@ class _Entry:
                 return self.option.parse(typed)
             if self.kind is bool and "/" not in (self.option.flag or ""):
                 return not self.default
+            if self.kind is Literal:  # `MACRO-F1` is macro_f1
+                return class_named(typed, self.choices) or typed
             if self.kind not in (Sequence, Mapping) or isinstance(self.option, Argument):
                 return typed
             items = [item for text in typed for item in split(text)]

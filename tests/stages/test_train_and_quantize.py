@@ -1,6 +1,4 @@
 import shutil
-import subprocess
-import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -107,12 +105,6 @@ def test_bad_input_gets_one_message_and_status_2(har, arguments, message):
 def test_one_class_is_refused(har):
     write_windows(make_windows(classes=("only",)))
     assert "fewer than two classes" in har("train").err
-
-
-def test_help_imports_nothing_heavy():
-    code = "import sys, har_cli.cli; har_cli.cli.application()\n"
-    code += "print(*{'numpy', 'torch', 'pydantic', 'rich'} & set(sys.modules))"
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.strip() == b""
 
 
 def test_show_fails_on_an_altered_artifact_and_names_the_file(har):
