@@ -144,13 +144,15 @@ def _fit(table: Table, width: int) -> None:
         column.width = shared
 
 
-def print_tables(*parts: RenderableType, artifact: Artifact | None = None) -> None:
+def print_tables(*parts: RenderableType | None, artifact: Artifact | None = None) -> None:
+    """Tables and lines of text. A part that is None is left out."""
     from rich.table import Table
 
     out = console()
     for part in parts:
         if isinstance(part, Table):
             _fit(part, out.width)
-        out.print(printable(part) if isinstance(part, str) else part)
+        if part is not None:
+            out.print(printable(part) if isinstance(part, str) else part)
     if artifact:
         feedback.log.info("Wrote %s", artifact.path)
