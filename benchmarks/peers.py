@@ -19,18 +19,18 @@ from tempfile import TemporaryDirectory
 
 import emlearn
 import numpy as np
+from har_cli.export.model.code import emit
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
 from benchmarks.paper_tables import header, row, spread
 from har_cli import models
 from har_cli.data.windows import Windows
 from har_cli.device.trial import try_program
-from har_cli.export.model.code import emit
 from har_cli.models.augment import Augmenter
 from har_cli.models.options import Variation
+from har_cli.operators import INPUT, Operator
+from har_cli.operators.mean import Mean
 from har_cli.program import Program
-from har_cli.program.frontend import Mean
-from har_cli.program.operator import INPUT, Operator
 from har_cli.program.scales import input_units
 from har_cli.stages.preprocess import preprocess
 from har_cli.stages.quantize import lower

@@ -5,6 +5,7 @@ import subprocess
 import numpy as np
 
 from har_cli.export.model import write_model
+from har_cli.program import Program
 
 _MAIN = """
 #include <stdio.h>
@@ -28,7 +29,7 @@ _FLAGS = "-std=c99 -pedantic -O1 -Wall -Wextra -Werror -fsanitize=address,undefi
 
 def run_on_host(program, counts, folder, stream=False):
     """The scores of windows, or with `stream` of the windows that samples complete."""
-    write_model(program, folder, "fused")
+    write_model(Program((program,)), folder, "fused")
     (folder / "main.c").write_text(_MAIN)
     sources = [path.name for path in folder.glob("*.c")]
     subprocess.run(

@@ -2,12 +2,17 @@
 
 import numpy as np
 
-from har_cli.program import Program
-from har_cli.program.conv import MAX_MULTIPLIER, Conv
-from har_cli.program.frontend import Compand, Concat, Mean, Standardise
-from har_cli.program.operator import INPUT
+from har_cli.operators import INPUT
+from har_cli.operators.base.arithmetic import MAX_MULTIPLIER
+from har_cli.operators.compand import Compand
+from har_cli.operators.concat import Concat
+from har_cli.operators.conv import Conv
+from har_cli.operators.mean import Mean
+from har_cli.operators.spread import Spread
+from har_cli.operators.standardise import Standardise
+from har_cli.program import TaskProgram
 from har_cli.program.scales import FULL_SCALE, Units
-from har_cli.program.spread import Spread
+from har_cli.program.task import complete
 from har_cli.recipe import Channel, Recipe
 
 
@@ -40,12 +45,12 @@ def random_conv(rng, name, x, depth, channels, kernel=1, stride=1, points=17):
     )
 
 
-def program_of(recipe, classes, operators, **more):
+def program_of(recipe, classes, operators, smoothing=1):
     names = (
         tuple(f"class {index}" for index in range(classes)) if isinstance(classes, int) else tuple(classes)
     )
     scales = np.array([FULL_SCALE[channel.unit] / 32768 for channel in recipe.sensor_channels])
-    return Program(recipe, names, Units(scales, 0 * scales), tuple(operators), **more)
+    return TaskProgram(recipe, names, Units(scales, 0 * scales), complete(recipe, operators, smoothing))
 
 
 def random_program(

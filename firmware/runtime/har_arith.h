@@ -51,6 +51,19 @@ HAR_INLINE int har_top_bit(uint32_t value)
 #endif
 }
 
+/* The first of the highest scores. */
+HAR_INLINE int har_argmax(const int32_t *scores, int classes)
+{
+    int best = 0;
+    HAR_UNROLL(1)
+    for (int i = 1; i < classes; i++) {
+        if (scores[i] > scores[best]) {
+            best = i;
+        }
+    }
+    return best;
+}
+
 /* An accumulator times a Q24 multiplier below one half, rounded once and saturated to int8. */
 HAR_INLINE int32_t har_requantize(int32_t sum, int32_t multiplier)
 {

@@ -4,19 +4,16 @@ import math
 import shutil
 import tempfile
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from har_cli.errors import HarError
 from har_cli.export.model import ModelSources, write_model
-from har_cli.export.model.sources import template_values, write_text
-from har_cli.export.model.text import render
+from har_cli.export.model.text import write_text
 from har_cli.feedback import log
 from har_cli.files import copy_tree
-from har_cli.program import Program
-from har_cli.program.arithmetic import saturate
-from har_cli.program.tasks import TaskSet
+from har_cli.operators.base import saturate
+from har_cli.program import Program, TaskProgram
 from har_cli.recipe import Channel
 
 _SWINGS = (4, 60, 700, 5000, 60000)  # counts, one a stretch: from sensor noise to beyond full scale
@@ -31,48 +28,35 @@ class Golden(NamedTuple):
     labels: np.ndarray
 
 
-def golden_vectors(program: Program) -> Golden:
+def golden_vectors(task: TaskProgram) -> Golden:
     """Synthetic motion, so that nobody's recordings travel inside a library's sources."""
     rng = np.random.default_rng(0)
-    recipe, channels = program.recipe, len(program.units.scale)
-    length = recipe.window + min(_MOST_STRIDES, max(1, 4 * recipe.window // recipe.stride)) * max(
-        recipe.stride, recipe.window // 2
-    )
+    recipe, channels = task.recipe, len(task.units.scale)
+    strides = min(_MOST_STRIDES, max(1, 4 * recipe.window // recipe.stride))
+    length = recipe.window + strides * max(recipe.stride, recipe.window // 2)
     stretches = []
     for swing, time in zip(_SWINGS, np.array_split(np.arange(length)[:, None], len(_SWINGS)), strict=True):
         wave = np.sin(time * rng.uniform(0.05, 0.8, channels) + rng.uniform(0, 2 * math.pi, channels))
         stretches.append(rng.normal(0, 2000, channels) + swing * (wave + rng.normal(0, 0.2, wave.shape)))
     samples = saturate(np.rint(np.concatenate(stretches)), np.int16)
-    starts, scores, labels = program.stream_counts(samples)
+    starts, scores, labels = task.stream_counts(samples)
     kept = np.unique(np.linspace(0, len(starts) - 1, _MOST_CHECKS).astype(int))
     return Golden(samples, starts[kept] + recipe.window, scores[kept], labels[kept])
 
 
-def _write_selftest(program: Program | TaskSet, folder: Path, name: str) -> dict[str, Any]:
-    """Returns the templates' values, with the self-test's sources and how many answers it checks."""
-    values, source = template_values(program, name), f"{name}_selftest.c"
-    if isinstance(program, TaskSet):
-        parts = [_write_selftest(slot.task.program, folder, slot.prefix) for slot in values["slots"]]
-        selftests = [source, *(part["selftests"][0] for part in parts)]
-        values |= {"kind": "tasks", "checks": sum(part["checks"] for part in parts), "selftests": selftests}
-    else:
-        golden = golden_vectors(program)
-        values |= {"kind": "library", "golden": golden, "checks": len(golden.ends), "selftests": [source]}
-    write_text(folder / f"include/{name}_selftest.h", render("library/selftest.h.j2", **values))
-    write_text(folder / source, render(f"{values['kind']}/selftest.c.j2", **values))
-    return values
-
-
 def write_library(
-    program: Program | TaskSet, folder: Path, kernels: str, name: str, cmsis_nn: Path | None = None
+    program: Program, folder: Path, kernels: str, name: str, cmsis_nn: Path | None = None
 ) -> ModelSources:
-    sources = write_model(program, folder, kernels, name, cmsis_nn)
-    values = _write_selftest(program, folder, name)
-    write_text(folder / "selftest_main.c", render("library/selftest_main.c.j2", **values))
-    write_text(folder / "README.md", render(f"{values['kind']}/README.md.j2", **values))
+    model = write_model(program, folder, kernels, name, cmsis_nn)
+    goldens = {task.prefix: golden_vectors(task.program) for task in model.tasks}
+    checks = sum(len(golden.ends) for golden in goldens.values())
+    model.write(folder / f"include/{name}_selftest.h", "library/selftest.h", checks=checks)
+    model.write(folder / f"{name}_selftest.c", "library/selftest.c", goldens=goldens)
+    model.write(folder / "selftest_main.c", "library/selftest_main.c", checks=checks)
+    model.write(folder / "README.md", "library/README.md")
     cmake = folder / "CMakeLists.txt"
-    write_text(cmake, cmake.read_text(encoding="utf-8") + render("library/CMakeLists.txt.j2", **values))
-    return sources
+    write_text(cmake, cmake.read_text(encoding="utf-8") + model.render("library/CMakeLists.txt"))
+    return model
 
 
 def _nano_mapping(channels: tuple[Channel, ...]) -> list[tuple[Channel, int, float]] | None:
@@ -93,7 +77,7 @@ def _nano_mapping(channels: tuple[Channel, ...]) -> list[tuple[Channel, int, flo
 
 
 def write_arduino(
-    program: Program | TaskSet,
+    program: Program,
     folder: Path,
     kernels: str,
     name: str,
@@ -104,31 +88,26 @@ def write_arduino(
 
     `gravity` says whether the model's acceleration has it, as the board's does.
     """
-    if isinstance(program, TaskSet):
-        raise HarError(
-            "An Arduino sketch follows one sensor. Choose one task with --task, or use --format library."
-        )
+    task = program.only_task(
+        "An Arduino sketch follows one sensor, for one task; --format library takes all."
+    )
     folder.mkdir(parents=True, exist_ok=True)
     # On the folder's own disk, so that a full one is named rightly.
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         library = Path(scratch)
-        sources = write_library(program, library, kernels, name, cmsis_nn)
+        model = write_library(program, library, kernels, name, cmsis_nn)
         for part in ("include", "runtime", "cmsis-nn/Include"):
             copy_tree(library / part, folder / "src")
         for path in [*library.glob(f"{name}_*"), *library.glob("cmsis-nn/Source/*/*.c")]:
             shutil.copyfile(path, folder / "src" / path.name)
 
-    values = template_values(program, name) | {"mapping": _nano_mapping(program.recipe.sensor_channels)}
-    write_text(folder / "library.properties", render("arduino/library.properties.j2", **values))
-    sketches = ["SelfTest", "Nano33BLE"]
-    if values["mapping"] is None or not gravity:
-        sketches.remove("Nano33BLE")
+    model.write(folder / "library.properties", "arduino/library.properties", task=task)
+    model.write(folder / "examples/SelfTest/SelfTest.ino", "arduino/SelfTest.ino")
+    if gravity and (mapping := _nano_mapping(task.recipe.sensor_channels)):
+        model.write(folder / "examples/Nano33BLE/Nano33BLE.ino", "arduino/Nano33BLE.ino", mapping=mapping)
+    else:
         log.warning(
             "The model needs other signals than an accelerometer with gravity and a gyroscope in one place, "
             "so there is no Nano 33 BLE sketch."
         )
-    for sketch in sketches:
-        write_text(
-            folder / "examples" / sketch / f"{sketch}.ino", render(f"arduino/{sketch}.ino.j2", **values)
-        )
-    return sources
+    return model

@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from har_cli.errors import HarError
 from har_cli.feedback import log
-from har_cli.program.arithmetic import saturate
-from har_cli.program.stream import sources
-from har_cli.recipe import Channel, Recipe
+from har_cli.operators.base import saturate
+from har_cli.program.input_scale import read_scale
+from har_cli.recipe import Channel, Recipe, channel_indices
 
 # The ranges that wearable sensors are usually set to.
 FULL_SCALE = {"g": 8.0, "rad/s": math.radians(2000), "uT": 1600.0}
 ONE_COUNT = {unit: full_scale / 32768 for unit, full_scale in FULL_SCALE.items()}
+_NOTABLE_CLIPPING = 0.01
 _HEADROOM = 4
 _FAR_FROM_ZERO = 4  # times its own range: such a channel is counted from its middle
 _DRIFT = 1 / 16  # of that middle stays in range, as air pressure must in other weather
@@ -26,12 +26,22 @@ class Units(NamedTuple):
     scale: np.ndarray
     zero: np.ndarray
 
+    def of_window(self, recipe: Recipe) -> "Units":
+        """From those of the recipe's sensor channels, those of a window's channels."""
+        return Units(self.scale[sources(recipe)], self.zero[sources(recipe)])
+
     def real_counts(self, x: np.ndarray) -> np.ndarray:
         return (x - self.zero) / self.scale
 
     def counts(self, x: np.ndarray) -> np.ndarray:
         """Physical values as a sensor reports them: rounded, and saturated at full scale."""
         return saturate(np.rint(self.real_counts(x)), np.int16)
+
+
+def sources(recipe: Recipe) -> list[int]:
+    """For each of the recipe's channels, the sensor channel that it is, or is made from."""
+    sensor = [channel.name for channel in recipe.sensor_channels]
+    return [sensor.index(channel.measured.name) for channel in recipe.channels]
 
 
 def _guess(channel: Channel, low: float, high: float) -> tuple[float, float]:
@@ -45,21 +55,32 @@ def _guess(channel: Channel, low: float, high: float) -> tuple[float, float]:
     return 2.0 ** math.ceil(math.log2(full_scale)) / 32768, zero
 
 
-def input_units(recipe: Recipe, x: np.ndarray, chosen: Mapping[str, float]) -> Units:
+def _warn_of_saturation(recipe: Recipe, x: np.ndarray, units: Units) -> None:
+    full_scale = 32768 * units.scale
+    clipped = ((x < units.zero - full_scale) | (x > units.zero + full_scale)).mean(axis=(0, 1))
+    for channel, share, limit in zip(recipe.channels, clipped, full_scale, strict=True):
+        if share > _NOTABLE_CLIPPING:
+            message = "%.0f%% of %s lies beyond the sensor's ±%.4g %s, and saturates. See --input-scale."
+            log.warning(message, 100 * share, channel.name, limit, channel.unit)
+
+
+def input_units(recipe: Recipe, x: np.ndarray, chosen: Mapping[str, float | str]) -> Units:
     """For each sensor channel: the scale `chosen` by channel or sensor group, else a real sensor's.
 
     Only a channel of unknown unit has no real sensor to follow. Its full scale is a power of two that
     leaves at least four times the reach of the training windows `x`.
     """
-    sensor = recipe.model_copy(update={"channels": recipe.sensor_channels})
-    given = {index: scale for name, scale in chosen.items() for index in sensor.indices([name])}
+    channels = recipe.sensor_channels
+    given = {
+        index: read_scale(name, value, channels[index])
+        for name, value in chosen.items()
+        for index in channel_indices(channels, [name])
+    }
     # A channel that was split into gravity and body reaches at most the sum of the two.
     low, high = (np.bincount(sources(recipe), end) for end in (x.min(axis=(0, 1)), x.max(axis=(0, 1))))
     units, guessed = Units(*np.zeros((2, len(low)))), []
-    for index, channel in enumerate(sensor.channels):
+    for index, channel in enumerate(channels):
         if index in given:
-            if not 0 < given[index] < math.inf:
-                raise HarError(f"--input-scale for {channel.name} must be above zero: it is units a count.")
             units.scale[index] = given[index]
         elif channel.unit in FULL_SCALE:
             units.scale[index] = ONE_COUNT[channel.unit]
@@ -72,4 +93,5 @@ def input_units(recipe: Recipe, x: np.ndarray, chosen: Mapping[str, float]) -> U
             "--input-scale sets your sensor's.",
             ", ".join(guessed),
         )
+    _warn_of_saturation(recipe, x, units.of_window(recipe))
     return units

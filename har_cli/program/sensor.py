@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from har_cli.program.arithmetic import saturate
+from har_cli.operators.base import saturate
 
 GAIN_BITS = 16
 SENSOR_LIMIT = 32700  # a sensor that is beyond its range stops a little short of 32767

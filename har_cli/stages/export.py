@@ -17,7 +17,6 @@ from har_cli.export.project import Budget, build_project
 from har_cli.export.sensor import without_gravity
 from har_cli.feedback import progress
 from har_cli.program import Program
-from har_cli.program.tasks import TaskSet
 from har_cli.stages.interchange import RUNTIMES, export_graph
 
 # Formats that are C sources for someone else's build.
@@ -42,19 +41,21 @@ def _refuse_unused(context: str, **given: object) -> None:
         raise HarError(f"{' and '.join(names)} cannot be used {context}. Leave {pronoun} out.")
 
 
-def _load(found: Artifact, tasks: Sequence[str] | None) -> tuple[Artifact, Program | TaskSet]:
+def _load(found: Artifact, tasks: Sequence[str] | None) -> tuple[Artifact, Program]:
     """One task alone is an ordinary program, and costs nothing for the others."""
     chosen = artifacts.tasks_of(found, tasks)
-    return (found, TaskSet.load(chosen)) if len(chosen) > 1 else (chosen[0], Program.load(chosen[0]))
+    return found if len(chosen) > 1 else chosen[0], Program.load(found, tasks)
 
 
-def _without_gravity(source: Artifact, program: Program | TaskSet | None) -> str | None:
-    return without_gravity(program, source.info.get("signal")) if isinstance(program, Program) else None
+def _without_gravity(source: Artifact, program: Program | None) -> str | None:
+    return (
+        without_gravity(program, source.info.get("signal")) if program and len(program.tasks) == 1 else None
+    )
 
 
 def _export_sources(
     source: Artifact,
-    program: Program | TaskSet,
+    program: Program,
     format: str,
     kernels: str,
     name: str,
@@ -80,7 +81,7 @@ def _export_sources(
 
 def _export_image(
     source: Artifact | None,
-    program: Program | TaskSet | None,
+    program: Program | None,
     image: ImageOptions,
     budget: Budget,
     cmsis_nn: Path | None,
@@ -107,7 +108,9 @@ def _export_image(
         firmware = build_project(program, draft.path, image, budget, cmsis_nn)
         firmware.save(draft)
         if source and program:
-            program.save(draft)
+            for task in program.tasks:  # TEMPORARY
+                part = artifacts.add_task(draft, task.name) if len(program.tasks) > 1 else draft
+                task.save(part)
             infos = draft.info.get("tasks") or {None: draft.info}
             for name, info in infos.items():
                 known = artifacts.one_task(source, name).info

@@ -12,9 +12,10 @@ from har_cli.artifacts import Artifact
 from har_cli.data.windows import Windows
 from har_cli.errors import CheckFailed, HarError
 from har_cli.export.interchange import express_program
-from har_cli.export.interchange.graph import Graph, Value
 from har_cli.feedback import progress
-from har_cli.program import Program
+from har_cli.operators.base import DecisionOperator
+from har_cli.operators.base.graph import Graph, Value
+from har_cli.program import TaskProgram as Program
 from har_cli.recipe import Recipe
 
 if TYPE_CHECKING:
@@ -71,8 +72,9 @@ def _outside(recipe: Recipe, program: Program | None) -> dict[str, list[str]]:
             f"{recipe.gravity_hz:g} Hz, and body is the rest."
         )
     before.append(f"Cut a window of {recipe.window} samples every {recipe.stride}.")
-    smoothing = program.smoothing if program else 1
-    after = [f"Add up the scores of the last {smoothing} windows."] * (smoothing > 1)
+    after = [
+        op.describe() for op in (program.operators if program else ()) if isinstance(op, DecisionOperator)
+    ]
     return {"before": before, "after": [*after, "Take the highest score; a tie goes to the earlier class."]}
 
 

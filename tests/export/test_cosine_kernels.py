@@ -6,10 +6,13 @@ import numpy as np
 import pytest
 
 from har_cli.device.trial import try_program
-from har_cli.program.cosine import MAX_RANK, ONE, PLACE_LIMIT, Cosine, Project, Reject, Rerank
-from har_cli.program.frontend import Mean
-from har_cli.program.operator import INPUT
-from har_cli.program.spread import Spread, log2
+from har_cli.operators import INPUT
+from har_cli.operators.cosine import ONE, Cosine
+from har_cli.operators.mean import Mean
+from har_cli.operators.project import MAX_RANK, PLACE_LIMIT, Project
+from har_cli.operators.reject import Reject
+from har_cli.operators.rerank import Rerank
+from har_cli.operators.spread import Spread, log2
 from tests.host import run_on_host
 from tests.programs import imu_recipe, program_of, random_counts, random_program
 from tests.rig import needs_arm_gcc, needs_gcc

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from har_cli.device.trial import try_program
-from har_cli.program.attention import Attend, ChannelConv
-from har_cli.program.edges import EdgeSplines
-from har_cli.program.frontend import Standardise
-from har_cli.program.operator import INPUT
+from har_cli.operators import INPUT
+from har_cli.operators.attend import Attend
+from har_cli.operators.channel_conv import ChannelConv
+from har_cli.operators.edge_splines import EdgeSplines
+from har_cli.operators.standardise import Standardise
 from tests.host import run_on_host
 from tests.programs import imu_recipe, program_of, random_conv, random_counts
 from tests.rig import needs_arm_gcc, needs_gcc

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -16,12 +16,17 @@ from har_cli.errors import HarError
 from har_cli.export.interchange import express_program
 from har_cli.export.interchange.networks import express_model
 from har_cli.export.interchange.onnx import OnnxGraph
-from har_cli.program import Program, conv
-from har_cli.program.attention import Attend, ChannelConv
-from har_cli.program.cosine import Cosine, Project, Rerank
-from har_cli.program.edges import EdgeSplines
-from har_cli.program.frontend import Mean, Standardise
-from har_cli.program.operator import INPUT, Operator
+from har_cli.operators import INPUT, Operator, conv
+from har_cli.operators.attend import Attend
+from har_cli.operators.base import WindowOperator
+from har_cli.operators.channel_conv import ChannelConv
+from har_cli.operators.cosine import Cosine
+from har_cli.operators.edge_splines import EdgeSplines
+from har_cli.operators.mean import Mean
+from har_cli.operators.project import Project
+from har_cli.operators.rerank import Rerank
+from har_cli.operators.standardise import Standardise
+from har_cli.program import Program
 from har_cli.stages.quantize import quantize
 from har_cli.stages.train import job_for, train
 from tests.programs import imu_recipe, program_of, random_conv, random_counts, random_program
@@ -60,7 +65,7 @@ def cosine_program():
         ),
         Rerank("rerank", ("cosine", "head")),
     ]
-    return program_of(plain.recipe, 5, [*plain.operators, *operators])
+    return program_of(plain.recipe, 5, [*plain.window_operators, *operators])
 
 
 PROGRAMS = {
@@ -99,7 +104,7 @@ def test_onnx_gives_every_score_of_a_program_exactly(name):
 def test_onnx_gives_a_tsetlin_machines_votes_exactly(options):
     model, x, _, _ = random_machine(3, **options)
     program = program_of(model.recipe, model.classes, ())
-    program = replace(program, operators=tuple(model.lower(program.channel_units, x)))
+    program = program_of(model.recipe, model.classes, model.lower(program.channel_units, x))
     counts = np.concatenate([random_counts(program, 4), program.counts(x)])
     expected = program.run(counts)
     assert len(np.unique(expected, axis=0)) > 4
@@ -146,9 +151,12 @@ def test_an_operator_without_a_graph_is_refused_by_name(monkeypatch):
     monkeypatch.setattr(Operator, "kinds", dict(Operator.kinds))
 
     @dataclass(frozen=True, eq=False)
-    class Novel(Operator):
+    class Novel(WindowOperator):
         def run(self, *inputs):
             return inputs[0]
+
+        def emit(self, code):
+            raise NotImplementedError
 
     program = program_of(imu_recipe(8), 6, [Mean("mean", (INPUT,)), Novel("novel", ("mean",))])
     with pytest.raises(HarError, match="Novel has no ONNX form"):

@@ -6,9 +6,12 @@ import numpy as np
 import pytest
 
 from har_cli.device.trial import try_program
-from har_cli.program.conv import MAX_MULTIPLIER, Conv
-from har_cli.program.frontend import Compand, Mean, Standardise
-from har_cli.program.operator import INPUT
+from har_cli.operators import INPUT
+from har_cli.operators.base.arithmetic import MAX_MULTIPLIER
+from har_cli.operators.compand import Compand
+from har_cli.operators.conv import Conv
+from har_cli.operators.mean import Mean
+from har_cli.operators.standardise import Standardise
 from tests.host import run_on_host
 from tests.programs import imu_recipe, program_of, random_conv, random_counts, random_program
 from tests.rig import needs_arm_gcc, needs_gcc
@@ -58,7 +61,7 @@ def largest_sums():
         layer = Conv("y", ("x",), weight, np.zeros(5, np.int32), multiplier)
         program = program_of(imu_recipe(taps, 1), 5, [identity(1, 7), layer])
         cases.append((program, random_counts(program)))
-    assert [case[0].operators[1].largest_sum() >= 2**23 for case in cases] == [False, True, True]
+    assert [case[0].operators[-1].largest_sum() >= 2**23 for case in cases] == [False, True, True]
     return cases
 
 

@@ -10,6 +10,7 @@ import pytest
 from har_cli.errors import HarError
 from har_cli.export.library import write_arduino, write_library
 from har_cli.export.model import cmsis_nn
+from har_cli.program import Program
 from tests.programs import imu_recipe, random_program
 from tests.rig import needs_arm_gcc, needs_gcc, small_program
 
@@ -30,11 +31,11 @@ def test_two_libraries_link_into_one_program_and_keep_their_class_names(tmp_path
     named = recipe.channels[0].model_copy(update={"name": "a */ b ??/"})
     recipe = recipe.model_copy(update={"channels": (named, recipe.channels[1])})
     other = random_program(1, recipe=recipe, convs=((5, 3, 2),), classes=AWKWARD, smoothing=2)
-    write_library(small_program(), tmp_path / "one", "cmsis-nn", "wrist")
-    write_library(other, tmp_path / "two", "fused", "ankle")
+    write_library(Program((small_program(),)), tmp_path / "one", "cmsis-nn", "wrist")
+    write_library(Program((other,)), tmp_path / "two", "fused", "ankle")
     (tmp_path / "CMakeLists.txt").write_text(
-        "cmake_minimum_required(VERSION 3.16)\nproject(own C)\nadd_subdirectory(one)\nadd_subdirectory(two)\n"
-        "add_executable(own main.c)\ntarget_link_libraries(own PRIVATE wrist_model ankle_model)\n"
+        "cmake_minimum_required(VERSION 3.16)\nproject(app C)\nadd_subdirectory(one)\nadd_subdirectory(two)\n"
+        "add_executable(app main.c)\ntarget_link_libraries(app PRIVATE wrist_model ankle_model)\n"
     )
     includes = [f"{name}_{part}" for name in ("wrist", "ankle") for part in ("model", "selftest")]
     (tmp_path / "main.c").write_text(
@@ -43,13 +44,13 @@ def test_two_libraries_link_into_one_program_and_keep_their_class_names(tmp_path
         + "return wrist_selftest() + ankle_selftest(); }\n"
     )
     build(tmp_path)
-    printed = subprocess.run([tmp_path / "build/own"], check=True, capture_output=True).stdout.decode()
+    printed = subprocess.run([tmp_path / "build/app"], check=True, capture_output=True).stdout.decode()
     assert tuple(printed.split("|")[:-1]) == AWKWARD
 
 
 @needs_gcc
 def test_the_self_test_notices_a_changed_constant(tmp_path):
-    write_library(small_program(), tmp_path, "fused", "m")
+    write_library(Program((small_program(),)), tmp_path, "fused", "m")
     build(tmp_path)
     assert subprocess.run([tmp_path / "build/m_selftest"]).returncode == 0
     constants = tmp_path / "m_constants.h"
@@ -95,7 +96,7 @@ def run_sketch(library, sketch, main):
 @pytest.mark.parametrize("kernels", ["fused", "cmsis-nn"])
 def test_arduino_sketches_run_against_a_mock_board(tmp_path, kernels):
     program = small_program()
-    write_arduino(program, tmp_path, kernels, "m")
+    write_arduino(Program((program,)), tmp_path, kernels, "m")
     assert run_sketch(tmp_path, "SelfTest", "int main() { setup(); loop(); }") == ["self-test passed"]
     main = """int main() {
         setup();
@@ -110,7 +111,7 @@ def test_arduino_sketches_run_against_a_mock_board(tmp_path, kernels):
 
 @needs_arm_gcc
 def test_arduino_sources_link_with_the_flags_of_the_nano_core(tmp_path):
-    write_arduino(small_program(), tmp_path, "fused", "m")
+    write_arduino(Program((small_program(),)), tmp_path, "fused", "m")
     gcc = ["arm-none-eabi-gcc", "-c", "-mcpu=cortex-m4", "-mfpu=fpv4-sp-d16", "-Isrc"]
     subprocess.run([*gcc, "-x", "assembler-with-cpp", "src/m_kernels.S"], cwd=tmp_path, check=True)
     c_flags = ["-mthumb", "-mfloat-abi=softfp", "-Os", "-std=gnu11"]
@@ -131,14 +132,14 @@ def worn_apart():
 
 @pytest.mark.parametrize("recipe", [imu_recipe(channels=9), worn_apart()])
 def test_a_model_that_the_nano_cannot_feed_gets_no_sketch_for_it(tmp_path, recipe):
-    write_arduino(random_program(recipe=recipe), tmp_path, "fused", "m")
+    write_arduino(Program((random_program(recipe=recipe),)), tmp_path, "fused", "m")
     assert [path.name for path in (tmp_path / "examples").iterdir()] == ["SelfTest"]
 
 
 @pytest.mark.parametrize("name", ["", "1st", "a-b", "a b", "a)\nmessage(", "é"])
 def test_a_name_that_is_no_identifier_is_refused(tmp_path, name):
     with pytest.raises(HarError, match="cannot prefix C symbols"):
-        write_library(small_program(), tmp_path, "fused", name)
+        write_library(Program((small_program(),)), tmp_path, "fused", name)
 
 
 def test_a_users_own_cmsis_nn_is_copied_with_its_notices(tmp_path):
@@ -146,8 +147,8 @@ def test_a_users_own_cmsis_nn_is_copied_with_its_notices(tmp_path):
     cmsis_nn.copy([source], tmp_path / "sdk", None)
     with (tmp_path / "sdk" / source).open("a") as file:
         file.write("/* own */")
-    write_library(small_program(), tmp_path / "out", "cmsis-nn", "m", tmp_path / "sdk")
+    write_library(Program((small_program(),)), tmp_path / "out", "cmsis-nn", "m", tmp_path / "sdk")
     copied = (tmp_path / "out/cmsis-nn" / source).read_text()
     assert copied.endswith("/* own */") and "Apache-2.0" in copied
     with pytest.raises(HarError, match="holds Include and Source"):
-        write_library(small_program(), tmp_path / "bad", "cmsis-nn", "m", tmp_path)
+        write_library(Program((small_program(),)), tmp_path / "bad", "cmsis-nn", "m", tmp_path)

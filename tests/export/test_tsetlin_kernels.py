@@ -8,6 +8,7 @@ import pytest
 from har_cli.device.trial import try_program
 from har_cli.models.tsetlin import packing
 from har_cli.program.scales import Units
+from har_cli.program.task import complete
 from tests.host import run_on_host
 from tests.programs import program_of, random_counts
 from tests.rig import needs_arm_gcc, needs_gcc
@@ -49,7 +50,7 @@ CASES = {
 def case(name):
     model, x, _, _ = random_machine(len(name), **CASES[name])
     program = program_of(model.recipe, model.classes, ())
-    program = replace(program, operators=tuple(model.lower(program.channel_units, x)))
+    program = replace(program, operators=complete(model.recipe, model.lower(program.channel_units, x)))
     counts = np.concatenate([random_counts(program, 4), program.counts(x[:20])])
     assert len(np.unique(program.run(counts), axis=0)) > 8
     return program, counts
@@ -72,7 +73,7 @@ def test_plain_c_equals_the_definition_with_no_undefined_behaviour(name, tmp_pat
 
 
 def test_the_wide_case_needs_its_32_bits():
-    assert case("32-bit addresses")[0].operators[1].literals.max() > 65535
+    assert case("32-bit addresses")[0].operators[-1].literals.max() > 65535
 
 
 @pytest.mark.parametrize("positions", [24, 25, 26, 48, 49, 50, 97, 98])
@@ -97,5 +98,5 @@ def test_a_match_at_any_one_position_counts_and_none_beyond_the_last(positions):
 def test_classes_without_clauses_and_clauses_without_literals(clauses):
     program, counts = case("default")
     votes = packing.operator(clauses, np.full(len(clauses), -7), 3, 49, 0)
-    program = replace(program, operators=(program.operators[0], votes))
+    program = replace(program, operators=(*program.operators[:-1], votes))
     assert (try_program(program, counts[:2], "cmsis-nn").answers.scores == [0, -7 * len(clauses), 0]).all()

@@ -1,14 +1,18 @@
 """The NumPy definitions against plain arithmetic on Python's exact numbers."""
 
 import math
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 import pytest
 
 from har_cli import artifacts
-from har_cli.program import Program, arena
-from har_cli.program.frontend import Compand, Mean, Standardise
+from har_cli.artifacts.kinds import ProgramInfo, ProgramTask
+from har_cli.operators.compand import Compand
+from har_cli.operators.mean import Mean
+from har_cli.operators.standardise import Standardise
+from har_cli.program import TaskProgram, memory
 from tests.programs import random_conv, random_counts, random_program
 
 
@@ -66,8 +70,9 @@ def test_a_stored_program_has_the_same_hash_and_scores():
     program = random_program(smoothing=3)
     with artifacts.create("program") as draft:
         program.save(draft)
-    loaded, counts = Program.load(draft.artifact), random_counts(program)
-    assert (loaded.hash, loaded.smoothing) == (program.hash, 3)
+        draft.info = ProgramInfo(tasks=[ProgramTask(recipe=program.recipe, classes=program.classes)])
+    loaded, counts = TaskProgram.load(draft.artifact), random_counts(program)
+    assert loaded.hash == program.hash == replace(loaded).hash and loaded.operators[-1].windows == 3
     assert loaded.hash not in (random_program().hash, random_program(1, smoothing=3).hash)
     np.testing.assert_array_equal(loaded.run(counts), program.run(counts))
 
@@ -76,14 +81,15 @@ def test_a_stored_program_has_the_same_hash_and_scores():
 def test_tensors_that_are_alive_together_share_no_byte(seed):
     rng = np.random.default_rng(seed)
     buffers = [
-        arena.Buffer(str(i), int(rng.integers(1, 99)), i, i + int(rng.integers(1, 4))) for i in range(12)
+        memory.Buffer(str(i), int(rng.integers(1, 99)), i, i + int(rng.integers(1, 4))) for i in range(12)
     ]
-    plan = arena.plan(buffers)
+    offsets = memory.allocate(buffers)
+    size = max(offsets[buffer.name] + buffer.size for buffer in buffers)
     for step in range(16):
-        used = np.zeros(plan.size, int)
+        used = np.zeros(size, int)
         for buffer in buffers:
-            start = plan.offsets[buffer.name]
-            assert start % 4 == 0 and start + buffer.size <= plan.size
+            start = offsets[buffer.name]
+            assert start % 4 == 0
             used[start : start + buffer.size] += buffer.first <= step <= buffer.last
         assert used.max() <= 1
-    assert plan.size < sum(buffer.size for buffer in buffers)
+    assert size < sum(buffer.size for buffer in buffers)

@@ -1,9 +1,11 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 
 from har_cli.data.signal import filters
-from har_cli.program import stream
-from har_cli.program.stream import GravityFilter
+from har_cli.operators import Tensor
+from har_cli.operators.smooth import Smooth
 from tests.host import run_on_host
 from tests.programs import imu_recipe, random_program
 from tests.rig import needs_gcc
@@ -28,22 +30,53 @@ def motion(length, size=6000):
 @pytest.mark.parametrize(("rate", "cutoff"), [(20, 0.5), (50, 0.3), (1000, 0.3), (20, 4)])
 def test_the_integer_gravity_filter_is_within_a_count_of_preprocessing(rate, cutoff):
     recipe, samples = with_gravity(imu_recipe(rate_hz=rate), cutoff), motion(6000)
-    integer = stream.separate_gravity(samples, recipe, GravityFilter.of(cutoff, rate))
+    integer = random_program(recipe=recipe).start().trace(samples, until="gravity")[:, 0]
     assert np.abs(integer - filters.derive(samples.astype(np.float32), recipe).clip(-32768, 32767)).max() <= 1
 
 
-@needs_gcc
-@pytest.mark.parametrize(
-    ("stride", "gravity", "smoothing"), [(1, False, 1), (7, True, 3), (20, False, 4), (33, True, 1)]
-)
-def test_the_c_stream_equals_the_definition(tmp_path, stride, gravity, smoothing):
+def streaming(stride, gravity, smoothing):
     recipe = imu_recipe(20, stride=stride)
-    more = (
-        {"recipe": with_gravity(recipe), "gravity": GravityFilter.of(0.3, 50)}
-        if gravity
-        else {"recipe": recipe}
-    )
-    program = random_program(convs=((6, 4, 2),), smoothing=smoothing, **more)
+    recipe = with_gravity(recipe) if gravity else recipe
+    return random_program(convs=((6, 4, 2),), smoothing=smoothing, recipe=recipe)
+
+
+streams = pytest.mark.parametrize(
+    ("stride", "gravity", "smoothing"), [(1, False, 1), (7, True, 3), (20, False, 2), (33, True, 1)]
+)
+
+
+@streams
+def test_samples_blocks_and_whole_windows_give_the_same_scores(stride, gravity, smoothing):
+    program, samples = streaming(stride, gravity, smoothing), motion(600)
+    whole = program.stream_counts(samples).scores
+    for cuts in (range(600), [0, 3, 3, 21, 25, 60, 62, 400]):
+        stream = program.start()
+        scores = [stream.push(block) for block in np.split(samples, cuts)]
+        np.testing.assert_array_equal(np.concatenate(scores), whole, strict=True)
+
+    rows = program.start().trace(samples, until="gravity")[:, 0] if gravity else samples
+    windows = np.stack([rows[start : start + 20] for start in range(0, 581, stride)])
+    np.testing.assert_array_equal(program.windows(samples), windows)
+    each = program.run(windows)
+    summed = [each[max(last + 1 - smoothing, 0) : last + 1].sum(axis=0) for last in range(len(each))]
+    np.testing.assert_array_equal(whole, summed)
+
+
+def test_a_long_stream_needs_no_copy_of_its_samples():
+    program = random_program(convs=((2, 8, 8),), dense=2, recipe=with_gravity(imu_recipe(stride=128)))
+    samples = np.tile(motion(10_000), (200, 1))
+    program.stream_counts(samples[:1000])  # imports Numba
+    tracemalloc.start()
+    program.stream_counts(samples)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < samples.nbytes / 4
+
+
+@needs_gcc
+@streams
+def test_the_c_stream_equals_the_definition(tmp_path, stride, gravity, smoothing):
+    program = streaming(stride, gravity, smoothing)
     samples = np.concatenate([motion(300), motion(700, size=60000)])
     expected = program.stream_counts(samples)
     assert len(expected.starts) == (1000 - 20) // stride + 1
@@ -51,7 +84,13 @@ def test_the_c_stream_equals_the_definition(tmp_path, stride, gravity, smoothing
 
 
 def test_smoothing_adds_up_the_last_windows():
-    assert stream.smooth(np.array([[1], [2], [4], [8]]), 3).ravel().tolist() == [1, 3, 7, 14]
+    smooth, scores = Smooth("smooth", ("x",), 3), np.int32([1, 2, 4, 8]).reshape(-1, 1, 1)
+    assert smooth.push(smooth.initial_state(Tensor(scores.dtype, 1, 1)), scores).ravel().tolist() == [
+        1,
+        3,
+        7,
+        14,
+    ]
 
 
 def test_a_stream_shorter_than_a_window_gives_no_answer():

@@ -6,15 +6,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from har_cli.export.interchange.graph import Value
 from har_cli.export.interchange.onnx import OnnxGraph
-from har_cli.export.interchange.operators import pairs_of
 from har_cli.models.baselines import cnn, sequence
 from har_cli.models.kan import statistics
 from har_cli.models.kan.autograd import INPUT_STEP, LIMIT
 from har_cli.models.kan.layers import Compander, Layer, Standardiser
 from har_cli.models.kan.networks import DenseNetwork, TemporalNetwork
 from har_cli.models.neural import NeuralModel
+from har_cli.operators.base import Value
+from har_cli.operators.spread import paired_rows
 
 
 def _array(x: Tensor | None) -> np.ndarray:
@@ -98,7 +98,9 @@ def _features(graph: OnnxGraph, x: Value, module: statistics.Statistics, *encode
     pooled = _mean(_through(graph, motion, *encoder))
     graph.scope = type(module).__name__
     if module.pairs:
-        first, second = pairs_of(motion, module.pairs)
+        first, second = (
+            motion.take(np.arange(x.shape[1])[rows], 1) for rows in paired_rows(x.shape[1], module.pairs)
+        )
         size, steps = (
             graph.node("Log", [_mean(part * part) + floor]) * (1 / np.log(2))
             for part, floor in zip((first, second - first), _array(module.floor), strict=True)

@@ -9,9 +9,8 @@ from numpy.typing import DTypeLike
 from onnx import NodeProto, checker, helper, numpy_helper
 
 from har_cli import __version__
-from har_cli.export.interchange.graph import Binary, Graph, Reduction, Value
-from har_cli.program.attention import ChannelConv
-from har_cli.program.conv import MULTIPLIER_BITS, Conv
+from har_cli.operators.base import MULTIPLIER_BITS
+from har_cli.operators.base.graph import Binary, Graph, Reduction, Value
 
 OPSET, IR_VERSION = 17, 8
 _BINARY = {"add": "Add", "subtract": "Sub", "multiply": "Mul"}
@@ -77,13 +76,15 @@ class OnnxGraph(Graph):
         """[window, time, ...] to [window, position, kernel, ...]."""
         return x.take(np.arange(0, x.shape[1] - kernel + 1, stride)[:, None] + np.arange(kernel), 1)
 
-    def convolve(self, x: Value, op: Conv | ChannelConv) -> Value:
+    def convolve(
+        self, x: Value, weight: np.ndarray, bias: np.ndarray, multiplier: np.ndarray, stride: int
+    ) -> Value:
         """In int32, because onnxruntime's eight-bit products saturate on some processors."""
-        rows = self.transpose(self.patches(x.to(np.int32), op.weight.shape[1], op.stride), 0, 1, 3, 2, 4)
+        rows = self.transpose(self.patches(x.to(np.int32), weight.shape[1], stride), 0, 1, 3, 2, 4)
         positions, groups = rows.shape[1:3]
-        weight = self.constant(op.weight.reshape(len(op.weight), -1).T, np.int8)
-        total = self.matmul(rows.reshape(positions * groups, -1), weight.to(np.int32)) + op.bias
-        y = (total * op.multiplier).shift_right(MULTIPLIER_BITS).clip(-128, 127)
+        matrix = self.constant(weight.reshape(len(weight), -1).T, np.int8)
+        total = self.matmul(rows.reshape(positions * groups, -1), matrix.to(np.int32)) + bias
+        y = (total * multiplier).shift_right(MULTIPLIER_BITS).clip(-128, 127)
         return y.reshape(positions, groups, -1)
 
     def write(self, path: Path, window: Value, scores: Value, metadata: Mapping[str, str]) -> dict[str, Any]:

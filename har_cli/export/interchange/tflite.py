@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from har_cli.errors import HarError
-from har_cli.export.interchange.graph import Binary, Graph, Reduction, Value
-from har_cli.program.attention import ChannelConv
-from har_cli.program.conv import MULTIPLIER_BITS, Conv
+from har_cli.operators.base import MULTIPLIER_BITS
+from har_cli.operators.base.graph import Binary, Graph, Reduction, Value
 
 try:
     import flatbuffers
@@ -105,15 +104,17 @@ class TfliteGraph(Graph):
     def whole_root(self, x: Value) -> Value:
         return self._add("SQRT", [x], x.shape) // 1
 
-    def convolve(self, x: Value, op: Conv | ChannelConv) -> Value:
+    def convolve(
+        self, x: Value, weight: np.ndarray, bias: np.ndarray, multiplier: np.ndarray, stride: int
+    ) -> Value:
         """Activations have a scale of 1, so a channel's weight scale is its multiplier."""
-        (outputs, kernel, _), (_, time, groups, _) = op.weight.shape, x.shape
-        weight = self.constant(op.weight[:, :, None], np.int8, shared=False)
-        bias = self.constant(op.bias, np.int32, shared=False)
-        self._scales[weight.index] = self._scales[bias.index] = op.multiplier / 2**MULTIPLIER_BITS
-        shape = 1, (time - kernel) // op.stride + 1, groups, outputs
-        steps = {"padding": schema.Padding.VALID, "strideH": op.stride, "strideW": 1}
-        return self._add("CONV_2D", [x.to(np.int8), weight, bias], shape, "Conv2D", **steps)
+        (outputs, kernel, _), (_, time, groups, _) = weight.shape, x.shape
+        filters = self.constant(weight[:, :, None], np.int8, shared=False)
+        biases = self.constant(bias, np.int32, shared=False)
+        self._scales[filters.index] = self._scales[biases.index] = multiplier / 2**MULTIPLIER_BITS
+        shape = 1, (time - kernel) // stride + 1, groups, outputs
+        steps = {"padding": schema.Padding.VALID, "strideH": stride, "strideW": 1}
+        return self._add("CONV_2D", [x.to(np.int8), filters, biases], shape, "Conv2D", **steps)
 
     def _tensor(self, value: Value, buffer: int) -> Any:
         tensor = _table(

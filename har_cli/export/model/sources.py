@@ -3,43 +3,94 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from har_cli.errors import HarError
-from har_cli.export.model import attention, conv, cosine, edges, frontend, tsetlin  # noqa: F401
 from har_cli.export.model import cmsis_nn as cmsis
-from har_cli.export.model.code import Code, emit
-from har_cli.export.model.tasks import shared_values, slots
-from har_cli.export.model.text import render
+from har_cli.export.model.text import render, write_text
+from har_cli.operators.base import Code, StreamCode, StreamOperator
 from har_cli.paths import FIRMWARE
-from har_cli.program import Program, stream
-from har_cli.program.tasks import TaskSet
+from har_cli.program import Program, TaskProgram, memory
 
-KERNELS = ("cmsis-nn", "fused")
+# The type that holds an int8 value, by kernel set. Fused kernels keep them in halfwords, ready for SMLAD.
+_ACTIVATIONS: dict[str, np.dtype] = {"cmsis-nn": np.dtype(np.int8), "fused": np.dtype(np.int16)}
+KERNELS = tuple(_ACTIVATIONS)
 _RUNTIME = FIRMWARE / "runtime"
+
+
+class TaskSources(NamedTuple):
+    program: TaskProgram
+    prefix: str  # of its symbols and files
+    enumerator: str  # stands for it among several tasks
+    code: Code
+    stream: StreamCode
 
 
 @dataclass(frozen=True)
 class ModelSources:
-    steps: tuple[tuple[str, ...], ...]  # the names of the profiler's steps, for each task
-    constant_bytes: int
-    arena_bytes: int
+    name: str
+    hash: str
+    tasks: list[TaskSources]
+
+    @property
+    def steps(self) -> tuple[tuple[str, ...], ...]:
+        """The names of the profiler's steps, for each task."""
+        return tuple(tuple(step.name for step in task.code.steps) for task in self.tasks)
+
+    @property
+    def prefixes(self) -> tuple[str, ...]:
+        return tuple(task.prefix for task in self.tasks)
+
+    @property
+    def constant_bytes(self) -> int:
+        return sum(task.code.constant_bytes + task.stream.constant_bytes for task in self.tasks)
+
+    @property
+    def arena_bytes(self) -> int:
+        """All tasks share one arena."""
+        return memory.aligned(max(task.code.arena_bytes for task in self.tasks))
+
+    def render(self, template: str, **values: Any) -> str:
+        """Every template of a model is given `model`, and the prefix of its symbols as `name` and `NAME`."""
+        name = values.pop("name", self.name)
+        return render(f"{template}.j2", model=self, name=name, NAME=name.upper(), **values)
+
+    def write(self, path: Path, template: str, **values: Any) -> None:
+        write_text(path, self.render(template, **values))
 
 
-def write_text(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text, encoding="utf-8", newline="\n")
+def _emit(task: TaskProgram, kernels: str, prefix: str) -> tuple[Code, StreamCode]:
+    halves = memory.find_halves(task) if kernels == "fused" else None
+    places = memory.plan_arena(task, _ACTIVATIONS[kernels], halves)
+    code = Code(task.tensors, task.window_operators, places, halves, kernels, prefix)
+    stream = StreamCode(task.tensors)
+    for operator in task.window_operators:
+        operator.emit(code)
+    for stream_operator in task.operators:
+        if isinstance(stream_operator, StreamOperator):
+            stream_operator.emit(stream)
+    return code, stream
 
 
-def template_values(program: Program | TaskSet, name: str) -> dict[str, Any]:
-    """What every template of a model called `name` is given."""
+def generate(program: Program, kernels: str, name: str) -> ModelSources:
+    """A sole task's calls are the model's. Several get prefixes, and the model's calls choose among them."""
+    if kernels not in KERNELS:
+        raise HarError(f"There are no kernels {kernels!r}. Choose from: {', '.join(KERNELS)}.")
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", name):
         raise HarError(
             f"--name {name!r} cannot prefix C symbols. Use up to 40 letters, digits and _, a letter first."
         )
-    if isinstance(program, TaskSet):
-        return {"slots": slots(program, name), "hash": program.hash, "name": name, "NAME": name.upper()}
-    return {"program": program, "recipe": program.recipe, "name": name, "NAME": name.upper()}
+    tasks: list[TaskSources] = []
+    for number, task in enumerate(program.tasks):
+        prefix = f"{name}_task{number}" if len(program.tasks) > 1 else name
+        words = re.findall("[A-Z0-9]+", task.name.upper()) or [str(number)]
+        enumerator = "_".join([name.upper(), "TASK", *words])
+        while any(enumerator == earlier.enumerator for earlier in tasks):
+            enumerator += f"_{number}"
+        tasks.append(TaskSources(task, prefix, enumerator, *_emit(task, kernels, prefix)))
+    return ModelSources(name, program.hash, tasks)
 
 
 def _copy_runtime(text: str, folder: Path) -> None:
@@ -51,64 +102,32 @@ def _copy_runtime(text: str, folder: Path) -> None:
             _copy_runtime(content, folder)
 
 
-def _write_program(
-    program: Program, folder: Path, kernels: str, name: str, shared: str | None = None
-) -> tuple[Code, list[str]]:
-    """Returns its code and its files. With `shared`, it uses the arena of the model of that name."""
-    values = template_values(program, name)
-    code = Code(program, kernels, name)
-    for operator in program.operators:
-        emit(operator, code)
-
-    columns = stream.sources(program.recipe)
-    filtered = sorted({columns[i] for i, channel in enumerate(program.recipe.channels) if channel.part})
-    files = {
-        f"include/{name}_model.h": "model.h.j2",
-        f"{name}_model.c": "model.c.j2",
-        f"{name}_constants.h": "constants.h.j2",
-        f"{name}_stream.c": "stream.c.j2",
-    }
-    if code.assembly:
-        files[f"{name}_kernels.S"] = "kernels.S.j2"
-    for path, template in files.items():
-        text = render(
-            f"model/{template}", **values, code=code, sources=columns, filtered=filtered, shared=shared
-        )
-        write_text(folder / path, text)
-        _copy_runtime(text, folder / "runtime")
-    return code, list(files)
-
-
 def write_model(
-    program: Program | TaskSet,
-    folder: Path,
-    kernels: str = "cmsis-nn",
-    name: str = "har",
-    cmsis_nn: Path | None = None,
+    program: Program, folder: Path, kernels: str = "cmsis-nn", name: str = "har", cmsis_nn: Path | None = None
 ) -> ModelSources:
     """Writes the static library `<name>_model`, whose public header is `include/<name>_model.h`."""
-    if kernels not in KERNELS:
-        raise HarError(f"There are no kernels {kernels!r}. Choose from: {', '.join(KERNELS)}.")
-    values = template_values(program, name)
-    if isinstance(program, TaskSet):
-        parts = [_write_program(s.task.program, folder, kernels, s.prefix, name) for s in values["slots"]]
-        codes, files = [code for code, _ in parts], [path for _, paths in parts for path in paths]
-        for path in (f"include/{name}_model.h", f"{name}_model.c", f"{name}_arena.h"):
-            template = f"tasks/{path.rpartition('_')[2]}.j2"
-            write_text(folder / path, render(template, **values, **shared_values(codes)))
-            files.append(path)
-    else:
-        code, files = _write_program(program, folder, kernels, name)
-        codes = [code]
+    if isinstance(program, TaskProgram):  # TEMPORARY
+        program = Program((program,))
+    model = generate(program, kernels, name)
+    files = {f"{name}_arena.h": model.render("model/arena.h")}
+    for task in model.tasks:
+        values = {"name": task.prefix, "task": task, "activation": _ACTIVATIONS[kernels]}
+        files[f"include/{task.prefix}_model.h"] = model.render("model/model.h", **values)
+        for part in ("model.c", "constants.h", "stream.c"):
+            files[f"{task.prefix}_{part}"] = model.render(f"model/{part}", **values)
+        if task.code.assembly:
+            files[f"{task.prefix}_kernels.S"] = model.render("model/kernels.S", **values)
+    if name not in model.prefixes:
+        files[f"include/{name}_model.h"] = model.render("model/dispatch.h")
+        files[f"{name}_model.c"] = model.render("model/dispatch.c")
+    for path, text in files.items():
+        write_text(folder / path, text)
+        _copy_runtime(text, folder / "runtime")
 
-    cmsis_sources = list(dict.fromkeys(source for code in codes for source in code.cmsis_sources))
-    lists = {"sources": files, "assembly": [path for path in files if path.endswith(".S")]}
-    cmake = render("model/CMakeLists.txt.j2", **values, **lists, cmsis_sources=cmsis_sources)
-    write_text(folder / "CMakeLists.txt", cmake)
+    cmsis_sources = sorted({source for task in model.tasks for source in task.code.cmsis_sources})
+    assembly = [path for path in files if path.endswith(".S")]
+    lists = {"sources": list(files), "assembly": assembly, "cmsis_sources": cmsis_sources}
+    write_text(folder / "CMakeLists.txt", model.render("model/CMakeLists.txt", **lists))
     if cmsis_sources:
         cmsis.copy(cmsis_sources, folder / "cmsis-nn", cmsis_nn)
-    return ModelSources(
-        tuple(tuple(step.name for step in code.steps) for code in codes),
-        sum(code.constant_bytes for code in codes),
-        max(code.arena_bytes for code in codes),
-    )
+    return model

@@ -1,16 +1,14 @@
-"""Values and users' text as C source."""
+"""Rendering templates, in which users' text stays text."""
 
 import re
-import textwrap
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import jinja2
-import numpy as np
 
+from har_cli.operators.base import c_values
 from har_cli.paths import TEMPLATES
-
-_WIDTH = 110
 
 
 def c_string(text: str) -> str:
@@ -24,32 +22,6 @@ def c_comment(text: str) -> str:
     return re.sub(
         r"[^\w .,:;()\[\]%+^=<>#'&-]|(?<!\w)/|/(?!\w)", "_", text.replace("/*", "_"), flags=re.ASCII
     )
-
-
-def c_type(dtype: np.dtype) -> str:
-    return f"{np.dtype(dtype).name}_t"
-
-
-def c_values(array: np.ndarray, indent: int = 0) -> str:
-    """A flat initialiser list, on one line if it fits."""
-    values = ", ".join(map(str, array.ravel().tolist()))
-    if indent + len(values) < _WIDTH - 40:
-        return "{" + values + "}"
-    margin = " " * (indent + 4)
-    lines = textwrap.fill(
-        values, _WIDTH, initial_indent=margin, subsequent_indent=margin, break_on_hyphens=False
-    )
-    return "{\n" + lines + ",\n" + " " * indent + "}"
-
-
-def c_call(function: str, *arguments: object) -> str:
-    """A statement, wrapped with its arguments aligned."""
-    words = [str(argument).replace(" ", "\0") for argument in arguments]
-    hanging = " " * (len(function) + 1)
-    call = textwrap.fill(
-        f"{function}({', '.join(words)});", _WIDTH - 4, subsequent_indent=hanging, break_on_hyphens=False
-    )
-    return call.replace("\0", " ")
 
 
 @cache
@@ -68,3 +40,8 @@ def _environment() -> jinja2.Environment:
 def render(template: str, /, **values: Any) -> str:
     """A file of `templates/`, with the filters `c_string`, `c_comment` and `c_values`."""
     return _environment().get_template(template).render(values)
+
+
+def write_text(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8", newline="\n")

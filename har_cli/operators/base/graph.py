@@ -1,4 +1,4 @@
-"""The few array operations that both formats have. Each operator is written once, in these."""
+"""The few array operations that ONNX and TFLite both have. Each operator is written once, in these."""
 
 from __future__ import annotations
 
@@ -10,9 +10,6 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
-
-from har_cli.program.attention import ChannelConv
-from har_cli.program.conv import Conv
 
 Binary = Literal["add", "subtract", "multiply", "floor_divide", "minimum", "maximum"]
 Reduction = Literal["sum", "max"]
@@ -57,7 +54,7 @@ class Value:
         return self.binary("floor_divide", other)
 
     def shift_right(self, bits: int) -> Value:
-        """Rounded, as `program.arithmetic.shift_right` is."""
+        """Rounded, as `arithmetic.shift_right` is."""
         return (self + (1 << bits >> 1)) // (1 << bits)
 
     def clip(self, low: ArrayLike, high: ArrayLike) -> Value:
@@ -131,7 +128,9 @@ class Graph(ABC):
         """The square root, rounded down."""
 
     @abstractmethod
-    def convolve(self, x: Value, op: Conv | ChannelConv) -> Value:
+    def convolve(
+        self, x: Value, weight: np.ndarray, bias: np.ndarray, multiplier: np.ndarray, stride: int
+    ) -> Value:
         """[window, time, group, input] to [window, position, group, output]: requantised and saturated."""
 
     @abstractmethod

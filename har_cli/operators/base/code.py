@@ -1,0 +1,172 @@
+"""What the operators write their C into, and the templates read it from."""
+
+import re
+import textwrap
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from har_cli.operators.base.c_text import c_call, c_values
+from har_cli.operators.base.operator import DecisionOperator, Operator, StreamOperator
+from har_cli.operators.base.tensor import INPUT, SAMPLE, Tensor
+
+
+class Step(NamedTuple):
+    name: str
+    comment: str
+    body: str
+    halved: bool = False  # it takes `half`, 0 or 1, and runs once for each
+
+    @property
+    def parameters(self) -> dict[str, str]:
+        """The declaration of each variable of `classify` that the body uses, by its name."""
+        variables = {INPUT: f"const int16_t *{INPUT}", "half": "int half"}
+        return {name: text for name, text in variables.items() if re.search(rf"\b{name}\b", self.body)}
+
+
+class Place(NamedTuple):
+    """Where a tensor lies in the arena. `dtype` may be wider than the tensor's."""
+
+    dtype: np.dtype
+    offset: int  # bytes
+    size: int  # bytes
+
+
+class Halves(NamedTuple):
+    """The companded window is the largest tensor. Made and used half at a time, it needs half the RAM."""
+
+    compand: str
+    conv: str
+    rows: int  # companded rows in a half
+    positions: int  # the layer's positions in a half
+    second: int  # the position at which the second half begins
+    stride: int
+
+
+@dataclass
+class _SourceFile:
+    tensors: Mapping[str, Tensor]
+    includes: list[str] = field(init=False, default_factory=lambda: ["har_arith.h"])
+    constants: list[str] = field(init=False, default_factory=list)
+    constant_bytes: int = field(init=False, default=0)
+
+    def include(self, header: str) -> None:
+        """A header of CMSIS-NN, or of `firmware/runtime`, which is copied with those it includes."""
+        if header not in self.includes:
+            self.includes.append(header)
+
+    def define(self, definition: str, size: int) -> None:
+        self.constants.append(definition)
+        self.constant_bytes += size
+
+    def array(self, operator: Operator, role: str, values: np.ndarray) -> str:
+        """Defines a flat constant array of the values' type, and returns its name."""
+        name = f"{operator.name}_{role}"
+        self.define(
+            f"static const {values.dtype}_t {name}[{values.size}] = {c_values(values)};", values.nbytes
+        )
+        return name
+
+    def arrays(self, operator: Operator, *fields: str) -> list[str]:
+        """`array` for each of these fields of the operator."""
+        return [self.array(operator, name, getattr(operator, name)) for name in fields]
+
+
+@dataclass
+class Code(_SourceFile):
+    """The window operators' C. Each step becomes a function, and a row of the profile."""
+
+    operators: Sequence[Operator]
+    places: Mapping[str, Place]
+    halves: Halves | None
+    kernels: str
+    prefix: str  # of global symbols
+    steps: list[Step] = field(default_factory=list)
+    assembly: dict[str, list[str]] = field(default_factory=dict)  # the macros to expand, by header
+    cmsis_sources: list[str] = field(default_factory=list)
+    read_until: int = 0  # the end of what kernels read in the arena
+
+    @property
+    def arena_bytes(self) -> int:
+        return max(self.read_until, *(offset + size for _, offset, size in self.places.values()))
+
+    def pointer(self, tensor: str) -> str:
+        """A C expression for the tensor's first element."""
+        if tensor == INPUT:
+            return INPUT
+        dtype, offset, _ = self.places[tensor]
+        return f"&arena.{dtype}[{offset // dtype.itemsize}]"
+
+    def pointers(self, operator: Operator) -> list[str]:
+        """Those of its inputs, and then that of its output."""
+        return [self.pointer(tensor) for tensor in (*operator.inputs, operator.name)]
+
+    def read_past(self, tensor: str, extra_bytes: int) -> None:
+        """Keeps inside the arena a kernel that reads, and ignores, a little more than the tensor."""
+        _, offset, size = self.places[tensor]
+        self.read_until = max(self.read_until, offset + size + extra_bytes)
+
+    def assembly_or(
+        self, portable: str, header: str, macro: str, step: str, shape: Mapping[str, int], *pointers: str
+    ) -> str:
+        """Statements that call an expansion of an assembler `macro` where they can, else run `portable`."""
+        symbol = f"{self.prefix}_{step}_m4"
+        arguments = ", ".join(f"{key}={value}" for key, value in shape.items())
+        self.assembly.setdefault(header, []).append(f"{macro} {symbol}, {arguments}")
+        parameters = ["const void *"] * len(pointers)
+        parameters[1] = "void *"  # the output
+        declaration = f"extern void {symbol}({', '.join(parameters)});"
+        return f"#if HAR_ASSEMBLY\n{declaration}\n{c_call(symbol, *pointers)}\n#else\n{portable}\n#endif"
+
+    def step(self, name: str, comment: str, *statements: str) -> None:
+        body = textwrap.indent("\n".join(statements), "    ", lambda line: not line.startswith("#"))
+        halved = self.halves is not None and name in (self.halves.compand, self.halves.conv)
+        self.steps.append(Step(name, comment, body, halved))
+
+
+class Member(NamedTuple):
+    """A member of the stream's struct."""
+
+    name: str
+    zeros: np.ndarray
+    cleared: bool  # when the stream starts
+
+
+@dataclass
+class StreamCode(_SourceFile):
+    """The stream and decision operators' C, which runs for each sample that is pushed."""
+
+    members: list[Member] = field(default_factory=list)
+    stream_steps: list[Step] = field(default_factory=list)
+    decision_steps: list[Step] = field(default_factory=list)
+
+    def state(self, operator: StreamOperator, role: str, name: str = "", cleared: bool = True) -> str:
+        """Puts an array of the operator's state into the struct, and returns a pointer to it.
+
+        An array whose values are written before they are read need not be `cleared`.
+        """
+        zeros = operator.initial_state(*(self.tensors[tensor] for tensor in operator.inputs))[role]
+        member = Member(name or f"{operator.name}_{role}", zeros, cleared)
+        self.members.append(member)
+        return f"stream->{member.name}" if zeros.ndim else f"&stream->{member.name}"
+
+    def step(self, operator: StreamOperator, function: str, *arguments: object, output: bool = True) -> None:
+        """Calls function(inputs..., output, arguments...), which returns whether it wrote an output.
+
+        It is called only when every input is new. One that keeps its result in its state takes no `output`.
+        """
+        if isinstance(operator, DecisionOperator):
+            body = c_call(function, "scores", *arguments)
+            self.decision_steps.append(Step(operator.name, operator.describe(), body))
+            return
+        name, tensor, tensors = operator.name, self.tensors[operator.name], list(operator.inputs)
+        declaration = ""
+        if output:
+            declaration = f"{tensor.dtype}_t {name}[{tensor.size}];\n"
+            tensors.append(name)
+        conditions = "".join(f"{source}_is_new && " for source in operator.inputs if source != SAMPLE)
+        call = textwrap.indent(c_call(conditions + function, *tensors, *arguments), "    ")
+        body = f"{declaration}const int {name}_is_new =\n{call}"
+        self.stream_steps.append(Step(name, operator.describe(), body))

@@ -1,0 +1,40 @@
+"""The window buffer, where the stream operators end and the window operators begin."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from har_cli.operators.base import State, StreamCode, StreamOperator, Tensor
+
+
+@dataclass(frozen=True, eq=False)
+class Window(StreamOperator):
+    """int16 rows to windows of `length` rows, which begin `stride` rows apart."""
+
+    length: int
+    stride: int
+
+    def describe(self) -> str:
+        return f"Cut a window of {self.length} samples every {self.stride}."
+
+    def initial_state(self, row: Tensor) -> State:
+        """`filled` counts the rows. It is negative while rows between two windows are skipped."""
+        return {"filled": np.zeros((), np.int32), "rows": np.zeros((self.length, row.channels), np.int16)}
+
+    def push(self, state: State, x: np.ndarray) -> np.ndarray:
+        filled = int(state["filled"])
+        rows = np.concatenate([state["rows"][: max(filled, 0)], x[max(-filled, 0) :, 0]])
+        count = max((len(rows) - self.length) // self.stride + 1, 0)
+        kept = rows[count * self.stride :]
+        state["rows"][: len(kept)] = kept
+        state["filled"] += len(x) - count * self.stride
+        if count == 0:
+            return np.empty((0, *state["rows"].shape), np.int16)
+        return sliding_window_view(rows, (self.length, rows.shape[1]))[:: self.stride, 0].copy()
+
+    def emit(self, code: StreamCode) -> None:
+        code.include("har_window.h")
+        state = code.state(self, "filled"), code.state(self, "rows", name=self.name, cleared=False)
+        shape = self.length, self.stride, code.tensors[self.name].channels
+        code.step(self, "har_window_push", *state, *shape, output=False)

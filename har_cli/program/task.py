@@ -1,0 +1,222 @@
+"""One task's operators, their interpreter and their stored form."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import safetensors.numpy
+
+from har_cli.artifacts import Artifact, Draft, one_task
+from har_cli.errors import HarError
+from har_cli.operators import INPUT, SAMPLE, Operator, Tensor, operator_classes
+from har_cli.operators.base import WindowOperator
+from har_cli.operators.gravity import Gravity
+from har_cli.operators.smooth import Smooth
+from har_cli.operators.window import Window
+from har_cli.program.scales import Units, sources
+from har_cli.recipe import Recipe
+
+_BATCH_VALUES = 1 << 17  # input values interpreted at once: small enough to stay in the cache
+
+
+class Streamed(NamedTuple):
+    starts: np.ndarray  # each window's first sample
+    scores: np.ndarray  # int32 [window, class], after the decision operators
+    labels: np.ndarray
+
+
+def complete(
+    recipe: Recipe, window_operators: Sequence[Operator], smoothing: int = 1
+) -> tuple[Operator, ...]:
+    """A model's operators, between the stream operators that its recipe needs and the decision operators."""
+    operators: list[Operator] = []
+    rows, parts = SAMPLE, [channel.part for channel in recipe.channels]
+    if recipe.gravity_hz and any(parts):
+        coefficients = Gravity.coefficients(recipe.gravity_hz, recipe.rate_hz)
+        operators.append(
+            Gravity("gravity", (SAMPLE,), sources(recipe), parts, recipe.gravity_hz, *coefficients)
+        )
+        rows = "gravity"
+    operators += [Window(INPUT, (rows,), recipe.window, recipe.stride), *window_operators]
+    if smoothing > 1:
+        operators.append(Smooth("smooth", (operators[-1].name,), smoothing))
+    return tuple(operators)
+
+
+@dataclass(frozen=True, eq=False)
+class TaskProgram:
+    recipe: Recipe
+    classes: tuple[str, ...]
+    units: Units  # of the recipe's sensor channels
+    operators: tuple[Operator, ...]  # in running order: stream, window and decision operators
+    name: str = ""  # only `har incremental` names its tasks
+    first_label: int = 0  # a class's global label is this plus its place in `classes`
+
+    @property
+    def window_operators(self) -> list[WindowOperator]:
+        """The last gives one row of class scores."""
+        return [operator for operator in self.operators if isinstance(operator, WindowOperator)]
+
+    @cached_property
+    def tensors(self) -> dict[str, Tensor]:
+        """The type of each operator's output, found by running it on zeros."""
+        tensors = {SAMPLE: Tensor(np.dtype(np.int16), 1, len(self.units.scale))}
+        for operator in self.operators:
+            inputs = [tensors[name] for name in operator.inputs]
+            zeros = [np.zeros((1, time, channels), dtype) for dtype, time, channels in inputs]
+            output = operator.push(operator.initial_state(*inputs), *zeros)
+            tensors[operator.name] = Tensor(output.dtype, *output.shape[1:])
+        return tensors
+
+    @property
+    def multiply_accumulates(self) -> int:
+        return sum(op.multiply_accumulates(self.tensors[op.name]) for op in self.operators)
+
+    @property
+    def channel_units(self) -> Units:
+        """Those of a window's channels."""
+        return self.units.of_window(self.recipe)
+
+    def counts(self, x: np.ndarray) -> np.ndarray:
+        """Windows [window, time, channel] in physical units, as int16 counts."""
+        return self.channel_units.counts(x)
+
+    def trace(self, counts: np.ndarray) -> dict[str, np.ndarray]:
+        """Every window operator's output for these windows."""
+        values = {INPUT: counts}
+        for operator in self.window_operators:
+            values[operator.name] = operator.run(*(values[name] for name in operator.inputs))
+        return values
+
+    def run(self, counts: np.ndarray) -> np.ndarray:
+        """The window operators: int16 [window, time, channel] to int32 scores [window, class]."""
+        scores = np.empty((len(counts), len(self.classes)), np.int32)
+        for part in _batches(len(counts), self.tensors[INPUT].size):
+            scores[part] = self.trace(np.ascontiguousarray(counts[part]))[self.window_operators[-1].name][
+                :, 0
+            ]
+        return scores
+
+    def labels(self, scores: np.ndarray) -> np.ndarray:
+        """The highest score wins, and a tie goes to the earlier class."""
+        return scores.argmax(axis=1)
+
+    def start(self) -> Stream:
+        return Stream(self)
+
+    def windows(self, samples: np.ndarray) -> np.ndarray:
+        """The windows that a new stream cuts from int16 [time, sensor channel]."""
+        return self.start().trace(samples, until=INPUT)
+
+    def stream_counts(self, samples: np.ndarray) -> Streamed:
+        """What a device answers when it is given int16 [time, sensor channel] one sample at a time."""
+        return self._streamed(self.start().push(samples))
+
+    def stream(self, samples: np.ndarray) -> Streamed:
+        """`stream_counts` for one unbroken stretch in physical units, at the recipe's rate."""
+        return self._streamed(self.start().push(samples, physical=True))
+
+    def _streamed(self, scores: np.ndarray) -> Streamed:
+        return Streamed(np.arange(len(scores)) * self.recipe.stride, scores, self.labels(scores))
+
+    def _stored(self) -> tuple[dict[str, Any], bytes]:
+        arrays, operators = {}, []
+        for operator in self.operators:
+            plain = {"kind": type(operator).__name__}
+            for key, value in operator.parameters().items():
+                if isinstance(value, np.ndarray):
+                    arrays[f"{operator.name}.{key}"] = np.ascontiguousarray(value)
+                else:
+                    plain[key] = value
+            operators.append(plain)
+        units = {"scales": self.units.scale.tolist(), "zeros": self.units.zero.tolist()}
+        description = {"recipe": self.recipe.model_dump(), "classes": self.classes, **units}
+        return description | {"operators": operators}, safetensors.numpy.save(arrays)
+
+    @cached_property
+    def hash(self) -> str:
+        """Of all that decides its answers. It is stored with the task, so that no migration changes it."""
+        description, arrays = self._stored()
+        return hashlib.sha256(json.dumps(description).encode() + arrays).hexdigest()
+
+    def save(self, draft: Draft) -> None:
+        description, arrays = self._stored()
+        draft.save_json("program.json", {"hash": self.hash, **description})
+        (draft.path / "program.safetensors").write_bytes(arrays)
+
+    @classmethod
+    def load(cls, artifact: Artifact) -> TaskProgram:
+        """From one task of a program artifact or of firmware, or from such an artifact that has only one."""
+        task, classes = one_task(artifact), operator_classes()
+        description = json.loads(task.read("program.json"))
+        fields = {
+            plain["name"]: plain | {"inputs": tuple(plain["inputs"])} for plain in description["operators"]
+        }
+        for key, array in safetensors.numpy.load(task.read("program.safetensors")).items():
+            name, field = key.split(".")
+            fields[name][field] = array
+        if unknown := [each["kind"] for each in fields.values() if each["kind"] not in classes]:
+            raise HarError(f"{task.path} uses a newer operator, {unknown[0]}. Upgrade har.")
+        operators = tuple(classes[each.pop("kind")](**each) for each in fields.values())
+        units = Units(np.array(description["scales"]), np.array(description["zeros"]))
+        recipe = Recipe.model_validate(description["recipe"])
+        program = cls(
+            recipe, tuple(description["classes"]), units, operators, task.name, task.info.first_label
+        )
+        vars(program)["hash"] = description["hash"]
+        return program
+
+    @property
+    def program(self) -> TaskProgram:  # TEMPORARY
+        return self
+
+    @property
+    def gravity(self) -> Any:  # TEMPORARY
+        return next((op for op in self.operators if isinstance(op, Gravity)), None)
+
+
+def _batches(count: int, values_each: float) -> Iterator[slice]:
+    size = max(1, int(_BATCH_VALUES / values_each))
+    return (slice(first, first + size) for first in range(0, count, size))
+
+
+class Stream:
+    """A task's operators with their state. Samples can be pushed in blocks of any size."""
+
+    def __init__(self, task: TaskProgram) -> None:
+        self.task = task
+        self.states = {
+            op.name: op.initial_state(*(task.tensors[name] for name in op.inputs)) for op in task.operators
+        }
+
+    def trace(self, samples: np.ndarray, until: str) -> np.ndarray:
+        """The new values [step, time, channel] of the tensor `until`, for int16 [time, sensor channel]."""
+        values = {SAMPLE: samples[:, None]}
+        for operator in self.task.operators:
+            inputs = [values[name] for name in operator.inputs]
+            if all(map(len, inputs)):
+                values[operator.name] = operator.push(self.states[operator.name], *inputs)
+            else:
+                dtype, time, channels = self.task.tensors[operator.name]
+                values[operator.name] = np.empty((0, time, channels), dtype)
+            if operator.name == until:
+                break
+        return values[until]
+
+    def push(self, samples: np.ndarray, physical: bool = False) -> np.ndarray:
+        """int16 [time, sensor channel] to the int32 scores [window, class] of the windows that it completes.
+
+        `physical` samples are in their channels' units. Memory does not grow with the number of samples.
+        """
+        task, recipe = self.task, self.task.recipe
+        scores = [np.empty((0, len(task.classes)), np.int32)]
+        for part in _batches(len(samples), task.tensors[INPUT].size / min(recipe.stride, recipe.window)):
+            counts = task.units.counts(samples[part]) if physical else samples[part]
+            scores.append(self.trace(counts, until=task.operators[-1].name)[:, 0])
+        return np.concatenate(scores, dtype=np.int32)
