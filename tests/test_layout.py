@@ -8,11 +8,11 @@ ORDER = [
     "__main__",
     "cli",
     "stages",
-    *("report", "sweep", "explain", "zeroshot", "device"),
-    *("export", "models"),
-    *("program", "data"),
-    *("artifacts", "metrics", "recipe", "csv_text", "names", "figures", "process"),
-    *("shutdown", "files", "feedback", "paths", "errors", "__version__", "__init__"),
+    *("report", "sweep", "explain", "device"),
+    *("export", "models", "zeroshot"),
+    *("program", "operators", "data"),
+    *("artifacts", "targets", "metrics", "recipe", "csv_text", "names", "figures", "process"),
+    *("options", "compiling", "shutdown", "files", "feedback", "paths", "errors", "__version__", "__init__"),
 ]
 
 

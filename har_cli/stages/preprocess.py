@@ -243,7 +243,16 @@ def preprocess(
     )  # saved from the plan
     arrays = x, plan.y, done.subject, done.split, plan.stretch, plan.start
     windows = Windows(
-        *arrays, recipe, plan.classes, done.subjects, inputs, dataset.name if dataset else "", done.split_by
+        *arrays,
+        recipe,
+        plan.classes,
+        done.subjects,
+        inputs,
+        dataset.name if dataset else "",
+        done.split_by,
+        tuple(loaded.rates),
+        tuple(s.recording for s in plan.stretches),
+        tuple(round(s.start_s, 6) for s in plan.stretches),
     )
     counts = census(windows)
     warnings = concerns(windows, loaded.classes)
@@ -259,7 +268,6 @@ def preprocess(
     ):
         windows.save(draft, plan.blocks())
         draft.metrics.update(windows=counts["windows"], windows_by_class=counts["windows_by_class"])
-        draft.info.update(source_rates_hz=loaded.rates)
         draft.run.update(source=found.name, **tally.entries())
     return Preprocessed(
         draft.artifact,

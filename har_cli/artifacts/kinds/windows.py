@@ -8,5 +8,8 @@ class WindowsInfo(Info, frozen=True):
     classes: tuple[str, ...]
     subjects: tuple[str, ...]  # people, or whatever stands in for them
     inputs: tuple[str, ...]  # the channels that models use unless told otherwise
-    split_by: str  # "person", "recording" or "time"
+    split_by: str  # "person", "group", "recording" or "time"
     source_rates_hz: tuple[float, ...] = ()  # as measured, commonest first
+    # For each stretch that windows were cut from: its recording, and the second in it at which it starts.
+    files: tuple[str, ...] = ()
+    offsets_s: tuple[float, ...] = ()

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from har_cli.artifacts import Artifact, Draft
+from har_cli.artifacts.kinds import WindowsInfo
 from har_cli.recipe import Recipe
 
 SPLITS = ("train", "val", "test")
@@ -28,9 +29,19 @@ class Windows:
     inputs: tuple[str, ...]  # the channels that models use unless told otherwise
     name: str = ""  # the catalogue's name for the data set; "" for a user's own recordings
     split_by: str = "person"
+    source_rates_hz: tuple[float, ...] = ()  # as measured, commonest first
+    files: tuple[str, ...] = ()  # the file of each stretch; empty if the artifact does not record them
+    offsets_s: tuple[float, ...] = ()  # the second in that file at which the stretch starts
 
     def __len__(self) -> int:
         return len(self.y)
+
+    def origin(self, index: int) -> tuple[str, float]:
+        """A window's file, and the second in it at which the window starts."""
+        stretch, seconds = int(self.recording[index]), float(self.start[index] / self.recipe.rate_hz)
+        if not self.files:
+            return f"stretch {stretch + 1}", seconds
+        return self.files[stretch], self.offsets_s[stretch] + seconds
 
     def take(self, which: np.ndarray) -> Windows:
         """The windows at these indices, or under this mask."""
@@ -55,24 +66,8 @@ class Windows:
                 file.write(np.ascontiguousarray(block, "<f4").data)
         for name in _ARRAYS[1:]:
             draft.save_array(name, getattr(self, name))
-        draft.info.update(
-            name=self.name,
-            recipe=self.recipe.model_dump(),
-            classes=self.classes,
-            subjects=self.subjects,
-            inputs=self.inputs,
-            split_by=self.split_by,
-        )
+        draft.info = WindowsInfo(**{name: getattr(self, name) for name in WindowsInfo.model_fields})
 
     @classmethod
-    def load(cls, artifact: Artifact) -> Windows:
-        info = artifact.info
-        return cls(
-            **{name: artifact.array(name) for name in _ARRAYS},
-            recipe=Recipe.model_validate(info["recipe"]),
-            classes=tuple(info["classes"]),
-            subjects=tuple(info["subjects"]),
-            inputs=tuple(info["inputs"]),
-            name=info["name"],
-            split_by=info["split_by"],
-        )
+    def load(cls, artifact: Artifact[WindowsInfo]) -> Windows:
+        return cls(**{name: artifact.array(name) for name in _ARRAYS}, **dict(artifact.info))
