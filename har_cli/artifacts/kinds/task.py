@@ -8,6 +8,8 @@ from har_cli.artifacts.kinds.base import Info
 from har_cli.recipe import Recipe, Signal
 
 _SPLIT_NOTES = {
+    "group": "The split is by groups that may or may not be people. If they are not, expect lower scores on "
+    "new people.",
     "recording": "The split is by recording, not by person, so expect lower scores on new people.",
     "time": "The split is by time within the same recordings, so expect lower scores on new recordings "
     "and new people.",
@@ -20,7 +22,7 @@ class ScoredTask(Info, frozen=True):
 
     name: str = ""  # only `har incremental` names its tasks
     classes: tuple[str, ...]
-    split_by: str = "person"  # or "recording", "time" or "unknown"
+    split_by: str = "person"  # or "group", "recording", "time" or "unknown"
     folds: int | None = None  # set if it was scored in so many folds, and then trained on everyone
     fold_accuracy: float | None = None  # the folds' scores, which then stand in for test scores
     fold_macro_f1: float | None = None
