@@ -108,7 +108,8 @@ class _Entry:
             items = [item for text in typed for item in split(text)]
             return _pairs(items) if self.kind is Mapping else items
         except ValueError as error:
-            raise HarError(f"{self.option.label(self.name)} {' '.join(typed)}: {error}.") from error
+            given = " ".join([self.option.label(self.name), *typed])
+            raise HarError(f"{given}: {error}. {self.option.help}") from error
 
 
 def _shared_default(name: str, models: Sequence[Any]) -> Any:
