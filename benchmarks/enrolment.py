@@ -10,11 +10,11 @@ out together and are not enrolled. Models are kept in FOLDER, and reused.
 from dataclasses import replace
 
 import numpy as np
+from har_cli.models.cosine.plan import only
 
 from benchmarks.zero_shot import head_cost, parser_of
 from har_cli import artifacts, models
 from har_cli.data.windows import Windows
-from har_cli.models.cosine.plan import only
 from har_cli.stages.quantize import lower
 from har_cli.stages.train import job_for
 from har_cli.zeroshot import enrolment

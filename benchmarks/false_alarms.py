@@ -12,16 +12,16 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+from har_cli.models.cosine.plan import only
+from har_cli.zeroshot.enrolment import following, plan_of
 
 from benchmarks.enrolment import trained
 from har_cli import artifacts
 from har_cli.data.conform import read_for
 from har_cli.data.windows import Windows
 from har_cli.data.windows.segment import majority
-from har_cli.models.cosine.plan import only
 from har_cli.stages.quantize import lower
 from har_cli.stages.train import job_for
-from har_cli.zeroshot.enrolment import following, plan_of
 
 
 def count(program, stretch):

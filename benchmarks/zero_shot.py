@@ -10,6 +10,7 @@ import argparse
 from pathlib import Path
 
 import numpy as np
+from har_cli.zeroshot.training import Request, ZeroShotOptions
 
 from har_cli import artifacts, models
 from har_cli.data.windows import Windows
@@ -20,7 +21,6 @@ from har_cli.stages.train import job_for
 from har_cli.zeroshot.evaluation import controls, scored
 from har_cli.zeroshot.folds import unseen_by_fold
 from har_cli.zeroshot.text import TextEncoder
-from har_cli.zeroshot.training import Request, ZeroShotOptions
 
 KEYS = ("zsl_accuracy", "seen_accuracy", "unseen_accuracy", "harmonic_mean", "unknown_auroc")
 CONTROLS = ("chance", "shuffled_accuracy", "random_accuracy")

@@ -17,9 +17,9 @@ from types import SimpleNamespace
 import pytest
 
 from har_cli import artifacts, files
+from har_cli.compiling import compiled
 from har_cli.device.takes import Take
 from har_cli.errors import CannotWrite
-from har_cli.models.compiling import compiled
 from har_cli.stages.preprocess import preprocess
 from har_cli.stages.quantize import quantize
 from har_cli.stages.train import train

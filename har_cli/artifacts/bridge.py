@@ -11,6 +11,8 @@ from har_cli.artifacts.kinds import KINDS, Info
 def _task(task: dict[str, Any]) -> dict[str, Any]:
     task = {key: value for key, value in task.items() if value is not None}
     name = task.pop("name")
+    if "cosine" in task:
+        task["head"] = task["cosine"] | task["decision"]
     if not name:
         task.pop("first_label", None)
     return task | ({"task": name} if name else {})

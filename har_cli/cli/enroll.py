@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from har_cli.artifacts.kinds import ModelTask
 from har_cli.cli import reading, zeroshot
 from har_cli.cli.options import Data, Force, Json, Out
 from har_cli.cli.output import percent, print_json, print_tables, table
@@ -18,33 +19,28 @@ if TYPE_CHECKING:
     from har_cli.stages.enroll import Enrolled
 
 
-def _tables(result: Enrolled) -> Iterator[RenderableType]:
-    plan, rows = result.model.plan, []
-    for name, own in result.test["per_class"].items():
+def _known_from(task: ModelTask, name: str) -> str:
+    assert task.cosine
+    if name in task.cosine.enrolled:
+        return f"{task.cosine.enrolled[name]} windows"
+    if name in task.known_classes:
+        return "a description" if name in task.cosine.described else "training"
+    return f"{task.decision.unknown:.1%} false rejections"
+
+
+def _tables(result: Enrolled) -> Iterator[RenderableType | None]:
+    (task,), rows = result.artifact.info.tasks, []
+    for name, now in result.test["per_class"].items():
         before = result.before["test"]["per_class"].get(name)
-        if name in plan.examples:
-            source = f"{len(plan.examples[name])} windows"
-        elif name in plan.classes:
-            source = "a description" if name in result.model.described else "training"
-        else:
-            source = f"{plan.unknown:.1%} false rejections"
-        recalls = (percent(before["recall"]), percent(own["recall"])) if own["windows"] else ("", "")
-        rows.append((name, source, *recalls))
+        recalls = (percent(before["recall"]), percent(now["recall"])) if now["windows"] else ("", "")
+        rows.append((name, _known_from(task, name), *recalls))
     yield table("Recall on test people", ("Class", "Known from", "Before", "After"), rows, text=(0, 1))
-    splits = (("Validation", result.before["val"], result.val), ("Test", result.before["test"], result.test))
-    yield table(
-        "Accuracy",
-        ("", "Before", "After", "Points"),
-        [
-            (
-                name,
-                percent(a["accuracy"]),
-                percent(b["accuracy"]),
-                f"{100 * (b['accuracy'] - a['accuracy']):+.2f}",
-            )
-            for name, a, b in splits
-        ],
-    )
+    rows = []
+    for name, split, now in (("Validation", "val", result.val), ("Test", "test", result.test)):
+        before, after = result.before[split]["accuracy"], now["accuracy"]
+        rows.append((name, percent(before), percent(after), f"{100 * (after - before):+.2f}"))
+    yield table("Accuracy", ("", "Before", "After", "Points"), rows)
+    yield task.score_note
     if result.taken_for:
         counts = ", ".join(f"{name} ({count})" for name, count in result.taken_for.items())
         yield f"Until now these windows of {result.label} were taken for {counts}."

@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
-
-from har_cli.cli import zeroshot
-from har_cli.cli.options import Data, Force, Json, Out, Seed, Threads, last_written, split
+from har_cli.cli.command import Json, command
 from har_cli.cli.output import print_json, print_tables, table
+from har_cli.stages.zsl_eval import zsl_eval
 
 if TYPE_CHECKING:
     from rich.table import Table
@@ -41,109 +38,41 @@ def _figure(scores: Mapping[str, Any], key: str) -> str:
 def _tables(scores: Mapping[str, Any], kinds: list[str]) -> Iterator[Table]:
     folds = scores.get("folds")
     of_kind = f" ({kinds[0]})" if len(kinds) > 1 else ""
-    yield table(
-        f"Each class in the fold that hid it{of_kind}" if folds else "Test scores by class",
-        ("Class", "Among the unseen", "Among all", "Most often mistaken for", "Windows"),
-        [
-            (
-                name,
-                _percent(c["zsl_accuracy"]),
-                _percent(c["accuracy"]),
-                c["mistaken_for"] or "",
-                c["windows"],
-            )
-            for name, c in sorted(scores["per_class"].items(), key=lambda pair: not pair[1]["unseen"])
-        ],
-        text=(0, 3),
-    )
-    yield table(
-        f"The γ curve on test people{of_kind}",
-        ("Mean γ" if folds else "γ", *_GENERALISED.values(), ""),
-        [
-            (
-                f"{point['gamma']:.3f}",
-                *(_percent(point[key]) for key in _GENERALISED),
-                "in use" if abs(point["gamma"] - scores["gamma"]) < 1e-9 else "",
-            )
-            for point in scores["curve"]
-        ],
-    )
+
+    rows: list[tuple[Any, ...]] = []
+    for name, row in sorted(scores["per_class"].items(), key=lambda pair: not pair[1]["unseen"]):
+        accuracies = _percent(row["zsl_accuracy"]), _percent(row["accuracy"])
+        rows.append((name, *accuracies, row["mistaken_for"] or "", row["windows"]))
+    title = f"Each class in the fold that hid it{of_kind}" if folds else "Test scores by class"
+    columns = "Class", "Among the unseen", "Among all", "Most often mistaken for", "Windows"
+    yield table(title, columns, rows, text=(0, 3))
+
+    rows = []
+    for point in scores["curve"]:
+        mark = "in use" if abs(point["gamma"] - scores["gamma"]) < 1e-9 else ""
+        rows.append((f"{point['gamma']:.3f}", *(_percent(point[key]) for key in _GENERALISED), mark))
+    gamma = "Mean γ" if folds else "γ"
+    yield table(f"The γ curve on test people{of_kind}", (gamma, *_GENERALISED.values(), ""), rows)
+
+    title = "Test people, averaged over classes"
     if folds:
-        keys = ("zsl_accuracy", *_GENERALISED)
-        yield table(
-            f"Folds{of_kind}",
-            ("Unseen classes", "Pure", *_GENERALISED.values(), "γ"),
-            [
-                (", ".join(f["unseen"]), *(_percent(f[key]) for key in keys), f"{f['gamma']:.3f}")
-                for f in folds
-            ],
-        )
+        keys = "zsl_accuracy", *_GENERALISED, "gamma"
+        rows = [(", ".join(fold["unseen"]), *(_figure(fold, key) for key in keys)) for fold in folds]
+        yield table(f"Folds{of_kind}", ("Unseen classes", "Pure", *_GENERALISED.values(), "γ"), rows)
+        title += f"; mean ± deviation over {len(folds)} folds"
     names = _FIGURES | {"unknown_auroc": "AUROC of telling unseen from seen", "gamma": "γ"}
-    columns = scores.get("semantics", {"".join(kinds): scores})
-    yield table(
-        "Test people, averaged over classes"
-        + (f"; mean ± deviation over {len(folds)} folds" if folds else ""),
-        ("", *columns),
-        [
-            (name, *(_figure(own, key) for own in columns.values()))
-            for key, name in names.items()
-            if key in scores
-        ],
-    )
+    by_kind = scores.get("semantics", {"".join(kinds): scores})
+    rows = [
+        (names[key], *(_figure(each, key) for each in by_kind.values())) for key in names if key in scores
+    ]
+    yield table(title, ("", *by_kind), rows)
 
 
-def zsl_eval(
-    context: typer.Context,
-    source: Annotated[Path | None, last_written("MODEL|PROGRAM|WINDOWS")] = None,
-    folds: Annotated[
-        int | None, typer.Option(metavar="K", help="Train K models on WINDOWS; class i is unseen in i mod K.")
-    ] = None,
-    semantics: Annotated[
-        str | None, typer.Option(metavar="A,B|all", help="Compare attributes, text and hybrid (the default).")
-    ] = None,
-    model: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The folds' network. Default: kan.")
-    ] = None,
-    size: Annotated[str | None, typer.Option(metavar="small|large", help="As for `har train`.")] = None,
-    epochs: Annotated[int | None, typer.Option(metavar="N", help="As for `har train`.")] = None,
-    channels: Annotated[str | None, typer.Option(metavar="A,B", help="As for `har train`.")] = None,
-    descriptions: zeroshot.Descriptions = None,
-    text_model: zeroshot.TextModel = None,
-    prototypes: zeroshot.Prototypes = None,
-    gamma: zeroshot.Gamma = None,
-    align: zeroshot.Align = None,
-    semantic_ce: zeroshot.SemanticCe = None,
-    temperature: zeroshot.Temperature = None,
-    keep_statistics: zeroshot.KeepStatistics = None,
-    data: Data = None,
-    seed: Seed = 0,
-    threads: Threads = None,
-    out: Out = None,
-    force: Force = False,
-    as_json: Json = False,
-) -> None:
-    """Score recognition of classes that were only described."""
-    from har_cli.stages.zsl_eval import zsl_eval
-
-    result = zsl_eval(
-        source,
-        folds=folds,
-        semantics=split(semantics),
-        model=model,
-        options={key: value for key, value in (("size", size), ("epochs", epochs)) if value is not None},
-        head=zeroshot.given(context.params | {"semantics": None}),
-        channels=split(channels),
-        data=data,
-        seed=seed,
-        threads=threads,
-        out=out,
-        force=force,
-    )
+@command(zsl_eval)
+def zsl_eval_command(as_json: Json = False, **given: Any) -> None:
+    result = zsl_eval(**given)
     if as_json:
         print_json(result.scores, result.artifact)
     else:
         kinds = result.artifact.manifest.options.get("semantics", [])
-        print_tables(*_tables(result.scores, kinds), artifact=result.artifact)
-
-
-COMMANDS = (zsl_eval,)
+        print_tables(*_tables(result.scores, kinds), result.scores["score_note"], artifact=result.artifact)

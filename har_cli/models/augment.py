@@ -1,7 +1,7 @@
 """Training windows as another wearer's sensor might have seen them: turned, and at another size and pace."""
 
 from collections import defaultdict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,17 +33,24 @@ def _at_another_pace(x: np.ndarray, spread: float, rng: np.random.Generator) -> 
     count, time, channels = x.shape
     pace = np.exp(rng.normal(0, spread, (count, 1)) * (rng.random((count, 1)) >= _LEFT_ALONE))
     slack = (time - 1) * (1 - pace)
-    place = rng.random((count, 1)) * slack + np.arange(time) * pace
-    np.mod(place, max(time - 1, 1), out=place, where=(place < 0) | (place > time - 1))
-    before = place.astype(np.intp)
-    fraction = (place - before).astype(np.float32)[..., None]
+    position = rng.random((count, 1)) * slack + np.arange(time) * pace
+    np.mod(position, max(time - 1, 1), out=position, where=(position < 0) | (position > time - 1))
+    before = position.astype(np.intp)
+    fraction = (position - before).astype(np.float32)[..., None]
     rows, first = x.reshape(-1, channels), np.arange(count)[:, None] * time
     left = rows.take(first + before, axis=0)
     return left + fraction * (rows.take(first + np.minimum(before + 1, time - 1), axis=0) - left)
 
 
-def _level(x: np.ndarray) -> np.ndarray:
-    return np.full((1, x.shape[1]), 1 / x.shape[1], np.float32) @ x
+def over_time(x: Any) -> Any:
+    """Each window's mean [window, 1, channel]. As a matrix product it is several times as quick as `mean`."""
+    weights = np.full((1, x.shape[1]), 1 / x.shape[1], np.float32)
+    return weights @ x if isinstance(x, np.ndarray) else x.new_tensor(weights) @ x
+
+
+def mean_squares(x: np.ndarray) -> np.ndarray:
+    """Of each channel of [window, time, channel], without a squared copy."""
+    return np.einsum("ntc,ntc->c", x, x, dtype=np.float64) / x[..., 0].size
 
 
 class _Site(NamedTuple):
@@ -68,7 +75,7 @@ def _sites(recipe: Recipe, power: np.ndarray, steady: np.ndarray) -> list[_Site]
     def shows_gravity(triad: np.ndarray, quantity: Quantity) -> bool:
         return quantity == "acceleration" and steady[triad].sum() > _LEAST_GRAVITY * power[triad].sum()
 
-    return [_Site(own, next((t for t, q in own if shows_gravity(t, q)), None)) for own in triads.values()]
+    return [_Site(site, next((t for t, q in site if shows_gravity(t, q)), None)) for site in triads.values()]
 
 
 class Augmenter:
@@ -76,9 +83,8 @@ class Augmenter:
 
     def __init__(self, windows: Windows, variation: Variation) -> None:
         self.x, self.variation = windows.x, variation
-        power, steady = (
-            np.einsum("ntc,ntc->c", x, x, dtype=np.float64) / x[..., 0].size for x in (self.x, _level(self.x))
-        )
+        self.varies = any(getattr(variation, name) for name in Variation.model_fields)
+        power, steady = mean_squares(self.x), mean_squares(over_time(self.x))
         self.sites = _sites(windows.recipe, power, steady)
         self.unit, self.unsigned = np.ones(len(power)), np.zeros(len(power), bool)
         for triad in (triad for site in self.sites for triad, _ in site.triads):
@@ -111,25 +117,30 @@ class Augmenter:
                 up /= np.maximum(np.linalg.norm(up, axis=1, keepdims=True), 1e-30)
                 turn = _rotations(up * rng.normal(0, np.radians(variation.swivel), (count, 1))) @ turn
             for triad, quantity in site.triads:
-                own = turn * mirror if quantity in _AXIAL else turn
+                matrix = turn * mirror if quantity in _AXIAL else turn
                 if quantity == "magnetic_field" and up is not None:
-                    own = _rotations(up * heading) @ own
-                mix[:, triad[:, None], triad] = own
+                    matrix = _rotations(up * heading) @ matrix
+                mix[:, triad[:, None], triad] = matrix
         mix *= (self.unit / self.unit[:, None]).astype(np.float32)
         return mix
 
     def __call__(self, rng: np.random.Generator, chosen: np.ndarray | slice = slice(None)) -> np.ndarray:
-        """The `chosen` windows as a new float32 array [window, time, channel]."""
+        """The `chosen` windows as a float32 array [window, time, channel]."""
         x, variation = self.x[chosen], self.variation
+        if not self.varies:
+            return x
         if variation.stretch:
             x = _at_another_pace(x, variation.stretch, rng)
-        level = _level(x)
+        level = over_time(x)
         mix = self._mixes(level[:, 0], self.flip[chosen], rng)
         growth = rng.normal(0, variation.gain, (len(x), 1, 1))
         if variation.axis_gain:
             growth = growth + rng.normal(0, variation.axis_gain, (len(x), x.shape[2], 1))
         gain = np.exp(growth).astype(np.float32)
-        result = x @ (mix * gain)
-        moved = level @ (mix * (1 - gain))
-        result += np.where(self.unsigned, level - level @ (mix * gain), moved)
+        # The gain scales the motion about the mean. The mean only turns, and that of unsigned counts stays.
+        new_level = level @ mix
+        new_level[..., self.unsigned] = level[..., self.unsigned]
+        mix *= gain
+        result = x @ mix
+        result += new_level - level @ mix
         return result

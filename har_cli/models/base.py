@@ -1,19 +1,21 @@
-"""What every model family offers."""
+"""What every model offers, and what it is fitted on."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
 
-from har_cli.artifacts import Artifact, Draft
+from har_cli.artifacts import Draft, Task
+from har_cli.artifacts.kinds.model import Decision, ModelInfo, ModelTask
 from har_cli.data.windows import Windows
 from har_cli.errors import HarError
-from har_cli.program.operator import Operator
+from har_cli.operators import Operator
+from har_cli.operators.cosine import ONE
+from har_cli.operators.reject import Reject, with_unknown
 from har_cli.program.scales import Units
 from har_cli.recipe import Recipe
 
@@ -21,19 +23,29 @@ if TYPE_CHECKING:
     from har_cli.models.tsetlin.booleanizer import Booleanizer
 
 
+def only(windows: Windows, classes: Sequence[str]) -> Windows:
+    """The windows of these classes, numbered in this order."""
+    if windows.classes == classes:
+        return windows
+    numbers = np.array([classes.index(name) if name in classes else -1 for name in windows.classes], np.int32)
+    kept = windows.take(numbers[windows.y] >= 0)
+    return replace(kept, y=numbers[kept.y], classes=tuple(classes))
+
+
 @dataclass(frozen=True)
 class Job:
     """All that a fit may see. The test people are not in it."""
 
     train: Windows
-    val: Windows
+    val: Windows | None
     seed: int = 0
     threads: int | None = None  # at most; None is every core
     booleanizer: Booleanizer | None = None  # when the input is a `bits` artifact
-    objective: Callable[[Any], Any] | None = None  # wraps a network in one with a further loss
+    chosen: Mapping[str, Any] = field(default_factory=dict)  # with no `val`: the details of fits that had one
 
-    def learner(self, network: Any) -> Any:
-        return self.objective(network) if self.objective else network
+    def only(self, classes: Sequence[str]) -> Job:
+        val = None if self.val is None else only(self.val, classes)
+        return replace(self, train=only(self.train, classes), val=val)
 
 
 @dataclass(frozen=True)
@@ -44,40 +56,48 @@ class Fit:
 
 
 class Model(ABC):
-    name: ClassVar[str]
-    Options: ClassVar[type[BaseModel]]
-    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
-    every_channel: ClassVar[tuple[str, ...]] = ()  # the presets that use all stored channels
+    """One task's classifier. A family gives the class scores, and the decision part follows them."""
 
+    name: str  # as in `--model`
     recipe: Recipe
-    classes: tuple[str, ...]
-
-    @classmethod
-    def parse_options(cls, given: Mapping[str, Any], preset: str | None = None) -> Any:
-        """The family's defaults, under the preset's values, under those given."""
-        if preset is not None and preset not in cls.presets:
-            raise HarError(f"--model {cls.name} has no preset {preset!r}. Leave --preset out.")
-        try:
-            return cls.Options(**{**cls.presets.get(preset or "", {}), **given})
-        except ValidationError as error:
-            problem = error.errors()[0]
-            option = "--" + str(problem["loc"][0]).replace("_", "-") if problem["loc"] else "The options"
-            if problem["type"] == "extra_forbidden":
-                raise HarError(f"{option} does not apply to --model {cls.name}. Leave it out.") from error
-            raise HarError(f"{option}: {problem['msg'].removeprefix('Value error, ')}.") from error
-
-    @classmethod
-    def select(cls, windows: Windows, channels: Sequence[str] | None, preset: str | None) -> Windows:
-        """The channels asked for, else the preset's, else the data set's."""
-        return windows.select(channels or (windows.recipe.names if preset in cls.every_channel else None))
-
-    @classmethod
-    @abstractmethod
-    def fit(cls, job: Job, options: Any) -> Fit: ...
+    classes: tuple[str, ...]  # `unknown` is the last, if the decision has thresholds
+    decision = Decision()
+    temperature = 1.0  # the lead in class score that makes a class e times as likely
 
     @abstractmethod
+    def class_scores(self, x: np.ndarray) -> np.ndarray:
+        """Windows [window, time, channel] in physical units to scores [window, class]."""
+
     def scores(self, x: np.ndarray) -> np.ndarray:
-        """Windows [window, time, channel] in physical units to class scores [window, class]."""
+        """The class scores, and after them that of `unknown` if the model can give that answer."""
+        scores, thresholds = self.class_scores(x), self.decision.thresholds
+        return with_unknown(scores, np.array(thresholds)) if thresholds else scores
+
+    def probabilities(self, x: np.ndarray) -> np.ndarray:
+        """The softmax of the class scores. It ranks windows by confidence, and is not calibrated."""
+        from scipy.special import softmax
+
+        return softmax(self.class_scores(x) / self.temperature, axis=1)
+
+    def window_operators(self, units: Units, calibration: np.ndarray) -> list[Operator]:
+        """From counts in these `units` to class scores. `calibration` holds training windows."""
+        raise HarError(f"The {self.name} model has no integer form. Train a kan to deploy.")
+
+    def lower(self, units: Units, calibration: np.ndarray) -> list[Operator]:
+        """The integer form of `scores`."""
+        operators = self.window_operators(units, calibration)
+        if self.decision.thresholds:
+            thresholds = np.rint(ONE * np.array(self.decision.thresholds)).astype(np.int32)
+            operators.append(Reject("reject", (operators[-1].name,), thresholds))
+        return operators
+
+    def fine_tuned(self, job: Job, prune: float, quantisation_aware: bool, epochs: int) -> Model:
+        """A copy without the fraction `prune` of its neurons, trained further."""
+        raise HarError(f"--prune and --qat do not apply to the {self.name} model. Leave them out.")
+
+    def usable(self, windows: Windows) -> Windows:
+        """Its data set as it may be tuned and scored on: with the model's classes, none of them hidden."""
+        return windows
 
     @property
     @abstractmethod
@@ -85,25 +105,18 @@ class Model(ABC):
         """How many numbers were learned."""
 
     @abstractmethod
-    def save(self, draft: Draft) -> None:
-        """Write what `load` needs besides the family, recipe and classes, which `store` records."""
+    def save(self, draft: Draft) -> dict[str, Any]:
+        """Write its files, and return its family's fields of `ModelTask`."""
 
     @classmethod
     @abstractmethod
-    def load(cls, artifact: Artifact) -> Self: ...
+    def load(cls, task: Task[ModelTask]) -> Self: ...
 
-    def usable(self, windows: Windows) -> Windows:
-        """Its data set as it may be tuned and scored on: with its own classes, and none hidden from it."""
-        return windows
+    def save_task(self, draft: Draft, **fields: Any) -> ModelTask:
+        """Write its files, and return its entry in the manifest, with these further `fields`."""
+        fields = self.save(draft) | fields
+        return ModelTask(recipe=self.recipe, classes=self.classes, decision=self.decision, **fields)
 
-    def store(self, draft: Draft) -> None:
-        draft.info.update(family=self.name, recipe=self.recipe.model_dump(), classes=self.classes)
-        self.save(draft)
-
-    def lower(self, units: Units, calibration: np.ndarray) -> list[Operator]:
-        """Window operators from counts in these `units`; `calibration` holds training windows."""
-        raise HarError(f"The {self.name} model has no integer form. Train a kan to deploy.")
-
-    def fine_tuned(self, job: Job, prune: float, quantisation_aware: bool, epochs: int) -> Model:
-        """A copy without the fraction `prune` of its neurons, trained further."""
-        raise HarError(f"--prune and --qat do not apply to the {self.name} model. Leave them out.")
+    def store(self, draft: Draft, **fields: Any) -> None:
+        """Write it as a model of one task. `fields` are such as `signal`, `split_by` and `folds`."""
+        draft.info = ModelInfo(family=self.name, tasks=[self.save_task(draft, **fields)])

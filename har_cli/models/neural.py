@@ -1,85 +1,149 @@
-"""What the families that are one torch network share: fitting, scoring and storing it."""
+"""The model that is an encoder, a head and a decision part."""
 
 from __future__ import annotations
 
-from abc import abstractmethod
-from collections.abc import Callable
-from typing import Any, ClassVar, Self
+import copy
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import safetensors.torch
-from pydantic import BaseModel
-from torch import Tensor
 
-from har_cli.artifacts import Artifact, Draft
+from har_cli.artifacts import Draft, Task
+from har_cli.artifacts.kinds.model import Decision, ModelTask, NetworkInfo
+from har_cli.data.windows import SPLITS, Windows
 from har_cli.errors import HarError
+from har_cli.models.augment import Augmenter
 from har_cli.models.base import Fit, Job, Model
-from har_cli.models.options import TrainingOptions
-from har_cli.models.training import Network, evaluate, repeatable, train
-from har_cli.recipe import Recipe
+from har_cli.models.encoders import pruning
+from har_cli.models.encoders.base import Encoder
+from har_cli.models.encoders.kan import KanEncoder
+from har_cli.models.families import family
+from har_cli.models.heads.base import Head, HeadFitter, LinearHead
+from har_cli.models.heads.classifiers import load_classifier
+from har_cli.models.heads.cosine import CosineHead
+from har_cli.models.heads.perceptron import PerceptronHead
+from har_cli.models.heads.shared import SharedHead, Slot
+from har_cli.models.network import Network
+from har_cli.models.options import FAMILY_OPTIONS
+from har_cli.models.training import History, TrainingData, calibration_sample, evaluate, repeatable, train
+from har_cli.operators import Operator
+from har_cli.operators.reject import UNKNOWN
+from har_cli.program.scales import Units
 
-_CALIBRATION_VALUES = 1 << 23  # enough to fit ranges on, however large the data set
-
-
-def sample(x: np.ndarray) -> np.ndarray:
-    return x[:: -(-x.size // _CALIBRATION_VALUES)]
-
-
-class LatentNetwork(Network):
-    """A network whose class scores are a linear function of one feature vector a window."""
-
-    options: BaseModel
-
-    @abstractmethod
-    def calibrate(self, x: np.ndarray) -> None:
-        """Fit the front end to training windows."""
-
-    @abstractmethod
-    def latent(self, x: Tensor) -> Tensor:
-        """z of eq. 15: [window, feature]."""
+_WEIGHTS = "weights.safetensors"
+_TRAINED_HEADS = {"linear": LinearHead, "perceptron": PerceptronHead}
 
 
+def _train(learner: Network, job: Job, description: str = "Training", **changes: float) -> History:
+    """With the encoder's options, but for `changes`."""
+    encoder = learner.encoder
+    data = TrainingData(Augmenter(job.train, encoder.options), job.train.y, job.val, job.seed)
+    history = train(learner, data, encoder.options.model_copy(update=changes), encoder.schedule, description)
+    encoder.fit_ranges(job.train.x)
+    return history
+
+
+@dataclass(eq=False)
 class NeuralModel(Model):
-    architecture: ClassVar[Callable[..., LatentNetwork]]  # of the recipe, the class count and options
+    encoder: Encoder
+    trained: tuple[str, ...]  # the classes that the encoder was trained on
+    trained_head: Head  # the head that it was trained under; another head is fitted afterwards
+    head: Head
+    decision: Decision = Model.decision
 
-    def __init__(self, recipe: Recipe, classes: tuple[str, ...], options: Any, seed: int = 0) -> None:
-        self.recipe, self.classes = recipe, classes
-        with repeatable(seed):
-            self.network = type(self).architecture(recipe, len(classes), options).eval()
+    def __post_init__(self) -> None:
+        self.name, self.recipe = self.encoder.name, self.encoder.recipe
+        self.temperature, self.classes = self.head.temperature, self.head.classes(self.trained)
+        if self.decision.thresholds:
+            self.classes += (UNKNOWN,)
+        self.network = Network(self.encoder, self.head, self.decision.thresholds).eval()
+        self.trained_network = Network(self.encoder, self.trained_head).eval()
 
     @classmethod
-    def fit(cls, job: Job, options: TrainingOptions) -> Fit:
-        model = cls(job.train.recipe, job.train.classes, options, job.seed)
-        model.network.calibrate(sample(job.train.x))
-        history = train(job.learner(model.network), job, options)
-        details = {
-            "best_epoch": history.best_epoch,
-            "val_loss": history.val_loss,
-            "val_accuracy": history.val_accuracy,
-        }
-        return Fit(model, history.seconds, details)
+    def untrained(cls, encoder: Encoder, classes: tuple[str, ...], trained_head: str = "linear") -> Self:
+        head = _TRAINED_HEADS[trained_head](encoder.features, len(classes))
+        return cls(encoder, classes, head, head)
 
-    def scores(self, x: np.ndarray) -> np.ndarray:
-        return evaluate(self.network, x)
+    @classmethod
+    def fit(
+        cls, encoder: type[Encoder], options: Any, job: Job, fitter: HeadFitter, trained_head: str = "linear"
+    ) -> Fit:
+        """Train the encoder under `trained_head` on the classes of `job`, and then fit the head."""
+        with repeatable(job.seed):
+            model = cls.untrained(encoder(job.train.recipe, options), job.train.classes, trained_head)
+        model.encoder.calibrate(calibration_sample(job.train.x))
+        learner = fitter.objective(model.trained_network, job.train)
+        details = asdict(_train(learner, job))
+        return Fit(model.under(*fitter.fit(learner, job)), details.pop("seconds"), details)
+
+    def under(self, head: Head, decision: Decision = Model.decision) -> Self:
+        """The same encoder under another head."""
+        return replace(self, head=head, decision=decision)
+
+    def fine_tuned(self, job: Job, prune: float, quantisation_aware: bool, epochs: int) -> Model:
+        encoder, linear = copy.deepcopy((self.encoder, self.trained_head))
+        if not isinstance(encoder, KanEncoder) or not isinstance(linear, LinearHead):
+            return super().fine_tuned(job, prune, quantisation_aware, epochs)
+        job, fitter, rate = job.only(self.trained), self.head.fitter, encoder.options.learning_rate
+        if prune:
+            pruning.prune(encoder, linear.layer, prune, calibration_sample(job.train.x))
+        learner = fitter.objective(Network(encoder, linear), job.train)
+        if prune:
+            _train(learner, job, "Fine-tuning", epochs=epochs, learning_rate=rate / 2)
+        if quantisation_aware:
+            encoder.rounding, linear.rounding = True, encoder.output_quantisation
+            _train(learner, job, "Fine-tuning with rounding", epochs=epochs, learning_rate=rate / 50)
+            encoder.rounding, linear.rounding = False, None
+        return NeuralModel(encoder, self.trained, linear, *fitter.fit(learner, job))
+
+    @property
+    def described(self) -> list[str]:
+        """The classes that it knows by their meaning alone."""
+        return self.head.fitter.described if isinstance(self.head, CosineHead) else []
+
+    def class_scores(self, x: np.ndarray) -> np.ndarray:
+        return evaluate(self.network.class_scores, x)
+
+    def window_operators(self, units: Units, calibration: np.ndarray) -> list[Operator]:
+        operators = self.encoder.lower(units)
+        return [*operators, *self.head.lower(self.encoder, operators[-1].name, calibration)]
+
+    def usable(self, windows: Windows) -> Windows:
+        """Only the test people keep their windows of classes that the encoder was not trained on."""
+        hidden = ~np.isin(windows.classes, self.trained)[windows.y] & (windows.split != SPLITS.index("test"))
+        return replace(windows.take(~hidden) if hidden.any() else windows, classes=self.classes)
 
     @property
     def parameters(self) -> int:
-        return sum(parameter.numel() for parameter in self.network.parameters())
+        return self.encoder.size + self.head.size
 
-    def save(self, draft: Draft) -> None:
-        draft.info["architecture"] = self.network.options.model_dump()
-        state = {key: value.clone() for key, value in self.network.state_dict().items()}
-        (draft.path / "weights.safetensors").write_bytes(safetensors.torch.save(state))
+    def save(self, draft: Draft) -> dict[str, Any]:
+        state = {key: value.clone() for key, value in self.trained_network.state_dict().items()}
+        (draft.path / _WEIGHTS).write_bytes(safetensors.torch.save(state))
+        options = self.encoder.options.model_dump()
+        network = NetworkInfo(encoder=self.name, options=options, trained_head=self.trained_head.name)
+        return {"network": network, **self.head.save(draft)}
 
     @classmethod
-    def load(cls, artifact: Artifact) -> Self:
-        info = artifact.info
-        options = cls.Options.model_validate(info["architecture"])
-        model = cls(Recipe.model_validate(info["recipe"]), tuple(info["classes"]), options)
+    def load(cls, task: Task[ModelTask]) -> Self:
+        info, network = task.info, task.info.network
+        assert network
+        options = FAMILY_OPTIONS[network.encoder].model_validate(network.options)
+        trained = info.cosine.trained if info.cosine else info.classes
+        with repeatable():  # which leaves the caller's random numbers alone
+            model = cls.untrained(
+                family(network.encoder)(info.recipe, options), trained, network.trained_head
+            )
         try:
-            model.network.load_state_dict(safetensors.torch.load(artifact.read("weights.safetensors")))
+            model.trained_network.load_state_dict(safetensors.torch.load(task.read(_WEIGHTS)))
         except RuntimeError as error:
             raise HarError(
-                f"The weights in {artifact.path} are not those of this version's {cls.name}. Train it again."
+                f"The weights in {task.path} are not those of this version's {model.name}. Train it again."
             ) from error
+        if info.cosine:
+            return model.under(CosineHead.load(task, model.trained_head), info.decision)
+        if info.classifier:
+            slot = Slot(task.index, model.encoder.output_quantisation(), len(trained))
+            return model.under(SharedHead(load_classifier(task), slot))
         return model

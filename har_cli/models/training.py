@@ -1,11 +1,12 @@
-"""The training loop of every torch network, with early stopping on the validation people."""
+"""The one training loop, with early stopping on the validation people."""
 
 import copy
 import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
@@ -14,40 +15,25 @@ from torch import Tensor, nn
 from har_cli.data.windows import Windows
 from har_cli.errors import HarError
 from har_cli.feedback import progress
-from har_cli.models.augment import Augmenter
-from har_cli.models.base import Job
 from har_cli.models.options import TrainingOptions
 
 _BATCH_VALUES = 1 << 18  # input values evaluated at once: small enough to stay in the cache
-_LEAST_STEPS = 32  # an epoch goes over a small data set again until it has made this many steps
-_ADAM_STEP = 0.2  # the typical root mean square of Adam's step, to which Muon's is scaled
+_CALIBRATION_VALUES = 1 << 23  # enough to fit ranges on, however large the data set
+_AUGMENTED_AT_ONCE = 512  # windows
 _WARM_UP = 0.15  # the share of the steps in which the learning rate rises
 
-
-class Network(nn.Module):
-    """Windows [window, time, channel] in physical units to class scores."""
-
-    def penalty(self) -> Tensor:
-        return torch.zeros(())
-
-    def decayed(self) -> list[Tensor]:
-        return [parameter for parameter in self.parameters() if parameter.dim() > 1]
-
-    def orthogonalised(self) -> list[Tensor]:
-        """The matrices that take Muon's steps in place of Adam's."""
-        return []
-
-    def loss(self, x: Tensor, y: Tensor, label_smoothing: float) -> Tensor:
-        """L_CE of eq. 18."""
-        return nn.functional.cross_entropy(self(x), y, label_smoothing=label_smoothing)
+_fast = ContextVar("fast", default=False)
+in_fast_path = _fast.get
 
 
-@dataclass(frozen=True)
-class History:
-    seconds: float
-    best_epoch: int
-    val_loss: list[float]
-    val_accuracy: list[float]
+@contextmanager
+def fast_path() -> Iterator[None]:
+    """Layers may use Numba and NumPy inside it. Outside it every module is plain torch, and exports."""
+    token = _fast.set(True)
+    try:
+        yield
+    finally:
+        _fast.reset(token)
 
 
 @contextmanager
@@ -69,54 +55,44 @@ def repeatable(seed: int = 0) -> Iterator[None]:
 def evaluate(function: Callable[[Tensor], Tensor], x: np.ndarray) -> np.ndarray:
     """`function` of every window, in batches."""
     batch = max(1, _BATCH_VALUES // math.prod(x.shape[1:]))
-    with torch.no_grad(), repeatable():
-        parts = [
-            function(torch.tensor(x[i : i + batch], dtype=torch.float32)) for i in range(0, len(x), batch)
-        ]
-    return torch.cat(parts).numpy()
+    with torch.no_grad(), repeatable(), fast_path():
+        batches = (torch.tensor(x[i : i + batch], dtype=torch.float32) for i in range(0, len(x), batch))
+        return torch.cat([function(part) for part in batches]).numpy()
 
 
-def _orthogonal(matrix: Tensor) -> Tensor:
-    """The matrix with its singular values brought near 1, by Muon's Newton-Schulz iteration."""
-    tall = matrix.shape[0] > matrix.shape[1]
-    x = (matrix.T if tall else matrix) / (matrix.norm() + 1e-10)
-    for _ in range(4):
-        gram = x @ x.T
-        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
-    return x.T if tall else x
+def calibration_sample(x: np.ndarray) -> np.ndarray:
+    return x[:: math.ceil(x.size / _CALIBRATION_VALUES)]
 
 
-class _Optimiser:
-    """AdamW, and Muon for the matrices that ask for it, on one flat vector that the parameters are views of.
+class Learner(nn.Module):
+    """What the loop trains: a module from inputs to class scores."""
 
-    torch.optim spends longer on two dozen tiny tensors than the network does on a batch, and importing
-    it loads the compiler stack, which takes seconds.
-    """
+    def loss(self, x: Tensor, y: Tensor, label_smoothing: float) -> Tensor:
+        return nn.functional.cross_entropy(self(x), y, label_smoothing=label_smoothing)
 
-    def __init__(self, network: Network, weight_decay: float) -> None:
-        self.parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
-        self.values = nn.utils.parameters_to_vector(self.parameters).detach()
-        nn.utils.vector_to_parameters(self.values, self.parameters)
-        decayed = {id(parameter) for parameter in network.decayed()}
-        self.decay = torch.cat(
-            [torch.full((p.numel(),), weight_decay * (id(p) in decayed)) for p in self.parameters]
-        )
-        self.matrices = [(p.shape, p.stride(), p.storage_offset()) for p in network.orthogonalised()]
-        self.mean, self.square = torch.zeros_like(self.values), torch.zeros_like(self.values)
-        self.steps = 0
+    def decayed(self) -> list[Tensor]:
+        """The parameters under weight decay."""
+        return []
 
-    def step(self, loss: Tensor, rate: float) -> None:
-        gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
-        gradient = torch.cat([part.reshape(-1) for part in gradients])
-        self.steps += 1
-        ahead = self.mean.lerp_(gradient, 0.1).lerp(gradient, 0.1)  # Nesterov's momentum
-        self.square.lerp_(gradient.square_(), 0.01)
-        scale = (self.square / (1 - 0.99**self.steps)).sqrt_().add_(1e-8)
-        change = self.mean.div(scale).div_(1 - 0.9**self.steps)
-        for view in self.matrices:
-            size = _ADAM_STEP * math.sqrt(max(view[0]))
-            change.as_strided(*view).copy_(_orthogonal(ahead.as_strided(*view)) * size)
-        self.values.sub_(change.addcmul_(self.values, self.decay), alpha=rate)
+    def orthogonalised(self) -> list[Tensor]:
+        """The decayed matrices that take Muon's steps in place of AdamW's."""
+        return []
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    inputs: Callable[[np.random.Generator, np.ndarray], np.ndarray]  # of the examples at these indices
+    y: np.ndarray
+    val: Windows | None
+    seed: int
+
+
+@dataclass(frozen=True)
+class Schedule:
+    rate: Callable[[float], float]  # the share of the peak learning rate, from the share of the steps done
+    least_steps: int = 1  # an epoch goes over a small data set again until it has made this many steps
+    settling: float = 0.0  # the share of the epochs that can neither be kept nor stop the training
+    beta2: float = 0.999  # Adam's
 
 
 def _one_cycle(done: float) -> float:
@@ -125,54 +101,95 @@ def _one_cycle(done: float) -> float:
     return 0.5 + 0.5 * math.cos(math.pi * (done - _WARM_UP) / (1 - _WARM_UP))
 
 
-def _batches(
-    data: Windows, size: int, steps: int, augment: Augmenter, rng: np.random.Generator
-) -> Iterator[tuple[Tensor, Tensor]]:
-    """One epoch of shuffled, augmented windows and their labels. Several batches are augmented at once."""
-    passes = [rng.permutation(len(data)) for _ in range(-(-steps * size // len(data)))]
-    order = np.concatenate(passes)[: steps * size]
-    together = size * max(1, 2 * _BATCH_VALUES // (size * data.x[0].size))
-    for first in range(0, len(order), together):
-        chosen = order[first : first + together]
-        x, y = torch.from_numpy(augment(rng, chosen)), torch.from_numpy(data.y[chosen]).long()
-        yield from zip(x.split(size), y.split(size), strict=True)
+# A lucky epoch at a high learning rate says more about a few validation people than about the model.
+ONE_CYCLE = Schedule(_one_cycle, least_steps=32, settling=2 / 3, beta2=0.99)
+CONSTANT_RATE = Schedule(lambda done: 1.0)  # plain Adam, as in iKAN §4.3
 
 
-def train(network: Network, job: Job, options: TrainingOptions, description: str = "Training") -> History:
-    """Train in place, and leave the weights of the epoch with the lowest validation loss.
+@dataclass
+class History:
+    seconds: float = 0.0
+    best_epoch: int = 0  # counted from 1
+    val_loss: list[float] = field(default_factory=list)
+    val_accuracy: list[float] = field(default_factory=list)
 
-    Only the last third of the schedule can win or stop it: a lucky epoch at a high learning rate says
-    more about a few validation people than about the model.
-    """
-    rng = np.random.default_rng(job.seed)
-    val_y = torch.from_numpy(job.val.y).long()
-    augment = Augmenter(job.train, options)
-    optimiser = _Optimiser(network, options.weight_decay)
-    steps = max(len(job.train) // options.batch_size, _LEAST_STEPS)
-    first_candidate = 2 * options.epochs // 3
-    seconds, best, best_state = 0.0, 0, {}
-    losses: list[float] = []
-    accuracies: list[float] = []
-    with repeatable(job.seed), progress(description, options.epochs) as advance:
+    def validate(self, learner: Learner, val: Windows, label_smoothing: float) -> float:
+        """Record the loss and the accuracy, and return the loss."""
+        scores, y = torch.from_numpy(evaluate(learner, val.x)), torch.from_numpy(val.y).long()
+        self.val_loss.append(nn.functional.cross_entropy(scores, y, label_smoothing=label_smoothing).item())
+        self.val_accuracy.append((scores.argmax(dim=1) == y).double().mean().item())
+        return self.val_loss[-1]
+
+
+def _optimisers(learner: Learner, options: TrainingOptions, beta2: float) -> list[torch.optim.Optimizer]:
+    matrices, decayed = learner.orthogonalised(), set(learner.decayed())
+    others = [p for p in learner.parameters() if p.requires_grad and p not in set(matrices)]
+    groups = [
+        {"params": [p for p in others if p in decayed], "weight_decay": options.weight_decay},
+        {"params": [p for p in others if p not in decayed], "weight_decay": 0.0},
+    ]
+    adam = torch.optim.AdamW(groups, betas=(0.9, beta2), fused=True)
+    if not matrices:
+        return [adam]
+    muon = torch.optim.Muon(
+        matrices, weight_decay=options.weight_decay, momentum=0.9, ns_steps=4, adjust_lr_fn="match_rms_adamw"
+    )
+    return [adam, muon]
+
+
+def _step(optimisers: list[torch.optim.Optimizer], loss: Tensor, learning_rate: float) -> None:
+    if not math.isfinite(loss.item()):
+        raise HarError("Training diverged. Lower --learning-rate.")
+    loss.backward()
+    for optimiser in optimisers:
+        for group in optimiser.param_groups:
+            group["lr"] = learning_rate
+        optimiser.step()
+        optimiser.zero_grad()
+
+
+def _batches(data: TrainingData, size: int, steps: int) -> Iterator[tuple[Tensor, Tensor]]:
+    """Inputs and their labels without end, shuffled afresh after every `steps` batches."""
+    rng, count = np.random.default_rng(data.seed), len(data.y)
+    together = size * math.ceil(_AUGMENTED_AT_ONCE / size)
+    while True:
+        passes = [rng.permutation(count) for _ in range(math.ceil(steps * size / count))]
+        order = np.concatenate(passes)[: steps * size]
+        for chosen in np.split(order, range(together, len(order), together)):
+            x, y = torch.from_numpy(data.inputs(rng, chosen)), torch.from_numpy(data.y[chosen]).long()
+            yield from zip(x.split(size), y.split(size), strict=True)
+
+
+def train(
+    learner: Learner,
+    data: TrainingData,
+    options: TrainingOptions,
+    schedule: Schedule,
+    description: str = "Training",
+) -> History:
+    """Train in place. It keeps the epoch with the lowest validation loss; with no validation, the last."""
+    steps = max(math.ceil(len(data.y) / options.batch_size), schedule.least_steps)
+    optimisers, batches = (
+        _optimisers(learner, options, schedule.beta2),
+        _batches(data, options.batch_size, steps),
+    )
+    history, lowest, best_state = History(), math.inf, {}
+    with repeatable(data.seed), fast_path(), progress(description, options.epochs) as advance:
         for epoch in range(options.epochs):
             began = time.perf_counter()
-            network.train()
-            for x, y in _batches(job.train, options.batch_size, steps, augment, rng):
-                loss = network.loss(x, y, options.label_smoothing)
-                rate = options.learning_rate * _one_cycle(optimiser.steps / (steps * options.epochs))
-                if not math.isfinite(loss.item()):
-                    raise HarError("Training diverged. Lower --learning-rate.")
-                optimiser.step(loss + network.penalty(), rate)
-            seconds += time.perf_counter() - began
-            scores = torch.from_numpy(evaluate(network.eval(), job.val.x))
-            losses.append(
-                nn.functional.cross_entropy(scores, val_y, label_smoothing=options.label_smoothing).item()
-            )
-            accuracies.append((scores.argmax(dim=1) == val_y).double().mean().item())
+            learner.train()
+            for step in range(steps):
+                rate = options.learning_rate * schedule.rate((epoch + step / steps) / options.epochs)
+                _step(optimisers, learner.loss(*next(batches), options.label_smoothing), rate)
+            learner.eval()
+            history.seconds += time.perf_counter() - began
             advance(1)
-            if epoch <= first_candidate or losses[epoch] < losses[best]:
-                best, best_state = epoch, copy.deepcopy(network.state_dict())
-            elif epoch - best >= options.patience:
+            loss = (
+                math.inf if data.val is None else history.validate(learner, data.val, options.label_smoothing)
+            )
+            if data.val is None or epoch <= schedule.settling * options.epochs or loss < lowest:
+                history.best_epoch, lowest, best_state = epoch + 1, loss, copy.deepcopy(learner.state_dict())
+            elif epoch + 1 - history.best_epoch >= options.patience:
                 break
-    network.load_state_dict(best_state)
-    return History(seconds, best + 1, losses, accuracies)
+    learner.load_state_dict(best_state)
+    return history

@@ -10,8 +10,8 @@ from har_cli import artifacts
 from har_cli.artifacts import Artifact
 from har_cli.data.windows import SPLITS, Windows
 from har_cli.errors import HarError
+from har_cli.models import Trainer
 from har_cli.models.tsetlin.booleanizer import Booleanizer
-from har_cli.models.tsetlin.model import Tsetlin
 
 
 @dataclass(frozen=True)
@@ -36,16 +36,18 @@ def booleanize(
 ) -> Booleanized:
     """Options left as None take the preset's value, or the default."""
     given = {"bins": bins, "binning": binning, "encoding": encoding, "signals": signals, "pool": pool}
-    options = Tsetlin.parse_options({key: value for key, value in given.items() if value is not None}, preset)
+    trainer = Trainer.of(
+        "tsetlin", {k: value for k, value in given.items() if value is not None}, preset=preset
+    )
     parent = artifacts.find(source, "windows")
     artifacts.check_destination("bits", out, force)
-    windows = Tsetlin.select(Windows.load(parent), channels, preset)
+    windows = trainer.select(Windows.load(parent), channels)
     train = windows.part("train")
     if not len(train):
         raise HarError(
             f"{parent.path} has no training windows to fit thresholds on. Preprocess more recordings."
         )
-    booleanizer = Booleanizer.fit(train.x, windows.recipe, options)
+    booleanizer = Booleanizer.fit(train.x, windows.recipe, trainer.options)
     bits = booleanizer.encode(windows.x)
 
     recorded = {"channels": windows.recipe.names, **booleanizer.options.model_dump()}

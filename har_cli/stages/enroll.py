@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import numpy as np
+from pydantic import Field
 
 from har_cli import artifacts, models
 from har_cli.artifacts import Artifact
@@ -17,14 +18,15 @@ from har_cli.data.settings import Reading
 from har_cli.data.windows import Windows
 from har_cli.errors import HarError
 from har_cli.feedback import log
-from har_cli.recipe import Recipe
+from har_cli.models.options import head
+from har_cli.options import Data, Force, Option, Out, checked, last_written
 from har_cli.stages.train import job_for, score_splits
 from har_cli.zeroshot.descriptions import Activity, Descriptions, read, shipped
 from har_cli.zeroshot.text import TextEncoder
 
 if TYPE_CHECKING:
-    from har_cli.models.cosine.model import CosineModel
-    from har_cli.models.cosine.plan import Plan
+    from har_cli.models.heads.cosine import CosineFitter
+    from har_cli.models.neural import NeuralModel
 
 _NOTABLE_LOSS, _LEAST_RECALL = 0.02, 0.8
 
@@ -32,7 +34,7 @@ _NOTABLE_LOSS, _LEAST_RECALL = 0.02, 0.8
 @dataclass(frozen=True)
 class Enrolled:
     artifact: Artifact
-    model: CosineModel
+    model: NeuralModel
     label: str | None  # as the model spells it
     taken_for: dict[str, int]  # what the old model called the recordings' windows, commonest first
     val: dict[str, Any]
@@ -51,16 +53,16 @@ def _check(label: str | None, recorded: bool, described: bool, unknown: float | 
         raise HarError("Nothing to add. Give --label and a recording or --describe, or give --unknown 0.05.")
 
 
-def _described(plan: Plan, label: str, text: str | None, path: Path | None) -> Descriptions:
+def _described(fitter: CosineFitter, label: str, text: str | None, path: Path | None) -> Descriptions:
     """The label's entry in the file, with `text` as its description."""
-    vocabulary, activity = plan.meanings.get("vocabulary", shipped().vocabulary), Activity()
+    vocabulary, activity = fitter.meanings.get("vocabulary", shipped().vocabulary), Activity()
     if path:
-        own = read(path, vocabulary)
-        if own.vocabulary.keys() != vocabulary.keys():
+        given = read(path, vocabulary)
+        if given.vocabulary.keys() != vocabulary.keys():
             raise HarError(f"{path} has another [vocabulary] than the model was trained with. Take it out.")
-        if (key := own.find(label)) is None:
+        if (key := given.find(label)) is None:
             raise HarError(f"{path} does not describe {label}. Add a table of that name.")
-        activity = own.activities[key]
+        activity = given.activities[key]
     if text is not None:
         if not text.strip():
             raise HarError("--describe is empty. Say in a sentence how the body moves.")
@@ -68,11 +70,11 @@ def _described(plan: Plan, label: str, text: str | None, path: Path | None) -> D
     return Descriptions(vocabulary=vocabulary, activities={label.strip(): activity})
 
 
-def _warn_of_likeness(model: CosineModel, label: str, val: Mapping[str, Any]) -> None:
-    """When the class takes others' validation windows, or others take its own."""
+def _warn_of_likeness(model: NeuralModel, label: str, x: np.ndarray | None, val: Mapping[str, Any]) -> None:
+    """When the class takes others' validation windows, or others take its examples `x`."""
     number = model.classes.index(label)
     taken = np.array(val["confusion"])[:, number]
-    said = model.scores(model.plan.examples[label]).argmax(axis=1) if label in model.plan.examples else None
+    said = None if x is None else model.scores(x).argmax(axis=1)
     if taken.sum() > _NOTABLE_LOSS * val["windows"]:
         other, cause = taken.argmax(), f"takes {taken.sum() / val['windows']:.1%} of the validation windows"
     elif said is not None and np.mean(said == number) < _LEAST_RECALL:
@@ -85,73 +87,86 @@ def _warn_of_likeness(model: CosineModel, label: str, val: Mapping[str, Any]) ->
     )
 
 
+@checked
 def enroll(
-    source: Path | None = None,
+    source: Annotated[Path | None, last_written("MODEL")] = None,
     recordings: Sequence[Path] = (),
     *,
-    label: str | None = None,
-    describe: str | None = None,
-    descriptions: Path | None = None,
-    text_model: Path | None = None,
-    unknown: float | None = None,
-    strictness: float | None = None,
-    start: float | None = None,
-    end: float | None = None,
+    label: Annotated[str | None, Option("The new class.")] = None,
+    start: Annotated[float | None, Option("Use the recording from here.", "SECONDS")] = None,
+    end: Annotated[float | None, Option("Use it up to here.", "SECONDS")] = None,
+    strictness: Annotated[
+        float | None,
+        Field(ge=0.5, le=3),
+        Option("Lower finds more of the class, and takes more from others. Default: 1.5."),
+    ] = None,
+    describe: Annotated[str | None, Option("In place of a recording: how the body moves.", "TEXT")] = None,
+    descriptions: head.Descriptions = None,
+    text_model: head.TextModel = None,
+    unknown: head.Unknown = None,
+    task: Annotated[str | None, Option("The task of an incremental model. It becomes a model alone.")] = None,
     mapping: Mapping[str, str] | None = None,
     check_units: bool = True,
-    data: Path | None = None,
-    out: Path | None = None,
-    force: bool = False,
+    data: Data = None,
+    out: Out = None,
+    force: Force = False,
     **reading: Any,
 ) -> Enrolled:
     """Add the class `label` from `recordings`, between `start` and `end` seconds, or from words.
 
-    `strictness` trades the class's recall against the others'.
-    `unknown` is the share of validation windows that may be rejected. `reading` are the fields of
-    `har_cli.data.settings.Reading`.
+    `reading` are the fields of `har_cli.data.settings.Reading`.
     """
+    recordings = [Path(path) for path in recordings]
     _check(label, bool(recordings), describe is not None or descriptions is not None, unknown)
-    if strictness is not None and not (recordings and 0.5 <= strictness <= 3):
-        raise HarError("--strictness goes with a recording, and runs from 0.5 to 3. The default is 1.5.")
-    parent = artifacts.find(source, "model")
+    if strictness is not None and not recordings:
+        raise HarError("--strictness goes with a recording. Give one, or leave it out.")
+    parent = artifacts.one_task(artifacts.find(source, "model"), task)
     artifacts.check_destination(
         "model", out, force, reads=[parent.path, *recordings, descriptions, text_model]
     )
-    if "tasks" in parent.info:
-        raise HarError(f"{parent.path} is an incremental model. Add to it with `har incremental --from`.")
-    recorded, recipe = parent.parent("windows", data), Recipe.model_validate(parent.info["recipe"])
-    signal, how = parent.info["signal"] if check_units else None, Reading.of(**reading)
+    if not parent.info.network:
+        raise HarError(
+            f"The {parent.whole.info.family} model has no latent to enrol a class in. Train a kan."
+        )
+    recorded, recipe = parent.parent("windows", data), parent.info.recipe
+    signal, how = parent.info.signal if check_units else None, Reading.of(**reading)
     stretches = [s for path in recordings for s in read_for(path, recipe, how, signal, mapping)]
 
-    old = models.load(parent)  # and with it PyTorch, which bad input should not have to wait for
-    from har_cli.zeroshot import enrolment
-    from har_cli.zeroshot.training import check_unknown
+    old = cast("NeuralModel", models.load(parent))  # and with it PyTorch, which bad input should not wait for
+    from har_cli.models import enrolment
 
-    plan, taken_for = enrolment.plan_of(old), Counter[str]()
-    options: dict[str, Any] = {}
+    fitter, taken_for = enrolment.fitter_of(old), Counter[str]()
+    options: dict[str, Any] = {"task": parent.name} if parent.name else {}
     if label is not None and recordings:
         x = enrolment.windows_to_enrol(stretches, old, label, start, end)
-        plan, label = enrolment.with_examples(old, label, x, strictness)
+        fitter, label = enrolment.with_examples(fitter, label, x, strictness)
         taken_for.update(old.classes[said] for said in old.scores(x).argmax(axis=1))
-        options = {"label": label, "windows": len(x), "strictness": plan.strictness[label]}
+        options |= {"label": label, "windows": len(x), "strictness": fitter.strictness[label]}
     elif label is not None:
-        own = _described(plan, label, describe, descriptions)
-        plan, label = enrolment.with_description(old, label, own, TextEncoder(text_model))
-        options = {"label": label, "describe": plan.meanings["activities"][label]["description"]}
+        given = _described(fitter, label, describe, descriptions)
+        fitter, label = enrolment.with_description(fitter, label, given, TextEncoder(text_model))
+        options |= {"label": label, "describe": fitter.meanings["activities"][label]["description"]}
     if unknown is not None:
-        check_unknown(unknown, plan.classes)
-        plan, options = replace(plan, unknown=unknown), options | {"unknown": unknown}
+        fitter, options = fitter.deciding(unknown=unknown), options | {"unknown": unknown}
 
-    windows = Windows.load(recorded).select(old.recipe.names)
-    model = enrolment.following(old, job_for(old.usable(windows), 0), plan)
+    windows = old.usable(Windows.load(recorded).select(recipe.names))
+    job = job_for(windows, 0)
+    if parent.info.folds and unknown is None:
+        job = models.Job(windows, None)
+    elif parent.info.folds:
+        log.warning(
+            "The model was trained on everyone, so `unknown` will reject more of a new person's motion than "
+            "you asked for. Give --unknown to `har train --folds`, which measures it on new people."
+        )
+    model = enrolment.refitted(old, fitter, job)
     scores = score_splits(model.usable(windows), model.scores)
-    before = {split: parent.manifest.metrics[split] for split in scores}
     if label is not None:
-        _warn_of_likeness(model, label, scores["val"])
+        _warn_of_likeness(model, label, fitter.examples.get(label), scores["val"])
+
     with artifacts.create("model", out, force=force, options=options, parents=[parent, recorded]) as draft:
-        model.store(draft)
-        draft.info.update({key: parent.info[key] for key in ("signal", "split_by")})
+        model.store(draft, signal=parent.info.signal, split_by=parent.info.split_by)
         draft.metrics.update(scores, parameters=model.parameters)
         draft.run["recordings"] = [str(path) for path in recordings]
+    before = {split: parent.metrics[split] for split in scores}
     commonest = dict(taken_for.most_common())
     return Enrolled(draft.artifact, model, label, commonest, scores["val"], scores["test"], before)

@@ -1,68 +1,63 @@
 """`har incremental`: data sets, one after another, to one model that knows them all."""
 
+from __future__ import annotations
+
 import re
 import time
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from har_cli import artifacts
 from har_cli.artifacts import Artifact
+from har_cli.artifacts.kinds import ModelInfo
 from har_cli.data.windows import Windows
 from har_cli.errors import HarError
-from har_cli.feedback import log
-from har_cli.models.ikan import course as courses
-from har_cli.models.ikan import encoder, plots
-from har_cli.models.ikan.course import Course, Exam, Lesson
-from har_cli.models.ikan.model import IncrementalModel, TaskModel
-from har_cli.models.ikan.options import FIXED, OF_ENCODER, PRESETS, IncrementalOptions
+from har_cli.feedback import log, progress
+from har_cli.models.incremental.options import FIXED, PRESETS, IncrementalOptions
+from har_cli.models.options import NETWORK_OPTIONS
+from har_cli.options import Argument, Channels, Force, Option, Out, Seed, Spread, checked, flag_for
 from har_cli.stages.train import job_for
+
+if TYPE_CHECKING:
+    from har_cli.models.incremental.model import IncrementalModel
+    from har_cli.models.incremental.run import Run
 
 CURVES, GRID_STUDY = "curves.png", "grid-study.png"
 
 
 @dataclass(frozen=True)
 class Learned:
-    artifact: Artifact  # its metrics hold the measures, the matrix and each task's scores
+    artifact: Artifact[ModelInfo]  # its metrics hold the measures, the matrix and each task's scores
     model: IncrementalModel
     seconds: float  # of learning and scoring
 
 
-def _flag(key: str) -> str:
-    return "--" + key.replace("_", "-")
-
-
-def _earlier(path: Path | None) -> Artifact | None:
-    if path is None:
-        return None
-    earlier = artifacts.read(path, "model")
-    if earlier.info["family"] != TaskModel.name:
-        raise HarError(
-            f"{path} is a {earlier.info['family']} model, and --from takes one from `har incremental`. "
-            "Start one with `har incremental WINDOWS`."
-        )
-    return earlier
-
-
 def _options(given: Mapping[str, Any], preset: str | None, earlier: Artifact | None) -> IncrementalOptions:
+    """The earlier model's options, under the preset's, under those given."""
     if preset is not None and preset not in PRESETS:
         raise HarError(f"There is no preset {preset!r}. Choose from: {', '.join(PRESETS)}.")
     asked = {**PRESETS.get(preset or "", {}), **given}
-    before = earlier.info["settings"] if earlier else {}
-    if before and asked.get("encoder", before["encoder"]) != before["encoder"]:
-        before = before | dict.fromkeys(OF_ENCODER)
-    elif "size" in asked:
-        before = before | {"widths": None}
-    options: IncrementalOptions = TaskModel.parse_options(before | asked)
+    if earlier is None:
+        return IncrementalOptions.parse(asked)
+    if earlier.info.settings is None:
+        raise HarError(
+            f"{earlier.path} is a {earlier.info.family} model, and --from takes one from `har incremental`. "
+            "Start one with `har incremental WINDOWS`."
+        )
+    before = IncrementalOptions.model_validate(earlier.info.settings)
+    training = dict(before.training) if asked.get("encoder", before.encoder) == before.encoder else {}
+    if "size" in asked:
+        training.pop("widths", None)
+    options = IncrementalOptions.parse(before.model_dump(exclude={"training"}) | training | asked)
     for key in FIXED:
-        if earlier and getattr(options, key) != before[key]:
-            had = f"no {_flag(key)}" if before[key] is None else f"{_flag(key)} {before[key]}"
+        if getattr(options, key) != (value := getattr(before, key)):
+            had = f"no {flag_for(key)}" if value is None else f"{flag_for(key)} {value}"
             raise HarError(
                 f"{earlier.path} was made with {had}, and its tasks depend on that. "
-                f"Leave out {_flag(key if key in given else 'preset')}, or start again without --from."
+                f"Leave out {flag_for(key if key in given else 'preset')}, or start again without --from."
             )
-    encoder.check_options(options)
     return options
 
 
@@ -78,7 +73,7 @@ def _refuse_unused(given: Collection[str], options: IncrementalOptions, compare:
     }
     for key, (applies, remedy) in needs.items():
         if key in given and not applies and not compare:
-            raise HarError(f"{_flag(key)} applies only to {remedy}. Leave it out.")
+            raise HarError(f"{flag_for(key)} applies only to {remedy}. Leave it out.")
 
 
 def _with_room(options: IncrementalOptions, total: int) -> IncrementalOptions:
@@ -100,7 +95,7 @@ def _names(new: Sequence[Artifact], given: Sequence[str] | None, earlier: Sequen
     for index, windows in enumerate(new):
         folder = windows.path.resolve().name
         plain = f"task{len(names) + 1}" if re.fullmatch(r"v\d+", folder) else folder
-        name = stem = given[index] if given else windows.info["name"] or plain
+        name = stem = given[index] if given else windows.info.name or plain
         copies = 1
         while name.casefold() in map(str.casefold, names):
             if given:
@@ -111,114 +106,115 @@ def _names(new: Sequence[Artifact], given: Sequence[str] | None, earlier: Sequen
     return names[len(earlier) :]
 
 
-def _load(source: Artifact) -> Windows:
-    windows = Windows.load(source).select()
+def _load(source: Artifact, channels: Sequence[str] | None) -> Windows:
+    windows = Windows.load(source)
     try:
         job_for(windows, 0)
+        return windows.select(channels)
     except HarError as error:
         raise HarError(f"{source.path}: {error}") from error
-    return windows
 
 
-def _others(options: IncrementalOptions, lessons: Sequence[Lesson]) -> list[Course]:
-    """The methods that `options` is not, each at its best setting."""
-    fixed = {"grid": options.grid or PRESETS["paper"]["grid"], "tasks": options.tasks or len(lessons)}
-    methods: list[tuple[str, dict]] = [("ikan", {"grid": None}), ("ikan", fixed), ("ewc", {}), ("replay", {})]
-    settings = [options.model_copy(update={"method": method, **more}) for method, more in methods]
-    return [courses.at_best_setting(other, lessons)[0] for other in settings if other != options]
-
-
-def _warn(before: IncrementalModel, course: Course) -> None:
-    if course.model.first_labels[: len(before.tasks)] != before.first_labels:
+def _warn(before: IncrementalModel, run: Run) -> None:
+    if run.model.first_labels[: len(before.tasks)] != before.first_labels:
         log.warning(
             "A new task has more classes than any before, so eq. 1 renumbers the earlier global labels."
         )
-    if course.measures()["forgetting"] is None:
+    if run.measures()["forgetting"] is None:
         log.warning(
             "This method can change earlier tasks, so their carried scores may no longer hold, and "
             "forgetting is unknown. Name their windows too: they are then scored, not learned again."
         )
 
 
+@checked
 def incremental(
-    sources: Sequence[Path] = (),
+    sources: Annotated[
+        Sequence[Path], Argument("A task each, in order. Default: the last written.", "[WINDOWS]...")
+    ] = (),
     *,
-    start_from: Path | None = None,
-    names: Sequence[str] | None = None,
-    options: Mapping[str, Any] | None = None,
-    preset: str | None = None,
-    compare: bool = False,
-    grid_study: bool = False,
-    seed: int = 0,
-    out: Path | None = None,
-    force: bool = False,
+    start_from: Annotated[
+        Path | None, Option("Add to this model's tasks. Their data is not needed.", "MODEL", flag="--from")
+    ] = None,
+    names: Annotated[
+        Sequence[str] | None, Option("The new tasks' names. Default: data set or folder.")
+    ] = None,
+    options: Annotated[Mapping[str, Any] | None, Spread(IncrementalOptions, *NETWORK_OPTIONS)] = None,
+    preset: Annotated[str | None, Option("The paper's encoder, and its fixed grid of 30.", "paper")] = None,
+    channels: Channels = None,
+    compare: Annotated[bool, Option("Also run the other methods on these encoders.")] = False,
+    grid_study: Annotated[bool, Option("Also try fixed grids of 5 to 30 cells.")] = False,
+    seed: Seed = 0,
+    out: Out = None,
+    force: Force = False,
 ) -> Learned:
     """Learn each windows artifact as a task, in order, after those of the model `start_from`.
 
-    Windows that it has already learned are only scored. `options` are the fields of `IncrementalOptions`,
-    such as `{"method": "ewc"}`.
+    Windows that it has already learned are only scored. `options` are the classifier's and the encoders',
+    named as on the command line: `{"method": "ewc", "epochs": 10}`.
     """
     found = [artifacts.find(path, "windows") for path in sources] or [artifacts.find(None, "windows")]
-    earlier = _earlier(start_from)
-    artifacts.check_destination("model", out, force, reads=[own.path for own in (earlier, *found) if own])
+    earlier = artifacts.read(start_from, "model") if start_from else None
+    artifacts.check_destination("model", out, force, reads=[start_from, *(source.path for source in found)])
+    chosen = _options(options or {}, preset, earlier)
+    _refuse_unused(options or {}, chosen, compare, grid_study)
     if earlier and (compare or grid_study):
         raise HarError(
             "--compare and --grid-study learn every task afresh. Name all windows, without --from."
         )
-    chosen = _options(options or {}, preset, earlier)
-    _refuse_unused(options or {}, chosen, compare, grid_study)
 
-    old_tasks = artifacts.tasks_of(earlier) if earlier else []
-    known = {task.manifest.parents["windows"].hash: task.info["task"] for task in old_tasks}
+    old = {task.name: task for task in artifacts.tasks_of(earlier)} if earlier else {}
+    known = {task.manifest.parents["windows"].hash: name for name, task in old.items()}
     for index, source in enumerate(found):
         if twin := next((other for other in found[:index] if other.hash == source.hash), None):
             raise HarError(f"{source.path} holds the same windows as {twin.path}. Name each data set once.")
-    new = [source for source in found if source.hash not in known]
-    if not new:
+    unlearned = [source for source in found if source.hash not in known]
+    if not unlearned:
         raise HarError(f"{start_from} has already learned {found[0].path}. Name the windows of a new task.")
-    tasks = dict(zip(_names(new, names, list(known.values())), new, strict=True))
+    new = dict(zip(_names(unlearned, names, list(old)), unlearned, strict=True))
     again = {known[source.hash]: source for source in found if source.hash in known}
-    chosen = _with_room(chosen, len(known) + len(new))
-    for source in new[1:]:
-        _load(source)  # a fault in a late one should not wait for the training of those before it
+    chosen = _with_room(chosen, len(old) + len(new))
+    for source in unlearned:
+        _load(source, channels)  # a fault in a late one should not wait for the training of those before it
+
+    with progress("Loading ikan"):  # and with it PyTorch
+        from har_cli.models.incremental import plots
+        from har_cli.models.incremental import run as runs
 
     began = time.perf_counter()
-    lessons: list[Lesson] = []
-    start = Course.load(earlier).with_options(chosen) if earlier else Course.begin(chosen)
-    for name, source in tasks.items():
-        log.info("Learning task %d, %s", len(known) + len(lessons) + 1, name)
-        windows = _load(source)
-        lessons.append(Lesson.prepare(name, job_for(windows, seed), windows, chosen))
+    start = runs.Run.resume(earlier, chosen) if earlier else None
+    prepared = []
+    for number, (name, source) in enumerate(new.items(), len(old) + 1):
+        log.info("Learning task %d, %s", number, name)
+        windows = _load(source, channels)
+        prepared.append(runs.PreparedTask.of(name, job_for(windows, seed), windows, chosen))
     studies: dict[str, Any] = {}
-    if earlier:
-        exams = {name: Exam.of(start.model[name].encoder, _load(source)) for name, source in again.items()}
-        course = start.learned(lessons, exams)
-        _warn(start.model, course)
+    if start:
+        held_out = {
+            name: runs.held_out_features(start.model[name], Windows.load(again[name])) for name in again
+        }
+        run = start.learned(prepared, held_out)
+        _warn(start.model, run)
     else:
-        course, tried = courses.at_best_setting(chosen, lessons)
+        run, tried = runs.at_best_setting(chosen, prepared)
         if len(tried) > 1:
             studies["settings_tried"] = tried
     seconds = time.perf_counter() - began
-    others = _others(chosen, lessons) if compare else []
+    others = runs.other_methods(chosen, prepared) if compare else []
     if others:
         studies["compared"] = [other.summary() for other in others]
     if grid_study:
-        studies["grid_study"] = courses.grid_study(chosen, lessons)
+        studies["grid_study"] = runs.study_grids(chosen, prepared)
 
-    with artifacts.create(
-        "model",
-        out,
-        force=force,
-        options={**course.model.options.model_dump(), "names": list(tasks)},
-        seed=seed,
-        parents=[earlier] if earlier else [],
-        inherit_from=earlier,
-        roles={artifacts.windows_role(name): source for name, source in (again | tasks).items()},
-    ) as draft:
-        course.store(draft)
+    recorded = {**run.model.options.model_dump(exclude={"training"}), **chosen.training, "names": list(new)}
+    if channels:
+        recorded["channels"] = channels
+    parents = [earlier] if earlier else []
+    with artifacts.create("model", out, force=force, options=recorded, seed=seed, parents=parents) as draft:
+        run.store(draft, {**old, **again, **new})
         draft.metrics.update(studies)
         draft.run["fit_seconds"] = seconds
-        plots.curves(draft.path / CURVES, [course, *others])
+        plots.curves(draft.path / CURVES, [run, *others])
         if grid_study:
             plots.grid_study(draft.path / GRID_STUDY, studies["grid_study"])
-    return Learned(draft.artifact, course.model, seconds)
+    return Learned(draft.artifact, run.model, seconds)

@@ -14,7 +14,6 @@ from har_cli.data.windows import Windows
 from har_cli.errors import HarError
 from har_cli.models.options import Family, OfAnyFamily, OfHead, Preset
 from har_cli.models.tsetlin.booleanizer import Booleanizer
-from har_cli.names import find_class
 from har_cli.options import Channels, Data, Force, Out, Seed, Threads, checked, last_written
 
 
@@ -99,34 +98,18 @@ def train(
             raise HarError(f"{found.parents[0].path} has its channels. Give --channels to `har booleanize`.")
         channels = found.booleanizer.recipe.names
         options = {**(options or {}), **found.booleanizer.options.model_dump()}
-    windows = Windows.load(found.parents[-1])
-    # What can be refused without the family is, since most of them import PyTorch.
-    if channels:
-        windows.recipe.select(channels)
-    for name in (head or {}).get("unseen", ()):
-        find_class(name, windows.classes, "--unseen")
-    family = models.family(found.model)
-    chosen = family.parse_options(options or {}, preset)
-    windows = family.select(windows, channels, preset)
-    job = replace(job_for(windows, seed, threads), booleanizer=found.booleanizer)
-
-    recorded = {"model": found.model, "channels": windows.recipe.names, **chosen.model_dump()}
-    if head:
-        from har_cli.zeroshot.training import Request, ZeroShotOptions
-
-        asked = ZeroShotOptions.parse(head)
-        fit, recorded = Request.of(family, chosen, windows, asked).fit(job), recorded | asked.recorded
-    else:
-        fit = family.fit(job, chosen)
+    trainer = models.Trainer.of(found.model, options, head, preset)
+    windows = trainer.select(Windows.load(found.parents[-1]), channels)
+    fit = trainer.fit(replace(job_for(windows, seed, threads), booleanizer=found.booleanizer))
+    recorded = trainer.recorded | {"channels": windows.recipe.names}
     windows = fit.model.usable(windows)
     scores = score_splits(windows, fit.model.scores)
 
     with artifacts.create(
         "model", out, force=force, options=recorded, seed=seed, parents=found.parents
     ) as draft:
-        fit.model.store(draft)
-        draft.info["signal"] = plausibility.describe(windows.part("train").x, windows.recipe)
-        draft.info["split_by"] = windows.split_by
+        signal = plausibility.describe(windows.part("train").x, windows.recipe)
+        fit.model.store(draft, signal=signal, split_by=windows.split_by)
         draft.metrics.update(scores, parameters=fit.model.parameters, **fit.details)
         draft.run["fit_seconds"] = fit.seconds
     return Trained(draft.artifact, fit.model, scores["val"], scores["test"], fit.seconds, fit.details)

@@ -4,17 +4,33 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, cast
 
 from har_cli import artifacts, models, process
 from har_cli.artifacts import Artifact
+from har_cli.artifacts.kinds import ScoredTask
 from har_cli.data.windows import Windows
 from har_cli.errors import HarError
 from har_cli.feedback import progress
-from har_cli.program import Program
-from har_cli.program.cosine import ONE
-from har_cli.stages.train import files_read, job_for
+from har_cli.models.options import HeadOptions, OfAnyNetwork
+from har_cli.operators.cosine import ONE
+from har_cli.options import (
+    Channels,
+    Data,
+    Force,
+    Option,
+    Out,
+    Seed,
+    Spread,
+    Threads,
+    checked,
+    flag_for,
+    last_written,
+)
+from har_cli.program import TaskProgram
+from har_cli.stages.train import job_for
 from har_cli.zeroshot.evaluation import scored
+from har_cli.zeroshot.folds import summary, unseen_by_fold
 from har_cli.zeroshot.semantics import KINDS
 from har_cli.zeroshot.text import TextEncoder
 
@@ -26,74 +42,67 @@ class ZslResult:
 
 
 def _one(source: Artifact, data: Path | None) -> tuple[dict[str, Any], list[Artifact]]:
-    head = source.info.get("head")
-    if not head or not head["described"]:
+    task = artifacts.tasks_of(source)[0]
+    info = task.info
+    if not info.cosine or not info.cosine.described:
         raise HarError(
             f"{source.path} has no unseen classes. Train with --unseen A,B, or give windows and --folds 5."
         )
-    recorded = source.parent("windows", data)
-    names = [channel["name"] for channel in source.info["recipe"]["channels"]]
-    test = Windows.load(recorded).part("test").select(names)
+    recorded = task.parent("windows", data)
+    test = Windows.load(recorded).part("test").select(info.recipe.names)
     if source.kind == "program":
-        program = Program.load(source)
+        program = TaskProgram.load(task)
         scores = program.run(program.counts(test.x)) / ONE
     else:
-        scores = models.load(source).scores(test.x)
-    classes = source.info["classes"][: None if head["unknown"] is None else -1]
-    return scored(scores, test, classes, head["described"], head["gamma"]), [source, recorded]
+        scores = models.load(task).scores(test.x)
+    report = scored(scores, test, info.known_classes, info.cosine.described, info.decision.gamma)
+    return report | {"score_note": info.score_note}, [source, recorded]
+
+
+def run_fold(trainer: models.Trainer, windows: Windows, seed: int) -> tuple[models.Model, dict[str, Any]]:
+    """Train, then score the test people, and run the controls on them."""
+    from har_cli.models.zero_shot import NeuralModel, controls
+
+    job, test = job_for(windows, seed), windows.part("test")
+    model = cast(NeuralModel, trainer.fit(job).model)
+    report = scored(model.scores(test.x), test, windows.classes, model.described, model.decision.gamma)
+    return model, report | controls(model, job.train, test, seed)
 
 
 def _folds(
-    windows: Windows,
-    folds: int,
-    kinds: Sequence[str],
-    model: str,
-    options: Mapping[str, Any],
-    head: Mapping[str, Any],
-    seed: int,
-    threads: int | None,
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The scores, and the options as they took effect."""
-    from har_cli.zeroshot.folds import run_fold, summary, unseen_by_fold
-    from har_cli.zeroshot.training import Request, ZeroShotOptions
-
-    family, hidden = models.family(model), unseen_by_fold(windows.classes, folds)
-    chosen, encode = (
-        family.parse_options(options),
-        TextEncoder(Path(head["text_model"]) if "text_model" in head else None),
-    )
-    job_for(windows, seed)
-    asked = [
-        ZeroShotOptions.parse({**head, "semantics": k, "unseen": names}) for k in kinds for names in hidden
-    ]
-    requests = [Request.of(family, chosen, windows, each, encode) for each in asked]
-    calls = [partial(run_fold, request, windows, seed) for request in requests]
+    windows: Windows, trainers: Sequence[models.Trainer], seed: int, threads: int | None
+) -> list[dict]:
+    train, encode = job_for(windows, seed).train, TextEncoder(trainers[0].head.text_model)
+    calls = [partial(run_fold, trainer.prepared(train, encode), windows, seed) for trainer in trainers]
     reports = []
-    with progress("Training the folds", len(requests)) as advance:
+    with progress("Training the folds", len(calls)) as advance:
         for _, report in process.in_workers(calls, min(process.cores(threads), len(calls))):
             reports.append(report)
             advance(1)
-    by_kind = {k: summary(reports[i * folds : (i + 1) * folds], windows.classes) for i, k in enumerate(kinds)}
-    recorded = {"model": model, "channels": windows.recipe.names, **chosen.model_dump(), **asked[0].recorded}
-    del recorded["unseen"], recorded["unknown"]
-    scores = by_kind[kinds[0]] | ({"semantics": by_kind} if len(kinds) > 1 else {})
-    return scores, recorded | {"folds": folds, "semantics": list(kinds)}
+    return reports
 
 
+@checked
 def zsl_eval(
-    source: Path | None = None,
+    source: Annotated[Path | None, last_written("MODEL|PROGRAM|WINDOWS")] = None,
     *,
-    folds: int | None = None,
-    semantics: Sequence[str] | None = None,
-    model: str | None = None,
-    options: Mapping[str, Any] | None = None,
-    head: Mapping[str, Any] | None = None,
-    channels: Sequence[str] | None = None,
-    data: Path | None = None,
-    seed: int = 0,
-    threads: int | None = None,
-    out: Path | None = None,
-    force: bool = False,
+    folds: Annotated[
+        int | None, Option("Train K models on WINDOWS; class i is unseen in i mod K.", "K")
+    ] = None,
+    semantics: Annotated[
+        Sequence[str] | None, Option("Compare attributes, text and hybrid (the default).", "A,B|all")
+    ] = None,
+    model: Annotated[str | None, Option("The folds' network. Default: kan.")] = None,
+    options: OfAnyNetwork = None,
+    head: Annotated[
+        Mapping[str, Any] | None, Spread(HeadOptions, exclude=("head", "unseen", "unknown"))
+    ] = None,
+    channels: Channels = None,
+    data: Data = None,
+    seed: Seed = 0,
+    threads: Threads = None,
+    out: Out = None,
+    force: Force = False,
 ) -> ZslResult:
     """Score a model or a program; or with `folds`, train and score one for each fold of the windows' classes.
 
@@ -109,9 +118,7 @@ def zsl_eval(
             **(head or {}),
         }
         if given := [name for name, value in training.items() if value is not None]:
-            raise HarError(
-                f"--{given[0].replace('_', '-')} is for training the folds. Give windows and --folds 5."
-            )
+            raise HarError(f"{flag_for(given[0])} is for training the folds. Give windows and --folds 5.")
         if source and artifacts.read(source).kind == "windows":
             raise HarError(f"{source} holds windows. Give --folds 5 to train on them, or name a model.")
         found = artifacts.find(source, "model", "program")
@@ -119,13 +126,27 @@ def zsl_eval(
         scores, parents = _one(found, data)
     else:
         parents = [artifacts.find(source, "windows")]
-        artifacts.check_destination("zsl", out, force, reads=[parents[0].path, *files_read(head)])
-        named = [kind.casefold() for kind in semantics or ["hybrid"]]
-        kinds = KINDS[::-1] if named == ["all"] else tuple(dict.fromkeys(named))
         windows = Windows.load(parents[0]).select(channels)
-        scores, recorded = _folds(
-            windows, folds, kinds, model or "kan", options or {}, head or {}, seed, threads
-        )
+        named = [kind.casefold() for kind in semantics or ["hybrid"]]
+        kinds = list(reversed(KINDS) if named == ["all"] else dict.fromkeys(named))
+        hidden = unseen_by_fold(windows.classes, folds)
+        heads = [{**(head or {}), "semantics": kind, "unseen": names} for kind in kinds for names in hidden]
+        trainers = [models.Trainer.of(model or "kan", options, each) for each in heads]
+        artifacts.check_destination("zsl", out, force, reads=[parents[0].path, *trainers[0].head.files])
+        reports = _folds(windows, trainers, seed, threads)
+        by_kind = {
+            k: summary(reports[i * folds : (i + 1) * folds], windows.classes) for i, k in enumerate(kinds)
+        }
+        note = ScoredTask(classes=windows.classes, split_by=windows.split_by).score_note
+        scores = by_kind[kinds[0]] | {"score_note": note}
+        if len(kinds) > 1:
+            scores["semantics"] = by_kind
+        recorded = trainers[0].recorded | {
+            "channels": windows.recipe.names,
+            "folds": folds,
+            "semantics": kinds,
+        }
+        del recorded["unseen"], recorded["unknown"]
     with artifacts.create(
         "zsl", out, force=force, options=recorded, seed=seed if folds else None, parents=parents
     ) as draft:

@@ -87,8 +87,8 @@ class Run:
         if settings.get("program.prune"):
             costs.pop("parameters", None)
         settings = {key: value for key, value in settings.items() if value or key not in _OF_A_HEAD}
-        if scored.info.head:
-            settings |= _head_settings(scored.info.head)
+        if scored.info.cosine:
+            settings |= _head_settings(dict(scored.info.cosine) | dict(scored.info.decision))
         if trained is None:  # how it was trained is unknown, so it is like no other
             settings["from"] = scored.manifest.parents["model"].hash[:8]
         return cls(given, scored, settings, trained.manifest.seed if trained else None, costs)

@@ -5,19 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from har_cli.data.windows import Windows
 from har_cli.errors import HarError
-from har_cli.models.cosine.plan import only
-from har_cli.models.cosine.space import class_means, unit
 
-if TYPE_CHECKING:
-    from har_cli.models.cosine.model import CosineModel
-
-CONTROL_DRAWS = 200
 _CURVE = np.array([0, 0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 3])  # multiples of the model's γ
 
 
@@ -59,8 +53,8 @@ class Outcome:
         return self.unseen[self.y]
 
     def _best(self, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        own = self.scores[:, among]
-        return np.flatnonzero(among)[own.argmax(axis=1)], own.max(axis=1)
+        scores = self.scores[:, among]
+        return np.flatnonzero(among)[scores.argmax(axis=1)], scores.max(axis=1)
 
     @property
     def lead(self) -> np.ndarray:
@@ -74,9 +68,8 @@ class Outcome:
     def curve(self, gammas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Generalised accuracy on seen and on unseen classes, at each γ."""
         right, novel = self.generalised(gammas[:, None]) == self.y, self.novel
-        return class_averaged(right[:, ~novel], self.y[~novel]), class_averaged(
-            right[:, novel], self.y[novel]
-        )
+        seen, unseen = (class_averaged(right[:, part], self.y[part]) for part in (~novel, novel))
+        return seen, unseen
 
     def report(self, classes: Sequence[str], gamma: float) -> dict[str, Any]:
         """Every figure, as JSON values."""
@@ -86,15 +79,15 @@ class Outcome:
         familiarity = self._best(~self.unseen)[1]
         per_class: dict[str, dict[str, Any]] = {}
         for label in np.unique(y):
-            own, hidden = y == label, self.unseen[label]
-            mistakes = said[own & (said != y)]
+            member, hidden = y == label, self.unseen[label]
+            mistakes = said[member & (said != y)]
             per_class[classes[label]] = {
                 "unseen": bool(hidden),
-                "windows": int(own.sum()),
-                "zsl_accuracy": float(np.mean(pure[own] == label)) if hidden else None,
-                "accuracy": float(np.mean(said[own] == label)),
+                "windows": int(member.sum()),
+                "zsl_accuracy": float(np.mean(pure[member] == label)) if hidden else None,
+                "accuracy": float(np.mean(said[member] == label)),
                 "mistaken_for": classes[int(np.bincount(mistakes).argmax())] if len(mistakes) else None,
-                "unknown_auroc": auroc(familiarity[~novel], familiarity[own]) if hidden else None,
+                "unknown_auroc": auroc(familiarity[~novel], familiarity[member]) if hidden else None,
             }
         return {
             "zsl_accuracy": float(class_averaged(pure[novel] == y[novel], y[novel])),
@@ -131,25 +124,3 @@ def scored(
     if outcome.novel.all():
         raise HarError("The test people have none of the seen classes. Hide fewer, or choose other people.")
     return outcome.report(classes, gamma)
-
-
-def controls(model: CosineModel, train: Windows, test: Windows, seed: int) -> dict[str, float]:
-    """Pure zero-shot accuracy when the classes have each other's meanings, and when they have random ones.
-
-    The network stays, and the prototypes are made again for each draw.
-    """
-    seen, unseen, embedding = model.encoder.classes, model.described, model.embedding
-    train, test = only(train, seen), only(test, unseen)
-    means, directions = class_means(embedding.place(train.x), train.y), embedding.directions(test.x)
-    true, rng = model.plan.vectors([*seen, *unseen]), np.random.default_rng(seed)
-
-    def accuracy(vectors: np.ndarray) -> np.ndarray:
-        prototypes = embedding.described(model.plan, means, vectors[: len(seen)], vectors[len(seen) :])
-        said = (directions @ prototypes.T).argmax(axis=1)
-        return class_averaged(said == test.y, test.y)
-
-    draws = range(CONTROL_DRAWS)
-    return {
-        "shuffled_accuracy": float(np.mean([accuracy(rng.permutation(true)) for _ in draws])),
-        "random_accuracy": float(np.mean([accuracy(unit(rng.normal(size=true.shape))) for _ in draws])),
-    }

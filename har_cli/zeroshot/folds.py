@@ -2,17 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from statistics import fmean, stdev
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from har_cli.data.windows import Windows
 from har_cli.errors import HarError
 from har_cli.feedback import log
-from har_cli.models import Job
-from har_cli.models.cosine.model import CosineModel
-from har_cli.zeroshot.evaluation import controls, scored
-from har_cli.zeroshot.training import Request
 
 _AVERAGED = (
     "zsl_accuracy",
@@ -40,17 +35,9 @@ def unseen_by_fold(classes: Sequence[str], folds: int) -> list[tuple[str, ...]]:
     return [tuple(classes[fold::folds]) for fold in range(folds)]
 
 
-def run_fold(request: Request, windows: Windows, seed: int) -> tuple[CosineModel, dict[str, Any]]:
-    """Train, then score the test people, and run the controls on them."""
-    job, test = Job(windows.part("train"), windows.part("val"), seed), windows.part("test")
-    model = cast(CosineModel, request.fit(job).model)
-    report = scored(model.scores(test.x), test, model.plan.classes, model.described, model.plan.gamma)
-    return model, report | controls(model, job.train, test, seed)
-
-
 def summary(reports: Sequence[Mapping[str, Any]], classes: Sequence[str]) -> dict[str, Any]:
     """Means and standard deviations over folds, and each class's scores in the fold that hid it."""
-    hidden = {name: own for r in reports for name, own in r["per_class"].items() if own["unseen"]}
+    hidden = {name: row for r in reports for name, row in r["per_class"].items() if row["unseen"]}
     curves = np.array([[list(point.values()) for point in report["curve"]] for report in reports])
     return {
         **{key: fmean(report[key] for report in reports) for key in _AVERAGED},

@@ -25,28 +25,26 @@ class Meanings(Descriptions, frozen=True):
 
     @classmethod
     def of(cls, classes: Sequence[str], dataset: str, kind: str, path: Path | None = None) -> Meanings:
-        if kind not in KINDS:
-            raise HarError(f"There are no semantics {kind!r}. Choose from: {', '.join(KINDS)}.")
-        own = read(path, shipped().vocabulary) if path else None
-        meanings = cls(vocabulary=(own or shipped()).vocabulary, activities={}, kind=kind)
+        custom = read(path, shipped().vocabulary) if path else None
+        meanings = cls(vocabulary=(custom or shipped()).vocabulary, activities={}, kind=kind)
         for name in classes:
-            meanings = meanings.with_class(name, dataset, own)
-        if own and (unused := own.activities.keys() - {own.find(name, dataset) for name in classes}):
+            meanings = meanings.with_class(name, dataset, custom)
+        if custom and (unused := custom.activities.keys() - {custom.find(name, dataset) for name in classes}):
             first = min(unused)
             log.warning("%s describes %s, which is no class. %s", path, first, suggestion(first, classes))
         if named := [name for name, each in meanings.activities.items() if each.description == words(name)]:
             log.info("No description of %s, so the name serves. --descriptions gives one.", ", ".join(named))
         return meanings
 
-    def with_class(self, name: str, dataset: str, own: Descriptions | None) -> Meanings:
+    def with_class(self, name: str, dataset: str, custom: Descriptions | None) -> Meanings:
         """The user's entry, else the shipped one, else the name. Attributes alone keep the description."""
         activity = Activity(description=words(name))
         if key := shipped().find(name, dataset):
             activity = shipped().activities[key]
             if self.vocabulary.keys() != shipped().vocabulary.keys():
                 activity = Activity(description=activity.description)
-        if own and (key := own.find(name, dataset)) is not None:
-            given = own.activities[key]
+        if custom and (key := custom.find(name, dataset)) is not None:
+            given = custom.activities[key]
             activity = given.model_copy(update={"description": given.description or activity.description})
         activity = activity.model_copy(update={"classes": ()})
         return self.model_copy(update={"activities": {**self.activities, name: activity}})

@@ -13,8 +13,10 @@ from har_cli import artifacts, models
 from har_cli.device.trial import try_program
 from har_cli.errors import HarError
 from har_cli.models.baselines.features import features
-from har_cli.program.conv import Conv
-from har_cli.stages.quantize import lower, quantize
+from har_cli.models.lowering import lower
+from har_cli.models.options import parse_options
+from har_cli.operators.conv import Conv
+from har_cli.stages.quantize import quantize
 from har_cli.stages.train import job_for, train
 from tests.programs import imu_recipe
 from tests.synthetic import QUICK, make_windows, write_windows
@@ -31,8 +33,7 @@ OPTIONS = {
 
 
 def fitted(name, windows, seed=0, threads=1, **options):
-    family = models.family(name)
-    return family.fit(job_for(windows, seed, threads), family.parse_options(OPTIONS[name] | options))
+    return models.Trainer.of(name, OPTIONS[name] | options).fit(job_for(windows, seed, threads))
 
 
 @pytest.mark.parametrize("name", OPTIONS)
@@ -76,9 +77,7 @@ def test_the_plain_arrays_decide_as_scikit_learn_does(present):
     }
     for name, (options, peer) in peers.items():
         family = models.family(name)
-        model = family(
-            windows.recipe, windows.classes, family.learn(z, y, job, family.parse_options(options))
-        )
+        model = family(windows.recipe, windows.classes, family.learn(z, y, job, parse_options(name, options)))
         np.testing.assert_array_equal(model.decide(fresh).argmax(axis=1), peer.fit(z, y).predict(fresh), name)
 
 

@@ -4,15 +4,15 @@ from functools import cache
 import numpy as np
 import pytest
 import torch
-from scipy.interpolate import BSpline
-
-from har_cli.errors import HarError
 from har_cli.models.ikan import baselines, measures
 from har_cli.models.ikan.bands import redistribution, separate_band
 from har_cli.models.ikan.course import Course, Lesson, at_best_setting, grid_study
 from har_cli.models.ikan.encoder import Examples
 from har_cli.models.ikan.options import IncrementalOptions
 from har_cli.models.ikan.paper import _Slide
+from scipy.interpolate import BSpline
+
+from har_cli.errors import HarError
 from har_cli.stages.quantize import lower
 from har_cli.stages.train import job_for
 from tests.synthetic import make_windows

@@ -4,14 +4,14 @@ from functools import cache
 import numpy as np
 import pytest
 import torch
+from har_cli.models.kan import autograd, pruning, splines
+from har_cli.models.kan.statistics import Statistics, level_and_motion
 from scipy.interpolate import BSpline
 from torch import nn
 
 from har_cli import models
 from har_cli.errors import HarError
 from har_cli.models import training
-from har_cli.models.kan import autograd, pruning, splines
-from har_cli.models.kan.statistics import Statistics, level_and_motion
 from har_cli.program.frontend import Mean, Standardise
 from har_cli.program.operator import INPUT
 from har_cli.program.scales import Units

@@ -10,8 +10,8 @@ import pytest
 
 from har_cli import artifacts, models
 from har_cli.errors import HarError
-from har_cli.models.ikan import plots
-from har_cli.models.ikan.model import IncrementalModel
+from har_cli.models.incremental import plots
+from har_cli.models.incremental.model import IncrementalModel
 from har_cli.program import Program
 from har_cli.stages.fetch import fetch
 from har_cli.stages.incremental import incremental
@@ -253,7 +253,7 @@ def test_compare_and_list_give_a_continued_models_own_scores(har, data, without_
 
 
 def test_an_input_scale_goes_to_the_tasks_that_have_the_channel(data):
-    gym, walk, _ = quantize(Path("model"), input_scale={"gyro": 0.5}).program.tasks
+    gym, walk, _ = quantize(Path("model"), input_scale={"gyro": "35mdps"}).program.tasks
     assert (gym.program.units.scale[3:] == 0.5).all() and 0.5 not in walk.program.units.scale
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from har_cli import artifacts, models
-from har_cli.models.cosine.plan import only
+from har_cli.models.base import only
 from har_cli.stages.enroll import enroll
 from har_cli.stages.quantize import quantize
 from har_cli.stages.train import train
@@ -67,13 +67,13 @@ def test_classes_pile_up_and_a_label_given_again_gains_examples(kit, har):
     assert har("enroll", second, "--label", "two").status == 0
     ran = har("enroll", first, "--label", "ONE")
     model = models.load(artifacts.find(None, "model"))
-    assert {name: len(x) for name, x in model.plan.examples.items()} == {"one": 16, "two": 8}
+    assert {name: len(x) for name, x in model.head.fitter.examples.items()} == {"one": 16, "two": 8}
     assert "16 windows" in ran.out and np.mean(said(model, [OTHER]) == "two") > 0.9
 
 
 def test_an_enrolled_class_and_unknown_survive_pruning(kit):
     result = enroll(kit.plain, [write_recording(Path("take.csv"), [(NEW, 3)])], label="new", unknown=0.01)
-    program = quantize(result.artifact.path, prune=0.25, qat=True, epochs=1).program
+    program = quantize(result.artifact.path, prune=0.25, qat=True, epochs=1).program.tasks[0]
     for name, wanted in ((NEW, "new"), (OTHER, "unknown")):
         labels = program.labels(program.run(program.counts(only(make_windows(), [name]).x)))
         assert np.mean(labels == program.classes.index(wanted)) > 0.8
@@ -83,7 +83,7 @@ def test_only_the_labelled_or_the_chosen_part_of_a_recording_is_enrolled(kit):
     parts = [("still", 4), (NEW, 3.2), ("tilted", 4)]
     by_label = enroll(kit.plain, [write_recording(Path("a.csv"), parts, labelled=True)], label=NEW.upper())
     by_time = enroll(kit.plain, [write_recording(Path("b.csv"), parts)], label=NEW.upper(), start=4, end=7.2)
-    assert np.array_equal(*(each.model.plan.examples[NEW.upper()] for each in (by_label, by_time)))
+    assert np.array_equal(*(each.model.head.fitter.examples[NEW.upper()] for each in (by_label, by_time)))
     assert "still" not in by_label.taken_for
 
 
@@ -104,7 +104,7 @@ def test_strictness_trades_the_new_class_against_the_old(kit):
 
 def test_a_take_of_little_more_than_a_window_still_gives_five(kit):
     result = enroll(kit.plain, [write_recording(Path("take.csv"), [(NEW, 1)])], label="new")
-    assert len(result.model.plan.examples["new"]) == 5
+    assert len(result.model.head.fitter.examples["new"]) == 5
 
 
 def test_a_described_class_is_what_it_would_have_been_as_an_unseen_one(kit):
@@ -166,7 +166,7 @@ def test_enrolment_refuses_what_it_cannot_do(kit, har):
         ((take, "--label", "new", "--describe", "x"), "not both"),
         (("--label", "new", "--describe", "x"), "trained without semantics"),
         ((take, "--label", "new", "--start", 2.9), "no whole window"),
-        ((take, "--label", "new", "--strictness", 9), "from 0.5 to 3"),
+        ((take, "--label", "new", "--strictness", 9), "--strictness 9"),
         ((mixed, "--label", "new"), "none is new"),
         ((take, "--label", "Unknown", "--unknown", 0.05), "already called Unknown"),
         ((write_recording(Path("short.csv"), [(NEW, 0.3)]), "--label", "new"), "Record for longer"),
@@ -199,8 +199,8 @@ def test_compare_groups_enrolled_models_by_how_they_were_trained_and_names_their
         ("kan enrolled=new unknown=0.05", [0]),
     ]
     assert "left out" not in ran.err
-    own = artifacts.read(Path("d")).manifest.metrics
-    assert ran.json["rows"][-1]["val"]["accuracy"] == own["val"]["accuracy"] < 0.97
+    scores = artifacts.read(Path("d")).manifest.metrics
+    assert ran.json["rows"][-1]["val"]["accuracy"] == scores["val"]["accuracy"] < 0.97
 
 
 def test_compare_keeps_models_with_other_descriptions_apart(kit, har):

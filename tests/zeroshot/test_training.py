@@ -8,7 +8,7 @@ import torch
 from sklearn.metrics import roc_auc_score
 
 from har_cli import artifacts, models
-from har_cli.models.cosine.objective import alignment, semantic_cross_entropy
+from har_cli.models.heads.objective import alignment, semantic_cross_entropy
 from har_cli.stages.quantize import quantize
 from har_cli.stages.train import train
 from har_cli.stages.zsl_eval import zsl_eval
@@ -82,13 +82,13 @@ def test_the_papers_head_is_the_cosine_of_eq_31(kit):
     trained = train(kit.windows, options=QUICK, head=head)
     model, x = trained.model, make_windows().x[:50]
     scores = model.scores(x) + 0.25 * ~np.isin(CLASSES, HIDDEN)
-    s = model.plan.vectors(CLASSES)
+    s = model.head.fitter.vectors(CLASSES)
     s /= np.linalg.norm(s, axis=1, keepdims=True)
     seen = ~np.isin(CLASSES, HIDDEN)
     h = np.linalg.lstsq(s[seen], scores[:, seen].T)[0].T  # the one vector in their span with these cosines
     np.testing.assert_allclose(np.linalg.norm(h, axis=1), 1, atol=1e-6)
     np.testing.assert_allclose(h @ s.T, scores, atol=1e-6)
-    program = quantize(trained.artifact.path).program
+    program = quantize(trained.artifact.path).program.tasks[0]
     np.testing.assert_allclose(program.run(program.counts(x)) / 2**15, model.scores(x), atol=0.1)
 
 
@@ -106,10 +106,10 @@ def test_folds_hide_each_class_once_and_the_controls_fall_to_chance(kit, har):
     scores = har("zsl-eval", kit.windows, *quick, "--semantics", "attributes,text", "--json").json
     assert [fold["unseen"] for fold in scores["folds"]] == [list(CLASSES[i::3]) for i in range(3)]
     assert scores["chance"] == pytest.approx((1 / 3 + 1 / 3 + 1 / 2) / 3)
-    for own in scores["semantics"].values():
-        assert own["zsl_accuracy"] > 0.7
-        assert [own["shuffled_accuracy"], own["random_accuracy"]] == pytest.approx(
-            [own["chance"]] * 2, abs=0.06
+    for kind in scores["semantics"].values():
+        assert kind["zsl_accuracy"] > 0.7
+        assert [kind["shuffled_accuracy"], kind["random_accuracy"]] == pytest.approx(
+            [kind["chance"]] * 2, abs=0.06
         )
     head = kit.head | {"unseen": CLASSES[::3], "semantics": "attributes", "gamma": 0.05}
     alone = zsl_eval(train(kit.windows, options={"epochs": 1}, head=head).artifact.path).scores
@@ -122,7 +122,7 @@ def test_folds_hide_each_class_once_and_the_controls_fall_to_chance(kit, har):
         (("--unseen", "tiltd"), "Did you mean tilted?"),
         (("--unseen", ""), "names no class"),
         (("--unseen", ",".join(CLASSES[2:])), "3 seen classes"),
-        (("--unseen", "still", "--semantics", "smell"), "Choose from: attributes"),
+        (("--unseen", "still", "--semantics", "smell"), "'attributes', 'text' or 'hybrid'"),
         (("--gamma", 0.1), "--gamma needs --unseen"),
         (("--unseen", "still", "--gamma", -1), "--gamma"),
         (("--unknown", 5), "give 0.05"),

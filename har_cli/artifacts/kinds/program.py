@@ -1,12 +1,9 @@
-from typing import Any
-
 from har_cli.artifacts.kinds.base import Info
-from har_cli.artifacts.kinds.task import TaskInfo
+from har_cli.artifacts.kinds.model import DecidingTask
 
 
-class ProgramTask(TaskInfo, frozen=True):
+class ProgramTask(DecidingTask, frozen=True):
     program_hash: str = ""
-    head: dict[str, Any] | None = None  # the settings of the model's cosine head
 
 
 class ProgramInfo(Info, frozen=True):

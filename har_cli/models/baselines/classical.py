@@ -8,10 +8,9 @@ from typing import Any, Self
 
 import numpy as np
 import safetensors.numpy
-from pydantic import BaseModel, Field
 from threadpoolctl import threadpool_limits
 
-from har_cli.artifacts import Artifact, Draft
+from har_cli.artifacts import Draft, Task
 from har_cli.feedback import progress
 from har_cli.models.augment import Augmenter
 from har_cli.models.base import Fit, Job, Model
@@ -24,10 +23,6 @@ Arrays = dict[str, np.ndarray]
 _FILE = "weights.safetensors"
 _MOST_SPREADS = 6  # a feature further from its mean is clipped, or one dead channel would rule a distance
 _BATCH = 256  # windows scored at once
-
-
-class ClassicalOptions(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
-    augment: int = Field(0, ge=0, le=16)  # further copies of each window, varied as a network's are
 
 
 def _training_features(job: Job, copies: int) -> np.ndarray:
@@ -50,6 +45,8 @@ def squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 class ClassicalModel(Model):
+    temperature = 0.2  # scores are shares of votes
+
     def __init__(self, recipe: Recipe, classes: tuple[str, ...], arrays: Arrays) -> None:
         self.recipe, self.classes, self.arrays = recipe, classes, arrays
 
@@ -77,33 +74,37 @@ class ClassicalModel(Model):
             "spread": np.where(spread > 0, spread, np.float32(1)),
         }
         z, candidates = _standardised(values, scaling), cls.candidates(options)
-        val = _standardised(features(job.val.x, recipe), scaling)
-        tried = []
+        if job.val is None:
+            candidates = [{key: job.chosen.get(key, value) for key, value in candidates[0].items()}]
+        models = []
         with threadpool_limits(job.threads), progress("Training", len(candidates)) as advance:
             for chosen in candidates:
                 arrays = cls.learn(z, y, job, options.model_copy(update=chosen))
-                model = cls(recipe, job.train.classes, scaling | arrays)
-                hits = (model._in_batches(val).argmax(axis=1) == job.val.y).sum()
-                tried.append((hits, model, chosen))
+                models.append(cls(recipe, job.train.classes, scaling | arrays))
                 advance(1)
-        _, model, chosen = max(tried, key=lambda trial: trial[0])
-        return Fit(model, time.perf_counter() - began, chosen)
+            best = 0
+            if job.val is not None and len(models) > 1:
+                val = _standardised(features(job.val.x, recipe), scaling)
+                best = int(
+                    np.argmax([np.sum(m._in_batches(val).argmax(axis=1) == job.val.y) for m in models])
+                )
+        return Fit(models[best], time.perf_counter() - began, candidates[best])
 
     def _in_batches(self, z: np.ndarray) -> np.ndarray:
         return np.concatenate([self.decide(z[first : first + _BATCH]) for first in range(0, len(z), _BATCH)])
 
-    def scores(self, x: np.ndarray) -> np.ndarray:
+    def class_scores(self, x: np.ndarray) -> np.ndarray:
         return self._in_batches(_standardised(features(x, self.recipe), self.arrays))
 
     @property
     def parameters(self) -> int:
         return sum(array.size for array in self.arrays.values())
 
-    def save(self, draft: Draft) -> None:
+    def save(self, draft: Draft) -> dict[str, Any]:
         arrays = {name: np.ascontiguousarray(array) for name, array in self.arrays.items()}
         (draft.path / _FILE).write_bytes(safetensors.numpy.save(arrays))
+        return {}
 
     @classmethod
-    def load(cls, artifact: Artifact) -> Self:
-        arrays = safetensors.numpy.load(artifact.read(_FILE))
-        return cls(Recipe.model_validate(artifact.info["recipe"]), tuple(artifact.info["classes"]), arrays)
+    def load(cls, task: Task) -> Self:
+        return cls(task.info.recipe, task.info.classes, safetensors.numpy.load(task.read(_FILE)))

@@ -1,20 +1,14 @@
 """A random forest. scikit-learn grows it; its trees are kept as flat arrays."""
 
 import numpy as np
-from pydantic import Field
 
 from har_cli.models.base import Job
-from har_cli.models.baselines.classical import Arrays, ClassicalModel, ClassicalOptions
-
-
-class ForestOptions(ClassicalOptions, frozen=True):
-    trees: int = Field(100, ge=1, le=10_000)
-    depth: int | None = Field(None, ge=1, le=1000)  # None grows each tree until its leaves are pure
+from har_cli.models.baselines.classical import Arrays, ClassicalModel
+from har_cli.models.options.classical import ForestOptions
 
 
 class Forest(ClassicalModel):
     name = "forest"
-    Options = ForestOptions
 
     @classmethod
     def learn(cls, z: np.ndarray, y: np.ndarray, job: Job, options: ForestOptions) -> Arrays:

@@ -3,19 +3,14 @@
 from typing import Any
 
 import numpy as np
-from pydantic import Field
 
 from har_cli.models.base import Job
-from har_cli.models.baselines.classical import Arrays, ClassicalModel, ClassicalOptions, squared_distances
-
-
-class KnnOptions(ClassicalOptions, frozen=True):
-    neighbours: int | None = Field(None, ge=1)  # None is chosen on the validation people
+from har_cli.models.baselines.classical import Arrays, ClassicalModel, squared_distances
+from har_cli.models.options.classical import KnnOptions
 
 
 class Knn(ClassicalModel):
     name = "knn"
-    Options = KnnOptions
 
     @classmethod
     def candidates(cls, options: KnnOptions) -> list[dict[str, Any]]:

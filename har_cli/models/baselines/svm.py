@@ -3,19 +3,15 @@
 from typing import Any
 
 import numpy as np
-from pydantic import Field
 
 from har_cli.models.base import Job
-from har_cli.models.baselines.classical import Arrays, ClassicalModel, ClassicalOptions, squared_distances
-
-
-class SvmOptions(ClassicalOptions, frozen=True):
-    cost: float | None = Field(None, gt=0)  # C; None is chosen on the validation people
+from har_cli.models.baselines.classical import Arrays, ClassicalModel, squared_distances
+from har_cli.models.options.classical import SvmOptions
 
 
 class Svm(ClassicalModel):
     name = "svm"
-    Options = SvmOptions
+    temperature = 1.0  # scores are counts of votes
 
     @classmethod
     def candidates(cls, options: SvmOptions) -> list[dict[str, Any]]:
@@ -44,7 +40,7 @@ class Svm(ClassicalModel):
         kernel = np.exp(-squared_distances(z, arrays["vectors"]) / z.shape[1])
         ends = np.cumsum(arrays["counts"])[:-1]
         parts = zip(np.split(kernel, ends, 1), np.split(arrays["coefficients"], ends, 1), strict=True)
-        pull = np.stack([own @ coefficients.T for own, coefficients in parts], axis=1)
+        pull = np.stack([similarity @ coefficients.T for similarity, coefficients in parts], axis=1)
         margin = pull[:, first, second - 1] + pull[:, second, first] + arrays["intercepts"]
         named = np.eye(len(self.classes))[arrays["present"]]
         votes = (margin > 0) @ named[first] + (margin <= 0) @ named[second]

@@ -26,6 +26,7 @@ FAMILY_OPTIONS: dict[str, type[FamilyOptions]] = {
     "cnn-lstm": networks.CnnLstmOptions,
     "transformer": networks.TransformerOptions,
 }
+NETWORK_OPTIONS = [options for options in FAMILY_OPTIONS.values() if issubclass(options, TrainingOptions)]
 
 # Parameters for the stages that train.
 Family = Annotated[
@@ -39,10 +40,7 @@ Preset = Annotated[str | None, Option("Start from the paper's settings.", "paper
 OfAnyFamily = Annotated[
     Mapping[str, Any] | None, Spread(*FAMILY_OPTIONS.values(), exclude=tuple(InputOptions.model_fields))
 ]
-OfAnyNetwork = Annotated[
-    Mapping[str, Any] | None,
-    Spread(*(options for options in FAMILY_OPTIONS.values() if issubclass(options, TrainingOptions))),
-]
+OfAnyNetwork = Annotated[Mapping[str, Any] | None, Spread(*NETWORK_OPTIONS)]
 OfHead = Annotated[Mapping[str, Any] | None, Spread(HeadOptions)]
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from har_cli.models.compiling import compiled
+from har_cli.compiling import compiled
 from har_cli.models.tsetlin.simd import BLOCK, count_bits, load, load_word, lowest_bit, nonzero_words, store
 from har_cli.program.tsetlin import TRANSPOSE_SWAPS
 

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 import safetensors.numpy
@@ -13,14 +12,13 @@ import safetensors.numpy
 from har_cli.artifacts import Artifact, Draft
 from har_cli.errors import HarError
 from har_cli.models.base import Fit, Job, Model
+from har_cli.models.options.tsetlin import TsetlinOptions
 from har_cli.models.tsetlin import packing
 from har_cli.models.tsetlin.booleanizer import Booleanizer
-from har_cli.models.tsetlin.options import PAPER, PAPER_MACHINE, TsetlinOptions, implied_bins
 from har_cli.program.operator import Operator
 from har_cli.program.scales import Units
 from har_cli.program.tsetlin import Clauses, with_negations
 
-_PAPER_NAMES = {"T": "threshold", "t": "threshold", "s": "specificity"}
 _LONGEST_DEFAULT_PATCH = 16
 _MOST_AUTOMATA = 2**31
 
@@ -47,9 +45,6 @@ def _patch(booleanizer: Booleanizer, classes: int, options: TsetlinOptions) -> i
 @dataclass(eq=False)
 class Tsetlin(Model):
     name = "tsetlin"
-    Options = TsetlinOptions
-    presets: ClassVar = {"paper": PAPER}
-    every_channel = ("paper",)
 
     booleanizer: Booleanizer
     clauses: Clauses
@@ -57,14 +52,6 @@ class Tsetlin(Model):
 
     def __post_init__(self) -> None:
         self.recipe = self.booleanizer.recipe
-
-    @classmethod
-    def parse_options(cls, given: Mapping[str, Any], preset: str | None = None) -> TsetlinOptions:
-        """T and s go by those names too. The reference library starts from the paper's machine."""
-        given = implied_bins({_PAPER_NAMES.get(key, key): value for key, value in given.items()})
-        if str(given.get("engine")).strip().lower() == "pytsetlin":
-            given = {**PAPER_MACHINE, **given}
-        return super().parse_options(given, preset)
 
     @classmethod
     def fit(cls, job: Job, options: TsetlinOptions) -> Fit:
@@ -94,19 +81,20 @@ class Tsetlin(Model):
         """int32 [window, class], from packed bits as `har booleanize` stores them."""
         return self.clauses.run(with_negations(bits))[:, 0]
 
-    def scores(self, x: np.ndarray) -> np.ndarray:
+    def class_scores(self, x: np.ndarray) -> np.ndarray:
         return self.class_sums(self.booleanizer.encode(x))
 
     @property
     def parameters(self) -> int:
         return len(self.clauses.literals) + len(self.clauses.weights)
 
-    def save(self, draft: Draft) -> None:
-        self.booleanizer.save(draft)
+    def save(self, draft: Draft) -> dict[str, Any]:
+        draft.save_array("thresholds", self.booleanizer.thresholds)
         fields = self.clauses.parameters()
         arrays = {key: value for key, value in fields.items() if isinstance(value, np.ndarray)}
-        draft.info["clauses"] = {key: value for key, value in fields.items() if key not in arrays}
+        shape = {key: value for key, value in fields.items() if key not in arrays}
         (draft.path / "clauses.safetensors").write_bytes(safetensors.numpy.save(arrays))
+        return {"booleanizer": self.booleanizer.options.model_dump(), "clauses": shape}
 
     @classmethod
     def load(cls, artifact: Artifact) -> Self:
@@ -114,6 +102,6 @@ class Tsetlin(Model):
         clauses = Clauses(**artifact.info["clauses"] | arrays | {"inputs": (packing.ROWS,)})
         return cls(Booleanizer.load(artifact), clauses, tuple(artifact.info["classes"]))
 
-    def lower(self, units: Units, calibration: np.ndarray) -> list[Operator]:
+    def window_operators(self, units: Units, calibration: np.ndarray) -> list[Operator]:
         clauses = packing.failing_first(self.clauses, self.literal_rows(packing.sample(calibration)))
         return [self.booleanizer.lower(packing.ROWS, units), clauses]

@@ -1,0 +1,1 @@
+"""Encoders turn a window into a feature vector. Any of them goes under any head."""

@@ -1,0 +1,136 @@
+"""Adding a class to a trained model, from a few of its windows or from a description."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from har_cli.data.signal import filters
+from har_cli.data.signal.align import Stretch
+from har_cli.data.windows.segment import cut, majority, window_starts
+from har_cli.errors import HarError
+from har_cli.feedback import log
+from har_cli.models.base import Job, Model
+from har_cli.models.heads.cosine import CosineFitter, CosineHead
+from har_cli.models.heads.prototypes import MOST_EXAMPLES
+from har_cli.models.neural import NeuralModel
+from har_cli.names import class_named
+from har_cli.zeroshot.descriptions import Descriptions
+from har_cli.zeroshot.semantics import Meanings
+from har_cli.zeroshot.text import TextEncoder
+
+# Above 1, because the examples share a wearer, and so a likeness, with all else that the wearer does.
+STRICTNESS = 1.5
+_MOST_WINDOWS = 200  # of one class; they are kept in the model, so that pruning can embed them again
+
+
+def _evenly(x: np.ndarray) -> np.ndarray:
+    return x[np.linspace(0, len(x) - 1, min(len(x), _MOST_WINDOWS)).round().astype(int)]
+
+
+def _without_lead_in(x: np.ndarray, model: Model) -> np.ndarray:
+    """A take begins and ends with a hand on a button: drop the ends that look unlike its middle half."""
+    if len(x) <= MOST_EXAMPLES:
+        return x
+    said = model.scores(x).argmax(axis=1)
+    alike = np.flatnonzero(np.isin(said, said[len(x) // 4 : len(x) - len(x) // 4]))
+    if ends := [*said[: alike[0]], *said[alike[-1] + 1 :]]:
+        names = ", ".join(dict.fromkeys(model.classes[label] for label in ends))
+        log.info("Leaving out %d windows at the take's ends, which look like %s.", len(ends), names)
+    return x[alike[0] : alike[-1] + 1]
+
+
+def windows_to_enrol(
+    stretches: Sequence[Stretch], model: Model, label: str, start: float | None, end: float | None
+) -> np.ndarray:
+    """The windows from `start` to `end` seconds. Of recordings with several labels, those of `label`."""
+    recipe, span = model.recipe, (-np.inf if start is None else start, np.inf if end is None else end)
+    present = sorted({s.classes[i] for s in stretches for i in np.unique(s.labels) if i >= 0})
+    wanted = class_named(label, present) or next(iter(present), None)
+    if len(present) > 1 and not class_named(label, present):
+        raise HarError(
+            f"{stretches[0].recording} is labelled {', '.join(present)}, and none is {label}. Give "
+            "--label one of those, or a recording of the new activity alone."
+        )
+    # A recording too short for five windows at the model's stride is cut more finely.
+    for stride in (recipe.stride, max(1, recipe.window // 8)):
+        found = []
+        for stretch in stretches:
+            starts = window_starts(len(stretch.samples), recipe.model_copy(update={"stride": stride}))
+            begins = stretch.start_s + starts / recipe.rate_hz
+            keep = (begins >= span[0] - 1e-6) & (begins + recipe.window / recipe.rate_hz <= span[1] + 1e-6)
+            if wanted is not None:
+                truth, share = majority(stretch.labels, starts, recipe.window)
+                keep &= np.isin(truth, [i for i, name in enumerate(stretch.classes) if name == wanted])
+                keep &= share == 1
+            found.append(cut(filters.derive(stretch.samples, recipe), _evenly(starts[keep]), recipe.window))
+        if sum(map(len, found)) >= MOST_EXAMPLES:
+            break
+    if not sum(map(len, found)):
+        raise HarError(
+            f"{stretches[0].recording} has no whole window ({recipe.window / recipe.rate_hz:.3g} s) of "
+            f"{label}. Record for longer, or widen --start and --end."
+        )
+    if len(present) < 2 and start is None and end is None:
+        found = [_without_lead_in(x, model) for x in found]
+    return _evenly(np.concatenate(found))
+
+
+def fitter_of(model: NeuralModel) -> CosineFitter:
+    """What the model knows so far, as a cosine head would."""
+    if isinstance(model.head, CosineHead):
+        return model.head.fitter
+    return CosineFitter(model.classes, model.trained)
+
+
+def _with_class(fitter: CosineFitter, label: str) -> tuple[CosineFitter, str]:
+    """With room for this class; and its name as the model spells it."""
+    if not label.strip():
+        raise HarError("--label is empty. Name the class.")
+    name = class_named(label.strip(), fitter.classes) or label.strip()
+    if name in fitter.trained:
+        raise HarError(
+            f"The model was trained on {name}. Give another --label, or train with the new recordings."
+        )
+    return replace(fitter, classes=tuple(dict.fromkeys([*fitter.classes, name]))), name
+
+
+def with_examples(
+    fitter: CosineFitter, label: str, x: np.ndarray, strictness: float | None = None
+) -> tuple[CosineFitter, str]:
+    """They join the class's earlier examples, and replace its description."""
+    fitter, name = _with_class(fitter, label)
+    examples = _evenly(np.concatenate([fitter.examples.get(name, x[:0]), x]).astype(np.float32))
+    strict = {**fitter.strictness, name: strictness or fitter.strictness.get(name, STRICTNESS)}
+    return replace(fitter, examples={**fitter.examples, name: examples}, strictness=strict), name
+
+
+def with_description(
+    fitter: CosineFitter, label: str, given: Descriptions, encode: TextEncoder
+) -> tuple[CosineFitter, str]:
+    """The class gets the prototype that it would have had as an unseen class of the training."""
+    fitter, name = _with_class(fitter, label)
+    if not fitter.semantics:
+        raise HarError(
+            "This model was trained without semantics, so words mean nothing to it. Enrol from a recording, "
+            "or train with --semantics hybrid."
+        )
+    if name in fitter.examples:
+        raise HarError(
+            f"{name} was enrolled from recordings, which say more than words. Give another --label."
+        )
+    meanings = Meanings.model_validate(fitter.meanings).with_class(name, "", given)
+    vectors = meanings.vectors(fitter.trained, encode)
+    before, now = fitter.vectors(fitter.trained), np.stack([vectors[each] for each in fitter.trained])
+    if before.shape != now.shape or not np.allclose(before, now, atol=1e-2):
+        raise HarError(
+            "This is not the text model that the model was trained with. Give that one's --text-model."
+        )
+    semantics = {**fitter.semantics, name: vectors[name]}
+    return replace(fitter, semantics=semantics, meanings=meanings.model_dump(mode="json")), name
+
+
+def refitted(model: NeuralModel, fitter: CosineFitter, job: Job) -> NeuralModel:
+    """The same encoder under the head that `fitter` calls for. A cosine head keeps its space."""
+    space = model.head.space if isinstance(model.head, CosineHead) else None
+    return model.under(*fitter.fit(model.trained_network, job.only(model.trained), space))

@@ -1,1 +1,0 @@
-"""iKAN: one frozen encoder a task, and one classifier that learns them in turn."""

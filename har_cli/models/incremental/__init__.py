@@ -1,0 +1,1 @@
+"""Incremental learning (iKAN): an encoder for each task, under one classifier that they share."""

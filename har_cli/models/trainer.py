@@ -1,0 +1,98 @@
+"""The one way from options and windows to a fitted model, whatever its family and head."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from statistics import median_low
+from typing import TYPE_CHECKING, Any
+
+from har_cli.data.windows import Windows
+from har_cli.errors import HarError
+from har_cli.models.base import Fit, Job
+from har_cli.models.families import NETWORKS, family
+from har_cli.models.options import HeadOptions, parse_options
+from har_cli.names import find_class
+
+if TYPE_CHECKING:
+    from har_cli.models.heads.cosine import CosineFitter
+    from har_cli.zeroshot.text import TextEncoder
+
+
+@dataclass(frozen=True)
+class Trainer:
+    """Checked options. Making one imports no torch, and it can be sent to another process."""
+
+    name: str
+    options: Any  # the family's
+    head: HeadOptions
+    every_channel: bool = False  # whether its preset reads all stored channels
+    cosine: CosineFitter | None = None  # set by `prepared`
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        options: Mapping[str, Any] | None = None,
+        head: Mapping[str, Any] | None = None,
+        preset: str | None = None,
+    ) -> Trainer:
+        """`options` and `head` are named as on the command line: `{"epochs": 10}`, `{"unknown": 0.05}`."""
+        if name == "ikan":
+            raise HarError(
+                "An ikan model learns its data sets in turn. Run `har incremental WINDOWS...`, or give "
+                "--head edges to train its classifier on one."
+            )
+        checked, head_options = parse_options(name, options or {}, preset), HeadOptions.parse(head or {})
+        if name not in NETWORKS and head:
+            raise HarError(f"The {name} model has no latent to put a head on. Use --model kan.")
+        if (head_options.semantics or head_options.unknown) and head_options.head not in (None, "cosine"):
+            raise HarError("--unseen, --semantics and --unknown need the cosine head. Leave --head out.")
+        return cls(name, checked, head_options, every_channel=name == "tsetlin" and preset == "paper")
+
+    @property
+    def head_name(self) -> str:
+        return self.head.head or ("cosine" if self.head.semantics or self.head.unknown else "linear")
+
+    @property
+    def recorded(self) -> dict[str, Any]:
+        """The options for a manifest."""
+        return {"model": self.name, **self.options.model_dump(), **self.head.recorded}
+
+    def select(self, windows: Windows, channels: Sequence[str] | None) -> Windows:
+        """With the channels asked for, else the preset's, else the data set's."""
+        for name in self.head.unseen:
+            find_class(name, windows.classes, "--unseen")
+        return windows.select(channels or (windows.recipe.names if self.every_channel else None))
+
+    def prepared(self, train: Windows, encode: TextEncoder | None = None) -> Trainer:
+        """With a cosine head's descriptions read and embedded. `fit` does it if the caller has not."""
+        if self.cosine or self.head_name != "cosine":
+            return self
+        from har_cli.models.zero_shot import cosine_fitter
+
+        return replace(self, cosine=cosine_fitter(self.head, train, encode))
+
+    def fit(self, job: Job) -> Fit:
+        implementation = family(self.name)
+        if self.name not in NETWORKS:
+            return implementation.fit(job, self.options)
+        from har_cli.models import zero_shot
+        from har_cli.models.heads.base import HeadFitter
+        from har_cli.models.heads.edges import GrowingGrid
+        from har_cli.models.neural import NeuralModel
+
+        if cosine := self.prepared(job.train).cosine:
+            return zero_shot.fit(implementation, self.options, job, cosine)
+        fitter = GrowingGrid() if self.head_name == "edges" else HeadFitter()
+        return NeuralModel.fit(implementation, self.options, job, fitter)
+
+    def fit_on_everyone(self, job: Job, folds: Sequence[Mapping[str, Any]]) -> Fit:
+        """With no validation people: a network runs all its epochs, and keeps the last.
+
+        What those people would have chosen (k, C, γ, the radius of `unknown`) is the median of `folds`,
+        which are the `details` of fits that had some.
+        """
+        numbers = [key for key, value in folds[0].items() if isinstance(value, int | float)] if folds else []
+        chosen = {key: median_low(fold[key] for fold in folds) for key in numbers}
+        return self.fit(replace(job, val=None, chosen=chosen))
