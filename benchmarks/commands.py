@@ -107,7 +107,7 @@ def main():
     print("| `har` | First output |", " | ".join(f"{rows:,} rows" for rows in sizes), "|")
     print("|" + "---|" * (len(sizes) + 2))
     for command, *cells in zip(COMMANDS, *columns, strict=True):
-        print(f"| `{command.split(' -o ')[0]}` | {cells[0][0]} |", " | ".join(own[1] for own in cells), "|")
+        print(f"| `{command.split(' -o ')[0]}` | {cells[0][0]} |", " | ".join(cell[1] for cell in cells), "|")
 
 
 if __name__ == "__main__":

@@ -2,58 +2,61 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from statistics import fmean, stdev
+from typing import TYPE_CHECKING
 
 from har_cli.cli.output import percent, table
 
 if TYPE_CHECKING:
     from rich.table import Table
 
-Scores = Mapping[str, Any]
+    from har_cli.metrics import Scores
+
 _MOST_MATRIX_COLUMNS = 20
 _MOST_PEOPLE = 30
+_OVERVIEW = {
+    "accuracy": "Accuracy",
+    "macro_precision": "Macro precision",
+    "macro_recall": "Macro recall",
+    "macro_f1": "Macro F1",
+    "micro_f1": "Micro precision, recall and F1",
+}
 
 
 def overview(title: str, val: Scores, test: Scores) -> Table:
-    names = {
-        "accuracy": "Accuracy",
-        "macro_precision": "Macro precision",
-        "macro_recall": "Macro recall",
-        "macro_f1": "Macro F1",
-        "micro_f1": "Micro precision, recall and F1",
-    }
-    rows = [(name, percent(val[key]), percent(test[key])) for key, name in names.items()]
-    return table(
-        title, ("", "Validation", "Test"), [*rows, ("Windows", f"{val['windows']:,}", f"{test['windows']:,}")]
-    )
+    rows = [(name, percent(val[key]), percent(test[key])) for key, name in _OVERVIEW.items()]
+    rows.append(("Windows", f"{val['windows']:,}", f"{test['windows']:,}"))
+    return table(title, ("", "Validation", "Test"), rows)
 
 
 def by_class(scores: Scores) -> Table:
-    rows = [
-        (
-            number,
-            name,
-            *(percent(own[key]) if own["windows"] else "-" for key in ("precision", "recall", "f1")),
-            own["windows"],
-        )
-        for number, (name, own) in enumerate(scores["per_class"].items(), 1)
-    ]
-    return table(
-        "Test scores by class", ("#", "Class", "Precision", "Recall", "F1", "Windows"), rows, text=(1,)
-    )
+    rows = []
+    for number, (name, each) in enumerate(scores["per_class"].items(), 1):
+        shares = [percent(each[key]) if each["windows"] else "-" for key in ("precision", "recall", "f1")]
+        rows.append((number, name, *shares, each["windows"]))
+    columns = ("#", "Class", "Precision", "Recall", "F1", "Windows")
+    return table("Test scores by class", columns, rows, text=(1,))
 
 
 def by_subject(scores: Scores, split_by: str) -> Table:
-    people = list(scores["per_subject"].items())
-    title = f"Test scores by {split_by}"
-    if len(people) > _MOST_PEOPLE:
-        title += f": the worst {_MOST_PEOPLE} of {len(people)}"
-        people = sorted(people, key=lambda person: person[1]["accuracy"])[:_MOST_PEOPLE]
+    people = sorted(scores["per_subject"].items(), key=lambda person: person[1]["accuracy"])
+    which = f"the worst {_MOST_PEOPLE} of {len(people)}" if len(people) > _MOST_PEOPLE else "worst first"
     rows = [
-        (name, percent(own["accuracy"]), percent(own["macro_f1"]), own["windows"]) for name, own in people
+        (name, percent(each["accuracy"]), percent(each["macro_f1"]), each["windows"])
+        for name, each in people[:_MOST_PEOPLE]
     ]
-    return table(title, (split_by.capitalize(), "Accuracy", "Macro F1", "Windows"), rows)
+    columns = (split_by.capitalize(), "Accuracy", "Macro F1", "Windows")
+    return table(f"Test scores by {split_by}: {which}", columns, rows)
+
+
+def spread(folds: Scores, split_by: str) -> Table:
+    """How far the test accuracy of `train --folds` varies from fold to fold, and from person to person."""
+    rows = []
+    for name, parts in (("fold", folds["by_fold"]), (split_by, folds["by_subject"].values())):
+        values = [part["accuracy"] for part in parts]
+        figures = (fmean(values), stdev(values), min(values), max(values))
+        rows.append((f"By {name}", len(values), *map(percent, figures)))
+    return table("Spread of the test accuracy", ("", "Count", "Mean", "Deviation", "Worst", "Best"), rows)
 
 
 def confusion(scores: Scores) -> Table:

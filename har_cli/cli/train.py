@@ -12,16 +12,18 @@ from har_cli.stages.train import train
 def train_command(as_json: Json = False, **given: Any) -> None:
     """Options left out take the model's own defaults, which `har show` prints afterwards."""
     result = train(**given)
+    model, task = result.model, result.artifact.info.tasks[0]
     if as_json:
-        print_json({**result.artifact.manifest.metrics, "fit_seconds": result.fit_seconds}, result.artifact)
+        added = {"fit_seconds": result.fit_seconds, "split_by": task.split_by, "score_note": task.score_note}
+        print_json(result.artifact.metrics | added, result.artifact)
         return
-    title = (
-        f"{result.model.name}: {result.model.parameters:,} parameters, fitted in {result.fit_seconds:.1f} s"
-    )
+    title = f"{model.name}: {model.parameters:,} parameters, fitted in {result.fit_seconds:.1f} s"
     print_tables(
         scores.by_class(result.test),
         scores.confusion(result.test),
-        scores.by_subject(result.test, result.artifact.info["split_by"]),
+        scores.by_subject(result.test, task.split_by),
+        scores.spread(result.folds, task.split_by) if result.folds else None,
         scores.overview(title, result.val, result.test),
+        task.score_note,
         artifact=result.artifact,
     )

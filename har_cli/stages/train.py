@@ -1,6 +1,6 @@
 """`har train`: windows to a float model, with its scores on validation and test people."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,6 +12,7 @@ from har_cli.artifacts import Artifact
 from har_cli.data.signal import plausibility
 from har_cli.data.windows import Windows
 from har_cli.errors import HarError
+from har_cli.models.folds import Folds, cross_validate
 from har_cli.models.options import Family, OfAnyFamily, OfHead, Preset
 from har_cli.models.tsetlin.booleanizer import Booleanizer
 from har_cli.options import Channels, Data, Force, Out, Seed, Threads, checked, last_written
@@ -25,6 +26,7 @@ class Trained:
     test: dict[str, Any]
     fit_seconds: float
     details: dict[str, Any]
+    folds: dict[str, Any] | None = None  # with these, `val` and `test` are of all folds together
 
 
 @dataclass(frozen=True)
@@ -37,15 +39,11 @@ class Source:
 
     @classmethod
     def find(cls, path: Path | None, model: str | None, data: Path | None) -> "Source":
-        found = artifacts.find(path, "windows", *["bits"] * (model in (None, "tsetlin")))
+        kinds = ("windows", "bits") if model in (None, "tsetlin") else ("windows",)
+        found = artifacts.find(path, *kinds)
         if found.kind == "windows":
             return cls([found], model or "kan", None)
         return cls([found, found.parent("windows", data)], "tsetlin", Booleanizer.load(found))
-
-
-def files_read(head: Mapping[str, Any] | None) -> list[Path]:
-    """The user's files that a cosine head's options name."""
-    return [Path(head[key]) for key in ("descriptions", "text_model") if head and head.get(key)]
 
 
 def job_for(windows: Windows, seed: int, threads: int | None = None) -> models.Job:
@@ -76,6 +74,7 @@ def train(
     model: Family = None,
     options: OfAnyFamily = None,
     head: OfHead = None,
+    folds: Folds = None,
     preset: Preset = None,
     channels: Channels = None,
     data: Data = None,
@@ -87,29 +86,51 @@ def train(
     """Fit the family `model`. `options` are its own, named as on the command line: `{"epochs": 10}`.
 
     The default family is `kan` for windows and `tsetlin` for bits. `head` asks for a cosine head:
-    `{"unseen": ["jog"]}` or `{"unknown": 0.05}`.
+    `{"unseen": ["jog"]}` or `{"unknown": 0.05}`. With `folds`, the scores come from cross-validation,
+    and the model is then fitted on everyone.
     """
     found = Source.find(source, model, data)
-    artifacts.check_destination(
-        "model", out, force, reads=[*(p.path for p in found.parents), *files_read(head)]
-    )
     if found.booleanizer:
         if channels:
             raise HarError(f"{found.parents[0].path} has its channels. Give --channels to `har booleanize`.")
         channels = found.booleanizer.recipe.names
         options = {**(options or {}), **found.booleanizer.options.model_dump()}
     trainer = models.Trainer.of(found.model, options, head, preset)
+    reads = [parent.path for parent in found.parents] + trainer.head.files
+    artifacts.check_destination("model", out, force, reads=reads)
     windows = trainer.select(Windows.load(found.parents[-1]), channels)
-    fit = trainer.fit(replace(job_for(windows, seed, threads), booleanizer=found.booleanizer))
-    recorded = trainer.recorded | {"channels": windows.recipe.names}
-    windows = fit.model.usable(windows)
-    scores = score_splits(windows, fit.model.scores)
 
+    if folds:
+        # Each fold fits thresholds of its own: those of the bits were fitted on some of its test people.
+        validated = cross_validate(trainer, windows, folds, seed, threads)
+        windows = replace(windows, split=np.zeros_like(windows.split))
+        job = models.Job(windows, None, seed, threads, found.booleanizer)
+        fit = trainer.fit_on_everyone(job, validated.details)
+        scores, seconds, fold_fields = (
+            validated.metrics,
+            validated.seconds + fit.seconds,
+            validated.task_fields,
+        )
+    else:
+        fit = trainer.fit(replace(job_for(windows, seed, threads), booleanizer=found.booleanizer))
+        scores, seconds, fold_fields = (
+            score_splits(fit.model.usable(windows), fit.model.scores),
+            fit.seconds,
+            {},
+        )
+
+    recorded = trainer.recorded | {"channels": windows.recipe.names}
+    if folds:
+        recorded["folds"] = folds
     with artifacts.create(
         "model", out, force=force, options=recorded, seed=seed, parents=found.parents
     ) as draft:
-        signal = plausibility.describe(windows.part("train").x, windows.recipe)
-        fit.model.store(draft, signal=signal, split_by=windows.split_by)
+        signal = plausibility.describe(fit.model.usable(windows).part("train").x, windows.recipe)
+        fit.model.store(draft, signal=signal, split_by=windows.split_by, **fold_fields)
         draft.metrics.update(scores, parameters=fit.model.parameters, **fit.details)
-        draft.run["fit_seconds"] = fit.seconds
-    return Trained(draft.artifact, fit.model, scores["val"], scores["test"], fit.seconds, fit.details)
+        draft.run["fit_seconds"] = seconds
+        if folds:
+            draft.save_array("fold_scores", validated.scores)
+    return Trained(
+        draft.artifact, fit.model, scores["val"], scores["test"], seconds, fit.details, scores.get("folds")
+    )
