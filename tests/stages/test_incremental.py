@@ -207,8 +207,8 @@ def test_one_image_serves_all_tasks_or_a_chosen_few(har, data):
     whole = har("export", "--kernels", "fused", "--json").json
     benched = har("bench", "--json").json
     assert (benched["windows"], benched["mismatches"]) == (120, 0)
-    for name, own in benched["tasks"].items():
-        assert own["accuracy"] == program["tasks"][name]["test"]["accuracy"]
+    for name, scores in benched["tasks"].items():
+        assert scores["accuracy"] == program["tasks"][name]["test"]["accuracy"]
     assert "By task" in har("bench", "--limit", 2).out
     failed = har("bench", "--limit", 2, "--task", "walk,gym", "--max-latency-ms", 0.001)
     assert failed.status == 1 and "gym: The slowest" in failed.err
@@ -239,7 +239,7 @@ def test_tasks_deploy_the_same_when_their_windows_have_gone_or_moved(har, data):
     assert har("export", without["artifact"], "--kernels", "fused", "--json").json
     partly = har("bench", "--data", "moved/walk", "--json")
     assert partly.json["mismatches"] == 0 and "synthetic motion" in partly.err
-    assert [own["accuracy"] is None for own in partly.json["tasks"].values()] == [True, False, True]
+    assert [scores["accuracy"] is None for scores in partly.json["tasks"].values()] == [True, False, True]
     assert har("bench", "--min-accuracy", 0.5).status == 2
     assert har("list").status == har("show", "model").status == 0
 
@@ -254,7 +254,8 @@ def test_compare_and_list_give_a_continued_models_own_scores(har, data, without_
 
 def test_an_input_scale_goes_to_the_tasks_that_have_the_channel(data):
     gym, walk, _ = quantize(Path("model"), input_scale={"gyro": "35mdps"}).program.tasks
-    assert (gym.program.units.scale[3:] == 0.5).all() and 0.5 not in walk.program.units.scale
+    assert gym.units.scale[3:] == pytest.approx([np.radians(0.035)] * 3)
+    assert gym.units.scale[3] not in walk.units.scale
 
 
 def test_tasks_are_named_after_their_data_set_or_folder(without_plots):

@@ -189,7 +189,7 @@ def test_compare_groups_enrolled_models_by_how_they_were_trained_and_names_their
     take, other = (write_recording(Path(f"{i}.csv"), [(name, 3)]) for i, name in enumerate(HIDDEN))
     train(kit.fewer, options=QUICK, seed=1, out=Path("second"))
     for name, model, recording in (("a", kit.plain, take), ("b", "second", take), ("c", kit.plain, other)):
-        enroll(Path(model), [recording], label="new", out=Path(name))
+        enroll(Path(model), [recording], label="new", start=0, out=Path(name))  # so that none is trimmed
     enroll(Path("a"), unknown=0.05, out=Path("d"))
     ran = har("compare", kit.plain, "a", "b", "c", "d", "--json")
     assert [(row["label"], row["seeds"]) for row in ran.json["rows"]] == [

@@ -34,7 +34,10 @@ class _ColumnLayer(ReluLayer):
     def __init__(self, inputs: int, neurons: int, kernel: int = 1, stride: int = 1) -> None:
         super().__init__(inputs, neurons, kernel, stride)
         self.mix.bias.requires_grad_(False).zero_()  # batch normalisation would cancel it
-        self.peak = nn.Buffer(torch.ones(()))
+        self.peak: Tensor = nn.Buffer(torch.ones(()))
+
+    def highest(self) -> float:
+        return float(self.peak)
 
     def forward(self, x: Tensor, quantisation: Quantisation | None = None) -> Tensor:
         assert self.norm

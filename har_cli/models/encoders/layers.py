@@ -24,12 +24,6 @@ class Quantisation(NamedTuple):
     def symmetric(cls, limit: Tensor | float, channels: int) -> "Quantisation":
         return cls(torch.ones(channels) * limit / 127, torch.zeros(channels))
 
-    @classmethod
-    def rectified(cls, peak: Tensor | float, channels: int) -> "Quantisation":
-        """From zero at -128 to `peak` at 127, so that the saturation which ends a `Conv` is a ReLU."""
-        scale = torch.ones(channels) * (peak / 255)
-        return cls(scale, 128 * scale)
-
     def join(self, other: "Quantisation") -> "Quantisation":
         return Quantisation(torch.cat([self.scale, other.scale]), torch.cat([self.offset, other.offset]))
 
@@ -158,11 +152,11 @@ class Layer(nn.Module):
 class ReluLayer(Layer):
     """A ReLU in place of each spline, capped where the splines end. It costs the device nothing."""
 
-    peak: Tensor | float
-
     def __init__(self, inputs: int, neurons: int, kernel: int = 1, stride: int = 1) -> None:
         super().__init__(inputs, neurons, kernel, stride, normalise=True)
-        self.peak = HIGHEST_INPUT
+
+    def highest(self) -> float:
+        return HIGHEST_INPUT
 
     def table(self) -> Tensor:
         return torch.tensor([0, 0, LIMIT]).expand(self.neurons, -1)
@@ -174,8 +168,10 @@ class ReluLayer(Layer):
         return self.output_quantisation().rounded(self.activation(u))
 
     def output_quantisation(self) -> Quantisation:
-        return Quantisation.rectified(self.peak, self.neurons)
+        """Zero is at -128, so the saturation that ends every `Conv` is the ReLU."""
+        scale = torch.full((self.neurons,), self.highest() / 255)
+        return Quantisation(scale, 128 * scale)
 
     def lower(self, name: str, x: str, quantisation: Quantisation) -> Conv:
-        scale = float(self.peak) / 255
+        scale = self.highest() / 255
         return self.to_conv(name, x, quantisation, scale, 128 * scale)

@@ -28,10 +28,8 @@ def _panel(axes: Axes, run: Run) -> None:
         fills = ["white" if row[task] else f"C{task}" for row in run.carried[task:]]
         axes.plot(steps, scores, color=f"C{task}")
         axes.scatter(steps, scores, 24, fills, edgecolors=f"C{task}", zorder=3)
-    axes.set(
-        title=run.model.options.method_label, xlabel="After learning", ylabel="Weighted F1 on test people"
-    )
-    axes.set(xlim=(0.7, len(names) + 0.3), ylim=(0, 1.02))
+    axes.set(xlabel="After learning", ylabel="Weighted F1 on test people")
+    axes.set(title=run.model.options.method_label, xlim=(0.7, len(names) + 0.3), ylim=(0, 1.02))
     if len(names) <= _MOST_NAMED:
         axes.set_xticks(range(1, len(names) + 1), names, rotation=30, ha="right")
     else:
@@ -55,5 +53,5 @@ def grid_study(path: Path, study: Sequence[Mapping[str, Any]]) -> None:
     with drawing(path, 12, 3.6) as figure:
         for axes, key in zip(figure.subplots(1, len(keys)), keys, strict=True):
             axes.plot([row["grid"] for row in study], [row[key] for row in study], marker="o", markersize=4)
-            axes.set(title=key.reindex("_", " ").capitalize(), xlabel="Cells of the fixed grid")
+            axes.set(title=key.replace("_", " ").capitalize(), xlabel="Cells of the fixed grid")
             _tidy(axes)
