@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_limits
 from har_cli import artifacts
 from har_cli.data.windows import Windows
 from har_cli.models import Job
+from har_cli.models.options import parse_options
 from har_cli.models.tsetlin import packing, pytsetlin
 from har_cli.models.tsetlin.booleanizer import Booleanizer
 from har_cli.models.tsetlin.model import Tsetlin
@@ -47,9 +48,9 @@ def main():
     parser.add_argument("--threads", type=int, default=cpu_count())
     arguments = parser.parse_args()
 
-    windows = Tsetlin.select(Windows.load(artifacts.read(arguments.windows, "windows")), None, "paper")
+    windows = Windows.load(artifacts.read(arguments.windows, "windows"))
     train, val, test = map(windows.part, ("train", "val", "test"))
-    options = Tsetlin.parse_options({"epochs": arguments.epochs}, "paper")
+    options = parse_options("tsetlin", {"epochs": arguments.epochs}, "paper")
     booleanizer = Booleanizer.fit(train.x, windows.recipe, options)
     shape, patch, classes = booleanizer.shape, options.patch, windows.classes
     bits = booleanizer.encode(test.x)

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from har_cli.models.options import parse_options
 from har_cli.models.tsetlin import packing
 from har_cli.models.tsetlin.booleanizer import Booleanizer
 from har_cli.models.tsetlin.model import Tsetlin
-from har_cli.program.tsetlin import unpack
+from har_cli.operators.threshold import unpack
 from tests.programs import imu_recipe
 from tests.synthetic import make_windows
 
@@ -53,7 +54,7 @@ def random_machine(seed, window, channels, patch, position_bits=False, clip=0, l
     x = (rng.normal(0, 1, (40, window, channels)) * size + rng.normal(0, 1, (40, 1, channels))).astype(
         np.float32
     )
-    booleanizer = Booleanizer.fit(x, imu_recipe(window, channels), Tsetlin.parse_options(options))
+    booleanizer = Booleanizer.fit(x, imu_recipe(window, channels), parse_options("tsetlin", options))
     shape, classes, clauses = booleanizer.shape, 3, 30
     positions = shape.steps - patch + 1
     places = (positions - 1) * position_bits

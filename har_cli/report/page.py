@@ -1,30 +1,113 @@
 """Which sections an artifact's page has, and the page as HTML."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
 
 import jinja2
 
 from har_cli import __version__
-from har_cli.artifacts import Artifact, tasks_of
+from har_cli.artifacts import Artifact, Task
 from har_cli.errors import HarError
 from har_cli.feedback import log
 from har_cli.paths import TEMPLATES
-from har_cli.report import data, device, quality
-from har_cli.report.blocks import Block, Section, Table, Tile, facts, percent, words
+from har_cli.report import data, device, results, scores, suspects
+from har_cli.report.blocks import Block, Section, Table, Tile
+from har_cli.report.formatting import facts, words
+from har_cli.report.lineage import Lineage
 
 GENERATOR = '<meta name="generator" content="har'  # how every page is known for one of ours
 _MOST_TILES = 6
-_ZERO_SHOT = ("zsl_accuracy", "seen_accuracy", "unseen_accuracy", "harmonic_mean", "chance")
-_OWN_SECTIONS = ("raw", "windows", "bits", "model", "program", "firmware", "bench", "explanation", "sweep")
+_SECTIONS_BY_KIND = {
+    "sweep": ("Sweep", results.sweep_section),
+    "zsl": ("Results", results.metrics_section),
+    "explanation": ("Explanations", results.explanation_section),
+}
 
 
-@dataclass(frozen=True)
+def _tiles(lineage: Lineage) -> list[Tile]:
+    tiles, model = scores.tiles(lineage), lineage.nearest("model")
+    if costs := device.tiles(lineage.nearest("firmware"), lineage.nearest("bench")):
+        return tiles + costs
+    if model:
+        tiles.append(Tile("Parameters", f"{model.metrics['parameters']:,}"))
+    if (windows := lineage.nearest("windows")) and len(tiles) < 4:
+        tiles += data.tiles(windows.info)
+    return tiles
+
+
+def _title(lineage: Lineage) -> str:
+    family = lineage.scored.info.family if lineage.scored else ""
+    sources = list(lineage.windows.values()) or [lineage.nearest("raw")]
+    names = ", ".join(source.info.name for source in sources if source and source.info.name)
+    what = " on ".join(filter(None, [family, names]))
+    return ": ".join(filter(None, [words(lineage.subject.kind), what]))
+
+
+def _lineage_section(lineage: Lineage) -> Section:
+    rows = [(each.kind, each.hash[:8], "present") for each in lineage.present.values()]
+    absent = [
+        (each.kind, each.hash[:8], each.state)
+        for each in lineage.ancestors
+        if each.hash not in lineage.present
+    ]
+    blocks: list[Block] = [Table("Artifacts", ("Kind", "Hash", "State"), rows + absent, range(3), wide=True)]
+    for each in lineage.present.values():
+        given = {**each.manifest.options, "seed": each.manifest.seed, "har": each.manifest.tool}
+        blocks.append(facts(f"Options of {each.kind} {each.hash[:8]}", given, folded=True, wide=True))
+    lead = "Hashes name the artifacts wherever they are, as in “har list”."
+    return Section(f"{lead} What is no longer present is left out of this page." if absent else lead, blocks)
+
+
+@dataclass
 class Page:
-    title: str
-    subject: Artifact
-    tiles: list[Tile]
-    sections: list[Section]
+    lineage: Lineage
+    sections: dict[str, Section] = field(default_factory=dict)  # by title
+    suspect_labels: list[suspects.Suspect] = field(default_factory=list)
+
+    def _add(self, title: str, build: Callable[..., Section], *arguments: Any, task: str = "") -> None:
+        """One damaged file or moved parent costs a section, and the page says so."""
+        heading = f"{title} on {task}" if task else title
+        try:
+            self.sections[heading] = build(*arguments)
+        except HarError as error:
+            log.warning("The page has no %s. %s", heading[0].lower() + heading[1:], error)
+            self.sections[heading] = Section(f"Left out. {error}")
+
+    def _check_labels(self, model: Task, windows: Artifact) -> Section:
+        found = suspects.find(model, windows)
+        self.suspect_labels += found
+        return suspects.section(model, found)
+
+    @classmethod
+    def compose(cls, lineage: Lineage, explain: Callable[[Task, Artifact], Section] | None) -> "Page":
+        """`explain` makes the section that explains a model's task on its windows."""
+        page, subject, windows = cls(lineage), lineage.subject, lineage.windows
+        firmware, bench, bits, raw = map(lineage.nearest, ("firmware", "bench", "bits", "raw"))
+        models = [lineage.model_of(task) for task in lineage.tasks if task.name in windows]
+        runnable = [(task, windows[task.name]) for task in models if task]
+
+        if subject.kind in _SECTIONS_BY_KIND:
+            page._add(*_SECTIONS_BY_KIND[subject.kind], subject)
+        for task in lineage.tasks:
+            page._add("Scores", scores.section, task, lineage.model_of(task), task=task.name)
+        if firmware or bench:
+            page._add("Device", device.section, firmware, bench)
+        for task, recorded in runnable:
+            page._add("Suspect labels", page._check_labels, task, recorded, task=task.name)
+        for task, recorded in runnable:
+            if explain:
+                page._add("Explanations", explain, task, recorded, task=task.name)
+        if model := lineage.nearest("model"):
+            page._add("Training", results.training_section, model)
+        for name, recorded in windows.items():
+            page._add(
+                "Data", data.windows_section, recorded, lineage.parent(recorded, "raw"), bits, task=name
+            )
+        if raw and not windows:
+            page._add("Data", data.raw_section, raw)
+        page._add("Lineage", _lineage_section, lineage)
+        return page
 
     def html(self) -> str:
         environment = jinja2.Environment(
@@ -34,91 +117,11 @@ class Page:
             trim_blocks=True,
             lstrip_blocks=True,
         )
-        return environment.get_template("page.html.j2").render(page=self, version=__version__)
-
-
-def _tiles(subject: Artifact, chain: Mapping[str, Artifact]) -> list[Tile]:
-    own = subject.manifest.metrics
-    tiles = [Tile(words(key), percent(own[key])) for key in _ZERO_SHOT if key in own]
-    scored = chain.get("program") or chain.get("model") or chain.get("sweep")
-    if scored and (test := scored.manifest.metrics.get("test")) and test["accuracy"] is not None:
-        note = "mean of the tasks" if "tasks" in scored.info else f"macro F1 {percent(test['macro_f1'])}"
-        tiles.append(Tile("Test accuracy", percent(test["accuracy"]), note))
-    elif scored and "last_performance" in (learned := scored.manifest.metrics):
-        tiles.append(Tile("Last performance", percent(learned["last_performance"]), "weighted F1"))
-        tiles.append(Tile("Forgetting", percent(learned["forgetting"]), f"{len(scored.info['tasks'])} tasks"))
-    if costs := device.tiles(chain.get("firmware"), chain.get("bench")):
-        return tiles + costs
-    if "model" in chain:
-        tiles.append(Tile("Parameters", f"{chain['model'].manifest.metrics['parameters']:,}"))
-    if "windows" in chain and len(tiles) < 4:
-        info = chain["windows"].info
-        tiles.append(Tile("Classes", f"{len(info['classes']):,}"))
-        tiles.append(
-            Tile("People" if info["split_by"] == "person" else "Groups", f"{len(info['subjects']):,}")
+        return environment.get_template("page.html.j2").render(
+            title=_title(self.lineage),
+            subject=self.lineage.subject,
+            tiles=_tiles(self.lineage)[:_MOST_TILES],
+            cautions=scores.cautions(self.lineage),
+            sections=self.sections,
+            version=__version__,
         )
-        tiles.append(
-            Tile("Rate", f"{info['recipe']['rate_hz']:g} Hz", f"{info['recipe']['window']} samples a window")
-        )
-    return tiles
-
-
-def _title(subject: Artifact, chain: Mapping[str, Artifact]) -> str:
-    scored = chain.get("program") or chain.get("model")
-    family = tasks_of(scored)[0].info["family"] if scored else ""
-    name = next((chain[kind].info["name"] for kind in ("windows", "raw") if kind in chain), "")
-    what = " on ".join(filter(None, [family, name]))
-    return words(subject.kind) + (what and f": {what}")
-
-
-def _lineage(present: Sequence[Artifact], absent: Sequence[tuple[str, str, str]]) -> Section:
-    rows = [(own.kind, own.hash[:8], "present") for own in present]
-    rows += [(kind, digest[:8], state) for kind, digest, state in absent]
-    blocks: list[Block] = [Table("Artifacts", ("Kind", "Hash", "State"), rows, range(3), wide=True)]
-    for own in present:
-        given = {**own.manifest.options, "seed": own.manifest.seed, "har": own.manifest.tool}
-        blocks.append(facts(f"Options of {own.kind} {own.hash[:8]}", given, folded=True, wide=True))
-    lead = "Hashes name the artifacts wherever they are, as in “har list”."
-    return Section(
-        "Lineage", lead + " What is no longer present is left out of this page." * bool(absent), blocks
-    )
-
-
-def compose(
-    chain: Mapping[str, Artifact],
-    present: Sequence[Artifact],
-    absent: Sequence[tuple[str, str, str]],
-    explanation: Callable[[], Artifact] | None,
-) -> Page:
-    """`present` is the subject and its ancestors, and `chain` the nearest of each kind. `absent` has the
-    kind, hash and state of the others."""
-    subject, sections = present[0], list[Section]()
-
-    def add(title: str, build: Callable[[], Section]) -> None:
-        """One damaged file or moved parent costs a section, and the page says so."""
-        try:
-            sections.append(build())
-        except HarError as error:
-            log.warning("The page has no %s. %s", title.lower(), error)
-            sections.append(Section(title, f"Left out. {error}"))
-
-    if subject.kind == "sweep":
-        add("Sweep", lambda: quality.sweep_section(subject))
-    elif subject.kind not in _OWN_SECTIONS:
-        add("Results", lambda: quality.results_section(subject))
-    if subject.kind == "explanation":
-        add("Explanations", lambda: quality.explanation_section(subject))
-    if scored := chain.get("program") or chain.get("model"):
-        sections += quality.score_sections(scored)
-    if chain.keys() & {"firmware", "bench"}:
-        add("Device", lambda: device.device_section(chain.get("firmware"), chain.get("bench")))
-    if explanation:
-        add("Explanations", lambda: quality.explanation_section(explanation()))
-    if "model" in chain:
-        add("Training", lambda: quality.training_section(chain["model"]))
-    if "windows" in chain:
-        add("Data", lambda: data.windows_section(chain["windows"], chain.get("raw"), chain.get("bits")))
-    elif "raw" in chain:
-        sections.append(data.raw_section(chain["raw"]))
-    sections.append(_lineage(present, absent))
-    return Page(_title(subject, chain), subject, _tiles(subject, chain)[:_MOST_TILES], sections)

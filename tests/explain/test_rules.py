@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from matplotlib.image import imread
 
-from har_cli.explain.rules import rules
-from har_cli.program.tsetlin import gain, pooled, signal
+from har_cli.explain.tsetlin.rules import rules
+from har_cli.operators.threshold import gain, pooled, signal
 from har_cli.stages.train import train
 from tests.synthetic import make_windows, write_windows
 from tests.tsetlin import MOTIF_CHANNEL, QUICK, motif_windows, random_machine
@@ -79,7 +79,7 @@ def test_class_names_stay_text_and_bad_requests_are_named(har):
         (["--window", 60], "0 to 59"),
         (["--window", -1], "0 to 59"),
         (["--classes", "jog"], "Choose from"),
-        (["--split", "all"], "train, val, test"),
+        (["--split", "all"], "'train', 'val' or 'test'"),
     ):
         ran = har("explain", *arguments)
         assert ran.status == 2 and message in ran.err

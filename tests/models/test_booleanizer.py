@@ -7,10 +7,10 @@ import pytest
 from sklearn.cluster import KMeans
 
 from har_cli import artifacts
+from har_cli.models.options import parse_options
 from har_cli.models.tsetlin.booleanizer import Booleanizer, fit_thresholds
-from har_cli.models.tsetlin.model import Tsetlin
+from har_cli.operators.threshold import unpack, with_negations
 from har_cli.program.scales import Units
-from har_cli.program.tsetlin import unpack, with_negations
 from har_cli.stages.booleanize import booleanize
 from tests.programs import imu_recipe
 from tests.synthetic import make_windows, write_windows
@@ -19,7 +19,7 @@ SKEWED = np.array([0.0, 1, 2, 3, 4, 5, 6, 7, 80])
 
 
 def fitted(x, **options):
-    return Booleanizer.fit(x, imu_recipe(*x.shape[1:]), Tsetlin.parse_options(options))
+    return Booleanizer.fit(x, imu_recipe(*x.shape[1:]), parse_options("tsetlin", options))
 
 
 @pytest.mark.parametrize(

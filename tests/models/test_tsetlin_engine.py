@@ -5,11 +5,12 @@ import pytest
 from numba import njit
 from threadpoolctl import threadpool_limits
 
+from har_cli.models.options import parse_options
 from har_cli.models.tsetlin import kernels, packing, pytsetlin
 from har_cli.models.tsetlin.booleanizer import Booleanizer
 from har_cli.models.tsetlin.machine import Machine
 from har_cli.models.tsetlin.model import Tsetlin
-from har_cli.program.tsetlin import unpack, with_negations
+from har_cli.operators.threshold import unpack, with_negations
 from tests.synthetic import make_windows
 from tests.tsetlin import matching, patches, random_machine
 
@@ -25,7 +26,7 @@ SHAPES = [
 def trained(window, patch, position_bits, inputs, epochs=2, **more):
     windows = make_windows(90, window, channels=4)
     given = {"pool": 1, "clauses": 12, "threshold": 8, "position_bits": position_bits, **inputs, **more}
-    options = Tsetlin.parse_options(given)
+    options = parse_options("tsetlin", given)
     booleanizer = Booleanizer.fit(windows.x, windows.recipe, options)
     machine = Machine(booleanizer.shape, 3, patch, options, np.random.default_rng(0))
     rows = booleanizer.encode(windows.x)
@@ -157,8 +158,8 @@ def test_a_weight_beyond_int16_is_kept_whole():
 def test_a_state_trained_by_the_library_gives_the_librarys_class_sums(inputs, weighted):
     pytest.importorskip("pyTsetlinMachineParallel", reason="the extra pytsetlin is not installed")
     windows = make_windows(120, window=21, channels=3)
-    options = Tsetlin.parse_options(
-        {"engine": "pytsetlin", "clauses": 10, "threshold": 3, "weighted": weighted, **inputs}
+    options = parse_options(
+        "tsetlin", {"engine": "pytsetlin", "clauses": 10, "threshold": 3, "weighted": weighted, **inputs}
     )
     booleanizer = Booleanizer.fit(windows.x, windows.recipe, options)
     bits, library = booleanizer.encode(windows.x), pytsetlin.machine(6, options)

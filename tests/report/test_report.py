@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from har_cli import artifacts
+from har_cli.artifacts.kinds import RawInfo
 from har_cli.errors import HarError
 from har_cli.stages.bench import bench
 from har_cli.stages.booleanize import booleanize
@@ -102,9 +103,17 @@ def sections(page):
 
 def test_the_page_shows_the_manifests_own_figures(chain, whole, show):
     page = show(whole)
-    test = artifacts.read(chain / "program").manifest.metrics["test"]
-    benched = artifacts.read(chain / "bench").manifest.metrics
-    assert sections(page) == ["Scores", "Device", "Explanations", "Training", "Data", "Lineage"]
+    test = artifacts.read(chain / "program").metrics["test"]
+    benched = artifacts.read(chain / "bench").metrics
+    assert sections(page) == [
+        "Scores",
+        "Device",
+        "Suspect labels",
+        "Explanations",
+        "Training",
+        "Data",
+        "Lineage",
+    ]
     assert [[int(n or 0) for n in row[1:]] for row in cells(page, "Confusion matrix")] == test["confusion"]
     assert cells(page, "Accuracy by person") == [["f", "", f"{test['accuracy']:.1%}"]]
     steps = [(row[0], int(row[2].split()[0].replace(",", ""))) for row in cells(page, "Cycles by operator")]
@@ -139,9 +148,7 @@ def test_the_verdict_is_on_the_first_screen_and_bars_are_to_scale(chain, whole, 
         .locator(".track i")
         .evaluate_all("all => all.map(i => i.offsetWidth)")
     )
-    cycles = np.array(
-        [step["cycles"] for step in artifacts.read(chain / "bench").manifest.metrics["operators"]]
-    )
+    cycles = np.array([step["cycles"] for step in artifacts.read(chain / "bench").metrics["operators"]])
     assert max(widths) > 150
     np.testing.assert_allclose(widths, max(widths) * cycles / cycles.max(), atol=1.5)
 
@@ -180,7 +187,7 @@ def test_bits_rules_and_sweeps_have_pages(show):
     train(options=tiny, threads=1)
     explain(top=1)
     page = show(report().page)
-    assert sections(page)[0] == "Explanations" and len(cells(page, "The strongest rules")) == 3
+    assert sections(page)[0] == "Explanations" and len(cells(page, "Strongest rules;")) == 3
     rows = sweep(grid={**{key: [value] for key, value in tiny.items()}, "patch": [2, 4]}, threads=1).rows
     assert [row[1] for row in cells(show(report().page), "Ranked by")] == [row.setting.label for row in rows]
 
@@ -195,12 +202,36 @@ def test_several_tasks_each_get_their_scores_and_cycles(show):
     page = show(report().page)
     assert sections(page)[:3] == ["Scores on wrist", "Scores on ankle", "Device"]
     assert card(page, "Cycles by operator").count() == 2
+    assert {"Suspect labels on wrist", "Explanations on ankle", "Data on ankle"} <= set(sections(page))
+
+
+def test_a_split_that_is_not_by_person_is_named_beside_each_score(whole, show):
+    assert show(whole).locator(".caution").count() == 0
+    write_windows(replace(noisy_windows(), split_by="recording"))
+    train(options=QUICK)
+    quantize()
+    export(kernels="fused")
+    bench(limit=3)
+    page = show(report(explain=False).page)
+    for place in (page.locator(".caution"), card(page, "Overall"), card(page, "The run")):
+        assert "by recording, not by person" in place.inner_text()
+
+
+def test_a_cross_validated_model_shows_the_folds_scores_for_every_person(show):
+    write_windows(noisy_windows())
+    folds = train(options=QUICK, folds=3).artifact.metrics["test"]
+    quantize()
+    page = show(report(explain=False).page)
+    assert "Accuracy in the folds" in page.inner_text(".tiles") and "3-fold" in page.inner_text(".caution")
+    assert {row[0]: row[2] for row in cells(page, "Accuracy by person")} == {
+        name: f"{folds['per_subject'][name]['accuracy']:.1%}" for name in "abcdef"
+    }
 
 
 def test_raw_data_and_a_kind_without_its_own_section_have_pages(show):
     with artifacts.create("raw") as draft:
         (draft.path / "walk.csv").write_bytes(bytes(2048))
-        draft.info.update(name="walks", licence="CC0", citation="A survey")
+        draft.info = RawInfo(name="walks", licence="CC0", citation="A survey")
     page = show(report().page)
     assert cells(page, "Files") == [["walk.csv", "2.0 kB"]] and "CC0" in page.inner_text("main")
     with artifacts.create("zsl") as draft:

@@ -20,7 +20,7 @@ def test_bits_imply_a_tsetlin_machine_that_the_device_matches(har):
     trained = har("train", *QUICK_FLAGS, "--json").json
     assert trained["test"]["accuracy"] > 0.9
     model = artifacts.read(Path(trained["artifact"]))
-    assert (model.info["family"], model.manifest.options["bins"]) == ("tsetlin", 8)
+    assert (model.info.family, model.manifest.options["bins"]) == ("tsetlin", 8)
     assert model.manifest.options["channels"] == ["acc_x", "acc_y", "acc_z"]
     integer = har("quantize", "--json").json
     assert har("export").status == 0

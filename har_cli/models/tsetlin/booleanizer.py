@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from har_cli.artifacts import Artifact, Draft
+from har_cli.artifacts import Artifact
 from har_cli.errors import HarError
-from har_cli.models.tsetlin.options import InputOptions
+from har_cli.models.options.tsetlin import InputOptions
+from har_cli.operators import INPUT
 from har_cli.program import tsetlin
-from har_cli.program.operator import INPUT
 from har_cli.program.scales import Units
 from har_cli.recipe import Recipe
 
@@ -155,12 +155,8 @@ class Booleanizer:
         channels, one_hot = np.array(source, np.int16), not self.shape.thermometer
         return tsetlin.Threshold(name, (INPUT,), self.pool, kinds, channels, thresholds, one_hot)
 
-    def save(self, draft: Draft) -> None:
-        draft.info.update(recipe=self.recipe.model_dump(), booleanizer=self.options.model_dump())
-        draft.save_array("thresholds", self.thresholds)
-
     @classmethod
     def load(cls, artifact: Artifact) -> Booleanizer:
-        """From a `bits` artifact or a Tsetlin model."""
-        recipe = Recipe.model_validate(artifact.info["recipe"])
-        return cls(recipe, InputOptions(**artifact.info["booleanizer"]), artifact.array("thresholds"))
+        """From a `bits` artifact, or a Tsetlin model's task."""
+        info = artifact.info
+        return cls(info.recipe, InputOptions(**info.booleanizer), artifact.array("thresholds"))

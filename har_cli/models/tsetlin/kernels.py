@@ -12,7 +12,7 @@ from numba import njit
 
 from har_cli.compiling import compiled
 from har_cli.models.tsetlin.simd import BLOCK, count_bits, load, load_word, lowest_bit, nonzero_words, store
-from har_cli.program.tsetlin import TRANSPOSE_SWAPS
+from har_cli.operators.clauses import TRANSPOSE_SWAPS
 
 PLANES = 8
 _GROUP = PLANES * BLOCK  # bytes that 512 automata take

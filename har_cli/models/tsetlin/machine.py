@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from har_cli.models.options.tsetlin import TsetlinOptions
 from har_cli.models.tsetlin import kernels
 from har_cli.models.tsetlin.booleanizer import Shape
-from har_cli.models.tsetlin.options import TsetlinOptions
 from har_cli.models.tsetlin.simd import BLOCK
-from har_cli.program.tsetlin import pack, unpack
+from har_cli.operators.threshold import pack, unpack
 
 _COIN_BYTES = 1 << 15  # of ready-made coin flips; Type I feedback reads them from a random place
 Arranged = tuple[np.ndarray, np.ndarray, np.ndarray]  # windows by row, by step, and their constant bits

@@ -9,15 +9,16 @@ from typing import Any, Self
 import numpy as np
 import safetensors.numpy
 
-from har_cli.artifacts import Artifact, Draft
+from har_cli.artifacts import Draft, Task
 from har_cli.errors import HarError
 from har_cli.models.base import Fit, Job, Model
 from har_cli.models.options.tsetlin import TsetlinOptions
 from har_cli.models.tsetlin import packing
 from har_cli.models.tsetlin.booleanizer import Booleanizer
-from har_cli.program.operator import Operator
+from har_cli.operators import Operator
+from har_cli.operators.clauses import Clauses
+from har_cli.operators.threshold import with_negations
 from har_cli.program.scales import Units
-from har_cli.program.tsetlin import Clauses, with_negations
 
 _LONGEST_DEFAULT_PATCH = 16
 _MOST_AUTOMATA = 2**31
@@ -51,7 +52,9 @@ class Tsetlin(Model):
     classes: tuple[str, ...]
 
     def __post_init__(self) -> None:
-        self.recipe = self.booleanizer.recipe
+        self.recipe, weights = self.booleanizer.recipe, self.clauses.weights[self.clauses.lengths > 0]
+        # The spread that a class sum would have if each of its clauses fired at the toss of a coin.
+        self.temperature = max(float(np.linalg.norm(weights) / np.sqrt(4 * len(self.classes))), 1.0)
 
     @classmethod
     def fit(cls, job: Job, options: TsetlinOptions) -> Fit:
@@ -60,7 +63,7 @@ class Tsetlin(Model):
         patch = _patch(booleanizer, len(classes), options)
         engine = import_module(f"{__package__}.{options.engine}")  # native.py or pytsetlin.py
         found, weights, seconds = engine.train(job, booleanizer, patch, options)
-        positions, clip = booleanizer.steps - patch + 1, options.threshold * options.clip
+        positions, clip = booleanizer.steps - patch + 1, options.threshold if options.clip else 0
         # A class with no training windows has no clauses. It must not win when all the others are voted down.
         for k in np.setdiff1d(range(len(classes)), job.train.y).tolist():
             found.append(packing.Clause(k, 0, positions - 1, ()))
@@ -97,10 +100,10 @@ class Tsetlin(Model):
         return {"booleanizer": self.booleanizer.options.model_dump(), "clauses": shape}
 
     @classmethod
-    def load(cls, artifact: Artifact) -> Self:
-        arrays = safetensors.numpy.load(artifact.read("clauses.safetensors"))
-        clauses = Clauses(**artifact.info["clauses"] | arrays | {"inputs": (packing.ROWS,)})
-        return cls(Booleanizer.load(artifact), clauses, tuple(artifact.info["classes"]))
+    def load(cls, task: Task) -> Self:
+        arrays = safetensors.numpy.load(task.read("clauses.safetensors"))
+        clauses = Clauses(**task.info.clauses | arrays | {"inputs": (packing.ROWS,)})
+        return cls(Booleanizer.load(task), clauses, task.info.classes)
 
     def window_operators(self, units: Units, calibration: np.ndarray) -> list[Operator]:
         clauses = packing.failing_first(self.clauses, self.literal_rows(packing.sample(calibration)))

@@ -13,12 +13,12 @@ from har_cli.feedback import progress
 from har_cli.models.augment import Augmenter
 from har_cli.models.base import Job
 from har_cli.models.options import NO_VARIATION
+from har_cli.models.options.tsetlin import TsetlinOptions
 from har_cli.models.tsetlin import packing
 from har_cli.models.tsetlin.booleanizer import Booleanizer
 from har_cli.models.tsetlin.machine import Arranged, Machine
-from har_cli.models.tsetlin.options import TsetlinOptions
 from har_cli.models.tsetlin.refit import refit
-from har_cli.program.tsetlin import pooled
+from har_cli.operators.threshold import pooled
 
 _REFIT_WINDOWS = 20_000  # augmented copies are made until there are about this many
 _MOST_REFIT_COPIES = 10

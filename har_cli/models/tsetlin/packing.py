@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from har_cli.models.tsetlin.booleanizer import Shape
-from har_cli.program.tsetlin import Clauses, across_windows
+from har_cli.operators.clauses import Clauses, across_windows
 
 ROWS = "bits"  # the tensor that clauses read
 MAX_WEIGHT = 32767

@@ -10,10 +10,10 @@ from threadpoolctl import threadpool_limits
 from har_cli.errors import HarError
 from har_cli.feedback import log, progress
 from har_cli.models.base import Job
+from har_cli.models.options.tsetlin import TsetlinOptions
 from har_cli.models.tsetlin import packing
 from har_cli.models.tsetlin.booleanizer import Booleanizer, Shape
-from har_cli.models.tsetlin.options import TsetlinOptions
-from har_cli.program.tsetlin import unpack
+from har_cli.operators.threshold import unpack
 
 
 def machine(patch: int, options: TsetlinOptions) -> Any:

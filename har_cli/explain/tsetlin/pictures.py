@@ -1,27 +1,21 @@
 """The pictures of a Tsetlin machine, after Figures 3 to 6 of its paper: blue is true, and red is false."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from math import ceil
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from har_cli.explain.rules import Rule, decode
+from har_cli.explain.tsetlin.rules import Rule, decode
 from har_cli.figures import drawing
 from har_cli.models.tsetlin.model import Tsetlin
-from har_cli.program.tsetlin import unpack
+from har_cli.operators.threshold import unpack
 
 _BLUE, _RED = np.array([0.13, 0.40, 0.67]), np.array([0.79, 0.16, 0.15])
 _MOST_PANELS = 24
 _MOST_SENSORS = 4
-
-
-def _names(model: Tsetlin) -> list[str]:
-    return [
-        model.recipe.names[channel] + f" {kind}" * (kind != "raw")
-        for kind, channel in model.booleanizer.signals
-    ]
 
 
 def _key(model: Tsetlin) -> str:
@@ -38,8 +32,9 @@ def _show(axes: Any, model: Tsetlin, true: np.ndarray, false: np.ndarray, labell
     seconds = steps * model.booleanizer.step_seconds
     axes.imshow(image, aspect="auto", interpolation="nearest", extent=(0, seconds, signals, 0))
     axes.hlines(range(1, signals), 0, seconds, color="0.8", lw=0.5)
-    axes.set_yticks(*((np.arange(signals) + 0.5, _names(model)) if labelled else ([],)))
-    axes.tick_params(left=False)
+    names = [f"{model.recipe.names[channel]} {kind}" for kind, channel in model.booleanizer.signals]
+    axes.set_yticks(np.arange(signals) + 0.5, [name.removesuffix(" raw") for name in names])
+    axes.tick_params(left=False, labelleft=labelled)
 
 
 def _height(model: Tsetlin) -> float:
@@ -81,9 +76,7 @@ def _stencil(model: Tsetlin, weights: np.ndarray) -> np.ndarray:
     booleanizer = model.booleanizer
     total = np.zeros((2, len(booleanizer.signals), booleanizer.shape.levels, model.patch))
     np.add.at(total, decode(model), np.repeat(weights, model.clauses.lengths))
-    if (
-        booleanizer.shape.thermometer
-    ):  # with the literals that these imply, white is the range that is allowed
+    if booleanizer.shape.thermometer:  # add the implied literals, so that white is the allowed range
         total = np.stack([total[0, :, ::-1].cumsum(axis=1)[:, ::-1], total[1].cumsum(axis=1)])
     means = np.array([kind == "mean" for kind, _ in booleanizer.signals])
     total[:, means] = total[:, means, :, :1]
@@ -93,7 +86,7 @@ def _stencil(model: Tsetlin, weights: np.ndarray) -> np.ndarray:
 def _panels(path: Path, model: Tsetlin, title: str, panels: Sequence[tuple[str, np.ndarray]]) -> None:
     panels = panels[:_MOST_PANELS]
     columns = max(1, min(len(panels), 3 if len(panels) <= 18 else 4))
-    rows = max(1, -(-len(panels) // columns))
+    rows = max(1, ceil(len(panels) / columns))
     with drawing(path, max(3.6 * columns + 1.6, 9), (_height(model) + 0.5) * rows + 0.8) as figure:
         grid = figure.subplots(rows, columns, squeeze=False).ravel()
         for index, (name, stencil) in enumerate(panels):
@@ -107,16 +100,12 @@ def _panels(path: Path, model: Tsetlin, title: str, panels: Sequence[tuple[str, 
 
 def clauses(path: Path, model: Tsetlin, rules: Sequence[Rule]) -> None:
     """Each rule's literals on the patch. With too many rules, each class keeps its first few."""
-    labels = [rule.label for rule in rules]
+    labels, panels = [rule.label for rule in rules], []
     each = max(1, _MOST_PANELS // max(1, len(set(labels))))
-    panels = [
-        (
-            f"{rule.label}: clause {rule.clause}, weight {rule.weight:+}",
-            _stencil(model, np.arange(len(model.clauses.owner)) == rule.clause),
-        )
-        for index, rule in enumerate(rules)
-        if labels[:index].count(rule.label) < each
-    ]
+    for index, rule in enumerate(rules):
+        if labels[:index].count(rule.label) < each:
+            stencil = _stencil(model, np.arange(len(model.clauses.owner)) == rule.clause)
+            panels.append((f"{rule.label}: clause {rule.clause}, weight {rule.weight:+}", stencil))
     _panels(path, model, "Clause stencils. White is the range of values that the clause allows.", panels)
 
 
@@ -127,45 +116,33 @@ def templates(path: Path, model: Tsetlin, classes: Sequence[int]) -> None:
         total = _stencil(model, np.where(model.clauses.owner == k, model.clauses.weights.clip(min=0), 0))
         full = np.quantile(total[total > 0], 0.97) if total.any() else 1
         panels.append((model.classes[k], (total / full).clip(max=1)))
-    _panels(
-        path,
-        model,
-        "Class templates. The deeper the colour, the more votes for the class ask for it.",
-        panels,
-    )
+    title = "Class templates. The deeper the colour, the more votes for the class ask for it."
+    _panels(path, model, title, panels)
 
 
-def votes(
-    path: Path,
-    model: Tsetlin,
-    x: np.ndarray,
-    sums: np.ndarray,
-    matched: np.ndarray,
-    shown: Sequence[int],
-    title: str,
-) -> None:
-    """Under the signals, the stretches that the clauses `shown` matched; below that, the class sums."""
-    step_s, weights = model.booleanizer.step_seconds, model.clauses.weights
+def votes(path: Path, model: Tsetlin, x: np.ndarray, shown: Mapping[int, np.ndarray], title: str) -> None:
+    """The signals, the stretches that some clauses matched, and the class sums.
+
+    `shown` gives each clause's matches as bool [position].
+    """
+    step_s, weights, sums = model.booleanizer.step_seconds, model.clauses.weights, model.scores(x)[0]
     heights = [1.2] * len(_sensors(model)) + [0.15 * len(shown) + 0.5, 0.17 * len(sums) + 0.4]
     with drawing(path, 11, sum(heights) + 1.8) as figure:
         *upper, lanes, bars = figure.subplots(len(heights), height_ratios=heights)
         _signals(upper, model, x)
-        for lane, j in enumerate(shown):
-            starts, colour = np.flatnonzero(matched[j]), _BLUE if weights[j] > 0 else _RED
-            covered = np.convolve(matched[j], np.ones(model.patch)) > 0
-            edges = np.flatnonzero(np.diff(covered, prepend=False, append=False)).reshape(-1, 2) * step_s
-            lanes.broken_barh(
-                [(a, b - a) for a, b in edges], (lane - 0.4, 0.8), color=colour, alpha=0.3, lw=0
+        for lane, (j, matched) in enumerate(shown.items()):
+            colour, covered = (
+                _BLUE if weights[j] > 0 else _RED,
+                np.convolve(matched, np.ones(model.patch)) > 0,
             )
-            lanes.vlines(starts * step_s, lane - 0.4, lane + 0.4, color=colour)
+            edges = np.flatnonzero(np.diff(covered, prepend=False, append=False)).reshape(-1, 2) * step_s
+            lanes.barh(lane, edges[:, 1] - edges[:, 0], left=edges[:, 0], color=colour, alpha=0.3)
+            lanes.vlines(np.flatnonzero(matched) * step_s, lane - 0.4, lane + 0.4, color=colour)
         lanes.set_yticks(range(len(shown)), [f"clause {j}, {weights[j]:+}" for j in shown], fontsize=8)
         lanes.set_ylim(max(len(shown), 1) - 0.5, -0.5)
-        lanes.set_xlabel(
-            "seconds; a tick is where a matching patch starts, and the band is what such patches cover"
-        )
-        lanes.set_title(
-            f"The strongest clauses for (blue) and against (red) {model.classes[sums.argmax()]}", fontsize=9
-        )
+        lanes.set_xlabel("seconds; a tick is where a matching patch starts, and the band is what it covers")
+        winner = model.classes[sums.argmax()]
+        lanes.set_title(f"The strongest clauses for (blue) and against (red) {winner}", fontsize=9)
         for axes in (*upper, lanes):
             axes.set_xlim(0, model.recipe.window / model.recipe.rate_hz)
         bars.barh(range(len(sums)), sums, color=[_BLUE if total > 0 else _RED for total in sums])

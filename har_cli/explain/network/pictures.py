@@ -1,21 +1,24 @@
-"""The pictures of a KAN's explanation. Red speaks for the answer and blue against it, throughout."""
-
-from __future__ import annotations
+"""The pictures of a network's explanation. Red speaks for the answer and blue against it, throughout."""
 
 import textwrap
 from collections.abc import Mapping, Sequence
+from math import ceil
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.image import AxesImage
+from matplotlib.lines import Line2D
 
-from har_cli.explain.kan.findings import Case, Neurons, quantity
+from har_cli.explain import Findings
+from har_cli.explain.network.cases import Case, quantity
+from har_cli.explain.network.neurons import INPUTS, Neuron
+from har_cli.explain.tables import DELETION_ORDERS
 from har_cli.figures import drawing
 from har_cli.recipe import Recipe
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.image import AxesImage
 
 _MOST_CHANNELS = 12
 _MOST_COLUMNS = 48
@@ -24,6 +27,15 @@ _MOST_SPLINES, _SPLINES_A_ROW = 64, 8
 _DOT = np.array([[-0.003, 0], [0.003, 0]])  # so that a range of no length still shows
 _WIDTH = 10.5
 _RED, _BLUE, _INK, _ORANGE, _GREY = "#c8453b", "#2f6fb0", "#1c2430", "#e08a1e", "#98a1ad"
+_HEAT_TABLES = {
+    "relevance": {by: f"Relevance of the motion, by {by}" for by in ("channel", "sensor", "time")},
+    "shapley": {
+        "motion": "Shapley value of each channel's motion",
+        "level": "Shapley value of each channel's level (its mean over the window)",
+        "time": "Shapley value of the motion in each part of the window",
+        "latent": "Shapley value of each latent feature",
+    },
+}
 
 
 def _largest(weights: np.ndarray, most: int) -> np.ndarray:
@@ -72,8 +84,8 @@ def window(path: Path, case: Case, recipe: Recipe) -> None:
         bars.bar_label(bars.barh(rows, shares, 0.5, color=_GREY), fmt="{:.0%}", padding=2)
         bars.set(xlim=(0, 1.5 * shares.max() or 1), xticks=[], title="Relevance")
         for part, offset, colour in (("motion", -0.15, _INK), ("level", 0.15, _ORANGE)):
-            own = np.array(list(facts["shapley"][part].values()))[shown]
-            values.barh(rows + offset, own, 0.3, color=colour, label=part)
+            lengths = np.array(list(facts["shapley"][part].values()))[shown]
+            values.barh(rows + offset, lengths, 0.3, color=colour, label=part)
         values.axvline(0, color=_GREY, linewidth=0.8)
         values.set_title("Shapley value")
 
@@ -93,12 +105,12 @@ def window(path: Path, case: Case, recipe: Recipe) -> None:
 
 def cases(path: Path, shown: Sequence[Case], recipe: Recipe) -> None:
     """Two to a row, each under its sentence."""
-    rows = -(-len(shown) // 2)
+    rows = ceil(len(shown) / 2)
     with drawing(path, _WIDTH, rows * (0.36 * min(len(recipe.channels), _MOST_CHANNELS) + 1.2)) as figure:
         for place, case in enumerate(shown, 1):
             axes = figure.add_subplot(rows, 2, place, xlabel="Time, s")
             _heat_map(axes, case, recipe)
-            title = textwrap.fill(f"Window {case.facts['index']}. {case.facts['summary']}", 58)
+            title = textwrap.fill(f"Window {case.index}. {case.facts['summary']}", 58)
             axes.set_title(title, loc="left", fontsize=8)
 
 
@@ -106,7 +118,8 @@ def _heat_table(axes: Axes, title: str, rows: Mapping[str, Mapping[str, float]],
     """`rows` by class, then by column."""
     names, values = list(next(iter(rows.values()))), np.array([list(row.values()) for row in rows.values()])
     kept = _largest(np.abs(values).max(axis=0), _MOST_COLUMNS)
-    title += f": the largest {len(kept)} of {len(names)}" * (len(kept) < len(names))
+    if len(kept) < len(names):
+        title += f": the largest {len(kept)} of {len(names)}"
     values, limit = values[:, kept], float(np.abs(values).max()) or 1.0
     colours, low = ("Reds", 0) if shares else ("RdBu_r", -limit)
     image = axes.imshow(values, cmap=colours, vmin=low, vmax=limit, aspect="auto")
@@ -124,81 +137,74 @@ def _heat_table(axes: Axes, title: str, rows: Mapping[str, Mapping[str, float]],
     axes.set_title(title, loc="left")
 
 
-def heat_tables(path: Path, tables: Mapping[str, Mapping[str, Mapping[str, float]]], shares: bool) -> None:
-    """One under another, by title."""
-    classes = len(next(iter(tables.values())))
-    with drawing(path, _WIDTH, len(tables) * (0.21 * classes + 0.85)) as figure:
-        for axes, (title, rows) in zip(figure.subplots(len(tables)), tables.items(), strict=True):
-            _heat_table(axes, title, rows, shares)
+def heat_tables(path: Path, kind: str, classes: Mapping[str, Findings]) -> None:
+    """The relevance or the Shapley values of each class."""
+    titles = _HEAT_TABLES[kind]
+    with drawing(path, _WIDTH, len(titles) * (0.21 * len(classes) + 0.85)) as figure:
+        for axes, (key, title) in zip(figure.subplots(len(titles)), titles.items(), strict=True):
+            _heat_table(
+                axes, title, {name: of[kind][key] for name, of in classes.items()}, kind == "relevance"
+            )
 
 
-def faithfulness(path: Path, found: Mapping[str, Any]) -> None:
-    styles = {
-        "relevance": ("most relevant first", _RED),
-        "amplitude": ("largest swings first", _ORANGE),
-        "random": ("at random", _GREY),
-    }
+def faithfulness(path: Path, found: Findings) -> None:
+    deleted = [0, *(100 * fraction for fraction in found["fractions"])]
     with drawing(path, _WIDTH, 2.8) as figure:
         axes = figure.add_subplot(xlabel="Values deleted, %", ylabel="Fall in the class score")
-        for name, (label, colour) in styles.items():
-            deleted = [0, *(100 * fraction for fraction in found["fractions"])]
+        for (name, label), colour in zip(DELETION_ORDERS.items(), (_RED, _ORANGE, _GREY), strict=True):
             axes.plot(deleted, [0, *found["falls"][name]], "o-", color=colour, label=label, markersize=4)
         axes.set_title(f"Mean of {found['windows']:,} windows, which score {found['score']:.2f}", loc="left")
         axes.legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
         axes.spines[["top", "right"]].set_visible(False)
 
 
-def splines(path: Path, layer: Neurons, title: str) -> None:
+def splines(path: Path, layer: Sequence[Neuron], title: str) -> None:
     """A cell a neuron. They share one set of axes, which is many times quicker than one each."""
-    from matplotlib import colormaps
-    from matplotlib.collections import LineCollection
-    from matplotlib.lines import Line2D
-
-    shown, classes = _largest(layer.selectivity, _MOST_SPLINES), len(layer.classes)
-    title += f": the {len(shown)} most selective of {len(layer.curve)}" * (len(shown) < len(layer.curve))
-    rows, band = -(-len(shown) // _SPLINES_A_ROW), min(0.055 * classes, 0.6)
-    palette = colormaps["tab10" if classes <= 10 else "tab20"]
-    colours = [palette(k % 20) for k in range(classes)]
-    low = min(layer.curve[shown].min(), layer.slope[shown].min(), 0)
-    high = max(layer.curve[shown].max(), layer.slope[shown].max(), low + 1e-6)
-    pitch, knots = 1.3 + band, np.linspace(layer.at[0], layer.at[-1], layer.table.shape[1])
+    shown = [layer[j] for j in _largest(np.array([neuron.selectivity for neuron in layer]), _MOST_SPLINES)]
+    if len(shown) < len(layer):
+        title += f": the {len(shown)} most selective of {len(layer)}"
+    classes = list(layer[0].mean_output)
+    rows, band = ceil(len(shown) / _SPLINES_A_ROW), min(0.055 * len(classes), 0.6)  # the band holds the bars
+    colours = [colormaps["tab10" if len(classes) <= 10 else "tab20"](k % 20) for k in range(len(classes))]
+    values = np.array([(neuron.curve, neuron.derivative) for neuron in shown])
+    low, high, pitch = min(values.min(), 0), max(values.max(), 1e-6), 1.3 + band
 
     def placed(cell: int, u: Any, value: Any, under: float | None = None) -> np.ndarray:
         row, column = divmod(cell, _SPLINES_A_ROW)
-        across = column + 0.5 + 0.44 * np.clip(u, layer.at[0], layer.at[-1]) / layer.at[-1]
+        across = column + 0.5 + 0.44 * np.clip(u / INPUTS[-1], -1, 1)
         up = (np.asarray(value) - low) / (high - low) if under is None else -0.05 - band * under
         return np.column_stack(np.broadcast_arrays(across, up - row * pitch))
 
-    with drawing(path, _WIDTH, 0.85 * rows * pitch + 0.7 + 0.2 * -(-(classes + 3) // 5)) as figure:
+    with drawing(path, _WIDTH, 0.85 * rows * pitch + 0.7 + 0.2 * ceil((len(classes) + 3) / 5)) as figure:
         axes = figure.add_subplot(xlim=(0, _SPLINES_A_ROW), ylim=(-(rows - 1) * pitch - band - 0.1, 1.2))
         axes.axis("off")
-        for cell, j in enumerate(shown):
-            cross = [placed(cell, layer.at[[0, -1]], 0), placed(cell, 0, [low, high])]
-            ranges = [placed(cell, q[[0, -1]], 0, k / classes) + _DOT for k, q in enumerate(layer.inputs[j])]
+        for cell, neuron in enumerate(shown):
+            cross = [placed(cell, INPUTS[[0, -1]], 0), placed(cell, 0, [low, high])]
+            ranges = enumerate(neuron.input_quantiles.values())
+            bars = [placed(cell, quantiles[[0, -1]], 0, k / len(classes)) + _DOT for k, quantiles in ranges]
             for lines, style in (
                 (cross, {"colors": "#d9dde3", "linewidths": 0.7}),
-                (ranges, {"colors": colours, "linewidths": 45 * band / classes, "capstyle": "round"}),
-                ([placed(cell, layer.at, layer.slope[j])], {"colors": _GREY, "linestyles": "--"}),
-                ([placed(cell, layer.at, layer.curve[j])], {"colors": _BLUE}),
+                (bars, {"colors": colours, "linewidths": 45 * band / len(classes), "capstyle": "round"}),
+                ([placed(cell, INPUTS, neuron.derivative)], {"colors": _GREY, "linestyles": "--"}),
+                ([placed(cell, INPUTS, neuron.curve)], {"colors": _BLUE}),
             ):
                 axes.add_collection(LineCollection(lines, **style), autolim=False)
-            dots = placed(cell, knots, layer.zero[j] + layer.step[j] * layer.table[j])
+            knots = np.linspace(INPUTS[0], INPUTS[-1], len(neuron.table))
+            dots = placed(cell, knots, neuron.table_zero + neuron.table_step * neuron.table)
             axes.plot(*dots.T, ".", color=_INK, markersize=min(2.5, 60 / len(knots)))
-            label = f"{j}: {layer.selectivity[j]:.0%}"
-            left, top = placed(cell, layer.at[0], high)[0]
+            (left, top), label = (
+                placed(cell, INPUTS[0], high)[0],
+                f"{neuron.neuron}: {neuron.selectivity:.0%}",
+            )
             axes.text(left, top, label, fontsize=8, va="center", in_layout=False)
-        key = [
-            Line2D([], [], color=_BLUE, label="spline"),
-            Line2D([], [], color=_GREY, linestyle="--", label="derivative"),
-            Line2D([], [], color=_INK, linestyle="", marker=".", label="integer table"),
-            *(Line2D([], [], color=colour, linewidth=3) for colour in colours),
-        ]
-        labels = [*(str(line.get_label()) for line in key[:3]), *layer.classes]
+        key = [Line2D([], [], color=_BLUE), Line2D([], [], color=_GREY, linestyle="--")]
+        key.append(Line2D([], [], color=_INK, linestyle="", marker="."))
+        key += [Line2D([], [], color=colour, linewidth=3) for colour in colours]
+        labels = ["spline", "derivative", "integer table", *classes]
         figure.legend(key, labels, loc="outside lower center", ncols=5, frameon=False, fontsize=8)
-        axes.set_title(
-            f"{title}. Inputs run from {layer.at[0]:g} to {layer.at[-1]:g} and values from {low:.1f} to "
-            f"{high:.1f}. Bars: the middle 80% of each class's inputs.\n"
-            "After each neuron's number: how much of its variance the class explains.",
-            loc="left",
-            fontsize=9,
+        title += (
+            f". Inputs run from {INPUTS[0]:g} to {INPUTS[-1]:g} and values from {low:.1f} to {high:.1f}. "
+            "Bars: the middle 80% of each class's inputs.\n"
+            "After each neuron's number: how much of its variance the class explains."
         )
+        axes.set_title(title, loc="left", fontsize=9)

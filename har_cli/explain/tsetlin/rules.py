@@ -10,7 +10,6 @@ import numpy as np
 from har_cli.data.windows import Windows
 from har_cli.models.tsetlin import packing
 from har_cli.models.tsetlin.model import Tsetlin
-from har_cli.program.tsetlin import Clauses
 
 _MEASURED_WINDOWS = 4096
 _RANKING_WINDOWS = 512
@@ -35,13 +34,14 @@ class Condition:
             test = f"{'outside' if self.outside else 'in'} ({low}, {high}]"
         else:
             test = f"> {low}" if low else f"≤ {high}"
-        when = (
-            f"at {self.from_s:.3g} s"
-            if self.from_s == self.to_s
-            else f"from {self.from_s:.3g} to {self.to_s:.3g} s"
-        )
-        words = self.signal * (self.signal != "raw"), test, self.unit, when * (self.signal != "mean")
-        return " ".join(filter(None, words))
+        text = f"{test} {self.unit}".strip()
+        if self.signal != "raw":
+            text = f"{self.signal} {text}"
+        if self.signal == "mean":
+            return text
+        if self.from_s == self.to_s:
+            return f"{text} at {self.from_s:.3g} s"
+        return f"{text} from {self.from_s:.3g} to {self.to_s:.3g} s"
 
 
 @dataclass(frozen=True)
@@ -49,25 +49,24 @@ class Rule:
     clause: int
     label: str
     weight: int
-    conditions: tuple[Condition, ...]  # by channel, the channel that the rule most depends on first
+    conditions: list[Condition]  # by channel, the channel that the rule most depends on first
     starts_s: tuple[float, float] | None  # where the patch must start, if not anywhere
     fires_on_class: float  # the share of training windows of its class
     fires_on_others: float
+    text: list[str]  # a line for each channel
 
     @property
     def strength(self) -> float:
         """How far it lifts its class's sum on that class, above its sum on the others."""
         return self.weight * (self.fires_on_class - self.fires_on_others)
 
-    @property
-    def lines(self) -> list[str]:
-        lines = [
-            f"{channel}: {'; '.join(map(str, own))}"
-            for channel, own in groupby(self.conditions, key=lambda condition: condition.channel)
-        ]
-        if self.starts_s:
-            lines.append("the patch starts from {:.3g} to {:.3g} s".format(*self.starts_s))
-        return lines or ["always"]
+
+def _text(conditions: list[Condition], starts_s: tuple[float, float] | None) -> list[str]:
+    by_channel = groupby(conditions, key=lambda condition: condition.channel)
+    lines = [f"{channel}: {'; '.join(map(str, tests))}" for channel, tests in by_channel]
+    if starts_s:
+        lines.append("the patch starts from {:.3g} to {:.3g} s".format(*starts_s))
+    return lines or ["always"]
 
 
 def decode(model: Tsetlin) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
@@ -80,14 +79,12 @@ def decode(model: Tsetlin) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarr
 
 def _conditions(model: Tsetlin, literals: np.ndarray) -> list[Condition]:
     """From rows of `decode`. Two bounds at a step become an interval; equal tests in a row, a run."""
-    booleanizer = model.booleanizer
+    booleanizer, thermometer = model.booleanizer, model.booleanizer.shape.thermometer
     bounds: dict[tuple[int, int], list[float]] = defaultdict(lambda: [-math.inf, math.inf])
     tests = []
     for negated, signal, level, step in literals.tolist():
         edges = [-math.inf, *booleanizer.thresholds[signal].tolist(), math.inf]
-        low, high = (
-            (edges[level + 1], math.inf) if booleanizer.shape.thermometer else edges[level : level + 2]
-        )
+        low, high = (edges[level + 1], math.inf) if thermometer else edges[level : level + 2]
         if negated and math.isfinite(low) and math.isfinite(high):
             tests.append((signal, low, high, True, step))
             continue
@@ -104,39 +101,32 @@ def _conditions(model: Tsetlin, literals: np.ndarray) -> list[Condition]:
         kind, index = booleanizer.signals[signal]
         channel = booleanizer.recipe.channels[index]
         above, at_most = (bound if math.isfinite(bound) else None for bound in (low, high))
-        conditions.append(
-            Condition(channel.name, kind, channel.unit, above, at_most, outside, times[0], times[-1])
-        )
+        test = above, at_most, outside
+        conditions.append(Condition(channel.name, kind, channel.unit, *test, times[0], times[-1]))
     return conditions
 
 
 def _reliance(model: Tsetlin, channel: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """[clause, channel]: the share of windows on which the clause would fire without that channel."""
-    clauses: Clauses = model.clauses
+    clauses, shares = model.clauses, []
     clause = np.repeat(np.arange(len(clauses.lengths)), clauses.lengths)
-    shares = []
     for index in range(len(model.recipe.channels)):
-        kept = channel != index
-        lengths = np.bincount(clause[kept], minlength=len(clauses.lengths))
-        shares.append(
-            replace(clauses, literals=clauses.literals[kept], lengths=lengths).fired(rows).mean(axis=1)
-        )
+        lengths = np.bincount(clause[channel != index], minlength=len(clauses.lengths))
+        without = replace(clauses, literals=clauses.literals[channel != index], lengths=lengths)
+        shares.append(without.fired(rows).mean(axis=1))
     return np.stack(shares, axis=1)
 
 
 def rules(model: Tsetlin, train: Windows) -> list[Rule]:
     """One for each clause, in the model's order."""
-    clauses, booleanizer = model.clauses, model.booleanizer
-    # Every class is measured, however rare.
-    each = _MEASURED_WINDOWS // len(model.classes) + 1
-    some = train.take(
-        np.concatenate([packing.sample(np.flatnonzero(train.y == k), each) for k in np.unique(train.y)])
-    )
-    rows = model.literal_rows(some.x)
-    fired, own = clauses.fired(rows), clauses.owner[:, None] == some.y
-    on_class, on_others = ((fired & part).sum(axis=1) / part.sum(axis=1).clip(min=1) for part in (own, ~own))
+    clauses, step_s = model.clauses, model.booleanizer.step_seconds
+    each = _MEASURED_WINDOWS // len(model.classes) + 1  # every class is measured, however rare
+    some = np.concatenate([packing.sample(np.flatnonzero(train.y == k), each) for k in np.unique(train.y)])
+    rows = model.literal_rows(train.x[some])
+    fired, in_class = clauses.fired(rows), clauses.owner[:, None] == train.y[some]
+    rates = [(fired & part).sum(axis=1) / part.sum(axis=1).clip(min=1) for part in (in_class, ~in_class)]
     decoded = np.stack(decode(model), axis=1)
-    channel = np.array([index for _, index in booleanizer.signals])[decoded[:, 1]]
+    channel = np.array([index for _, index in model.booleanizer.signals])[decoded[:, 1]]
     reliance = _reliance(model, channel, packing.sample(rows, _RANKING_WINDOWS))
     place = {name: index for index, name in enumerate(model.recipe.names)}
 
@@ -146,19 +136,10 @@ def rules(model: Tsetlin, train: Windows) -> list[Rule]:
             _conditions(model, decoded[start : start + length]),
             key=lambda c: (-reliance[j, place[c.channel]], place[c.channel], c.signal != "mean", c.from_s),
         )
-        first, last = (
-            round(int(end[j]) * booleanizer.step_seconds, 6) for end in (clauses.first, clauses.last)
-        )
-        anywhere = clauses.last[j] - clauses.first[j] + 1 == clauses.positions
-        found.append(
-            Rule(
-                j,
-                model.classes[clauses.owner[j]],
-                int(clauses.weights[j]),
-                tuple(conditions),
-                None if anywhere else (first, last),
-                float(on_class[j]),
-                float(on_others[j]),
-            )
-        )
+        first, last = int(clauses.first[j]), int(clauses.last[j])
+        anywhere = last - first + 1 == clauses.positions
+        starts_s = None if anywhere else (round(first * step_s, 6), round(last * step_s, 6))
+        label, weight = model.classes[clauses.owner[j]], int(clauses.weights[j])
+        on_class, on_others, text = float(rates[0][j]), float(rates[1][j]), _text(conditions, starts_s)
+        found.append(Rule(j, label, weight, conditions, starts_s, on_class, on_others, text))
     return found

@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 import torch
 
-from har_cli.explain.kan import attribution, checks, shapley
-from har_cli.explain.kan.attribution import Question
-from har_cli.explain.kan.findings import quantity
+from har_cli.explain.network import attribution, checks, shapley
+from har_cli.explain.network.attribution import ClassScore
+from har_cli.explain.network.cases import quantity
 from har_cli.stages.explain import explain
+from har_cli.stages.incremental import incremental
 from har_cli.stages.quantize import quantize
 from har_cli.stages.train import train
 from tests.synthetic import QUICK, make_windows, write_windows
@@ -39,7 +40,7 @@ def planted(tmp_path_factory):
     """The model, and its explanation of a window with the early burst."""
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder := tmp_path_factory.mktemp("planted"))
-        assert write_windows(planted_windows()).info["recipe"]["rate_hz"] == RATE
+        assert write_windows(planted_windows()).info.recipe.rate_hz == RATE
         train(options={**QUICK, "epochs": 10, "rotation": 0, "stretch": 0}, out=folder / "model")
         result = explain(window=1, out=folder / "explanation")
     return folder, result
@@ -101,14 +102,10 @@ def test_the_maps_are_faithful_and_stable_and_depend_on_what_was_learned(planted
 def test_a_meaningless_map_fails_the_test_of_faithfulness():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(400, 20, 2)).astype(np.float32)
-    question = Question(np.ones((len(x), 1), np.float32))
-
-    def network(x):
-        return x[:, :2, 0].square().sum(dim=1, keepdim=True)
-
+    score = ClassScore(lambda x: x[:, :2, 0].square().sum(dim=1, keepdim=True), np.ones(1, np.float32))
     true, false = (
-        checks.faithfulness(network, x, question, maps, np.zeros(2, np.float32), rng)["tenth"]
-        for maps in (attribution.attribute(network, x, question, "gradient"), rng.random(x.shape))
+        checks.faithfulness(score, x, maps, np.zeros(2, np.float32), rng)["tenth"]
+        for maps in (attribution.attribute(score, x, "gradient"), rng.random(x.shape))
     )
     assert true["relevance"] > 5 * true["random"] and false["relevance"] < 2 * false["random"]
 
@@ -116,7 +113,7 @@ def test_a_meaningless_map_fails_the_test_of_faithfulness():
 def test_the_splines_shown_are_the_devices_tables(planted):
     folder, result = planted
     shown = json.loads((folder / "explanation/splines.json").read_text())
-    operators = quantize(folder / "model").program.operators
+    operators = quantize(folder / "model").program.tasks[0].operators
     tables = [op.table for op in operators if op.name.startswith(("conv", "dense"))]
     assert [[neuron["table"] for neuron in layer] for layer in shown["layers"]] == [
         t.tolist() for t in tables
@@ -142,19 +139,16 @@ def test_sampled_shapley_values_approach_the_exact_ones():
         gains = np.diff(value(np.argsort(order) < np.arange(5)[:, None]))
         exact[list(order)] += gains / 24
     found = shapley.sample(value, 2000, 4, np.random.default_rng(0))
-    assert (np.abs(found.mean - exact) <= 4 * found.error).all() and found.error.max() < 0.05
-    np.testing.assert_allclose(found.draws.sum(axis=1), 4)
+    error = found.std(axis=0) / np.sqrt(len(found))
+    assert (np.abs(found.mean(axis=0) - exact) <= 4 * error).all() and error.max() < 0.05
+    np.testing.assert_allclose(found.sum(axis=1), 4)
 
 
 def test_integrated_gradients_add_up_to_what_the_motion_gives():
     x = np.random.default_rng(0).normal(size=(5, 8, 2)).astype(np.float32)
-    question = Question.why(2, np.zeros(5, int), np.ones(5, int))
-
-    def network(x):
-        return torch.tanh(x).square().sum(dim=1)
-
-    gain = question.score(network, x) - question.score(network, attribution.level(x).repeat(8, axis=1))
-    maps = attribution.attribute(network, x, question, "integrated")
+    score = ClassScore(lambda x: torch.tanh(x).square().sum(dim=1), np.array([1, -1], np.float32))
+    gain = score(x) - score(attribution.level(x).repeat(8, axis=1))
+    maps = attribution.attribute(score, x, "integrated")
     np.testing.assert_allclose(maps.sum(axis=(1, 2)), gain, rtol=0.03, atol=0.02)
 
 
@@ -164,15 +158,54 @@ def test_figures_keep_the_digits_that_tell_them_apart():
     assert quantity([1.0], "g", 0) == "1.00 g"
 
 
-@pytest.mark.parametrize("model", ["kan-dense", "cnn"])
+@pytest.mark.parametrize("model", ["kan-dense", "cnn", "lstm"])
 def test_other_networks_and_a_dead_channel_are_explained(har, model):
     windows = make_windows(90, window=6, channels=2)
     windows.x[:, :, 1] = 0
     write_windows(windows)
-    train(model=model, options={**QUICK, "epochs": 1, "widths": (4, 4)})
+    train(model=model, options={"epochs": 1} if model == "lstm" else {"epochs": 1, "widths": (4, 4)})
     ran = har("explain", "--classes", "STILL", "--method", "Gradient", "--split", "val", "--top", 1)
     assert ran.status == 0 and "Faithfulness" in ran.out and "Val window 0: The model says" in ran.out
-    assert Path("artifacts/explanation/v1/splines-2.png").exists() == (model != "cnn")
+    assert Path("artifacts/explanation/v1/splines-2.png").exists() == (model == "kan-dense")
+
+
+def test_a_cosine_head_gives_the_planted_cause_too(planted):
+    write_windows(planted_windows())
+    train(options={**QUICK, "epochs": 10, "rotation": 0, "stretch": 0}, head={"unknown": 0.05})
+    result = explain(classes=["early $x$"], top=1)
+    found = result.findings["classes"]["early $x$"]
+    assert largest(found["relevance"]["channel"]) == largest(found["shapley"]["channel"]) == "gyro_y"
+    assert result.findings["probability"] > 0.6 and "rightly" in result.summary
+
+
+def test_an_unseen_class_is_explained_from_the_test_split_alone():
+    windows = make_windows(180, classes=("standing", "walking", "jogging", "running"))
+    hidden = (windows.y == 3) & (windows.split < 2)
+    results = []
+    for x in (windows.x, np.where(hidden[:, None, None], 5 * windows.x, windows.x)):
+        write_windows(replace(windows, x=x))
+        train(options=QUICK, head={"unseen": ["running"]})
+        results.append(explain(classes=["running"], top=1))
+    assert results[0].window["label"] == "running" and list(results[0].findings["classes"]) == ["running"]
+    assert results[0].findings["faithfulness"]["tenth"]["relevance"] > 0
+    assert results[0].findings == results[1].findings
+
+
+def test_each_task_of_an_incremental_model_is_explained_by_its_name(har):
+    sources = [write_windows(make_windows(120, channels=n)).path for n in (3, 6)]
+    incremental(sources, names=["wrist", "ankle"], options={"epochs": 2})
+    ran = har("explain")
+    assert ran.status == 2 and "--task" in ran.err and "wrist, ankle" in ran.err
+    found = har("explain", "--task", "WRIST", "--classes", "still", "--json").json
+    assert list(found["relevance"]["channel"]) == ["acc_x", "acc_y", "acc_z"]
+    assert sum(found["relevance"]["channel"].values()) == pytest.approx(1)
+
+
+def test_a_model_with_neither_gradients_nor_rules_is_refused(har):
+    write_windows()
+    train(model="knn")
+    ran = har("explain")
+    assert ran.status == 2 and "neither gradients nor rules" in ran.err
 
 
 def test_the_same_seed_gives_the_same_artifact(planted, har):
@@ -184,4 +217,4 @@ def test_the_same_seed_gives_the_same_artifact(planted, har):
 
 def test_an_unknown_method_is_named(planted, har):
     ran = har("explain", planted[0] / "model", "--method", "magic")
-    assert ran.status == 2 and "integrated, gradient" in ran.err
+    assert ran.status == 2 and "'integrated' or 'gradient'" in ran.err

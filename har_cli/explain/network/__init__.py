@@ -1,0 +1,1 @@
+"""Explanations of a network, whatever its encoder and head."""

@@ -1,0 +1,1 @@
+"""Explanations of a Tsetlin machine, whose clauses can be read as rules."""

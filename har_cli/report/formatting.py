@@ -1,0 +1,77 @@
+"""Names, figures and whole dictionaries of metrics as text and tables."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from har_cli.report.blocks import Table
+
+_MOST_ROWS = 200
+_MOST_LISTED = 64
+_SPELLINGS = {"zsl": "zero-shot", "auroc": "AUROC", "f1": "F1", "ram": "RAM", "hz": "Hz"}
+_FRACTIONS = ("accuracy", "f1", "recall", "harmonic_mean", "chance", "performance", "agreement")
+
+
+def words(key: str) -> str:
+    spaced = key.replace("_", " ").replace("-", " ")
+    spaced = " ".join(_SPELLINGS.get(word, word) for word in spaced.split(" "))
+    return spaced[:1].upper() + spaced[1:]
+
+
+def percent(fraction: float | None) -> str:
+    return "–" if fraction is None else f"{100 * fraction:.1f}%"
+
+
+def size(count: int) -> str:
+    return f"{count / 1024**2:,.1f} MB" if count >= 1024**2 else f"{count / 1024:.1f} kB"
+
+
+def figure(value: Any) -> str:
+    match value:
+        case None:
+            return "–"
+        case bool():
+            return "yes" if value else "no"
+        case list() if len(value) > _MOST_LISTED:
+            return f"{figure(value[:_MOST_LISTED])}, …"
+        case list():
+            return ", ".join(map(figure, value))
+        case int():
+            return f"{value:,}"
+        case float():
+            return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+    return str(value)
+
+
+def _records(value: Any) -> list[dict[str, Any]]:
+    """The rows of a list or a dictionary of dictionaries; otherwise none."""
+    if isinstance(value, dict) and all(isinstance(row, dict) for row in value.values()):
+        return [{"": name, **row} for name, row in value.items()]
+    return value if isinstance(value, list) and all(isinstance(row, dict) for row in value) else []
+
+
+def _cells(values: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
+    """The single figures and flat lists as text, by heading."""
+    cells = {}
+    for key, value in values.items():
+        items = value if isinstance(value, list) else [value]
+        if isinstance(value, dict) and not _records(value):
+            cells |= _cells(value, f"{prefix}{key} ")
+        elif value not in (None, []) and not any(isinstance(item, dict | list) for item in items):
+            is_fraction = isinstance(value, float) and key.endswith(_FRACTIONS)
+            cells[words(prefix + key)] = percent(value) if is_fraction else figure(value)
+    return cells
+
+
+def facts(title: str, values: Mapping[str, Any], **style: Any) -> Table:
+    return Table(title, (), list(_cells(values).items()), (0, 1), **style)
+
+
+def metric_tables(values: Mapping[str, Any]) -> list[Table]:
+    """The single figures in one table, and each set of records in a table of its own."""
+    tables = [facts("Figures", values)]
+    for key, value in values.items():
+        records = [_cells(record) for record in _records(value)[:_MOST_ROWS]]
+        columns = list(dict.fromkeys(column for record in records for column in record))
+        rows = [[record.get(column, "–") for column in columns] for record in records]
+        tables.append(Table(words(key), columns, rows, wide=len(columns) > 4, folded=len(rows) > 20))
+    return [table for table in tables if table.rows]

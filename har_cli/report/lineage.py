@@ -1,0 +1,58 @@
+"""The artifacts that a page describes: its subject, and what that was made from."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from har_cli import artifacts
+from har_cli.artifacts import Artifact, Task, tasks_of
+from har_cli.artifacts.lineage import Ancestor
+from har_cli.errors import HarError
+
+
+@dataclass(frozen=True)
+class Lineage:
+    subject: Artifact
+    ancestors: list[Ancestor]  # the nearest of each kind first
+    present: dict[str, Artifact]  # by hash, with the subject
+
+    @classmethod
+    def of(cls, subject: Artifact, data: Path | None) -> "Lineage":
+        """`data` is where windows are that have moved."""
+        ancestors = artifacts.lineage(subject)
+        present = [subject, *(artifacts.read(each.path) for each in ancestors if each.state == "present")]
+        if data:
+            present.append(moved := artifacts.read(data, "windows"))
+            if moved.hash not in (each.hash for each in ancestors):
+                raise HarError(
+                    f"{data} is not the windows artifact that {subject.path} was made from. Check --data."
+                )
+        return cls(subject, ancestors, {each.hash: each for each in present})
+
+    def nearest(self, kind: str) -> Artifact | None:
+        """None if there is no such ancestor, or it is no longer present."""
+        if self.subject.kind == kind:
+            return self.subject
+        return self.present.get(next((each.hash for each in self.ancestors if each.kind == kind), ""))
+
+    def parent(self, child: Artifact, kind: str) -> Artifact | None:
+        link = child.manifest.parents.get(kind)
+        return self.present.get(link.hash) if link else None
+
+    @property
+    def scored(self) -> Artifact | None:
+        return self.nearest("program") or self.nearest("model")
+
+    @property
+    def tasks(self) -> list[Task]:
+        return tasks_of(self.scored) if self.scored else []
+
+    def model_of(self, task: Task) -> Task | None:
+        """The float model's part for one of `tasks`."""
+        model = self.nearest("model")
+        return next((each for each in tasks_of(model) if each.name == task.name), None) if model else None
+
+    @property
+    def windows(self) -> dict[str, Artifact]:
+        """Each task's, by its name. Before there is a model, the nearest."""
+        found = {task.name: self.parent(task, "windows") for task in self.tasks}
+        return {name: each for name, each in (found or {"": self.nearest("windows")}).items() if each}

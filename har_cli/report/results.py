@@ -1,0 +1,74 @@
+"""The sections on training, explanations, sweeps and zero-shot evaluations."""
+
+import json
+
+import numpy as np
+
+from har_cli.artifacts import Artifact, tasks_of
+from har_cli.artifacts.kinds import ExplanationInfo, ModelInfo
+from har_cli.explain import tables
+from har_cli.report.blocks import Block, Curves, Picture, Section, Table
+from har_cli.report.formatting import figure, metric_tables, percent, words
+
+_SHOWN_ELSEWHERE = ("val", "test", "tasks", "folds", "score_note", "val_loss", "val_accuracy")
+# An explanation's pictures in order, with their titles. The first two that it has are open.
+_PICTURES = {
+    "window.png": "One window",
+    "shapley.png": "What each class rests on",
+    "votes.png": "The votes on it",
+    "relevance.png": "Relevance by channel, sensor and time",
+    "examples.png": "A typical right answer for each class",
+    "mistakes.png": "The worst mistakes, over their signals",
+    "faithfulness.png": "Faithfulness",
+    "stencils.png": "The strongest rules, drawn",
+    "templates.png": "What each class looks for",
+}
+
+
+def _pictures(artifact: Artifact) -> list[Block]:
+    names = [name for name in artifact.manifest.files if name.endswith(".png")]
+    return [Picture(words(name.removesuffix(".png")), artifact.read(name), wide=True) for name in names]
+
+
+def training_section(model: Artifact[ModelInfo]) -> Section:
+    blocks: list[Block] = []
+    if len(curve := model.metrics.get("val_accuracy", ())) > 1:
+        low, high = min(curve), max(curve)
+        note = f"Epochs 1 to {len(curve)}; the scale runs from {percent(low)} to {percent(high)}."
+        blocks.append(Curves("Validation accuracy", {"": np.array(curve)[:, None]}, low, high, note=note))
+    figures = {key: value for key, value in model.metrics.items() if key not in _SHOWN_ELSEWHERE}
+    for task in tasks_of(model):
+        if head := task.info.cosine:
+            figures.update(described=head.described, enrolled=head.enrolled)
+    return Section("", [*blocks, *metric_tables(figures), *_pictures(model)])
+
+
+def explanation_section(explanation: Artifact[ExplanationInfo]) -> Section:
+    info, files = explanation.info, explanation.manifest.files
+    titles = {name: title for name, title in _PICTURES.items() if name in files}
+    layers = [name for name in files if name.startswith("splines-")]
+    titles |= {name: f"The splines of layer {number}" for number, name in enumerate(layers, 1)}
+    pictures = [
+        Picture(title, explanation.read(name), wide=True, folded=place > 1)
+        for place, (name, title) in enumerate(titles.items())
+    ]
+    found = [Table(*table, wide=len(table.columns) > 3) for table in tables.of(info.family, info.findings)]
+    lead = tables.headline(info.window, explanation.metrics["summary"])
+    return Section(lead, [*pictures[:2], *found, *pictures[2:]])
+
+
+def sweep_section(sweep: Artifact) -> Section:
+    rows, metric = json.loads(sweep.read("results.json"))["rows"], sweep.manifest.options["metric"]
+    costs = {"flash_bytes": "Flash, B", "ram_bytes": "RAM, B", "latency_ms": "ms", "on_front": "On the front"}
+    columns = {key: title for key, title in costs.items() if key in rows[0]} or {"parameters": "Parameters"}
+    lines = []
+    for place, row in enumerate(rows, 1):
+        scores = [percent(row[split] and row[split][metric]) for split in ("val", "test")]
+        lines.append((place, row["label"], *scores, *(figure(row[key]) for key in columns)))
+    title = f"Ranked by validation {metric.replace('_f1', ' F1')}"
+    ranked = Table(title, ("#", "Setting", "Validation", "Test", *columns.values()), lines, (1,), wide=True)
+    return Section(f"The best of {len(rows):,} settings: {rows[0]['label']}.", [*_pictures(sweep), ranked])
+
+
+def metrics_section(artifact: Artifact) -> Section:
+    return Section("", [*_pictures(artifact), *metric_tables(artifact.metrics)])

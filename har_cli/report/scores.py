@@ -1,0 +1,96 @@
+"""How well a model does, and what its scores mean."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from har_cli.artifacts import Task
+from har_cli.artifacts.kinds import ScoredTask
+from har_cli.report.blocks import Bar, Bars, Block, Matrix, Section, Table, Tile
+from har_cli.report.formatting import percent, words
+from har_cli.report.lineage import Lineage
+
+_MOST_MATRIX_CLASSES, _MOST_PEOPLE = 40, 30
+_ZERO_SHOT = ("zsl_accuracy", "seen_accuracy", "unseen_accuracy", "harmonic_mean", "chance")
+
+
+def _confusion(test: Mapping[str, Any]) -> Block:
+    names, counts = list(test["per_class"]), test["confusion"]
+    wrong = [(names[i], names[j], int(n)) for (i, j), n in np.ndenumerate(counts) if n and i != j]
+    worst = sorted(wrong, key=lambda cell: -cell[2])[:20]
+    if len(names) > _MOST_MATRIX_CLASSES:
+        return Table("Commonest confusions", ("Is", "Taken for", "Windows"), worst, (0, 1))
+    note = "A row is what the windows are, and a column what they were taken for."
+    if worst:
+        note += " The commonest mistake takes {} for {}, in {:,} windows.".format(*worst[0])
+    return Matrix("Confusion matrix", names, counts, note=note, wide=len(names) > 8)
+
+
+def _by_person(test: Mapping[str, Any], split_by: str) -> Bars:
+    people = sorted((scores["accuracy"], name) for name, scores in test["per_subject"].items())
+    bars = [Bar(name, [accuracy], percent(accuracy)) for accuracy, name in people[:_MOST_PEOPLE]]
+    note = f"The worst {len(bars)} of {len(people)}." if len(bars) < len(people) else "The worst first."
+    return Bars(f"Accuracy by {split_by}", bars, 1, note=note)
+
+
+def _by_class(test: Mapping[str, Any]) -> Table:
+    rows = [
+        (
+            name,
+            *(percent(scores[key] if scores["windows"] else None) for key in ("precision", "recall", "f1")),
+        )
+        for name, scores in test["per_class"].items()
+    ]
+    return Table("Scores by class", ("Class", "Precision", "Recall", "F1"), rows)
+
+
+def _overall(task: Task, is_program: bool) -> Table:
+    forms = (
+        {"Float": task.metrics["float"], "Integer": task.metrics} if is_program else {"Model": task.metrics}
+    )
+    rows = [
+        (f"{form}, {title}", percent(scores[split]["accuracy"]), percent(scores[split]["macro_f1"]))
+        for split, title in (("val", "validation"), ("test", "test"))
+        for form, scores in forms.items()
+    ]
+    return Table("Overall", ("", "Accuracy", "Macro F1"), rows, note=task.info.score_note or "")
+
+
+def section(task: Task, model: Task | None) -> Section:
+    """`task` is a program's or a model's, and `model` the float model's."""
+    test, split_by, is_program = task.metrics["test"], task.info.split_by, task.kind == "program"
+    if test["accuracy"] is None:
+        return Section("Its windows were not at hand, so it was not scored.")
+    whose = "integer program" if is_program else "model"
+    lead = f"The {whose} on {test['windows']:,} test windows, split by {split_by}."
+    if model and model.info.folds:
+        test = model.metrics["test"]
+        lead = (
+            f"Each of {test['windows']:,} windows, in the one of {model.info.folds} folds that held it out."
+        )
+    blocks = [_confusion(test), _by_person(test, split_by), _by_class(test), _overall(task, is_program)]
+    return Section(lead, blocks)
+
+
+def tiles(lineage: Lineage) -> list[Tile]:
+    figures = lineage.subject.metrics
+    found = [Tile(words(key), percent(figures[key])) for key in _ZERO_SHOT if key in figures]
+    scored, title = lineage.scored or lineage.nearest("sweep"), "Test accuracy"
+    if any(task.info.folds for task in lineage.tasks):
+        scored, title = lineage.nearest("model"), "Accuracy in the folds"
+    figures = scored.metrics if scored else {}
+    if "last_performance" in figures:
+        found.append(Tile("Last performance", percent(figures["last_performance"]), "weighted F1"))
+        found.append(Tile("Forgetting", percent(figures["forgetting"]), "of the earlier tasks"))
+    elif (test := figures.get("test")) and test["accuracy"] is not None:
+        found.append(Tile(title, percent(test["accuracy"]), f"macro F1 {percent(test['macro_f1'])}"))
+    return found
+
+
+def cautions(lineage: Lineage) -> list[str]:
+    """What the page's scores mean, unless they are plain test scores on new people."""
+    tasks = [task.info for task in lineage.tasks]
+    if lineage.subject.kind in ("sweep", "zsl") and not tasks:
+        tasks = [ScoredTask(classes=(), split_by=each.info.split_by) for each in lineage.windows.values()]
+    return [": ".join(filter(None, [task.name, task.score_note])) for task in tasks if task.score_note]
