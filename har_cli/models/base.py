@@ -62,6 +62,7 @@ class Model(ABC):
     recipe: Recipe
     classes: tuple[str, ...]  # `unknown` is the last, if the decision has thresholds
     decision = Decision()
+    deploys = True  # whether it has an integer form
     temperature = 1.0  # the lead in class score that makes a class e times as likely
 
     @abstractmethod

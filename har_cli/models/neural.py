@@ -53,7 +53,7 @@ class NeuralModel(Model):
     decision: Decision = Model.decision
 
     def __post_init__(self) -> None:
-        self.name, self.recipe = self.encoder.name, self.encoder.recipe
+        self.name, self.recipe, self.deploys = self.encoder.name, self.encoder.recipe, self.encoder.deploys
         self.temperature, self.classes = self.head.temperature, self.head.classes(self.trained)
         if self.decision.thresholds:
             self.classes += (UNKNOWN,)

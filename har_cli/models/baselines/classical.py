@@ -45,6 +45,7 @@ def squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 class ClassicalModel(Model):
+    deploys = False
     temperature = 0.2  # scores are shares of votes
 
     def __init__(self, recipe: Recipe, classes: tuple[str, ...], arrays: Arrays) -> None:

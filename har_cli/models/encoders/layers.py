@@ -162,7 +162,7 @@ class ReluLayer(Layer):
         return torch.tensor([0, 0, LIMIT]).expand(self.neurons, -1)
 
     def activation(self, u: Tensor) -> Tensor:
-        return u.clamp(0, HIGHEST_INPUT)
+        return u.clamp(0.0, HIGHEST_INPUT)
 
     def _rounded_activation(self, u: Tensor) -> Tensor:
         return self.output_quantisation().rounded(self.activation(u))

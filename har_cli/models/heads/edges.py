@@ -57,7 +57,7 @@ def separate_band(task: int, cells: int) -> Band:
 
 def normalised(slot: Slot, z: Tensor) -> Tensor:
     """F_norm of eq. 2, in [0, 1]. Splines are bounded, so a KAN's features are never cut."""
-    return ((z - slot.features.offset) / (254 * slot.features.scale) + 0.5).clamp(0, 1)
+    return ((z - slot.features.offset) / (254 * slot.features.scale) + 0.5).clamp(0.0, 1.0)
 
 
 class EdgeClassifier(SharedClassifier):
@@ -100,7 +100,7 @@ class EdgeClassifier(SharedClassifier):
 
     def lower(self, slot: Slot, z: str) -> list[Operator]:
         band = self.band(slot.number)
-        curves = band.basis((every_int8() / 254 + 0.5).clamp(0, 1)) @ self._coefficients(slot)
+        curves = band.basis((every_int8() / 254 + 0.5).clamp(0.0, 1.0)) @ self._coefficients(slot)
         segments = 2 ** min(max(math.ceil(math.log2(2 * band.width)), 3), 6)  # two a cell, or more
         return [EdgeSplines.of("edges", z, as_array(curves), segments + 1)]
 
