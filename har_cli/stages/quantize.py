@@ -132,7 +132,7 @@ def quantize(
     ] = None,
     input_scale: Annotated[
         Scales | None,
-        Option("What one count is worth, as in acc=0.122mg,gyro=70mdps. Default: ±8 g and ±2000°/s in all."),
+        Option("What one count is worth, as in acc=4/32768g,gyro=70mdps. Default: ranges of ±8 g, ±2000°/s."),
     ] = None,
     smooth: Annotated[
         int, Field(ge=1, le=64), Option("A stream answers from the summed scores of its last N windows.")

@@ -14,7 +14,7 @@ import pytest
 from har_cli import models
 from har_cli.errors import HarError
 from har_cli.export.interchange import express_program
-from har_cli.export.interchange.networks import express_model
+from har_cli.export.interchange.network import OnnxNetwork
 from har_cli.export.interchange.onnx import OnnxGraph
 from har_cli.operators import INPUT, Operator, conv
 from har_cli.operators.attend import Attend
@@ -29,11 +29,12 @@ from har_cli.operators.standardise import Standardise
 from har_cli.program import Program
 from har_cli.stages.quantize import quantize
 from har_cli.stages.train import job_for, train
+from tests.graphs import graph_scores, onnx_scores
 from tests.programs import imu_recipe, program_of, random_conv, random_counts, random_program
 from tests.synthetic import QUICK, make_windows, write_windows
 from tests.tsetlin import random_machine
 
-needs_tflite = pytest.mark.skipif(not find_spec("tflite_micro"), reason="needs the extra `tflite`")
+needs_tflite = pytest.mark.skipif(not find_spec("tensorflow"), reason="needs the extra `tflite`")
 
 
 def attention_program():
@@ -78,18 +79,13 @@ PROGRAMS = {
 }
 
 
-def scores_from(graph, program, counts):
-    graph.write(Path("graph"), *express_program(program, graph), {})
-    return graph.run(Path("graph"), counts)
-
-
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_onnx_gives_every_score_of_a_program_exactly(name):
     program = PROGRAMS[name]()
     counts = random_counts(program, 200)
     expected = program.run(counts)
     assert len(np.unique(expected, axis=0)) > 8
-    np.testing.assert_array_equal(scores_from(OnnxGraph(), program, counts), expected, strict=True)
+    np.testing.assert_array_equal(onnx_scores(program, counts), expected, strict=True)
 
 
 @pytest.mark.parametrize(
@@ -108,19 +104,33 @@ def test_onnx_gives_a_tsetlin_machines_votes_exactly(options):
     counts = np.concatenate([random_counts(program, 4), program.counts(x)])
     expected = program.run(counts)
     assert len(np.unique(expected, axis=0)) > 4
-    np.testing.assert_array_equal(scores_from(OnnxGraph(), program, counts), expected)
+    np.testing.assert_array_equal(onnx_scores(program, counts), expected)
 
 
-@pytest.mark.parametrize("name", ["kan", "kan-dense", "cnn", "lstm", "cnn-lstm", "transformer"])
-def test_onnx_gives_a_float_networks_scores(name):
-    windows, family = make_windows(120, window=35), models.family(name)
-    widths = (8, 6) if name == "transformer" else (8, 8, 6)
-    options = family.parse_options({"epochs": 1, "batch_size": 8, "widths": widths})
-    model = family.fit(job_for(windows, 0), options).model
-    graph, *ends = express_model(model)
-    graph.write(Path("graph"), *ends, {})
+@pytest.mark.parametrize(
+    ("name", "head"),
+    [
+        ("kan", {"unknown": 0.05}),
+        ("kan-dense", {"head": "edges"}),
+        ("cnn", {"unseen": ["jogging"], "semantics": "attributes", "gamma": 0.1}),
+        ("attention", None),
+        ("lstm", None),
+        ("cnn-lstm", {"head": "cosine"}),
+        ("transformer", None),
+    ],
+)
+def test_onnx_gives_the_float_scores_of_every_encoder_and_head(name, head):
+    windows = make_windows(160, window=35, classes=("standing", "walking", "sitting", "jogging"))
+    options = {"epochs": 1, "batch_size": 8}
+    if name != "attention":
+        options["widths"] = (8, 6) if name == "transformer" else (8, 8, 6)
+    model = models.Trainer.of(name, options=options, head=head).fit(job_for(windows, 0)).model
+    graph = OnnxNetwork(model)
+    graph.write(Path("graph"), {})
     x = np.concatenate([windows.x, 100 * windows.x[:9]])  # the last saturate
     np.testing.assert_allclose(graph.run(Path("graph"), x), model.scores(x), atol=2e-3)
+    assert graph.run(Path("graph"), x[:1]).shape == (1, len(model.classes))
+    assert b".py" not in Path("graph").read_bytes()  # torch notes each operation's source file
 
 
 def rounded_twice(self, x):
@@ -140,11 +150,10 @@ def test_tflite_differs_from_the_host_by_its_rounding_alone(name, monkeypatch):
     from har_cli.export.interchange.tflite import TfliteGraph
 
     program = PROGRAMS[name]()
-    counts = random_counts(program, 100)
+    counts = random_counts(program, 500)
     monkeypatch.setattr(conv.Conv, "run", rounded_twice)
-    difference = np.abs(scores_from(TfliteGraph(), program, counts) - program.run(counts)).max(axis=1)
-    # float32 cannot hold every product of the front end, nor a cosine's last bit.
-    assert np.mean(difference <= (name == "cosine")) >= 0.95
+    difference = np.abs(graph_scores(TfliteGraph(), program, counts) - program.run(counts)).max(axis=1)
+    assert difference.max() <= (1 if name == "cosine" else 0)  # float32 cannot hold a cosine's last bit
 
 
 def test_an_operator_without_a_graph_is_refused_by_name(monkeypatch):
@@ -201,6 +210,7 @@ def test_tflite_has_int8_layers_and_only_built_in_operators(har, program):
 
     first = har("export", "--format", "tflite", "-o", "one", "--json").json
     assert first["agreement"] == 1 and first["model_hash"] == Program.load(program).hash
+    assert first["largest_difference"] <= 2  # of int8's 255 steps, in any window
     model = schema.ModelT.InitFromPackedBuf(Path("one/model.tflite").read_bytes())
     codes, (graph,) = [code.builtinCode for code in model.operatorCodes], model.subgraphs
     assert schema.BuiltinOperator.CUSTOM not in codes
@@ -224,14 +234,15 @@ def test_tflite_has_int8_layers_and_only_built_in_operators(har, program):
     ],
 )
 def test_a_graph_that_disagrees_is_not_written(har, program, monkeypatch, source, wrong, flags, status):
-    run = OnnxGraph.run
+    exporter = OnnxGraph if source == "program" else OnnxNetwork
+    run = exporter.run
 
     def faulty(*arguments):
         scores = run(*arguments)
         scores[:wrong] *= -1
         return scores
 
-    monkeypatch.setattr(OnnxGraph, "run", faulty)
+    monkeypatch.setattr(exporter, "run", faulty)
     assert har("export", source, "--format", "onnx", "-o", "graph", *flags).status == status
     assert Path("graph").exists() == (status == 0)
 
@@ -240,14 +251,12 @@ def test_what_a_format_cannot_express_is_refused_with_the_reason(har, program):
     train(model="forest", options={"trees": 2}, out=Path("forest"))
     train(model="tsetlin", options={"epochs": 1, "clauses": 4}, out=Path("tsetlin"))
     quantize(out=Path("bits"))
-    train(Path("windows"), options=QUICK, head={"unknown": 0.05}, out=Path("headed"))
     refusals = {
-        ("headed", "--format", "onnx"): "with a cosine head",
         ("forest", "--format", "onnx"): "features are computed in NumPy",
         ("tsetlin", "--format", "onnx"): "Run `har quantize`",
         ("model", "--format", "tflite"): "is int8. Run `har quantize`",
         ("forest", "--format", "tflite"): "no integer form",
-        ("bits", "--format", "tflite"): "packed bits" if find_spec("tflite_micro") else "extra",
+        ("bits", "--format", "tflite"): "packed bits" if find_spec("tensorflow") else "extra",
         ("program", "--format", "onnx", "--board", "x"): "--board cannot be used",
         ("program", "--format", "onnx", "--max-flash", "9kB"): "--max-flash cannot be used",
         ("program", "--format", "onnx", "--min-agreement", "99"): "give 0.99",
@@ -280,10 +289,15 @@ def test_one_task_of_an_incremental_program_exports(har, format):
     assert [row["label"] for row in rows] == ["ikan", "ikan program"]
     Path("walk").rename("moved")
     assert "--data" in har("export", "--format", format, "--task", "walk").err
+    if format == "onnx":
+        as_float = har(
+            "export", "artifacts/model/v1", "--format", format, "--task", "walk", "--data", "moved", "--json"
+        )
+        assert as_float.json["largest_difference"] < 2e-3
 
 
 def test_tflite_without_its_extra_says_what_to_install(har, program, monkeypatch):
     monkeypatch.delitem(sys.modules, "har_cli.export.interchange.tflite", raising=False)
-    monkeypatch.setitem(sys.modules, "tflite_micro.python.tflite_micro", None)
+    monkeypatch.setitem(sys.modules, "tensorflow", None)
     ran = har("export", "--format", "tflite")
     assert ran.status == 2 and "har-cli[tflite]" in ran.err

@@ -1,10 +1,12 @@
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from har_cli.data.signal import filters
 from har_cli.operators import Tensor
+from har_cli.operators.convert import Convert
 from har_cli.operators.smooth import Smooth
 from tests.host import run_on_host
 from tests.programs import imu_recipe, random_program
@@ -95,3 +97,17 @@ def test_smoothing_adds_up_the_last_windows():
 
 def test_a_stream_shorter_than_a_window_gives_no_answer():
     assert len(random_program().stream_counts(motion(127)).labels) == 0
+
+
+@needs_gcc
+@pytest.mark.parametrize(("step", "phases"), [(1, 1), (26, 25), (208, 25)])
+def test_a_sensor_conversion_can_stand_before_the_other_stream_operators(tmp_path, step, phases):
+    convert = Convert("converted", ("sample",), (1, 0, 2, 5, 4, 3), (-65536, 90000, 300) * 2, step, phases)
+    program = streaming(7, gravity=True, smoothing=1)
+    gravity, *later = program.operators
+    program = replace(program, operators=(convert, replace(gravity, inputs=("converted",)), *later))
+    samples = np.concatenate([motion(300), motion(300, size=60000)])
+    whole, stream = program.stream_counts(samples).scores, program.start()
+    assert len(whole) == (-(-598 * phases // step) - 20) // 7 + 1
+    np.testing.assert_array_equal(np.concatenate([stream.push(one[None]) for one in samples]), whole)
+    np.testing.assert_array_equal(run_on_host(program, samples, tmp_path, stream=True), whole)

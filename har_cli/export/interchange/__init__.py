@@ -3,15 +3,18 @@
 import numpy as np
 
 from har_cli.operators import INPUT
-from har_cli.operators.base.graph import Graph, Value
+from har_cli.operators.base.graph import Graph
 from har_cli.program import TaskProgram
 
 
-def express_program(task: TaskProgram, graph: Graph) -> tuple[Value, Value]:
-    """Adds the window operators. Returns the int16 window, and its int32 scores [window, class]."""
+def express_program(task: TaskProgram, graph: Graph) -> Graph:
+    """Adds the window operators, from an int16 window to its int32 scores [window, class]."""
     window = task.tensors[INPUT]
-    values = {INPUT: graph.value(window.dtype, (1, window.time, window.channels))}
+    graph.window = graph.value(window.dtype, (1, window.time, window.channels))
+    values = {INPUT: graph.window}
     for operator in task.window_operators:
         graph.scope = operator.name
         values[operator.name] = operator.graph(*(values[name] for name in operator.inputs))
-    return values[INPUT], values[graph.scope].reshape(-1).to(np.int32)
+    graph.scores = values[graph.scope].reshape(-1).to(np.int32)
+    graph.names[graph.window.index], graph.names[graph.scores.index] = "window", "scores"
+    return graph

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnxruntime
 from numpy.typing import DTypeLike
-from onnx import NodeProto, checker, helper, numpy_helper
+from onnx import ModelProto, checker, helper, numpy_helper
 
 from har_cli import __version__
 from har_cli.operators.base import MULTIPLIER_BITS
@@ -17,13 +18,33 @@ _BINARY = {"add": "Add", "subtract": "Sub", "multiply": "Mul"}
 _BATCH_VALUES = 1 << 20  # of the largest tensor, when windows are run
 
 
+def save_onnx(model: ModelProto, path: Path, metadata: Mapping[str, str]) -> dict[str, Any]:
+    """Returns what a runtime must offer."""
+    model.producer_name, model.producer_version = "har", __version__
+    helper.set_model_props(model, dict(metadata))
+    checker.check_model(model, full_check=True)
+    path.write_bytes(model.SerializeToString())
+    operators = sorted({node.op_type for node in model.graph.node})
+    return {"opset": model.opset_import[0].version, "operators": operators}
+
+
+def run_onnx(path: Path, windows: np.ndarray, largest_tensor: int) -> np.ndarray:
+    """`largest_tensor` counts the values of one window, and sets how many windows are run at once."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
+    batch = max(1, _BATCH_VALUES // largest_tensor)
+    parts = [windows[first : first + batch] for first in range(0, len(windows), batch)]
+    return np.concatenate([session.run(None, {"window": part})[0] for part in parts])
+
+
 class OnnxGraph(Graph):
     """With int64 as its wide type, it computes exactly what a program does."""
 
     title = "ONNX"
 
-    def __init__(self, wide: DTypeLike = np.int64) -> None:
-        super().__init__(wide)
+    def __init__(self) -> None:
+        super().__init__(np.int64)
         self._nodes: list[tuple[str, Sequence[Value], Value, dict[str, Any]]] = []
 
     def node(
@@ -66,30 +87,23 @@ class OnnxGraph(Graph):
     def whole_root(self, x: Value) -> Value:
         return self.node("Sqrt", [x.to(np.float64)]).wide()
 
-    def transpose(self, x: Value, *order: int) -> Value:
-        return self.node("Transpose", [x], [x.shape[axis] for axis in order], perm=order)
-
-    def matmul(self, a: Value, b: Value) -> Value:
-        return self.node("MatMul", [a, b], (*a.shape[:-1], b.shape[-1]))
-
-    def patches(self, x: Value, kernel: int, stride: int) -> Value:
-        """[window, time, ...] to [window, position, kernel, ...]."""
-        return x.take(np.arange(0, x.shape[1] - kernel + 1, stride)[:, None] + np.arange(kernel), 1)
-
     def convolve(
         self, x: Value, weight: np.ndarray, bias: np.ndarray, multiplier: np.ndarray, stride: int
     ) -> Value:
         """In int32, because onnxruntime's eight-bit products saturate on some processors."""
-        rows = self.transpose(self.patches(x.to(np.int32), weight.shape[1], stride), 0, 1, 3, 2, 4)
-        positions, groups = rows.shape[1:3]
-        matrix = self.constant(weight.reshape(len(weight), -1).T, np.int8)
-        total = self.matmul(rows.reshape(positions * groups, -1), matrix.to(np.int32)) + bias
+        (outputs, kernel, depth), (_, time, groups, _) = weight.shape, x.shape
+        patches = np.arange(0, time - kernel + 1, stride)[:, None] + np.arange(kernel)
+        positions = len(patches)
+        rows = x.to(np.int32).take(patches, 1)  # [window, position, kernel, group, input]
+        rows = self.node("Transpose", [rows], (1, positions, groups, kernel, depth), perm=(0, 1, 3, 2, 4))
+        matrix = self.constant(weight.reshape(outputs, -1).T, np.int8)
+        factors = [rows.reshape(positions * groups, -1), matrix.to(np.int32)]
+        total = self.node("MatMul", factors, (1, positions * groups, outputs)) + bias
         y = (total * multiplier).shift_right(MULTIPLIER_BITS).clip(-128, 127)
         return y.reshape(positions, groups, -1)
 
-    def write(self, path: Path, window: Value, scores: Value, metadata: Mapping[str, str]) -> dict[str, Any]:
-        self.names[window.index], self.names[scores.index] = "window", "scores"
-        nodes: list[NodeProto] = [
+    def write(self, path: Path, metadata: Mapping[str, str]) -> dict[str, Any]:
+        nodes = [
             helper.make_node(kind, [self.names[x.index] for x in inputs], [self.names[y.index]], **attributes)
             for kind, inputs, y, attributes in self._nodes
         ]
@@ -97,27 +111,14 @@ class OnnxGraph(Graph):
             helper.make_tensor_value_info(
                 self.names[end.index], helper.np_dtype_to_tensor_dtype(end.dtype), ["windows", *end.shape[1:]]
             )
-            for end in (window, scores)
+            for end in (self.window, self.scores)
         ]
         constants = [numpy_helper.from_array(array, self.names[i]) for i, array in self.constants.items()]
+        graph = helper.make_graph(nodes, "har", ends[:1], ends[1:], constants)
         model = helper.make_model(
-            helper.make_graph(nodes, "har", ends[:1], ends[1:], constants),
-            opset_imports=[helper.make_opsetid("", OPSET)],
-            ir_version=IR_VERSION,
-            producer_name="har",
-            producer_version=__version__,
+            graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION
         )
-        helper.set_model_props(model, dict(metadata))
-        checker.check_model(model, full_check=True)
-        path.write_bytes(model.SerializeToString())
-        return {"opset": OPSET, "operators": sorted({node.op_type for node in nodes})}
+        return save_onnx(model, path, metadata)
 
     def run(self, path: Path, windows: np.ndarray) -> np.ndarray:
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        session = onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
-        batch = max(1, _BATCH_VALUES // max(int(np.prod(y.shape)) for _, _, y, _ in self._nodes))
-        parts = [windows[first : first + batch] for first in range(0, len(windows), batch)]
-        return np.concatenate([session.run(None, {"window": part})[0] for part in parts])
+        return run_onnx(path, windows, max(int(np.prod(y.shape)) for _, _, y, _ in self._nodes))

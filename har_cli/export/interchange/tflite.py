@@ -1,5 +1,7 @@
-"""Writing a TFLite flatbuffer of built-in operators, and running it in TFLite Micro's interpreter."""
+"""Writing a TFLite flatbuffer of built-in operators, and running it in TensorFlow's interpreter."""
 
+import os
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,13 +13,16 @@ from har_cli.errors import HarError
 from har_cli.operators.base import MULTIPLIER_BITS
 from har_cli.operators.base.graph import Binary, Graph, Reduction, Value
 
+# TensorFlow reports on the processor as it loads, unless it is told not to.
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 try:
     import flatbuffers
-    from tflite_micro.python.tflite_micro import runtime
-    from tflite_micro.tensorflow.lite.micro.python import schema_py_generated as schema
+    from tensorflow import lite
+    from tensorflow.lite.python import schema_py_generated as schema
 except ImportError as error:
     raise HarError(
-        "--format tflite needs the package tflite-micro. Install har with its extra: har-cli[tflite]."
+        "--format tflite needs TensorFlow. Install har with its extra: har-cli[tflite]."
     ) from error
 
 _SCHEMA_VERSION = 3
@@ -30,7 +35,6 @@ _BINARY = {
     "maximum": ("MAXIMUM", "MaximumMinimum"),
 }
 _VERSIONS = {"CONV_2D": 3, "GATHER": 2}  # the first of each that takes int8
-_BOOKKEEPING = 1024  # bytes of arena for each tensor, at most, besides its values
 
 
 def _table(name: str, /, **fields: Any) -> Any:
@@ -125,8 +129,7 @@ class TfliteGraph(Graph):
             tensor.quantization = _table("QuantizationParameters", scale=scale, zeroPoint=[0] * len(scale))
         return tensor
 
-    def write(self, path: Path, window: Value, scores: Value, metadata: Mapping[str, str]) -> dict[str, Any]:
-        self.names[window.index], self.names[scores.index] = "window", "scores"
+    def write(self, path: Path, metadata: Mapping[str, str]) -> dict[str, Any]:
         contents = [array.tobytes() for array in self.constants.values()]
         contents += [text.encode() for text in metadata.values()]
         buffer_of = {key: place for place, key in enumerate([*self.constants, *metadata], 1)}  # 0 is empty
@@ -134,8 +137,8 @@ class TfliteGraph(Graph):
         subgraph = _table(
             "SubGraph",
             tensors=[self._tensor(value, buffer_of.get(value.index, 0)) for value in self.values],
-            inputs=[window.index],
-            outputs=[scores.index],
+            inputs=[self.window.index],
+            outputs=[self.scores.index],
             operators=self._operators,
         )
         model = _table(
@@ -164,11 +167,17 @@ class TfliteGraph(Graph):
         return {"operators": sorted(self._kinds)}
 
     def run(self, path: Path, windows: np.ndarray) -> np.ndarray:
-        arena = sum(4 * int(np.prod(value.shape)) + _BOOKKEEPING for value in self.values)
-        interpreter = runtime.Interpreter.from_bytes(path.read_bytes(), arena_size=arena)
+        """With the reference kernels, which TFLite Micro shares and which are the same on every processor."""
+        kernels = lite.experimental.OpResolverType.BUILTIN_REF
+        with warnings.catch_warnings(action="ignore"):  # that the interpreter is moving to another package
+            interpreter = lite.Interpreter(
+                model_content=path.read_bytes(), experimental_op_resolver_type=kernels
+            )
+        interpreter.allocate_tensors()
+        (input_,), (output,) = interpreter.get_input_details(), interpreter.get_output_details()
         scores = []
         for window in windows:
-            interpreter.set_input(np.ascontiguousarray(window[None]), 0)
+            interpreter.set_tensor(input_["index"], window[None])
             interpreter.invoke()
-            scores.append(interpreter.get_output(0)[0].copy())
+            scores.append(interpreter.get_tensor(output["index"])[0])
         return np.array(scores)

@@ -76,6 +76,8 @@ class Value:
 
 class Graph(ABC):
     title: ClassVar[str]
+    window: Value  # its input and its output, once a program is in it
+    scores: Value
 
     def __init__(self, wide: DTypeLike) -> None:
         self.wide = np.dtype(wide)
@@ -134,7 +136,7 @@ class Graph(ABC):
         """[window, time, group, input] to [window, position, group, output]: requantised and saturated."""
 
     @abstractmethod
-    def write(self, path: Path, window: Value, scores: Value, metadata: Mapping[str, str]) -> dict[str, Any]:
+    def write(self, path: Path, metadata: Mapping[str, str]) -> dict[str, Any]:
         """Returns what a runtime must offer, as JSON values."""
 
     @abstractmethod

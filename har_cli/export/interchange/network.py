@@ -1,0 +1,48 @@
+"""A float network as ONNX, traced from its torch layers."""
+
+import logging
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from har_cli.export.interchange.onnx import run_onnx, save_onnx
+from har_cli.models.neural import NeuralModel
+
+_OPSET = 18  # the oldest that torch's exporter writes
+
+
+@dataclass(frozen=True)
+class OnnxNetwork:
+    """It writes and runs its file as a `Graph` does."""
+
+    model: NeuralModel
+
+    def write(self, path: Path, metadata: Mapping[str, str]) -> dict[str, Any]:
+        example = torch.zeros(2, self.model.recipe.window, len(self.model.recipe.channels))
+        logging.getLogger("torch.onnx").setLevel(
+            logging.ERROR
+        )  # it lists the optional packages that it lacks
+        with warnings.catch_warnings(action="ignore"):
+            exported = torch.onnx.export(
+                self.model.network,
+                (example,),
+                input_names=["window"],
+                output_names=["scores"],
+                dynamic_shapes=({0: "windows"},),
+                opset_version=_OPSET,
+                verbose=False,
+            )
+        assert exported
+        onnx_model = exported.model_proto
+        graph = onnx_model.graph
+        for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
+            part.ClearField("metadata_props")  # torch's notes, which hold this computer's paths
+        return save_onnx(onnx_model, path, metadata)
+
+    def run(self, path: Path, windows: np.ndarray) -> np.ndarray:
+        return run_onnx(path, windows, 16 * windows[0].size)
