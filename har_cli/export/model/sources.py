@@ -93,13 +93,13 @@ def generate(program: Program, kernels: str, name: str) -> ModelSources:
     return ModelSources(name, program.hash, tasks)
 
 
-def _copy_runtime(text: str, folder: Path) -> None:
+def copy_runtime(text: str, folder: Path) -> None:
     """The runtime headers that this text includes, and theirs in turn."""
     for header in re.findall(r'^#include "(\w+\.h)"', text, re.MULTILINE):
         if (_RUNTIME / header).is_file() and not (folder / header).exists():
             content = (_RUNTIME / header).read_text(encoding="utf-8")
             write_text(folder / header, content)
-            _copy_runtime(content, folder)
+            copy_runtime(content, folder)
 
 
 def write_model(
@@ -122,7 +122,7 @@ def write_model(
         files[f"{name}_model.c"] = model.render("model/dispatch.c")
     for path, text in files.items():
         write_text(folder / path, text)
-        _copy_runtime(text, folder / "runtime")
+        copy_runtime(text, folder / "runtime")
 
     cmsis_sources = sorted({source for task in model.tasks for source in task.code.cmsis_sources})
     assembly = [path for path in files if path.endswith(".S")]
