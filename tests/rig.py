@@ -12,14 +12,17 @@ import numpy as np
 import pytest
 
 from har_cli import artifacts
+from har_cli.artifacts.kinds import ProgramInfo, ProgramTask
 from har_cli.data.windows import Windows
 from har_cli.device.link import Link
+from har_cli.device.replay import Replay
 from har_cli.device.virtual.board import VirtualBoard
 from har_cli.device.virtual.server import Server
-from har_cli.export.elf import Image
-from har_cli.export.options import ImageOptions
 from har_cli.export.project import build_project
 from har_cli.export.toolchain import zig_path
+from har_cli.program import Program
+from har_cli.targets import ImageOptions
+from har_cli.targets.elf import Image
 from tests.programs import random_counts, random_program
 
 CLASSES = ("walk", 'say "*/" é', "3")
@@ -34,22 +37,32 @@ def small_program(seed=0):
     return random_program(seed, window=32, convs=((8, 4, 4), (8, 3, 2)), dense=8, classes=CLASSES)
 
 
+def build(task, folder=None, kernels="fused", **options):
+    """The image of one task, or with None a capture image."""
+    with tempfile.TemporaryDirectory() as scratch:
+        program = Program((task,)) if task else None
+        return build_project(program, folder or Path(scratch), ImageOptions(kernels=kernels, **options))
+
+
 @cache
-def built(capture=False, seed=0, kernels="fused", **options):
-    with tempfile.TemporaryDirectory() as folder:
-        program = None if capture else small_program(seed)
-        return build_project(program, Path(folder), ImageOptions(kernels=kernels, **options))
+def built(capture=False, seed=0, **options):
+    return build(None if capture else small_program(seed), **options)
 
 
-def virtual(firmware, **more):
-    return VirtualBoard(firmware.image, firmware.board, **more)
+virtual = VirtualBoard
 
 
 def linked(firmware, **more):
-    return Link(virtual(firmware, **more))
+    return Link(VirtualBoard(firmware, **more))
 
 
-def write_program(program=None, windows=30):
+def board_answers(task, counts, kernels="fused", toolchain="zig"):
+    """The labels, scores and cycles that the virtual board gives for these windows."""
+    firmware = build(task, kernels=kernels, toolchain=toolchain)
+    return Replay(linked(firmware), firmware).classify(counts)
+
+
+def write_program(program=None, windows=30, **scoring):
     """A program artifact in the working folder, over test windows on which it is right four times in five."""
     program = program or small_program()
     counts = random_counts(program, windows)
@@ -64,6 +77,8 @@ def write_program(program=None, windows=30):
         data.save(parent)
     with artifacts.create("program", parents=[parent.artifact]) as draft:
         program.save(draft)
+        task = ProgramTask(classes=program.classes, recipe=program.recipe, **scoring)
+        draft.info = ProgramInfo(program_hash=program.hash, tasks=[task])
     return draft.artifact
 
 

@@ -1,4 +1,5 @@
-/* What every Cortex-M4F has: start-up, the cycle counter and the stack's high-water mark. */
+/* What the application needs from a core, besides start-up: the cycle counter and the stack's
+ * high-water mark. */
 #ifndef CPU_H
 #define CPU_H
 

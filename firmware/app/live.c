@@ -3,7 +3,7 @@
 #include "board.h"
 #include "cpu.h"
 #include "har_config.h"
-#include "lsm6dsl.h"
+#include "motion_sensor.h"
 
 #define PERIOD (HAR_CLOCK_HZ / HAR_SENSOR_HZ)
 
@@ -73,7 +73,7 @@ void live_start(uint32_t mode)
 #if HAR_HAS_MODEL
     convert_init(&conversion);
 #endif
-    answering = is_live(mode) && lsm6dsl_start();
+    answering = is_live(mode) && motion_sensor_start();
     heard_at = cpu_cycles();
 }
 
@@ -91,7 +91,7 @@ static uint32_t count_missed(uint32_t now)
 bool live_poll(uint32_t mode)
 {
     const uint32_t now = cpu_cycles();
-    int16_t sample[LSM6DSL_CHANNELS];
+    int16_t sample[MOTION_SENSOR_CHANNELS];
 
     if (!is_live(mode)) {
         return true;
@@ -106,7 +106,7 @@ bool live_poll(uint32_t mode)
         send_event(EVENT_NO_SENSOR, 0, 0);
         return false;
     }
-    answering = lsm6dsl_read(sample);
+    answering = motion_sensor_read(sample);
     if (!answering) {
         return true;
     }

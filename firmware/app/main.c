@@ -10,6 +10,9 @@
 #endif
 
 #define FIRST_MODE (!HAR_HAS_SENSOR ? MODE_IDLE : HAR_HAS_MODEL ? MODE_PREDICT : MODE_CAPTURE)
+#define MODEL_MODES (HAR_HAS_MODEL ? 1u << MODE_WINDOWS | 1u << MODE_STREAM : 0)
+#define SENSOR_MODES (HAR_HAS_SENSOR ? 1u << MODE_CAPTURE | 1u << FIRST_MODE : 0)
+#define OFFERED_MODES (1u << MODE_IDLE | MODEL_MODES | SENSOR_MODES)
 
 static frame_reader_t reader;
 static uint32_t mode;
@@ -49,28 +52,16 @@ __attribute__((noinline)) static void say_hello(void)
     reply(STATUS_OK, &hello, sizeof hello);
 }
 
-static uint8_t enter(uint32_t wanted)
+static uint8_t enter(uint32_t argument)
 {
-    const uint32_t offered = 1u << MODE_IDLE |
-                             HAR_HAS_MODEL * (1u << MODE_WINDOWS | 1u << MODE_STREAM) |
-                             HAR_HAS_SENSOR * (1u << MODE_CAPTURE | 1u << FIRST_MODE);
+    const uint32_t wanted = argument & 0xFF, task = argument >> 8;
 
-#ifdef HAR_TASKS
-    const uint32_t wanted_task = wanted >> 8;
-    if (wanted_task >= HAR_TASKS) {
-        return STATUS_UNSUPPORTED;
-    }
-    wanted &= 0xFF;
-#endif
-    if (wanted > MODE_CAPTURE || !(offered >> wanted & 1)) {
+    if (task > HAR_LAST_TASK || wanted > MODE_CAPTURE || !(OFFERED_MODES >> wanted & 1)) {
         return STATUS_UNSUPPORTED;
     }
     mode = wanted;
-#ifdef HAR_TASKS
-    task = (har_task_t)wanted_task;
-#endif
 #if HAR_HAS_MODEL
-    replay_start(mode, &reader);
+    replay_start(mode, &reader, task);
 #endif
 #if HAR_HAS_SENSOR
     live_start(mode);

@@ -4,16 +4,16 @@
 #include "har_config.h"
 #include "ina228.h"
 
-#define SAMPLE_BYTES (TASK_SENSOR_CHANNELS * sizeof(int16_t))
-#define WINDOW_BYTES (TASK_WINDOW_VALUES * sizeof(int16_t))
+#define SAMPLE_BYTES (task_sensor_channels(task) * sizeof(int16_t))
+#define WINDOW_BYTES (task_window_values(task) * sizeof(int16_t))
 
 progress_t replay_progress;
-#ifdef HAR_TASKS
-har_task_t task;
-#endif
+
+/* The one that the last REQUEST_MODE chose. */
+static uint32_t task;
 
 /* Whole windows arrive in the stream's own buffer, so that the image holds only one. */
-static har_stream_t stream;
+static task_stream_t stream;
 
 static union {
     int16_t samples[REPLAY_BATCH * MOST_SENSOR_CHANNELS];
@@ -29,14 +29,15 @@ static union {
 /* What two readings of the counter differ by with nothing between them. */
 static uint32_t reading_cycles;
 
-void replay_start(uint32_t mode, frame_reader_t *reader)
+void replay_start(uint32_t mode, frame_reader_t *reader, uint32_t chosen_task)
 {
     const uint32_t before = cpu_cycles();
 
     reading_cycles = cpu_cycles() - before;
-    task_stream_init(&stream);
+    task = chosen_task;
+    task_stream_init(task, &stream);
     replay_progress.samples = replay_progress.windows = replay_progress.between_cycles = 0;
-    reader->payload = mode == MODE_WINDOWS ? (uint8_t *)task_window(&stream) : (uint8_t *)scratch.samples;
+    reader->payload = mode == MODE_WINDOWS ? (uint8_t *)task_window(task, &stream) : (uint8_t *)scratch.samples;
     reader->capacity = mode == MODE_WINDOWS ? WINDOW_BYTES : sizeof scratch.samples;
 }
 
@@ -45,7 +46,7 @@ static void classify(void)
     result_t *result = &replay_progress.last;
     const uint32_t before = cpu_cycles();
 
-    result->label = task_classify(task_window(&stream), result->scores);
+    result->label = task_classify(task, task_window(task, &stream), result->scores);
     result->cycles = cpu_cycles() - before - reading_cycles;
 }
 
@@ -53,7 +54,7 @@ int replay_push(const int16_t *sample)
 {
     progress_t *progress = &replay_progress;
     const uint32_t before = cpu_cycles();
-    const int label = har_stream_push(&stream, sample, progress->last.scores);
+    const int label = task_stream_push(task, &stream, sample, progress->last.scores);
     const uint32_t cycles = cpu_cycles() - before - reading_cycles;
 
     progress->samples++;
@@ -82,7 +83,7 @@ static void profile(void)
     }
     task_profile_with(end_step);
     scratch.profile.started = cpu_cycles();
-    task_classify(task_window(&stream), replay_progress.last.scores);
+    task_classify(task, task_window(task, &stream), replay_progress.last.scores);
     task_profile_with(0);
 }
 
@@ -90,7 +91,7 @@ static void profile(void)
 static void push(uint32_t first, uint32_t count)
 {
     if (first == replay_progress.samples) {
-        for (uint32_t i = 0; i < count && !replay_push(&scratch.samples[i * TASK_SENSOR_CHANNELS]); i++) {
+        for (uint32_t i = 0; i < count && !replay_push(&scratch.samples[i * task_sensor_channels(task)]); i++) {
         }
     }
 }
@@ -103,7 +104,7 @@ static uint8_t meter(uint32_t runs)
     }
     const uint32_t before = cpu_cycles();
     for (; runs; runs--) {
-        task_classify(task_window(&stream), replay_progress.last.scores);
+        task_classify(task, task_window(task, &stream), replay_progress.last.scores);
     }
     scratch.energy.cycles = cpu_cycles() - before;
     return ina228_read(&scratch.energy) ? STATUS_OK : STATUS_NO_METER;

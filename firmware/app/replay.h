@@ -2,8 +2,8 @@
 #ifndef REPLAY_H
 #define REPLAY_H
 
+#include "har_tasks.h"
 #include "protocol.h"
-#include "task.h"
 
 #define REPLAY_BATCH (MOST_SENSOR_CHANNELS < 48 ? 48 / MOST_SENSOR_CHANNELS : 1)
 
@@ -22,8 +22,8 @@ typedef struct {
 
 extern progress_t replay_progress;
 
-/* Empty the stream, and point the reader at the buffer that this mode's requests fill. */
-void replay_start(uint32_t mode, frame_reader_t *reader);
+/* Empty the task's stream, and point the reader at the buffer that this mode's requests fill. */
+void replay_start(uint32_t mode, frame_reader_t *reader, uint32_t chosen_task);
 
 /* Give the stream one sample. Nonzero if that ended a window: see `replay_progress.last`. */
 int replay_push(const int16_t *sample);

@@ -1,149 +1,90 @@
 """`har bench`."""
 
-from __future__ import annotations
+from collections.abc import Iterator
+from typing import Any
 
-from collections.abc import Mapping
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from rich.table import Table
 
-import typer
-
-from har_cli.cli import options, output, playing
+from har_cli.cli import output
+from har_cli.cli.command import Json, command
+from har_cli.device.bench import Figures
+from har_cli.device.energy import BATTERY
 from har_cli.errors import CheckFailed
-
-if TYPE_CHECKING:
-    from rich.table import Table
-
-    from har_cli.device.bench import Figures
-    from har_cli.stages.bench import BenchResult
-
-_RAN_ON = {"measured": "on the chip", "modelled": "emulated", "none": "emulated"}
+from har_cli.stages.bench import BenchResult, bench
+from har_cli.targets import Board
 
 
-def _cost_rows(result: BenchResult) -> list[tuple[str, str, str]]:
-    from har_cli.device.energy import BATTERY
+def _accuracy_rows(f: Figures) -> Iterator[tuple[str, str, str]]:
+    if f.accuracy is not None and f.macro_f1 is not None:
+        whose = "" if f.training_accuracy is None else "of the folds, not of this run; "
+        yield "Accuracy", output.percent(f.accuracy), f"{whose}macro F1 {output.percent(f.macro_f1)}"
+    if f.training_accuracy is not None:
+        yield "On these windows", output.percent(f.training_accuracy), "no test score: it was trained on them"
 
-    f, board = result.figures, result.firmware.board
+
+def _cost_rows(f: Figures, board: Board) -> Iterator[tuple[str, str, str]]:
     if f.cycles_mean is None:
-        return [("Cycles", "none", "this emulator has no cycle counter")]
-    waits = ", with the modelled stalls" if f.stalls else ""
-    rows = [
-        ("Cycles", f"{f.cycles_mean:,.0f}", f"{f.cycles_source}; mean a window, at most {f.cycles_max:,}")
-    ]
+        yield "Cycles", "none", "this emulator has no cycle counter"
+        return
+    yield "Cycles", f"{f.cycles_mean:,.0f}", f"{f.cycles_source}; mean a window, at most {f.cycles_max:,}"
     if f.stalls:
         total = f.cycles_mean + sum(f.stalls.values())
         causes = "{code:,} for code, {data:,} for constants, {unaligned:,} unaligned".format(**f.stalls)
-        rows.append(("With stalls", f"{total:,.0f}", f"modelled flash waits: {causes}"))
+        yield "With stalls", f"{total:,.0f}", f"modelled flash waits: {causes}"
     if f.cycles_between_windows is not None:
-        rows.append(("Between windows", f"{f.cycles_between_windows:,.0f}", "cycles for each other sample"))
-    rows.append(("Latency", f"{f.latency_ms:.3f} ms", f"at {board.clock_hz / 1e6:g} MHz{waits}"))
+        yield "Between windows", f"{f.cycles_between_windows:,.0f}", "cycles for each other sample"
+    waits = ", with the modelled stalls" if f.stalls else ""
+    yield "Latency", f"{f.latency_ms:.3f} ms", f"at {board.clock_hz / 1e6:g} MHz{waits}"
     if f.energy_uj is not None:
-        rows.append(
-            ("Energy", f"{f.energy_uj:.1f} µJ", f"{f.energy_source}; {f.active_mw:.1f} mW, {f.energy_basis}")
-        )
+        yield "Energy", f"{f.energy_uj:.1f} µJ", f"{f.energy_source}; {f.active_mw:.1f} mW, {f.energy_basis}"
     if f.battery_days is not None and board.power:
-        assumed = (
-            f"estimated for the model alone: a window every {f.stride_s:.3g} s, "
-            f"{1000 * board.power.sleep_mw:g} µW "
-            f"asleep, {BATTERY}; no sensor, radio or self-discharge"
-        )
-        rows.append(("Battery", f"{f.battery_days:,.0f} days", assumed))
-    return rows
+        assumed = f"a window every {f.stride_s:.3g} s, {1000 * board.power.sleep_mw:g} µW asleep, {BATTERY}"
+        note = f"estimated for the model alone: {assumed}; no sensor, radio or self-discharge"
+        yield "Battery", f"{f.battery_days:,.0f} days", note
 
 
-def _by_task(tasks: Mapping[str, Mapping[str, Any]], whole: Figures) -> Table:
-    forms = {
-        "Windows": ("windows", "{:,}"),
-        "Accuracy": ("accuracy", "{:.2%}"),
-        "Mismatches": ("mismatches", "{:,}"),
-        f"Cycles ({whole.cycles_source})": ("cycles_mean", "{:,.0f}"),
-        "Latency": ("latency_ms", "{:.3f} ms"),
-        f"Energy ({whole.energy_source or 'none'})": ("energy_uj", "{:.1f} µJ"),
-    }
-    rows = [
-        (name, *("-" if own[key] is None else form.format(own[key]) for key, form in forms.values()))
-        for name, own in tasks.items()
-    ]
-    return output.table("By task; --task NAME shows one in full", ["Task", *forms], rows)
+def _task_row(name: str, f: Figures) -> list[str]:
+    cells = [("{:,}", f.windows), ("{:.2%}", f.accuracy), ("{:,}", f.mismatches), ("{:,.0f}", f.cycles_mean)]
+    cells += [("{:.3f} ms", f.latency_ms), ("{:.1f} µJ", f.energy_uj)]
+    return [name, *("-" if value is None else form.format(value) for form, value in cells)]
 
 
-def _show(result: BenchResult) -> None:
-    f, firmware, run = result.figures, result.firmware, result.artifact.manifest.run
-    stream = result.artifact.manifest.options["stream"]
-    tasks = result.artifact.manifest.metrics.get("tasks")
-    origin = "of all tasks" if tasks else "of synthetic motion" if f.accuracy is None else "of the test split"
-    rows = [("Windows", f"{f.windows:,}", f"from {stream}, sample by sample" if stream else origin)]
-    if f.accuracy is not None and f.macro_f1 is not None and not tasks:
-        rows.append(("Accuracy", output.percent(f.accuracy), f"macro F1 {output.percent(f.macro_f1)}"))
-    rows.append(("Mismatches", f"{f.mismatches:,}", f"{f.scores_compared:,} scores compared with the host's"))
-    rows += [] if tasks else _cost_rows(result)
-    rows.append(("Flash", output.size(f.flash_bytes), "the whole image"))
-    rows.append(
-        ("RAM", output.size(f.ram_bytes), f"with the window, and a stack peak of {f.stack_peak_bytes:,} B")
-    )
-    if run["retries"] or run["resets"]:
-        rows.append(("Repeats", f"{run['retries']:,}", f"requests sent again; resets: {run['resets']}"))
-    title = f"{firmware.board.name} ({_RAN_ON[f.cycles_source]}), {firmware.options.kernels} kernels"
-    tables = [output.table(title, ["", "", ""], rows, text=(0, 2))]
-    if tasks:
-        tables.insert(0, _by_task(tasks, f))
+def _tables(result: BenchResult) -> Iterator[Table]:
+    f, firmware, manifest = result.figures, result.firmware, result.artifact.manifest
+    if named := [_task_row(name, figures) for name, figures in result.by_task.items() if name]:
+        columns = ["Task", "Windows", "Accuracy", "Mismatches", "Cycles", "Latency", "Energy"]
+        yield output.table("By task; the table below has their means and peaks", columns, named)
     if total := sum(step["cycles"] for step in f.operators):
         steps = [(s["name"], f"{s['cycles']:,}", f"{s['cycles'] / total:.1%}") for s in f.operators]
-        tables.insert(0, output.table("Cycles by operator", ["Operator", "Cycles", "Share"], steps))
-    output.print_tables(*tables, artifact=result.artifact)
+        yield output.table("Cycles by operator", ["Operator", "Cycles", "Share"], steps)
+    origin = "of synthetic motion" if f.accuracy is None else "of the test split"
+    if stream := manifest.options["stream"]:
+        origin = f"from {stream}, sample by sample"
+    elif f.training_accuracy is not None:
+        origin = "that the model was trained on"
+    rows = [
+        ("Windows", f"{f.windows:,}", origin),
+        *_accuracy_rows(f),
+        *(("", "", note) for note in dict.fromkeys(t.score_note for t in result.by_task.values()) if note),
+        ("Mismatches", f"{f.mismatches:,}", f"{f.scores_compared:,} scores compared with the host's"),
+        *_cost_rows(f, firmware.board),
+        ("Flash", output.size(f.flash_bytes), "the whole image"),
+        ("RAM", output.size(f.ram_bytes), f"with the window, and a stack peak of {f.stack_peak_bytes:,} B"),
+    ]
+    if (retries := manifest.run["retries"]) or manifest.run["resets"]:
+        rows.append(("Repeats", f"{retries:,}", f"requests sent again; resets: {manifest.run['resets']}"))
+    ran_on = "on the chip" if f.cycles_source == "measured" else "emulated"
+    title = f"{firmware.board.name} ({ran_on}), {firmware.options.kernels} kernels"
+    yield output.table(title, ["", "", ""], rows, text=(0, 2))
 
 
-@playing.plays
-def bench(
-    firmware: Annotated[Path | None, options.last_written("FIRMWARE")] = None,
-    task: options.Tasks = None,
-    port: Annotated[
-        str, typer.Option(metavar="PORT|sim", help="A serial port, or the virtual board.")
-    ] = "sim",
-    limit: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Only N windows, evenly by class.")
-    ] = None,
-    stream: Annotated[
-        Path | None,
-        typer.Option(metavar="RECORDING", help=f"Push this sample by sample instead. {playing.HELP}"),
-    ] = None,
-    max_latency_ms: Annotated[
-        float | None, typer.Option(metavar="MS", help="Exit 1 if any window takes longer.")
-    ] = None,
-    min_accuracy: Annotated[
-        float | None, typer.Option(metavar="0..1", help="Exit 1 if accuracy is lower.")
-    ] = None,
-    *,
-    how: dict[str, Any],
-    data: options.Data = None,
-    out: options.Out = None,
-    force: options.Force = False,
-    as_json: options.Json = False,
-) -> None:
-    """Run firmware on a board, check every score against the host, and show its cost."""
-    from har_cli.stages.bench import bench as run
-
-    result = run(
-        firmware,
-        tasks=options.tasks(task),
-        port=port,
-        limit=limit,
-        stream=playing.playback(stream, "--stream", how),
-        max_latency_ms=max_latency_ms,
-        min_accuracy=min_accuracy,
-        data=data,
-        out=out,
-        force=force,
-    )
+@command(bench)
+def bench_command(as_json: Json = False, **given: Any) -> None:
+    result = bench(**given)
     if as_json:
         line = {key: result.artifact.manifest.run[key] for key in ("retries", "resets")}
-        output.print_json(
-            result.artifact.manifest.metrics | line | {"failures": result.failures}, result.artifact
-        )
+        output.print_json(result.artifact.metrics | line | {"failures": result.failures}, result.artifact)
     else:
-        _show(result)
+        output.print_tables(*_tables(result), artifact=result.artifact)
     if result.failures:
         raise CheckFailed(" ".join(result.failures))
-
-
-COMMANDS = (bench,)

@@ -1,23 +1,29 @@
 """Comparing a board's answers with the host's, and working out what they cost."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass, field
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from itertools import zip_longest
+from statistics import fmean
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from har_cli import metrics
 from har_cli.device import energy
 from har_cli.device.link import Link
 from har_cli.device.replay import Answers, Replay
-from har_cli.errors import HarError
 from har_cli.export.firmware import Firmware
-from har_cli.program import Program
-from har_cli.program.stream import separate_gravity
+from har_cli.program import TaskProgram
 
 PROFILED_WINDOWS = 32
 _TRACED_CYCLES = 500_000  # following every access of so many takes about a second
+# How the figures of several tasks become those of the image.
+_COMBINED: dict[str, Any] = {
+    **dict.fromkeys(("windows", "mismatches", "scores_compared"), sum),
+    **dict.fromkeys(("ram_bytes", "stack_peak_bytes", "cycles_max", "latency_max_ms"), max),
+    **dict.fromkeys(("accuracy", "macro_f1", "cycles_mean", "latency_ms", "energy_uj"), fmean),
+}
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,8 @@ class Figures:
     stack_peak_bytes: int
     accuracy: float | None = None
     macro_f1: float | None = None
+    training_accuracy: float | None = None  # the board's score, if the model was trained on these windows
+    score_note: str | None = None  # what `accuracy` means, unless it is a plain test score on new people
     cycles_mean: float | None = None
     cycles_max: int | None = None
     cycles_between_windows: float | None = None  # in a stream, for each sample that ends no window
@@ -56,32 +64,43 @@ class Figures:
     battery_days: float | None = None
     operators: list[dict] = field(default_factory=list)  # each step's `name` and mean `cycles`
 
+    @classmethod
+    def together(cls, tasks: Sequence["Figures"]) -> Self:
+        """Over the tasks that have a figure. One that cannot be combined is kept if they all agree on it."""
+        combined = {}
+        for key, first in asdict(tasks[0]).items():
+            values = [getattr(task, key) for task in tasks]
+            if key in _COMBINED and (known := [value for value in values if value is not None]):
+                combined[key] = _COMBINED[key](known)
+            elif all(value == first for value in values):
+                combined[key] = first
+        return cls(**combined)
 
-def _differences(answers: Answers, scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    return (answers.scores != scores).any(axis=1) | (answers.labels != labels)
+
+class Measurement(NamedTuple):
+    firmware: Firmware
+    figures: Figures
+    answers: Answers  # the board's
+    resets: int  # that the run went on after
 
 
-def _run_streams(replay: Replay, program: Program, stretches: list[np.ndarray]) -> tuple[Answers, int, float]:
+def spread(windows: np.ndarray, most: int) -> np.ndarray:
+    return windows[:: math.ceil(len(windows) / most)]
+
+
+def _run_streams(
+    replay: Replay, program: TaskProgram, stretches: list[np.ndarray]
+) -> tuple[Answers, int, float]:
     """A window that only one side answered, or that ended at another sample, is a mismatch too."""
-    streams, mismatches = [], 0
-    for samples in stretches:
-        board, host = replay.stream(samples), program.stream_counts(samples)
-        both = slice(min(len(board.ends), len(host.starts)))
-        differ = _differences(board.answers.take(both), host.scores[both], host.labels[both])
-        differ |= board.ends[both] != host.starts[both] + program.recipe.window
-        mismatches += int(differ.sum()) + abs(len(board.ends) - len(host.starts))
-        streams.append(board)
+    streams, mismatches = [replay.stream(samples) for samples in stretches], 0
+    for samples, board in zip(stretches, streams, strict=True):
+        host = program.stream_counts(samples)
+        answered = np.column_stack([board.ends, board.answers.labels, board.answers.scores])
+        expected = np.column_stack([host.starts + program.recipe.window, host.labels, host.scores])
+        mismatches += sum(a != b for a, b in zip_longest(answered.tolist(), expected.tolist()))
     between = np.average([s.cycles_between for s in streams], weights=[len(samples) for samples in stretches])
-    return Answers.join([stream.answers for stream in streams]), mismatches, float(between)
-
-
-def _some_windows(program: Program, workload: Workload) -> np.ndarray:
-    windows, recipe = workload.windows, program.recipe
-    if windows is None:
-        start = workload.stretches[0][: recipe.window + (PROFILED_WINDOWS - 1) * recipe.stride]
-        channels = separate_gravity(start, recipe, program.gravity)
-        windows = sliding_window_view(channels, recipe.window, axis=0)[:: recipe.stride].transpose(0, 2, 1)
-    return windows[:: -(-len(windows) // PROFILED_WINDOWS)]
+    answers = Answers._make(map(np.concatenate, zip(*(s.answers for s in streams), strict=True)))
+    return answers, mismatches, float(between)
 
 
 def _quality(truth: np.ndarray, labels: np.ndarray, classes: int) -> dict:
@@ -91,32 +110,23 @@ def _quality(truth: np.ndarray, labels: np.ndarray, classes: int) -> dict:
     return {"accuracy": scores["accuracy"], "macro_f1": scores["macro_f1"]}
 
 
-def _stalls(firmware: Firmware, windows: np.ndarray, cycles: np.ndarray) -> dict | None:
-    from har_cli.device.virtual.stalls import model_stalls
+def _stalls(replay: Replay, windows: np.ndarray, cycles: np.ndarray) -> dict[str, int] | None:
+    from har_cli.device.virtual.stalls import stall_shares  # Unicorn and Numba are slow to import
 
     mean = float(cycles.mean())
     # Where every window takes the same path, only the table entries that it reads differ.
     wanted = len(windows) if np.ptp(cycles) > 0.02 * mean else min(len(cycles) // 100, 4)
-    count = max(min(int(_TRACED_CYCLES / mean), wanted), 1)
-    stalls = model_stalls(firmware, windows[:: -(-len(windows) // count)])
-    kinds = ("code", "data", "unaligned")
-    return (
-        {kind: round(getattr(stalls, kind) * mean / stalls.zero_wait) for kind in kinds} if stalls else None
-    )
+    traced = spread(windows, max(min(int(_TRACED_CYCLES / mean), wanted), 1))
+    shares = stall_shares(replay.firmware, traced, replay.task)
+    return {cause: round(share * mean) for cause, share in shares.items()} or None
 
 
-def _costs(
-    replay: Replay,
-    firmware: Firmware,
-    program: Program,
-    windows: np.ndarray,
-    cycles: np.ndarray,
-    between: float | None,
-) -> dict:
-    board, recipe, mean = firmware.board, program.recipe, float(cycles.mean())
-    stalls = None if replay.hello.is_silicon else _stalls(firmware, windows, cycles)
+def _costs(replay: Replay, windows: np.ndarray, cycles: np.ndarray, between: float | None) -> dict:
+    board, task, mean = replay.firmware.board, replay.firmware.tasks[replay.task], float(cycles.mean())
+    stalls = None if replay.hello.is_silicon else _stalls(replay, windows, cycles)
     ms_a_cycle = 1000 * (1 + sum((stalls or {}).values()) / mean) / board.clock_hz
-    steps = replay.profile(windows).mean(axis=0)
+    steps = zip(task.steps, replay.profile(windows).mean(axis=0), strict=True)
+    stride_s = task.recipe.stride / task.recipe.rate_hz
     costs = {
         "cycles_mean": round(mean, 1),
         "cycles_max": int(cycles.max()),
@@ -124,50 +134,37 @@ def _costs(
         "stalls": stalls,
         "latency_ms": mean * ms_a_cycle,
         "latency_max_ms": int(cycles.max()) * ms_a_cycle,
-        "stride_s": recipe.stride / recipe.rate_hz,
-        "operators": [
-            {"name": name, "cycles": round(n)} for name, n in zip(firmware.steps, steps, strict=True)
-        ],
+        "stride_s": stride_s,
+        "operators": [{"name": name, "cycles": round(count)} for name, count in steps],
     }
-    if power := energy.active_power(replay, firmware, windows[0], mean):
-        costs |= {
-            "energy_uj": power.active_mw * mean * ms_a_cycle,
-            "energy_source": power.source,
-            "energy_basis": power.basis,
-            "active_mw": power.active_mw,
-        }
+    if power := energy.active_power(replay, windows[0], mean):
+        costs |= asdict(power) | {"energy_uj": power.active_mw * mean * ms_a_cycle}
         if board.power:
-            busy = (mean + (between or 0) * (recipe.stride - 1)) * ms_a_cycle / 1000
-            costs["battery_days"] = energy.battery_days(
-                power, board.power, busy, recipe.stride / recipe.rate_hz
-            )
+            busy_s = (mean + (between or 0) * (task.recipe.stride - 1)) * ms_a_cycle / 1000
+            costs["battery_days"] = energy.battery_days(power, board.power, busy_s, stride_s)
     return costs
 
 
 def measure(
-    link: Link, firmware: Firmware, program: Program, workload: Workload, needs_cycles: bool = False
-) -> tuple[Figures, Answers, int]:
-    """The figures, the board's own answers, and how many resets were ridden out."""
-    replay = Replay(link, firmware)
-    if needs_cycles and not replay.hello.has_counter:
-        raise HarError(
-            f"{link.port.name} has no cycle counter, so latency cannot be checked. Use --port sim or a board."
-        )
-    between = None
-    if workload.windows is not None:
-        answers, scores = replay.classify(workload.windows), program.run(workload.windows)
-        mismatches = int(_differences(answers, scores, program.labels(scores)).sum())
+    link: Link, firmware: Firmware, program: TaskProgram, workload: Workload, task: int = 0
+) -> Measurement:
+    """Run `workload` on the board and on the host. `program` is the image's task at the place `task`."""
+    replay, recipe = Replay(link, firmware, task), program.recipe
+    windows, samples, between = workload.windows, None, None
+    if windows is not None:
+        answers, scores = replay.classify(windows), program.run(windows)
+        differ = (answers.scores != scores).any(axis=1) | (answers.labels != program.labels(scores))
+        mismatches = int(differ.sum())
     else:
         answers, mismatches, between = _run_streams(replay, program, workload.stretches)
-    some = _some_windows(program, workload)
+        start = workload.stretches[0][: recipe.window + (PROFILED_WINDOWS - 1) * recipe.stride]
+        windows, samples = program.windows(start), start[: recipe.window]
     known: dict = {}
     if workload.truth is not None:
         known |= _quality(workload.truth, answers.labels, len(program.classes))
     if replay.hello.has_counter and len(answers.cycles):
-        known |= _costs(replay, firmware, program, some, answers.cycles, between)
-    peak = replay.stack_peak(
-        some[:1], workload.stretches[0][: program.recipe.window] if workload.stretches else None
-    )
+        known |= _costs(replay, spread(windows, PROFILED_WINDOWS), answers.cycles, between)
+    peak = replay.stack_peak(windows[:1], samples)
     replay.finish()
     figures = Figures(
         windows=len(answers.labels),
@@ -179,4 +176,4 @@ def measure(
         stack_peak_bytes=peak,
         **known,
     )
-    return figures, answers, replay.resets
+    return Measurement(firmware, figures, answers, replay.resets)

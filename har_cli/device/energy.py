@@ -1,7 +1,5 @@
 """Energy and battery life of an inference."""
 
-from __future__ import annotations
-
 import struct
 from dataclasses import dataclass
 
@@ -10,9 +8,8 @@ import numpy as np
 from har_cli.device.protocol import Kind, Status
 from har_cli.device.replay import Replay
 from har_cli.errors import HarError
-from har_cli.export.boards import Power
-from har_cli.export.firmware import Firmware
 from har_cli.feedback import log
+from har_cli.targets.descriptions import Power
 
 BATTERY = "225 mAh at 3 V"  # a CR2032
 _BATTERY_MWH = 225 * 3.0
@@ -24,8 +21,8 @@ _FEWEST_COUNTS = 50
 @dataclass(frozen=True)
 class Energy:
     active_mw: float
-    source: str  # "measured" or "estimated"
-    basis: str
+    energy_source: str  # "measured" or "estimated"
+    energy_basis: str
 
 
 def meter_joules(counts: int, shunt_cal: int, shunt_ohms: float) -> float:
@@ -34,15 +31,15 @@ def meter_joules(counts: int, shunt_cal: int, shunt_ohms: float) -> float:
     return 16 * 3.2 * amperes_a_count * counts
 
 
-def _metered_mw(replay: Replay, firmware: Firmware, window: np.ndarray, cycles: float) -> float | None:
-    seconds, clock_hz = _METERED_SECONDS[replay.hello.is_silicon], firmware.board.clock_hz
+def _metered_mw(replay: Replay, window: np.ndarray, cycles: float) -> float | None:
+    seconds, clock_hz = _METERED_SECONDS[replay.hello.is_silicon], replay.firmware.board.clock_hz
     runs = max(round(seconds * clock_hz / cycles), 1)
     reply = replay.on_window(Kind.ENERGY, window, runs, seconds=2 * runs * cycles / clock_hz + 1)
     if reply.status == Status.NO_METER:
-        log.warning("No INA228 answers on %s, so energy is estimated.", firmware.board.meter_bus)
+        log.warning("No INA228 answers on %s, so energy is estimated.", replay.firmware.board.meter_bus)
         return None
     elapsed, energy, flags = struct.unpack("<I5s2sx", reply.payload)
-    counts, options = int.from_bytes(energy, "big"), firmware.options
+    counts, options = int.from_bytes(energy, "big"), replay.firmware.options
     if int.from_bytes(flags, "big") & _OVERFLOWS or counts < _FEWEST_COUNTS:
         found = "next to no current" if counts < _FEWEST_COUNTS else "more current than its 0.5 A range"
         raise HarError(
@@ -52,13 +49,13 @@ def _metered_mw(replay: Replay, firmware: Firmware, window: np.ndarray, cycles: 
     return 1000 * meter_joules(counts, options.shunt_cal, options.shunt_ohms or 0) * clock_hz / elapsed
 
 
-def active_power(replay: Replay, firmware: Firmware, window: np.ndarray, cycles: float) -> Energy | None:
+def active_power(replay: Replay, window: np.ndarray, cycles: float) -> Energy | None:
     """The power drawn while the model runs: from the meter if the image has one, else the board's figure."""
-    if firmware.options.shunt_ohms and (metered := _metered_mw(replay, firmware, window, cycles)):
+    if replay.firmware.options.shunt_ohms and (metered := _metered_mw(replay, window, cycles)):
         if replay.hello.is_silicon:
             return Energy(metered, "measured", "by the INA228, over a run of inferences")
         return Energy(metered, "estimated", "read from a simulated INA228")
-    power = firmware.board.power
+    power = replay.firmware.board.power
     return Energy(power.active_mw, "estimated", power.basis) if power else None
 
 

@@ -1,7 +1,5 @@
 """Rows of numbers in what a board prints: `0.1,0.2,9.8`, or the serial plotter's `ax:0.1,ay:0.2,az:9.8`."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from typing import NamedTuple
@@ -24,10 +22,10 @@ class Row(NamedTuple):
 class LineParser:
     """`joined_mid_line` drops the first row: its start may be lost, and `1.5` also ends `-21.5`."""
 
-    def __init__(self, joined_mid_line: bool, columns: int | None = None) -> None:
+    def __init__(self, joined_mid_line: bool) -> None:
         self.header: tuple[str, ...] = ()  # the last line of names before the rows, if it has their width
         self.skipped = 0  # lines
-        self.columns = columns
+        self._columns = 0
         self._suspect = joined_mid_line
         self._partial = b""
         self._waiting: list[Row] | None = []
@@ -45,7 +43,8 @@ class LineParser:
 
     def finish(self) -> list[Row]:
         """The rows still held back. A last line with no end may have been cut, and is skipped."""
-        self.skipped += bool(self._partial.strip())
+        if self._partial.strip():
+            self.skipped += 1
         self._partial = b""
         return self._decide() if self._waiting else []
 
@@ -59,11 +58,8 @@ class LineParser:
         names = tuple(match[1] for match in found if match[1])
         if len(found) == len(fields) and len(names) in (0, len(found)) and not suspect:
             return Row(arrived, tuple(match[2] for match in found), names)
-        if (
-            self._waiting is not None
-            and len(set(fields)) == len(fields) > 1
-            and all(map(_NAME.fullmatch, fields))
-        ):
+        could_be_header = len(set(fields)) == len(fields) > 1 and all(map(_NAME.fullmatch, fields))
+        if could_be_header and self._waiting is not None:
             self._headers[len(fields)] = tuple(fields)
         self.skipped += 1
         return None
@@ -71,14 +67,15 @@ class LineParser:
     def _decide(self) -> list[Row]:
         rows, self._waiting = self._waiting or [], None
         widths = Counter(len(row.values) for row in rows)
-        self.columns = self.columns or max(widths, key=lambda width: (widths[width], width))
-        namings = Counter(row.names for row in rows if len(row.values) == self.columns)
+        self._columns = max(widths, key=lambda width: (widths[width], width))
+        namings = Counter(row.names for row in rows if len(row.values) == self._columns)
         self._names = max(namings, key=namings.__getitem__, default=())
-        self.header = self._names or self._headers.get(self.columns, ())
-        self.skipped -= not self._names and bool(self.header)
+        self.header = self._names or self._headers.get(self._columns, ())
+        if self.header and not self._names:  # the header's line was counted as skipped
+            self.skipped -= 1
         return self._whole(rows)
 
     def _whole(self, rows: list[Row]) -> list[Row]:
-        whole = [row for row in rows if len(row.values) == self.columns and row.names == self._names]
+        whole = [row for row in rows if len(row.values) == self._columns and row.names == self._names]
         self.skipped += len(rows) - len(whole)
         return whole

@@ -1,16 +1,13 @@
 """Requests and replies over a port, with retries. The same code serves real and virtual boards."""
 
-from __future__ import annotations
-
 import time
 from collections import deque
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
-from har_cli.device.protocol import BAUD, REPLY, VERSION, Decoder, Frame, Hello, Kind, Mode, Status
+from har_cli.device.protocol import REPLY, VERSION, Decoder, Frame, Hello, Kind, Mode, Status
 from har_cli.errors import HarError
-
-if TYPE_CHECKING:
-    from har_cli.export.firmware import Firmware
+from har_cli.export.firmware import Firmware
+from har_cli.targets.descriptions import BAUD
 
 # Seconds to wait for each try of a request. They add up to how long a silent port takes to report.
 _PATIENCE = (0.1, 0.1, 0.2, 0.2, 0.4, 0.5, 1.0, 1.5)
@@ -89,7 +86,8 @@ class Link:
         heard, started = self._heard, time.monotonic()
         expected = seconds + 10 * len(request) / BAUD + 2 * self._slowness
         for attempt, patience in enumerate(_PATIENCE[:tries]):
-            self.retries += attempt > 0
+            if attempt > 0:
+                self.retries += 1
             self.port.write(request)
             deadline = time.monotonic() + expected + patience
             # Events, and late replies to repeated requests, are passed over.

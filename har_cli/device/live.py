@@ -1,7 +1,5 @@
 """Predictions and samples from an image that follows its board's sensor."""
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -29,7 +27,7 @@ class Prediction:
 class Sample(NamedTuple):
     number: int  # a jump means that samples were lost
     acceleration: tuple[float, ...]  # g
-    angular_rate: tuple[float, ...]  # degrees a second
+    angular_rate: tuple[float, ...]  # degrees a second; empty without a gyroscope
 
 
 def _events(link: Link, patience: float) -> Iterator[Frame]:
@@ -86,4 +84,5 @@ def samples(link: Link, hello: Hello) -> Iterator[Sample]:
         if frame.kind == Kind.SAMPLE:
             last, counts = frame.argument, struct.unpack("<6h", frame.payload)
             acceleration = tuple(count * hello.g_per_count for count in counts[3:])
-            yield Sample(last, acceleration, tuple(count * hello.dps_per_count for count in counts[:3]))
+            angular_rate = tuple(count * hello.dps_per_count for count in counts[:3])
+            yield Sample(last, acceleration, angular_rate if hello.dps_per_count else ())

@@ -1,28 +1,22 @@
 """Playing a recording to a board, or into a virtual board's sensor."""
 
-from __future__ import annotations
-
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self
 
 import numpy as np
 
 from har_cli import artifacts
+from har_cli.data.settings import ModelReading
 from har_cli.device.link import Port
 from har_cli.device.ports import SIM, SerialPort, open_port
-from har_cli.device.protocol import BAUD
-from har_cli.device.virtual.parts import Motion
 from har_cli.errors import HarError
 from har_cli.export.firmware import Firmware
 from har_cli.feedback import log
-from har_cli.recipe import Channel, Recipe
-
-if TYPE_CHECKING:
-    from har_cli.data.settings import Reading
-    from har_cli.data.signal.align import Stretch
+from har_cli.recipe import Channel, Recipe, Signal
+from har_cli.targets.descriptions import BAUD
+from har_cli.targets.emulator import Motion
 
 _MOST_G, _MOST_DPS = 4, 2300
 
@@ -41,18 +35,23 @@ class Playback:
     """A recording, and how to read it: see `data.conform.read_for`."""
 
     path: Path
-    reading: Reading | None = None
-    mapping: Mapping[str, str] | None = None
-    check_units: bool = True
+    reading: ModelReading
 
     @classmethod
-    def of(cls, recording: Path | Playback) -> Playback:
-        return recording if isinstance(recording, Playback) else cls(recording)
+    def of(cls, path: Path | None, option: str, given: dict[str, Any]) -> Self | None:
+        """The recording that `option` named, with the reading options that were `given`."""
+        if path is None and given:
+            flag = ModelReading.label(next(iter(given)))
+            raise HarError(f"{flag} says how to read the recording of {option}. Give that too.")
+        return cls(path, ModelReading.parse(given)) if path else None
 
-    def read(self, recipe: Recipe, signal: Mapping[str, Any] | None = None) -> list[Stretch]:
+    def read(self, recipe: Recipe, signal: Signal | None = None) -> list[np.ndarray]:
+        """Its unbroken stretches, each [time, sensor channel]."""
         from har_cli.data.conform import read_for
 
-        return read_for(self.path, recipe, self.reading, signal if self.check_units else None, self.mapping)
+        signal = signal if self.reading.check_units else None
+        stretches = read_for(self.path, recipe, self.reading, signal, self.reading.mapping)
+        return [stretch.samples for stretch in stretches]
 
 
 def _check_units(path: Path, motion: np.ndarray) -> None:
@@ -70,16 +69,14 @@ def _check_units(path: Path, motion: np.ndarray) -> None:
         )
 
 
-def motion_of(recording: Path | Playback, firmware: Firmware) -> Motion:
+def motion_of(playback: Playback, firmware: Firmware) -> Motion:
     """The recording's axes are taken to be the sensor's. Its unbroken stretches are played end to end."""
-    playback = Playback.of(recording)
     path = playback.path
     if firmware.board.sensor is None:
         raise HarError(f"The {firmware.board.name} has no sensor to play {path} into. Leave out --play.")
 
     def read(channels: tuple[Channel, ...], rate_hz: int) -> np.ndarray:
-        stretches = playback.read(Recipe(channels=channels, rate_hz=rate_hz, window=2, stride=2))
-        return np.concatenate([stretch.samples for stretch in stretches])
+        return np.concatenate(playback.read(Recipe(channels=channels, rate_hz=rate_hz, window=2, stride=2)))
 
     @cache
     def motion(rate_hz: int) -> np.ndarray:
@@ -88,7 +85,7 @@ def motion_of(recording: Path | Playback, firmware: Firmware) -> Motion:
         except HarError:
             samples = np.pad(read(_ACCELEROMETER, rate_hz), ((0, 0), (3, 0)))
             log.warning("%s has no usable gyroscope channels, so the virtual gyroscope reads zero.", path)
-        if playback.check_units:
+        if playback.reading.check_units:
             _check_units(path, samples)
         return samples
 
@@ -96,7 +93,7 @@ def motion_of(recording: Path | Playback, firmware: Firmware) -> Motion:
     return motion
 
 
-def open_live_port(port: str, firmware: Path | None, play: Path | Playback | None, baud: int = BAUD) -> Port:
+def open_live_port(port: str, firmware: Path | None, play: Playback | None, baud: int = BAUD) -> Port:
     """A serial port, whose board describes itself; or for `sim`, a virtual board that feels `play` once."""
     if port != SIM:
         if play or firmware:

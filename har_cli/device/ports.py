@@ -1,58 +1,20 @@
-"""Serial ports: finding them, opening them, and saying what is wrong with them."""
-
-from __future__ import annotations
+"""Serial ports: opening them, and saying what is wrong with them."""
 
 import errno
-import os
 import time
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import serial
 
 from har_cli.device.link import Port, PortClosed
-from har_cli.device.protocol import BAUD
 from har_cli.errors import HarError
-
-if TYPE_CHECKING:
-    from har_cli.device.virtual.parts import Motion
-    from har_cli.export.firmware import Firmware
+from har_cli.export.firmware import Firmware
+from har_cli.targets.descriptions import BAUD
+from har_cli.targets.emulator import Motion
+from har_cli.targets.usb import attached_ports
 
 SIM = "sim"
-_ST_VENDOR = 0x0483
-_ST_LINKS = range(0x3744, 0x3758)  # USB product ids
 _WRITE_SECONDS = 5
 _POLL_SECONDS = 0.02  # changing a timeout sets the whole port up again, so it stays fixed
-
-
-@dataclass(frozen=True)
-class AttachedPort:
-    device: str
-    description: str
-    serial_number: str
-    is_st_link: bool
-
-
-def attached_ports() -> list[AttachedPort]:
-    """The USB serial ports."""
-    from serial.tools import list_ports  # it loads the system's device libraries, which `sim` can do without
-
-    return [
-        AttachedPort(
-            p.device, p.description, p.serial_number or "", p.vid == _ST_VENDOR and p.pid in _ST_LINKS
-        )
-        for p in sorted(list_ports.comports(), key=lambda port: port.device)
-        if p.vid is not None
-    ]
-
-
-def attached_port(name: str) -> AttachedPort | None:
-    """The USB port of this name, which may be a link such as those in /dev/serial/by-id."""
-
-    def plain(device: str) -> str:
-        return os.path.normcase(os.path.realpath(device)).replace("/dev/tty.", "/dev/cu.")  # macOS has both
-
-    return next((port for port in attached_ports() if plain(port.device) == plain(name)), None)
 
 
 def _cannot_open(name: str, error: Exception) -> HarError:
@@ -121,6 +83,6 @@ def open_port(name: str, firmware: Firmware, motion: Motion | None = None) -> Po
     """A serial port, or for `sim` a virtual board that runs `firmware`."""
     if name != SIM:
         return SerialPort(name)
-    from har_cli.device.virtual.board import VirtualBoard
+    from har_cli.device.virtual.board import VirtualBoard  # Unicorn and Numba are slow to import
 
-    return VirtualBoard(firmware.image, firmware.board, motion, shunt_ohms=firmware.options.shunt_ohms)
+    return VirtualBoard(firmware, motion)

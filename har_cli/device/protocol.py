@@ -1,15 +1,12 @@
 """The serial protocol's frames and messages. `firmware/app/protocol.h` is the other half."""
 
-from __future__ import annotations
-
 import struct
 import zlib
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 VERSION = 1
-BAUD = 921_600
 REPLY = 0x80
 
 _END, _ESCAPE = b"\xc0", b"\xdb"
@@ -110,7 +107,7 @@ class Hello:
     LAYOUT = struct.Struct("<II12s7I64s")
 
     @classmethod
-    def parse(cls, payload: bytes) -> Hello:
+    def parse(cls, payload: bytes) -> Self:
         _, crc, chip, counter, mode, classes, batch, rate, g, dps, model = cls.LAYOUT.unpack(payload)
         model_hash = model.rstrip(b"\0").decode("ascii")
         return cls(crc, chip, bool(counter), Mode(mode), classes, batch, rate, g / 1e6, dps / 1e6, model_hash)

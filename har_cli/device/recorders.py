@@ -1,7 +1,5 @@
 """Recording from har's firmware, or from any board that prints rows of numbers."""
 
-from __future__ import annotations
-
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -18,7 +16,8 @@ from har_cli.device.takes import TIME, Take, even_times
 from har_cli.errors import HarError
 from har_cli.feedback import Advance, log
 
-_SENSOR_COLUMNS = (TIME, *(f"acc_{axis} (g)" for axis in "xyz"), *(f"gyro_{axis} (deg/s)" for axis in "xyz"))
+_ACCELEROMETER = tuple(f"acc_{axis} (g)" for axis in "xyz")
+_GYROSCOPE = tuple(f"gyro_{axis} (deg/s)" for axis in "xyz")
 _GREETINGS, _GREETING_SECONDS = 4, 0.15
 _LINE_SECONDS = 0.1  # a port that is quiet for this long after opening was not in the middle of a line
 _FIRST_ROW_SECONDS = (5, 30)  # the first row may take as long as the recording, within these
@@ -45,13 +44,14 @@ class FromFirmware(Recorder):
     def __init__(self, take: Take, seconds: float | None, link: Link, hello: Hello) -> None:
         super().__init__(take, seconds)
         self._link, self._hello, self._damaged = link, hello, link.damaged
-        self.channels, self.rate_hz = _SENSOR_COLUMNS[1:], hello.sensor_hz
+        self.channels = _ACCELEROMETER + _GYROSCOPE if hello.dps_per_count else _ACCELEROMETER
+        self.rate_hz = hello.sensor_hz
 
     def run(self, advance: Advance) -> None:
         rate_hz = self._hello.sensor_hz
         for number, acceleration, angular_rate in live.samples(self._link, self._hello):
             values = number / rate_hz, *acceleration, *angular_rate
-            self.take.add(_SENSOR_COLUMNS, [[f"{value:.6f}" for value in values]])
+            self.take.add((TIME, *self.channels), [[f"{value:.6f}" for value in values]])
             self.seconds, self.dropped = (number + 1) / rate_hz, number + 1 - self.take.rows
             advance(1 / rate_hz)
             if self.seconds >= self.limit:
@@ -71,7 +71,7 @@ class FromLines(Recorder):
         self,
         take: Take,
         seconds: float | None,
-        port: Overheard,
+        port: "Overheard",
         names: Sequence[str] | None,
         rate_hz: float | None,
     ) -> None:

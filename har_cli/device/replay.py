@@ -1,10 +1,7 @@
 """Running a board's model on windows or samples from the host, across damaged frames and resets."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -20,64 +17,45 @@ _OVERFLOWED = 0xFFFFFFFF
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Answers:
+class Answers(NamedTuple):
     labels: np.ndarray  # int32 [window]
     cycles: np.ndarray  # int64 [window]
     scores: np.ndarray  # int32 [window, class]
 
-    @classmethod
-    def parse(cls, results: list[bytes], classes: int) -> Answers:
-        words = np.frombuffer(b"".join(results), "<i4").reshape(len(results), 2 + classes)
-        return cls(words[:, 0], words[:, 1].astype(np.int64) & 0xFFFFFFFF, words[:, 2:])
 
-    @classmethod
-    def join(cls, parts: list[Answers]) -> Answers:
-        return cls(
-            *(
-                np.concatenate([getattr(part, name) for part in parts])
-                for name in ("labels", "cycles", "scores")
-            )
-        )
-
-    def take(self, which: slice) -> Answers:
-        return Answers(self.labels[which], self.cycles[which], self.scores[which])
-
-
-@dataclass(frozen=True)
-class Streamed:
+class Streamed(NamedTuple):
     answers: Answers  # their cycles are those of the sample that ended each window
     ends: np.ndarray  # [window], how many samples had been pushed when it was answered
     cycles_between: float  # mean, for a sample that ends no window
 
 
 class Replay:
-    def __init__(self, link: Link, firmware: Firmware) -> None:
-        self.link = link
+    """`task` is a place in `firmware.tasks`."""
+
+    def __init__(self, link: Link, firmware: Firmware, task: int = 0) -> None:
+        self.link, self.firmware, self.task = link, firmware, task
+        self.hello = link.confirm(firmware)
         self.resets = 0
-        self._confirm = lambda: link.confirm(firmware)
-        self.hello = self._confirm()
         self._mode: Mode | None = None
-        self._task, self._steps = firmware.slot, len(firmware.steps)
-        self._classes = firmware.slots[firmware.slot].classes if firmware.slots else self.hello.classes
 
     def _answers(self, results: list[bytes]) -> Answers:
         """A reply has room for the scores of the task with the most classes."""
-        answers = Answers.parse(results, self.hello.classes)
-        return Answers(answers.labels, answers.cycles, answers.scores[:, : self._classes])
+        words = np.frombuffer(b"".join(results), "<i4").reshape(len(results), 2 + self.hello.classes)
+        classes = len(self.firmware.tasks[self.task].classes)
+        return Answers(words[:, 0], words[:, 1].astype(np.int64) & 0xFFFFFFFF, words[:, 2 : 2 + classes])
 
     def _in_mode(self, mode: Mode, work: Callable[[], T]) -> T:
         while True:
             try:
                 if self._mode != mode or mode == Mode.STREAM:
-                    previous = self.link.enter(mode, self._task)
+                    previous = self.link.enter(mode, self.task)
                     if self._mode is not None and previous not in (self._mode, mode):
                         raise WasReset
                     self._mode = mode
                 return work()
             # After a reset the firmware has no room for a window, and takes one for noise.
             except (WasReset, NoAnswer):
-                self._confirm()
+                self.link.confirm(self.firmware)
                 self._mode = None
                 self.resets += 1
                 if self.resets > _MOST_RESETS:
@@ -102,7 +80,8 @@ class Replay:
     def profile(self, windows: np.ndarray) -> np.ndarray:
         """Cycles [window, step]."""
         replies = (self.on_window(Kind.PROFILE, window).payload for window in windows)
-        return np.array([np.frombuffer(reply, "<u4", self._steps) for reply in replies])
+        steps = len(self.firmware.tasks[self.task].steps)
+        return np.array([np.frombuffer(reply, "<u4", steps) for reply in replies])
 
     def stream(self, samples: np.ndarray) -> Streamed:
         """`samples`: int16 [time, sensor channel]. A reset empties the stream, so it starts again."""
@@ -126,8 +105,9 @@ class Replay:
                 between += (counter - between) % 2**32
                 advance(total - pushed)
                 pushed = total
-        answers = self._answers(results)
-        return Streamed(answers, np.array(ends, np.int64), between / max(pushed - len(ends), 1))
+        return Streamed(
+            self._answers(results), np.array(ends, np.int64), between / max(pushed - len(ends), 1)
+        )
 
     def stack_peak(self, windows: np.ndarray, samples: np.ndarray | None = None) -> int:
         """The most stack used, in bytes. A reset erases the mark, so each kind of request is made again."""
@@ -135,7 +115,7 @@ class Replay:
         while resets != self.resets:
             self.classify(windows)
             resets = self.resets
-            self._confirm()
+            self.link.confirm(self.firmware)
             if samples is not None:
                 self.stream(samples)
             self.profile(windows)

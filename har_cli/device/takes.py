@@ -1,7 +1,5 @@
 """The file of one labelled recording, which is whole on disk at every moment."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re

@@ -1,41 +1,28 @@
 """A firmware artifact: the built image, and what the stages after `export` need to know about it."""
 
-from __future__ import annotations
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
-from dataclasses import asdict, dataclass, replace
-from typing import NamedTuple
-
-from har_cli.artifacts import Artifact, Draft
+from har_cli.artifacts import Artifact, Draft, Task
+from har_cli.artifacts.kinds import FirmwareInfo, FirmwareTask, ImageInfo
 from har_cli.errors import HarError
-from har_cli.export.boards import Board
-from har_cli.export.elf import Image
-from har_cli.export.options import ImageOptions
-from har_cli.export.sensor import SensorSettings
+from har_cli.program import Program
+from har_cli.targets import Board, ImageOptions, SensorSettings
+from har_cli.targets.elf import Image
 
 ELF = "firmware.elf"
-
-
-class Slot(NamedTuple):
-    """One of an image's several tasks."""
-
-    classes: int
-    steps: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Firmware:
     board: Board
     options: ImageOptions
-    image: Image
-    model_hash: str  # empty in a capture-only image
-    steps: tuple[str, ...]  # the model's profiled steps
-    stack_bytes: int  # the most that the code can use
     sensor: SensorSettings | None
-    slots: tuple[Slot, ...] = ()  # none in an image of one task
-    slot: int = 0  # the task to run
-
-    def for_task(self, slot: int) -> Firmware:
-        return replace(self, slot=slot, steps=self.slots[slot].steps) if self.slots else self
+    image: Image
+    stack_bytes: int  # the most that the code can use
+    model_hash: str = ""  # a capture-only image has no model and no tasks
+    tasks: Sequence[FirmwareTask] = ()
 
     @property
     def flash_bytes(self) -> int:
@@ -45,35 +32,46 @@ class Firmware:
     def ram_bytes(self) -> int:
         return self.image.static_bytes + self.stack_bytes
 
-    def save(self, draft: Draft) -> None:
-        """The image itself is already in the draft's folder."""
+    def save(self, draft: Draft, program: Program | None = None, sources: Sequence[Task] = ()) -> None:
+        """The project is already in the draft's folder. `sources` are where `program` was loaded from."""
+        if self.tasks and not sources:  # TEMPORARY
+            return self._save_untyped(draft)
+        if program:
+            parts = draft.add_tasks({source.name: source for source in sources})
+            for task, part in zip(program.tasks, parts, strict=True):
+                task.save(part)
+        options = self.options.model_copy(update={"board": self.board.name})
+        draft.info = FirmwareInfo(
+            model_hash=self.model_hash,
+            image=ImageInfo(board=self.board, options=options, sensor=self.sensor),
+            tasks=[
+                FirmwareTask.like(s.info, steps=t.steps) for s, t in zip(sources, self.tasks, strict=True)
+            ],
+        )
+        draft.metrics.update(
+            flash_bytes=self.flash_bytes, ram_bytes=self.ram_bytes, stack_bytes=self.stack_bytes
+        )
+
+    def _save_untyped(self, draft: Draft) -> None:  # TEMPORARY
         draft.info.update(
             board=self.board.model_dump(),
             image=self.options.model_dump() | {"board": self.board.name},
             model_hash=self.model_hash,
-            steps=self.steps,
-            sensor=asdict(self.sensor) if self.sensor else None,
-            slots=self.slots,
+            steps=self.tasks[0].steps,
+            sensor=self.sensor.model_dump() if self.sensor else None,
+            slots=[(len(task.classes), task.steps) for task in self.tasks],
         )
         draft.metrics.update(
             flash_bytes=self.flash_bytes, ram_bytes=self.ram_bytes, stack_bytes=self.stack_bytes
         )
 
     @classmethod
-    def load(cls, artifact: Artifact) -> Firmware:
-        info = artifact.info
-        if "image" not in info:
+    def load(cls, artifact: Artifact[FirmwareInfo]) -> Self:
+        info, built = artifact.info, artifact.info.image
+        if built is None:
             raise HarError(
                 f"{artifact.path} holds no image for a board: it was exported as "
-                f"{artifact.manifest.options.get('format')}. Run `har export` without --format."
+                f"{artifact.manifest.options['format']}. Run `har export` without --format."
             )
-        return cls(
-            Board.model_validate(info["board"]),
-            ImageOptions.model_validate(info["image"]),
-            Image(artifact.read(ELF)),
-            info["model_hash"],
-            tuple(info["steps"]),
-            artifact.manifest.metrics["stack_bytes"],
-            SensorSettings(**info["sensor"]) if info["sensor"] else None,
-            tuple(Slot(classes, tuple(steps)) for classes, steps in info["slots"]),
-        )
+        image, stack_bytes = Image(artifact.read(ELF)), artifact.metrics["stack_bytes"]
+        return cls(built.board, built.options, built.sensor, image, stack_bytes, info.model_hash, info.tasks)

@@ -1,25 +1,24 @@
 """Writing a self-contained CMake project for a board, and building it."""
 
-from __future__ import annotations
-
 import shutil
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
+from har_cli.artifacts.kinds import FirmwareTask
 from har_cli.errors import HarError
 from har_cli.export import toolchain
-from har_cli.export.boards import Board, board_folder, board_sources, read_board
-from har_cli.export.elf import Image
-from har_cli.export.firmware import ELF, Firmware, Slot
+from har_cli.export.firmware import ELF, Firmware
 from har_cli.export.model import write_model
-from har_cli.export.model.sources import write_text
-from har_cli.export.model.text import render
-from har_cli.export.options import ImageOptions
-from har_cli.export.sensor import capture_settings, plan_live
+from har_cli.export.model.text import render, write_text
+from har_cli.export.sensor import plan_live, sensor_of, sensor_settings
 from har_cli.export.stack import stack_bound
 from har_cli.paths import FIRMWARE, TEMPLATES
 from har_cli.program import Program
-from har_cli.program.tasks import TaskSet
+from har_cli.targets import Board, ImageOptions, board_folder, find_board
+from har_cli.targets.descriptions import Core
+from har_cli.targets.elf import Image
+from har_cli.targets.folders import folder_of
 
 _SHUNT_OHMS = (0.005, 2.5)  # beyond these SHUNT_CAL is too coarse, or overflows
 
@@ -30,17 +29,16 @@ class Budget:
     ram_bytes: int = 64 * 1024
 
     def check(self, flash: int, ram: int, board: Board | None = None, at_least: bool = False) -> None:
-        chip = Budget(board.flash.bytes, board.ram.bytes) if board else Budget(flash, ram)
-        fits_chip = flash <= chip.flash_bytes and ram <= chip.ram_bytes
-        over_budget = flash > self.flash_bytes or ram > self.ram_bytes
-        if over_budget or not fits_chip:
-            limit, whose = (self, "the budget is") if over_budget else (chip, "the chip has")
-            raise toolchain.DoesNotFit(
-                f"The {'image' if board else 'model'} needs {'at least ' * at_least}{flash:,} bytes of flash "
-                f"and {ram:,} of RAM, and {whose} {limit.flash_bytes:,} and {limit.ram_bytes:,}. "
-                "Train a smaller model"
-                + (", prune it, or raise --max-flash or --max-ram." if fits_chip else ", or prune it.")
-            )
+        needs = f"The {'image' if board else 'model'} needs{' at least' if at_least else ''} {flash:,} bytes"
+        limits = [(self, "the budget is", "prune it, or raise --max-flash or --max-ram")]
+        if board:
+            limits.insert(0, (Budget(board.flash.bytes, board.ram.bytes), "the chip has", "or prune it"))
+        for limit, whose, remedy in limits:
+            if flash > limit.flash_bytes or ram > limit.ram_bytes:
+                raise toolchain.DoesNotFit(
+                    f"{needs} of flash and {ram:,} of RAM, and {whose} {limit.flash_bytes:,} and "
+                    f"{limit.ram_bytes:,}. Train a smaller model, {remedy}."
+                )
 
 
 def _check_meter(board: Board, shunt_ohms: float) -> None:
@@ -55,74 +53,85 @@ def _check_meter(board: Board, shunt_ohms: float) -> None:
         )
 
 
-def _copy_sources(folder: Path, place: Path, parts: set[str]) -> list[str]:
-    """Copy the application's and the board's C, without the optional parts that are not in `parts`."""
-    optional = {"replay", "live", "lsm6dsl", "convert", "ina228", "i2c"} - parts
+def _copy_sources(folder: Path, board: Board, options: ImageOptions, has_model: bool) -> list[str]:
+    """Copy the C that this image needs, and list it. A board's files replace its chip's of the same name."""
+    has_sensor, has_meter = options.live or not has_model, options.shunt_ohms is not None
+    needed = {"replay.c": has_model, "live.c": has_sensor, "convert.c": has_model and has_sensor}
+    needed |= {"ina228.c": has_meter, "i2c.c": has_sensor or has_meter}
     app = FIRMWARE / "app"
-    copies = {f"app/{path.relative_to(app).as_posix()}": path for path in sorted(app.rglob("*.[ch]"))}
-    copies |= {f"board/{path.name}": path for path in board_sources(place)}
-    copies = {name: path for name, path in copies.items() if path.suffix == ".h" or path.stem not in optional}
+    origins = [("app", app), ("app/libc", app / "libc"), ("core", folder_of("core", board.core))]
+    if board.sensor and has_sensor:
+        origins.append(("sensor", folder_of("sensor", board.sensor)))
+    if board.family:
+        origins.append(("board", folder_of("chip", board.family)))
+    origins.append(("board", board_folder(options.board)))
+    copies = {
+        f"{place}/{path.name}": path
+        for place, origin in origins
+        for path in sorted(origin.glob("*.[ch]"))
+        if needed.get(path.name, True)
+    }
     for name, path in copies.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, folder / name)
     return [name for name in copies if name.endswith(".c")]
 
 
+def _most(tasks: Collection[FirmwareTask]) -> dict[str, int]:
+    """The sizes of the buffers that the tasks share."""
+    return {
+        "classes": max((len(task.classes) for task in tasks), default=0),
+        "sensor_channels": max((len(task.recipe.sensor_channels) for task in tasks), default=0),
+        "steps": max((len(task.steps) for task in tasks), default=0),
+    }
+
+
 def _render(folder: Path, **values: object) -> None:
-    for template in sorted(path for path in (TEMPLATES / "project").rglob("*") if path.is_file()):
+    for template in (TEMPLATES / "project").rglob("*.j2"):
         name = template.relative_to(TEMPLATES / "project").as_posix()
         write_text(folder / name.removesuffix(".j2"), render(f"project/{name}", **values))
 
 
 def build_project(
-    program: Program | TaskSet | None,
+    program: Program | None,
     folder: Path,
     options: ImageOptions,
     budget: Budget | None = None,
     cmsis_nn: Path | None = None,
 ) -> Firmware:
     """Write the project into `folder`, with its built image. Without a program it only captures samples."""
-    place = board_folder(options.board)
-    board = read_board(place)
-    budget = budget or Budget()
+    board, budget = find_board(options.board), budget or Budget()
     toolchain.check_toolchain(options.toolchain)
-    parts: set[str] = set()
-    sensor = conversion = None
-    steps: tuple[str, ...] = ()
-    slots: tuple[Slot, ...] = ()
     if options.shunt_ohms is not None:
         _check_meter(board, options.shunt_ohms)
-        parts |= {"ina228", "i2c"}
+    settings = conversion = None
+    tasks: dict[str, FirmwareTask] = {}  # by the prefix of their C names
     if program is None:
-        sensor = capture_settings(board, options.capture_hz)
-        parts |= {"live", "lsm6dsl", "i2c"}
+        settings = sensor_settings(board, options.capture_hz)
     else:
         if options.live:
-            if isinstance(program, TaskSet):
-                raise HarError("A --live image follows one sensor, for one task. Choose it with --task.")
-            sensor, conversion = plan_live(program, board, options.axes)
-            parts |= {"live", "lsm6dsl", "i2c", "convert"}
+            followed = program.only_task("A --live image follows one sensor, for one task.")
+            settings, conversion = plan_live(followed, board, options.axes)
         model = write_model(program, folder / "model", kernels=options.kernels, cmsis_nn=cmsis_nn)
         budget.check(model.constant_bytes, model.arena_bytes, board, at_least=True)
-        steps = model.steps[0]
-        if isinstance(program, TaskSet):
-            slots = tuple(map(Slot, (len(task.program.classes) for task in program.tasks), model.steps))
-        parts.add("replay")
-
-    sources = _copy_sources(folder, place, parts)
+        for task, prefix, steps in zip(program.tasks, model.prefixes, model.steps, strict=True):
+            tasks[prefix] = FirmwareTask(
+                name=task.name, classes=task.classes, recipe=task.recipe, steps=steps
+            )
     _render(
         folder,
         board=board,
+        core=Core.named(board.core),
         options=options,
-        program=program is not None,
-        sources=sources,
-        sensor=sensor,
+        tasks=list(tasks),
+        most=_most(tasks.values()),
+        sources=_copy_sources(folder, board, options, has_model=bool(tasks)),
+        sensor=sensor_of(board) if settings else None,
+        settings=settings,
         conversion=conversion,
     )
-    image = Image(toolchain.build(folder, options.toolchain))
-    built = Firmware(
-        board, options, image, program.hash if program else "", steps, stack_bound(image), sensor, slots
-    )
+    image, model_hash = Image(toolchain.build(folder, options.toolchain)), program.hash if program else ""
+    built = Firmware(board, options, settings, image, stack_bound(image), model_hash, list(tasks.values()))
     budget.check(built.flash_bytes, built.ram_bytes, board)
     (folder / ELF).write_bytes(image.elf)
     (folder / "firmware.bin").write_bytes(image.flash)

@@ -1,66 +1,48 @@
-"""Setting up a board's LSM6DSL for a program, and the conversion from the one to the other."""
-
-from __future__ import annotations
+"""Setting up a board's sensor for a program, and the conversion from the one to the other."""
 
 import math
 import re
-from dataclasses import dataclass
+from collections.abc import Collection
 from fractions import Fraction
-from typing import TYPE_CHECKING
 
 from har_cli.errors import HarError
-from har_cli.export.boards import Board
+from har_cli.program import TaskProgram
 from har_cli.program.sensor import GAIN_BITS, SensorConversion
+from har_cli.recipe import Channel, Signal
+from har_cli.targets import DEFAULT_BOARD, Board, SensorSettings
+from har_cli.targets.descriptions import Sensor
 
-if TYPE_CHECKING:
-    from har_cli.program import Program
-    from har_cli.recipe import Channel
-
-# The codes of CTRL1_XL and CTRL2_G. Each range has its code and the millionths of a unit in a count.
-RATES_HZ = {26: 2, 52: 3, 104: 4, 208: 5, 416: 6}
-RANGES_G = {2: (0, 61), 4: (2, 122), 8: (3, 244), 16: (1, 488)}
-RANGES_DPS = {125: (1, 4375), 250: (0, 8750), 500: (2, 17500), 1000: (4, 35000), 2000: (6, 70000)}
-
-_FIRST_CHANNEL = {"angular_rate": 0, "acceleration": 3}
+_FIRST_CHANNEL = {"angular_rate": 0, "acceleration": 3}  # of a sample, as motion_sensor.h orders them
 _LEAST_GRAVITY = 0.4  # g: the median length of a window's mean acceleration is near 1 with gravity
 _UNITS = {"angular_rate": "rad/s", "acceleration": "g"}
 
 
-@dataclass(frozen=True)
-class SensorSettings:
-    rate_hz: int
-    range_g: int = 8
-    range_dps: int = 2000
-
-    @property
-    def ctrl1_xl(self) -> int:
-        return RATES_HZ[self.rate_hz] << 4 | RANGES_G[self.range_g][0] << 2
-
-    @property
-    def ctrl2_g(self) -> int:
-        return RATES_HZ[self.rate_hz] << 4 | RANGES_DPS[self.range_dps][0] << 1
-
-    @property
-    def micro_g(self) -> int:
-        return RANGES_G[self.range_g][1]
-
-    @property
-    def micro_dps(self) -> int:
-        return RANGES_DPS[self.range_dps][1]
-
-
-def capture_settings(board: Board, rate_hz: float) -> SensorSettings:
-    """The slowest rate that is at least `rate_hz`. The sensor's own filter then keeps aliases out."""
+def sensor_of(board: Board) -> Sensor:
     if board.sensor is None:
         raise HarError(
-            f"The {board.name} has no motion sensor. Use --board b-l475e-iot01a, or --format library."
+            f"The {board.name} has no motion sensor. Use --board {DEFAULT_BOARD}, or --format library."
         )
-    if not min(RATES_HZ) / 2 <= rate_hz <= max(RATES_HZ):
+    return Sensor.named(board.sensor)
+
+
+def _least_that_covers(offered: Collection[int], needed: float) -> int:
+    return min((value for value in offered if value >= needed), default=max(offered, default=0))
+
+
+def sensor_settings(board: Board, rate_hz: float, g: float = 8, dps: float = 2000) -> SensorSettings:
+    """The slowest rate and the narrowest ranges that serve. The sensor's filter then keeps aliases out."""
+    sensor = sensor_of(board)
+    slowest, fastest = min(sensor.rates_hz) / 2, max(sensor.rates_hz)
+    if not slowest <= rate_hz <= fastest:
         raise HarError(
-            f"The {board.name} samples for rates from {min(RATES_HZ) // 2} to {max(RATES_HZ)} Hz, "
-            f"not {rate_hz:g}. Choose such a --rate when you preprocess or capture."
+            f"The {board.name} samples for rates from {slowest:g} to {fastest} Hz, not {rate_hz:g}. "
+            "Choose such a --rate when you preprocess or capture."
         )
-    return SensorSettings(min(rate for rate in RATES_HZ if rate >= rate_hz))
+    return SensorSettings(
+        rate_hz=_least_that_covers(sensor.rates_hz, rate_hz),
+        range_g=_least_that_covers(sensor.ranges_g, g),
+        range_dps=_least_that_covers(sensor.ranges_dps, dps),
+    )
 
 
 def parse_axes(text: str) -> list[tuple[int, int]]:
@@ -73,16 +55,16 @@ def parse_axes(text: str) -> list[tuple[int, int]]:
 
 
 def _check_channels(channels: tuple[Channel, ...], board: Board) -> None:
-    lacking = [c.name for c in channels if c.quantity not in _UNITS or not c.axis]
+    has_gyroscope = bool(sensor_of(board).ranges_dps)
+    quantities = list(_UNITS) if has_gyroscope else ["acceleration"]
+    lacking = [c.name for c in channels if c.quantity not in quantities or not c.axis]
     slots = [(c.quantity, c.axis) for c in channels]
-    if not lacking and (len(set(slots)) < len(slots) or len({c.site for c in channels}) > 1):
-        lacking = [
-            c.name for i, c in enumerate(channels) if slots[i] in slots[:i] or c.site != channels[0].site
-        ]
-    if lacking:
+    repeated = [c.name for i, c in enumerate(channels) if slots[i] in slots[:i] or c.site != channels[0].site]
+    if lacking or repeated:
+        sensors = "one accelerometer and one gyroscope" if has_gyroscope else "one accelerometer"
         raise HarError(
-            f"The model needs {', '.join(lacking)}, and the {board.name} has one accelerometer and one "
-            "gyroscope only. Train on those with `har preprocess --channels`, or export without --live."
+            f"The model needs {', '.join(lacking or repeated)}, and the {board.name} has only {sensors}. "
+            "Train on its channels with `har preprocess --channels`, or export without --live."
         )
     if unitless := [c.name for c in channels if c.unit != _UNITS[c.quantity]]:
         raise HarError(
@@ -91,7 +73,7 @@ def _check_channels(channels: tuple[Channel, ...], board: Board) -> None:
         )
 
 
-def without_gravity(program: Program, signal: dict | None) -> str | None:
+def without_gravity(program: TaskProgram, signal: Signal | None) -> str | None:
     """A sensor whose acceleration came without gravity, as phones can give it. `signal` is the model's."""
     for channel in program.recipe.channels:
         steady = (signal or {}).get(channel.sensor, {}).get("steady")
@@ -101,31 +83,23 @@ def without_gravity(program: Program, signal: dict | None) -> str | None:
     return None
 
 
-def plan_live(program: Program, board: Board, axes: str) -> tuple[SensorSettings, SensorConversion]:
-    rate_hz = capture_settings(board, program.recipe.rate_hz).rate_hz
+def plan_live(program: TaskProgram, board: Board, axes: str) -> tuple[SensorSettings, SensorConversion]:
     channels = program.recipe.sensor_channels
     _check_channels(channels, board)
+    scales = list(zip(channels, program.units.scale.tolist(), strict=True))
+    limits = {q: max((s * 32767 for c, s in scales if c.quantity == q), default=0) for q in _UNITS}
+    rate_hz, sensor = program.recipe.rate_hz, sensor_of(board)
+    settings = sensor_settings(board, rate_hz, limits["acceleration"], math.degrees(limits["angular_rate"]))
+
     turned = parse_axes(axes)
-    # A mirror reverses rotations: angular rate takes the mapping's determinant as a further sign.
-    in_order = (turned[1][0] - turned[0][0]) % 3 == 1
-    handedness = math.prod(sign for _, sign in turned) * (1 if in_order else -1)
-
-    def narrowest(ranges: dict[int, tuple[int, int]], quantity: str, per_unit: float) -> int:
-        scales = (
-            s for c, s in zip(channels, program.units.scale.tolist(), strict=True) if c.quantity == quantity
-        )
-        needed = max(scales, default=0) * 32767 * per_unit
-        return min((limit for limit in ranges if limit >= needed), default=max(ranges))
-
-    settings = SensorSettings(
-        rate_hz, narrowest(RANGES_G, "acceleration", 1), narrowest(RANGES_DPS, "angular_rate", 180 / math.pi)
-    )
-    counts = {
-        "acceleration": settings.micro_g / 1e6,
-        "angular_rate": handedness * math.radians(settings.micro_dps / 1e6),
-    }
+    counts = {"acceleration": sensor.ranges_g[settings.range_g].micro_per_count / 1e6}
+    if gyroscope := sensor.ranges_dps.get(settings.range_dps):
+        # A mirror reverses rotations: angular rate takes the mapping's determinant as a further sign.
+        in_order = (turned[1][0] - turned[0][0]) % 3 == 1
+        handedness = math.prod(sign for _, sign in turned) * (1 if in_order else -1)
+        counts["angular_rate"] = handedness * math.radians(gyroscope.micro_per_count / 1e6)
     sources, gains = [], []
-    for channel, scale in zip(channels, program.units.scale.tolist(), strict=True):
+    for channel, scale in scales:
         axis, sign = turned["xyz".index(channel.axis)]
         sources.append(_FIRST_CHANNEL[channel.quantity] + axis)
         gain = counts[channel.quantity] / scale
@@ -135,5 +109,5 @@ def plan_live(program: Program, board: Board, axes: str) -> tuple[SensorSettings
                 "Quantize again without --input-scale."
             )
         gains.append(round(sign * gain * 2**GAIN_BITS))
-    ratio = Fraction(rate_hz / program.recipe.rate_hz).limit_denominator(4096)
+    ratio = Fraction(settings.rate_hz / rate_hz).limit_denominator(4096)
     return settings, SensorConversion(tuple(sources), tuple(gains), ratio.numerator, ratio.denominator)

@@ -8,7 +8,7 @@ from functools import cache
 from capstone import CS_ARCH_ARM, CS_MODE_MCLASS, CS_MODE_THUMB, Cs
 
 from har_cli.errors import HarError
-from har_cli.export.elf import Image
+from har_cli.targets.elf import Image
 
 _NESTED_POINTERS = 2  # calls through pointers, one inside another: the profiler's, and one to spare
 _CONDITION = "(eq|ne|hs|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)?"
@@ -48,8 +48,10 @@ def stack_bound(image: Image) -> int:
     calls: dict[int, set[int]] = defaultdict(set)
     indirect = set()
     for mark, end in zip(marks, ends, strict=True):
-        code = image.read(mark.address, end - mark.address) if mark.name.startswith("$t") else b""
-        for address, _, mnemonic, operands in decoder.disasm_lite(code, mark.address) if code else ():
+        if not mark.name.startswith("$t") or end == mark.address:
+            continue
+        code = image.read(mark.address, end - mark.address)
+        for address, _, mnemonic, operands in decoder.disasm_lite(code, mark.address):
             function = owner(address)
             if address >= function + (sizes[function] or last):
                 continue  # padding, which decodes as a branch

@@ -27,9 +27,7 @@ def _program(name: str, folder: str | Path) -> Path:
 
 def zig_path() -> Path:
     spec = find_spec("ziglang")
-    if spec is None or spec.origin is None:
-        raise HarError("The ziglang package is missing. Reinstall har, or export with --toolchain gcc.")
-    return _program("zig", Path(spec.origin).parent)
+    return _program("zig", Path(spec.origin).parent if spec and spec.origin else "")
 
 
 def check_toolchain(toolchain: str) -> None:
@@ -65,7 +63,6 @@ def build(project: Path, toolchain: str) -> bytes:
     import cmake
     import ninja
 
-    check_toolchain(toolchain)
     ninja_path = _program("ninja", ninja.BIN_DIR)
     configure: list[str | Path] = [_program("cmake", cmake.CMAKE_BIN_DIR), "-B", "build", "-G", "Ninja"]
     configure += [f"-DCMAKE_MAKE_PROGRAM={ninja_path.as_posix()}", f"-DHAR_TOOLCHAIN={toolchain}"]

@@ -1,61 +1,64 @@
 """`har bench`: run firmware on a board, compare every score with the host's, and say what it costs."""
 
-from __future__ import annotations
-
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import asdict, dataclass
-from operator import itemgetter
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from statistics import fmean
-from typing import TYPE_CHECKING, Any
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
 from har_cli import artifacts
-from har_cli.artifacts import Artifact
+from har_cli.artifacts import Artifact, Task
+from har_cli.artifacts.kinds import BenchInfo, FirmwareTask, ScoredTask
 from har_cli.data.windows import Windows
 from har_cli.device.bench import Figures, Workload, measure
 from har_cli.device.link import Link
+from har_cli.device.options import HOW_IT_IS_READ, FirmwareFolder, PortName, ReadingOptions
 from har_cli.device.playback import Playback
 from har_cli.device.ports import SIM, open_port
 from har_cli.errors import HarError
 from har_cli.export.firmware import Firmware
+from har_cli.export.library import golden_vectors
 from har_cli.feedback import log
-from har_cli.program import Program
+from har_cli.options import Data, Force, Option, Out, Tasks, checked
+from har_cli.program import TaskProgram
 from har_cli.stages.identify import task_for
-
-if TYPE_CHECKING:
-    from har_cli.data.signal.align import Stretch
 
 
 @dataclass(frozen=True)
 class BenchResult:
-    artifact: Artifact
+    artifact: Artifact[BenchInfo]
     firmware: Firmware
-    figures: Figures  # of all tasks together; each one's own are in the artifact's metrics
+    figures: Figures  # of all tasks together
+    by_task: dict[str, Figures]
     failures: tuple[str, ...]  # a sentence for each check that failed
 
 
 def evenly_by_class(labels: np.ndarray, limit: int) -> np.ndarray:
     """The indices of `limit` windows: as many of each class as can be, spread over each class's windows."""
     members = [np.flatnonzero(labels == label) for label in np.unique(labels)]
-    turns = np.concatenate([np.arange(len(own)) for own in members])
-    owners = np.repeat(np.arange(len(members)), [len(own) for own in members])
-    shares = np.bincount(owners[np.argsort(turns, kind="stable")[:limit]], minlength=len(members))
-    chosen = [
-        own[(2 * np.arange(n) + 1) * len(own) // (2 * n)] for own, n in zip(members, shares, strict=True) if n
-    ]
+    turns = np.concatenate([np.arange(len(each)) for each in members])
+    owners = np.repeat(np.arange(len(members)), [len(each) for each in members])
+    shares = np.bincount(owners[np.argsort(turns, kind="stable")[:limit]])
+    chosen = [members[k][(2 * np.arange(n) + 1) * len(members[k]) // (2 * n)] for k, n in enumerate(shares)]
     return np.sort(np.concatenate(chosen))
 
 
-def _test_windows(parent: Artifact, program: Program, limit: int | None) -> Workload:
-    test = Windows.load(parent).part("test").select(program.recipe.names)
-    if not len(test):
+def _test_windows(task: Task, parent: Artifact | None, program: TaskProgram, limit: int | None) -> Workload:
+    """A task whose windows have gone is still checked against the host, on synthetic motion."""
+    if parent is None:
+        log.warning("The windows of %s are not at hand (--data), so it runs on synthetic motion.", task.name)
+        return Workload(stretches=[golden_vectors(program).samples])
+    windows = Windows.load(parent).select(program.recipe.names)
+    test = windows.part("test")
+    if not len(test) and not task.info.folds:
         raise HarError(
             f"{parent.path} has no test windows. Name people with `har preprocess --test-subjects`."
         )
+    test = test if len(test) else windows
     if limit:
         test = test.take(evenly_by_class(test.y, limit))
     # The program may have other classes than the windows, or the same in another order.
@@ -63,148 +66,116 @@ def _test_windows(parent: Artifact, program: Program, limit: int | None) -> Work
     return Workload(windows=program.counts(test.x), truth=np.array(numbers)[test.y])
 
 
-def _test_workloads(
-    tasks: Sequence[Artifact],
-    programs: Sequence[Program],
-    data: Path | None,
-    limit: int | None,
-    needs_truth: bool,
-) -> list[Workload]:
-    """A task whose windows have gone is still checked against the host, on synthetic motion."""
-    workloads = []
-    for task, program, parent in zip(tasks, programs, artifacts.windows_of(tasks, data), strict=True):
-        if parent:
-            workloads.append(_test_windows(parent, program, limit))
-            continue
-        from har_cli.export.library import golden_vectors
-
-        missing = f"The windows of {task.info['task']} are not at hand"
-        if needs_truth:
-            raise HarError(
-                f"{missing}, and --min-accuracy needs them. Give --data, or choose others with --task."
-            )
-        log.warning("%s (--data), so it is checked on synthetic motion, and has no accuracy.", missing)
-        workloads.append(Workload(stretches=[golden_vectors(program).samples]))
-    return workloads
-
-
-def _together(tasks: Sequence[Figures]) -> Figures:
-    """Counts are summed and peaks are the highest. Means are over the tasks that have the figure."""
-    ways: dict[Callable[[list[Any]], Any], tuple[str, ...]] = {
-        sum: ("windows", "mismatches", "scores_compared"),
-        max: ("flash_bytes", "ram_bytes", "stack_peak_bytes", "cycles_max", "latency_max_ms"),
-        fmean: ("accuracy", "macro_f1", "cycles_mean", "latency_ms", "energy_uj"),
-        itemgetter(0): ("cycles_source", "energy_source", "energy_basis"),
-    }
-    known = {}
-    for way, keys in ways.items():
-        for key in keys:
-            if values := [value for task in tasks if (value := getattr(task, key)) is not None]:
-                known[key] = way(values)
-    return Figures(**known)
-
-
-def _first_windows(stretches: Sequence[Stretch], program: Program, limit: int | None) -> Workload:
+def _stream(playback: Playback, task: Task, program: TaskProgram, limit: int | None) -> Workload:
+    """The samples of the recording's first `limit` windows."""
     recipe, kept, left = program.recipe, [], limit or sys.maxsize
-    for stretch in stretches:
-        windows = min((len(stretch.samples) - recipe.window) // recipe.stride + 1, left)
-        if windows:
-            samples = stretch.samples[: recipe.window + (windows - 1) * recipe.stride]
-            kept.append(program.units.counts(samples))
+    for stretch in playback.read(recipe, task.info.signal):
+        if windows := min((len(stretch) - recipe.window) // recipe.stride + 1, left):
+            kept.append(program.units.counts(stretch[: recipe.window + (windows - 1) * recipe.stride]))
             left -= windows
     return Workload(stretches=kept)
 
 
-def _failures(figures: Figures, max_latency_ms: float | None, min_accuracy: float | None) -> Sequence[str]:
-    failures = []
+def _with_meaning(figures: Figures, task: FirmwareTask) -> Figures:
+    """After `train --folds` the model has seen every window, so only the folds give a test score."""
+    if figures.accuracy is None:
+        return figures
+    if task.folds:
+        seen = figures.accuracy
+        figures = replace(
+            figures, accuracy=task.fold_accuracy, macro_f1=task.fold_macro_f1, training_accuracy=seen
+        )
+    return replace(figures, score_note=task.score_note)
+
+
+def _failures(figures: Figures, max_latency_ms: float | None, min_accuracy: float | None) -> Iterator[str]:
     if figures.mismatches:
-        failures.append(
+        yield (
             f"The board and the host disagree on {figures.mismatches:,} of {figures.windows:,} windows. "
             "Do not ship this image; try the other --kernels or --toolchain, and report it."
         )
-    if max_latency_ms is not None and figures.latency_max_ms and figures.latency_max_ms > max_latency_ms:
-        failures.append(
-            f"The slowest window takes {figures.latency_max_ms:.4g} ms, over the limit of {max_latency_ms:g}."
-        )
-    if min_accuracy is not None and figures.accuracy is not None and figures.accuracy < min_accuracy:
-        failures.append(f"Accuracy is {figures.accuracy:.4f}, under the limit of {min_accuracy:g}.")
-    return failures
+    if max_latency_ms and (slowest := figures.latency_max_ms or 0) > max_latency_ms:
+        yield f"The slowest window takes {slowest:.4g} ms, over the limit of {max_latency_ms:g}."
+    if min_accuracy and (accuracy := figures.accuracy or 0) < min_accuracy:
+        yield f"Accuracy is {accuracy:.4f}, under the limit of {min_accuracy:g}."
 
 
+@checked
 def bench(
-    firmware: Path | None = None,
+    firmware: FirmwareFolder = None,
     *,
-    tasks: Sequence[str] | None = None,
-    port: str = SIM,
-    limit: int | None = None,
-    stream: Path | Playback | None = None,
-    max_latency_ms: float | None = None,
-    min_accuracy: float | None = None,
-    data: Path | None = None,
-    out: Path | None = None,
-    force: bool = False,
+    tasks: Tasks = None,
+    port: PortName = SIM,
+    limit: Annotated[int | None, Field(ge=1), Option("Only N windows, evenly by class.")] = None,
+    stream: Annotated[
+        Path | None, Option(f"Push this sample by sample instead. {HOW_IT_IS_READ}", "RECORDING")
+    ] = None,
+    max_latency_ms: Annotated[
+        float | None, Field(gt=0), Option("Exit 1 if any window takes longer.", "MS")
+    ] = None,
+    min_accuracy: Annotated[
+        float | None, Field(ge=0, le=1), Option("Exit 1 if accuracy is lower.", "0..1")
+    ] = None,
+    data: Data = None,
+    out: Out = None,
+    force: Force = False,
+    **reading: ReadingOptions,
 ) -> BenchResult:
     """Replay the test windows, or with `stream` a recording sample by sample. Failed checks are returned.
 
     An image of several tasks runs `tasks`, by default all. A recording goes to the one that it is for.
     """
-    if min_accuracy is not None and not 0 <= min_accuracy <= 1:
-        raise HarError(
-            f"--min-accuracy is a fraction from 0 to 1, not {min_accuracy:g}. For 95%, write 0.95."
-        )
-    if max_latency_ms is not None and not max_latency_ms > 0:
-        raise HarError(f"--max-latency-ms must be above zero, not {max_latency_ms:g}.")
+    playback = Playback.of(stream, "--stream", reading)
     if stream and min_accuracy is not None:
         raise HarError(
             "--stream compares the board with the host, and gives no accuracy. Leave out --min-accuracy."
         )
     source = artifacts.find(firmware, "firmware")
     loaded = Firmware.load(source)
-    if not loaded.model_hash:
-        raise HarError(
-            f"{source.path} only captures samples, and has no model to run. Export a program first."
-        )
-    chosen, playback = artifacts.tasks_of(source, tasks), Playback.of(stream) if stream else None
-    artifacts.check_destination("bench", out, force, reads=[playback.path if playback else None, data])
+    if not loaded.tasks:
+        raise HarError(f"{source.path} only captures samples, and has no model. Export a program first.")
+    chosen = artifacts.tasks_of(source, tasks)
+    artifacts.check_destination("bench", out, force, reads=[stream, data])
     if playback:
-        chosen = [task_for(chosen, playback.path, playback.reading, playback.mapping)]
-    programs = [Program.load(task) for task in chosen]
+        chosen = [task_for(chosen, playback.path, playback.reading, playback.reading.mapping)]
+    programs = [TaskProgram.load(task) for task in chosen]
     if playback:
-        stretches = playback.read(programs[0].recipe, chosen[0].info.get("signal"))
-        workloads = [_first_windows(stretches, programs[0], limit)]
+        workloads = [_stream(playback, chosen[0], programs[0], limit)]
     else:
-        workloads = _test_workloads(chosen, programs, data, limit, needs_truth=min_accuracy is not None)
+        parents = artifacts.windows_of(chosen, data)
+        if min_accuracy is not None and None in parents:
+            raise HarError(
+                f"The windows of {chosen[parents.index(None)].name} are not at hand, and --min-accuracy "
+                "needs them. Give --data, or choose other tasks with --task."
+            )
+        workloads = [_test_windows(*each, limit) for each in zip(chosen, parents, programs, strict=True)]
 
     with closing(open_port(port, loaded)) as opened:
-        link, timed = Link(opened), max_latency_ms is not None
-        runs = [
-            measure(link, loaded.for_task(task.info.get("slot", 0)), program, workload, needs_cycles=timed)
-            for task, program, workload in zip(chosen, programs, workloads, strict=True)
-        ]
+        link, by_task, runs = Link(opened), {}, []
+        if max_latency_ms and not link.hello().has_counter:
+            raise HarError(f"{opened.name} has no cycle counter to check latency with. Use --port sim.")
+        for task, program, workload in zip(chosen, programs, workloads, strict=True):
+            runs.append(measure(link, loaded, program, workload, task.index))
+            by_task[task.name] = _with_meaning(runs[-1].figures, task.info)
 
-    several, failures = len(chosen) > 1, []
-    figures = _together([own for own, _, _ in runs]) if several else runs[0][0]
-    options = {"limit": limit, "stream": playback.path.name if playback else None}
+    figures = Figures.together(list(by_task.values()))
+    options = {"limit": limit, "stream": stream.name if stream else None}
     with artifacts.create(
-        "bench",
-        out,
-        force=force,
-        options=options,
-        parents=[source],
-        inherit_from=source if several else chosen[0],
+        "bench", out, force=force, options=options, parents=[source], inherit_from=source
     ) as draft:
+        scored = [ScoredTask.like(task.info) for task in chosen]
+        draft.info = BenchInfo(board=loaded.board.name, kernels=loaded.options.kernels, tasks=scored)
         draft.metrics.update(asdict(figures))
-        draft.info.update(board=loaded.board.name, kernels=loaded.options.kernels)
         draft.run.update(port=port, retries=link.retries, damaged_frames=link.damaged)
-        draft.run["resets"] = sum(resets for _, _, resets in runs)
-        for task, program, (own, answers, _) in zip(chosen, programs, runs, strict=True):
-            name = task.info.get("task")
-            part = artifacts.add_task(draft, task.info["task"]) if several else draft
-            part.metrics.update(asdict(own))
-            part.info.update(classes=program.classes, task=name)
-            part.save_array("scores", answers.scores)
-            part.save_array("cycles", answers.cycles)
-            failures += [
-                f"{name}: " * several + text for text in _failures(own, max_latency_ms, min_accuracy)
-            ]
-    return BenchResult(draft.artifact, loaded, figures, tuple(failures))
+        draft.run["resets"] = sum(run.resets for run in runs)
+        parts = draft.add_tasks({task.name: task for task in chosen})
+        for part, task_figures, run in zip(parts, by_task.values(), runs, strict=True):
+            part.metrics.update(asdict(task_figures))
+            part.save_array("scores", run.answers.scores)
+            part.save_array("cycles", run.answers.cycles)
+    failures = [
+        f"{name}: {failure}" if name else failure
+        for name, task_figures in by_task.items()
+        for failure in _failures(task_figures, max_latency_ms, min_accuracy)
+    ]
+    return BenchResult(draft.artifact, loaded, figures, by_task, tuple(failures))

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from har_cli.device.ports import AttachedPort, attached_ports
-from har_cli.export.boards import Board, shipped_boards
+from har_cli.targets import Board, shipped_boards
+from har_cli.targets.usb import AttachedPort, attached_ports
 
 
 @dataclass(frozen=True)

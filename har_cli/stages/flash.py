@@ -1,20 +1,21 @@
 """`har flash`: program a board, and confirm over its serial port that it runs the image."""
 
-from __future__ import annotations
-
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Annotated
 
 from har_cli import artifacts
 from har_cli.artifacts import Artifact
-from har_cli.device import flashing
 from har_cli.device.link import Link, NoAnswer
-from har_cli.device.ports import SIM, attached_port, open_port
+from har_cli.device.options import FirmwareFolder, PortName
+from har_cli.device.ports import SIM, open_port
 from har_cli.device.protocol import Hello, Kind
 from har_cli.errors import HarError
 from har_cli.export.firmware import Firmware
 from har_cli.feedback import progress
+from har_cli.options import Option, checked
+from har_cli.targets.folders import module_of
+from har_cli.targets.usb import attached_port
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,23 @@ def _load_if_emulated(link: Link, firmware: Firmware) -> bool:
     return False
 
 
-def flash(firmware: Path | None = None, *, port: str, probe: str | None = None) -> FlashResult:
-    """`probe` names a debug probe that is not the same USB device as the port."""
+def _program(firmware: Firmware, port: str, probe: str | None) -> str:
+    board = firmware.board
+    if board.probe is None:
+        raise HarError(
+            f"The {board.name} is not programmed through a probe. Load firmware.elf with its own tools "
+            "(in QEMU: -kernel), then run `har bench --port PORT`."
+        )
+    return module_of("programmer", board.programmer, "programmer").program(board, firmware.image, port, probe)
+
+
+@checked
+def flash(
+    firmware: FirmwareFolder = None,
+    *,
+    port: PortName,
+    probe: Annotated[str | None, Option("A debug probe other than the one behind the port.", "ID")] = None,
+) -> FlashResult:
     source = artifacts.find(firmware, "firmware")
     loaded = Firmware.load(source)
     if probe and port == SIM:
@@ -51,7 +67,7 @@ def flash(firmware: Path | None = None, *, port: str, probe: str | None = None) 
         link, used = Link(opened), None
         is_real = port != SIM and (probe or attached_port(port) or not _load_if_emulated(link, loaded))
         if is_real:
-            used = flashing.program(port, loaded, probe)
+            used = _program(loaded, port, probe)
         try:
             hello = link.confirm(loaded)
         except HarError as error:

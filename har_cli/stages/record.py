@@ -1,22 +1,24 @@
 """`har record`: save a labelled recording from a board, as `preprocess` reads it."""
 
-from __future__ import annotations
-
-import math
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
 
 from har_cli.data.naming import MISSING
 from har_cli.device.link import Link, PortClosed, RecordingEnded
+from har_cli.device.options import Play, PortName, ReadingOptions, Seconds, SimFirmware
 from har_cli.device.playback import Playback, open_live_port
 from har_cli.device.ports import SerialPort
-from har_cli.device.protocol import BAUD
 from har_cli.device.recorders import FromFirmware, FromLines, Overheard, Recorder
 from har_cli.device.takes import Take
 from har_cli.errors import HarError
 from har_cli.feedback import log, progress
+from har_cli.options import Option, checked
+from har_cli.targets.descriptions import BAUD
 
 TEXT_BAUD = 115_200
 
@@ -33,31 +35,37 @@ class RecordResult:
     cut_short: str | None  # why, if neither the user nor the length asked for ended it
 
 
+def _name(text: str) -> str:
+    if not text.isprintable() or not text.strip() or text.strip() in MISSING:
+        raise ValueError(f"{text!r} would not be read back as a name. Give one line of text")
+    return text.strip()
+
+
+@checked
 def record(
-    firmware: Path | None = None,
+    firmware: SimFirmware = None,
     *,
-    port: str,
-    label: str,
-    subject: str,
-    out: Path = Path("recordings"),
-    seconds: float | None = None,
-    baud: int | None = None,
-    channels: Sequence[str] | None = None,
-    rate_hz: float | None = None,
-    play: Path | Playback | None = None,
+    port: PortName,
+    label: Annotated[str, AfterValidator(_name), Option("The activity.", "TEXT")],
+    subject: Annotated[str, AfterValidator(_name), Option("Who does it.", "TEXT")],
+    out: Annotated[Path, Option("Add a file to this folder.", "DIR", flag="-o --out")] = Path("recordings"),
+    seconds: Seconds = None,
+    baud: Annotated[
+        int | None, Field(ge=1), Option(f"The speed of a board that prints lines. Default: {TEXT_BAUD}.")
+    ] = None,
+    channels: Annotated[
+        Sequence[str] | None, Option("Names of the printed columns, as in 'acc_x (g),...'.")
+    ] = None,
+    rate_hz: Annotated[
+        float | None, Field(gt=0), Option("The rate of the lines. Default: measured.", "HZ", flag="--rate")
+    ] = None,
+    play: Play = None,
+    **reading: ReadingOptions,
 ) -> RecordResult:
     """Record until `seconds` have passed, or Ctrl-C. `baud`, `channels` and `rate_hz` are for text."""
-    for option, text in (("--label", label), ("--subject", subject)):
-        if not text.strip() or not text.isprintable():
-            raise HarError(f"{option} must be one line of text, and is {text!r}. Give it a name.")
-        if text.strip() in MISSING:
-            raise HarError(f"{option} {text} would be read as no value. Give it another name.")
-    for option, value in (("--seconds", seconds), ("--rate", rate_hz)):
-        if value is not None and not 0 < value < math.inf:
-            raise HarError(f"{option} must be above zero, not {value:g}.")
-
-    with closing(open_live_port(port, firmware, play, baud or BAUD)) as opened:
-        take, overheard = Take(out, label.strip(), subject.strip()), Overheard(opened)
+    playback = Playback.of(play, "--play", reading)
+    with closing(open_live_port(port, firmware, playback, baud or BAUD)) as opened:
+        take, overheard = Take(out, label, subject), Overheard(opened)
         recorder: Recorder
         if not isinstance(opened, SerialPort) or (baud in (None, BAUD) and overheard.runs_our_firmware()):
             if channels or rate_hz:

@@ -1,3 +1,4 @@
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -8,24 +9,25 @@ import pytest
 from har_cli.device import energy
 from har_cli.device.bench import Workload, measure
 from har_cli.device.link import Link
-from har_cli.device.virtual.parts import Ina228
-from har_cli.device.virtual.stm32l4 import UNIQUE_ID_PAGE
+from har_cli.device.simulate import time_program
 from har_cli.errors import HarError
-from har_cli.export.boards import board_folder
 from har_cli.stages.bench import bench, evenly_by_class
 from har_cli.stages.export import export
 from har_cli.stages.predict import predict
+from har_cli.targets import ImageOptions, board_folder
+from har_cli.targets.chips.stm32l4.virtual import UNIQUE_ID_PAGE
+from har_cli.targets.emulator.parts import Ina228
 from tests import rig
 from tests.programs import random_counts
 
 
 def figures_on(board, firmware, program=None):
     workload = Workload(windows=random_counts(rig.small_program()))
-    return measure(Link(board), firmware, program or rig.small_program(), workload)[0]
+    return measure(Link(board), firmware, program or rig.small_program(), workload).figures
 
 
 def as_silicon(board):
-    board.core.uc.mem_write(UNIQUE_ID_PAGE + 0x190, bytes(range(1, 13)))
+    board.processor.uc.mem_write(UNIQUE_ID_PAGE + 0x190, bytes(range(1, 13)))
     return board
 
 
@@ -50,6 +52,35 @@ def test_the_commands_keep_the_contract_and_exit_1_on_a_missed_limit(har):
     assert done.status == 1 and "Mismatches" in done.out
     assert "under the limit" in done.err and "over the limit" in done.err
     assert har("bench", "--min-accuracy", "95").status == 2
+
+
+def test_an_accuracy_that_is_not_on_new_people_says_so(har):
+    rig.write_program()
+    export(kernels="fused")
+    assert har("bench", "--json").json["score_note"] is None
+    rig.write_program(split_by="recording")
+    export(kernels="fused")
+    assert "not by person" in har("bench", "--json").json["score_note"]
+    assert re.search(r"Accuracy.*80\.00%.*\n.*not by person", har("bench").out)
+
+
+def test_a_model_trained_on_everyone_proves_parity_and_shows_the_folds_score(har):
+    rig.write_program(folds=5, fold_accuracy=0.6, fold_macro_f1=0.5)
+    export(kernels="fused")
+    result = har("bench", "--json").json
+    assert (result["windows"], result["mismatches"], result["training_accuracy"]) == (30, 0, 0.8)
+    assert (result["accuracy"], result["macro_f1"]) == (0.6, 0.5)
+    gated = har("bench", "--min-accuracy", "0.7")
+    assert gated.status == 1 and "Accuracy is 0.6000" in gated.err
+    assert "of the folds" in gated.out and "test split" not in gated.out
+
+
+def test_a_program_is_timed_without_artifacts_as_export_and_bench_would_time_it():
+    rig.write_program(program := rig.small_program())
+    exported, benched = export(kernels="fused").firmware, bench().figures
+    timed = time_program(program, random_counts(program, 30), ImageOptions(kernels="fused"))
+    assert timed.firmware.image.elf == exported.image.elf
+    assert timed.figures == replace(benched, accuracy=None, macro_f1=None)
 
 
 def test_equal_runs_give_equal_artifacts():
@@ -86,14 +117,14 @@ def test_only_a_chip_with_an_id_gives_measured_cycles_and_then_no_modelled_stall
 def test_the_counter_outlives_the_debugger_that_flashed_the_chip():
     firmware = rig.built()
     board = rig.virtual(firmware)
-    board.core._registers[0xE000EDFC] = 0  # pyOCD clears DEMCR when it disconnects, after the reset
+    board.processor._registers[0xE000EDFC] = 0  # pyOCD clears DEMCR when it disconnects, after the reset
     assert figures_on(board, firmware) == figures_on(rig.virtual(firmware), firmware)
 
 
 def test_a_simulated_meter_is_read_and_is_never_called_measured():
     firmware = rig.built(shunt_ohms=0.015)
     board = rig.virtual(firmware)
-    board.buses["I2C1"][Ina228.ADDRESS] = Ina228(0.015, 0.123, lambda: board.seconds)
+    board.buses["meter"][Ina228.address] = Ina228(0.015, 0.123, lambda: board.seconds)
     figures = figures_on(board, firmware)
     assert figures.active_mw == pytest.approx(123, rel=0.01)
     assert (figures.energy_source, "simulated" in figures.energy_basis) == ("estimated", True)
@@ -102,17 +133,19 @@ def test_a_simulated_meter_is_read_and_is_never_called_measured():
 def test_a_meter_on_silicon_gives_measured_energy(monkeypatch):
     monkeypatch.setitem(energy._METERED_SECONDS, True, 0.25)
     firmware = rig.built(shunt_ohms=0.015)
-    figures = figures_on(as_silicon(rig.virtual(firmware, shunt_ohms=0.015)), firmware)
+    figures = figures_on(as_silicon(rig.virtual(firmware)), firmware)
     assert figures.energy_source == "measured"
     assert figures.energy_uj == pytest.approx(30 * figures.latency_ms, rel=0.01)
 
 
 def test_an_absent_meter_gives_an_estimate_and_a_miswired_one_an_error():
     firmware = rig.built(shunt_ohms=0.015)
-    assert figures_on(as_silicon(rig.virtual(firmware)), firmware).energy_source == "estimated"
+    board = as_silicon(rig.virtual(firmware))
+    board.buses["meter"].clear()
+    assert figures_on(board, firmware).energy_source == "estimated"
     for watts, cause in ((0, "next to no current"), (2, "more current")):
         board = rig.virtual(firmware)
-        board.buses["I2C1"][Ina228.ADDRESS] = Ina228(0.015, watts, lambda: board.seconds)  # noqa: B023
+        board.buses["meter"][Ina228.address] = Ina228(0.015, watts, lambda: board.seconds)  # noqa: B023
         with pytest.raises(HarError, match=cause):
             figures_on(board, firmware)
 

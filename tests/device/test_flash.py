@@ -10,7 +10,7 @@ from pyocd.core.exceptions import ProbeError
 from pyocd.probe import aggregator
 from serial.tools import list_ports
 
-from har_cli.device import flashing, link
+from har_cli.device import link
 from har_cli.device.link import Link
 from har_cli.device.ports import SerialPort
 from har_cli.errors import HarError
@@ -18,6 +18,7 @@ from har_cli.stages.bench import bench
 from har_cli.stages.boards import boards
 from har_cli.stages.export import export
 from har_cli.stages.flash import flash
+from har_cli.targets.programmers.pyocd import programmer
 from tests import rig
 from tests.device.fake_probe import Chip, FakeProbe
 
@@ -123,7 +124,7 @@ def test_a_probe_that_fails_or_hangs_gives_a_message(desk, folder, monkeypatch):
     desk.attach(FakeProbe("066B", Chip(), opening=fail))
     with pytest.raises(HarError, match="Programming failed: USB is busy"):
         flash(folder, port=desk.port)
-    monkeypatch.setattr(flashing, "PROGRAM_SECONDS", 0.2)
+    monkeypatch.setattr(programmer, "PROGRAM_SECONDS", 0.2)
     desk.attach(FakeProbe("066B", Chip(), opening=lambda: released.wait() and fail()))
     with pytest.raises(HarError, match=r"took more than 0\.2 s"):
         flash(folder, port=desk.port)

@@ -10,11 +10,10 @@ import pytest
 from har_cli.device import live
 from har_cli.device.link import RecordingEnded
 from har_cli.errors import HarError
-from har_cli.export.options import ImageOptions
-from har_cli.export.project import build_project
 from har_cli.export.sensor import plan_live, without_gravity
 from har_cli.program.scales import Units
 from har_cli.recipe import Channel
+from har_cli.targets.descriptions import Sensor
 from tests import rig
 from tests.programs import imu_recipe, random_program
 
@@ -48,9 +47,11 @@ def program_with(channels=None, **recipe):
 def test_live_predictions_equal_the_hosts_bit_for_bit(tmp_path, rate_hz, axes, channels):
     recipe = imu_recipe(32, channels, stride=5, rate_hz=rate_hz)
     program = random_program(recipe=recipe, convs=((8, 4, 4),), dense=8, classes=rig.CLASSES, smoothing=2)
-    firmware = build_project(program, tmp_path, ImageOptions(kernels="fused", live=True, axes=axes))
+    firmware = rig.build(program, tmp_path, live=True, axes=axes)
     counts, sensor = sensor_counts(400), firmware.sensor
-    units = np.repeat([sensor.micro_dps, sensor.micro_g], 3) / 1e6
+    lsm6dsl = Sensor.named("lsm6dsl")
+    ranges = lsm6dsl.ranges_dps[sensor.range_dps], lsm6dsl.ranges_g[sensor.range_g]
+    units = np.repeat([each.micro_per_count for each in ranges], 3) / 1e6
     link = rig.linked(firmware, motion=lambda rate: counts * units)
     seen = until_the_end(live.predictions(link, link.hello()))
 
@@ -97,7 +98,7 @@ def test_the_sensors_range_follows_the_programs_and_the_virtual_sensor_agrees(tm
     for g, dps in ((2, 125), (4, 500), (16, 1000)):
         units = Units(np.repeat([g, math.radians(dps)], 3) / 32768, np.zeros(6))
         program = replace(rig.small_program(), units=units)
-        firmware = build_project(program, tmp_path / str(g), ImageOptions(kernels="fused", live=True))
+        firmware = rig.build(program, tmp_path / str(g), live=True)
         assert (firmware.sensor.range_g, firmware.sensor.range_dps) == (g, dps)
         link = rig.linked(firmware, motion=lambda rate: np.array([[100, 0, -50, 0.5, -1, 1.5]]))
         sample = next(live.samples(link, link.hello()))
@@ -128,7 +129,7 @@ def test_samples_that_come_while_the_chip_is_busy_are_counted_and_time_is_kept()
     link = rig.linked(rig.built(live=True), motion=lambda rate: counts * COUNT)
     predictions = live.predictions(link, link.hello())
     next(predictions)
-    link.port.core.counter.cycles += int(4.5 * 80e6 / 52)  # four samples come, and the last survives
+    link.port.processor.counter.cycles += int(4.5 * 80e6 / 52)  # four samples come, and the last survives
     seen = until_the_end(predictions)
     assert seen[-1].dropped == 3 and len(seen) + 1 == (300 * 50 // 52 - 2 - 32) // 16 + 1
 
@@ -138,7 +139,7 @@ def test_captured_samples_are_the_sensors_own_and_a_loss_leaves_a_gap():
     link = rig.linked(rig.built(capture=True), motion=lambda rate: counts * COUNT)
     samples = live.samples(link, link.hello())
     seen = list(islice(samples, 10))
-    link.port.core.counter.cycles += int(3.5 * 80e6 / 52)
+    link.port.processor.counter.cycles += int(3.5 * 80e6 / 52)
     seen += until_the_end(samples)
     numbers = [sample.number for sample in seen]
     assert numbers == [*range(10), *range(12, 100)]
@@ -150,7 +151,7 @@ def test_a_sensor_that_does_not_answer_is_reported(after):
     link = rig.linked(rig.built(live=True))
     predictions = live.predictions(link, link.hello())
     assert len(list(islice(predictions, after))) == after
-    link.port.buses["I2C2"].clear()
+    link.port.buses["sensor"].clear()
     with pytest.raises(HarError, match="nothing from the motion sensor"):
         next(predictions)
 

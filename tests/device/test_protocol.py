@@ -11,8 +11,6 @@ from har_cli.device.link import Link, NoAnswer
 from har_cli.device.protocol import Decoder, Frame, Kind, Mode, Status
 from har_cli.device.replay import Replay
 from har_cli.errors import HarError
-from har_cli.export.options import ImageOptions
-from har_cli.export.project import build_project
 from har_cli.paths import FIRMWARE
 from tests import rig
 from tests.programs import random_counts, random_program
@@ -92,9 +90,9 @@ def test_the_two_halves_of_the_protocol_use_the_same_numbers():
 )
 def test_a_bad_line_changes_no_figure(workload, trouble):
     firmware, program = rig.built(), rig.small_program()
-    clean, _, _ = measure(rig.linked(firmware), firmware, program, workload)
+    clean = measure(rig.linked(firmware), firmware, program, workload).figures
     link = Link(BadLine(rig.virtual(firmware), **trouble))
-    figures, _, resets = measure(link, firmware, program, workload)
+    _, figures, _, resets = measure(link, firmware, program, workload)
     assert figures == clean and clean.mismatches == 0
     assert link.retries + link.damaged + resets > 0
 
@@ -103,10 +101,10 @@ def test_a_reset_at_any_moment_changes_no_figure():
     firmware, program = rig.built(), rig.small_program()
     workload = Workload(windows=random_counts(program, 2))
     line = BadLine(rig.virtual(firmware))
-    clean, _, _ = measure(Link(line), firmware, program, workload)
+    clean = measure(Link(line), firmware, program, workload).figures
     for moment in range(1, line.writes + 1):
         link = Link(BadLine(rig.virtual(firmware), reset_at=(moment,)))
-        assert measure(link, firmware, program, workload)[0] == clean
+        assert measure(link, firmware, program, workload).figures == clean
 
 
 def test_a_hopeless_line_or_a_board_that_keeps_resetting_fails_clearly():
@@ -138,7 +136,7 @@ def test_a_stack_that_reaches_static_data_is_reported():
     firmware = rig.built()
     link = rig.linked(firmware)
     end = next(symbol.address for symbol in firmware.image.symbols if symbol.name == "static_end")
-    link.port.core.uc.mem_write(end, b"used")
+    link.port.processor.uc.mem_write(end, b"used")
     with pytest.raises(HarError, match="run into static data"):
         Replay(link, firmware).stack_peak(random_counts(rig.small_program()))
 
@@ -146,7 +144,7 @@ def test_a_stack_that_reaches_static_data_is_reported():
 @rig.needs_gcc
 def test_the_firmware_survives_a_million_fuzzed_frames_under_the_sanitizers(tmp_path):
     program = random_program(window=12, convs=((4, 4, 4),), dense=4, classes=3)
-    build_project(program, tmp_path, ImageOptions(kernels="fused"))
+    rig.build(program, tmp_path)
     sources = [f"app/{name}.c" for name in ("main", "frame", "replay")] + sorted(tmp_path.glob("model/*.c"))
     flags = [
         "-O1",

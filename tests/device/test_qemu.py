@@ -15,9 +15,9 @@ from har_cli.device.link import Link
 from har_cli.device.ports import SerialPort
 from har_cli.device.replay import Replay
 from har_cli.errors import HarError
-from har_cli.export.boards import board_folder
 from har_cli.stages.bench import bench
 from har_cli.stages.export import export
+from har_cli.targets import board_folder
 from tests import rig
 from tests.programs import random_counts
 
@@ -89,12 +89,12 @@ def test_the_virtual_board_counts_the_instructions_that_qemu_runs(tmp_path):
 
     board, counts = rig.virtual(firmware), []
     replay = Replay(Link(board), firmware)
-    board.core.uc.hook_add(
+    board.processor.uc.hook_add(
         unicorn.UC_HOOK_BLOCK,
-        lambda *_: counts.append(board.core.counter.instructions),
+        lambda *_: counts.append(board.processor.counter.instructions),
         None,
         *[counter.address] * 2,
     )
-    board.core.uc.ctl_flush_tb()
+    board.processor.uc.ctl_flush_tb()
     replay.classify(window)
     assert counts[-1] - counts[-2] == readings[-1] - readings[-2] > 3000

@@ -18,6 +18,7 @@ from har_cli.device.lines import LineParser
 from har_cli.device.takes import even_times
 from har_cli.errors import HarError
 from har_cli.stages.bench import bench
+from har_cli.stages.emulate import emulate
 from har_cli.stages.export import export
 from har_cli.stages.flash import flash
 from har_cli.stages.monitor import monitor
@@ -241,3 +242,27 @@ def test_an_option_for_reading_a_recording_is_not_passed_over_without_one(har):
 def test_a_link_in_a_missing_folder_is_named(har):
     refused = har("emulate", "--link", "ports/board")
     assert refused.status == 2 and "ports is not a folder" in refused.err
+
+
+def test_a_link_replaces_only_what_a_killed_emulator_left():
+    export(capture=True)
+    Path("notes").write_text("mine")
+    Path("disk").symlink_to("unmounted/data")
+    for name in ("notes", "disk"):
+        with pytest.raises(HarError, match="exists already"), emulate(link=name):
+            pass
+    assert (Path("notes").read_text(), Path("disk").readlink()) == ("mine", Path("unmounted/data"))
+    Path("board").symlink_to("/dev/pts/999999")
+    with emulate(link="board") as server:
+        assert Path("board").readlink() == Path(server.port)
+        Path("board").unlink()
+        Path("board").write_text("put here meanwhile")
+    assert Path("board").read_text() == "put here meanwhile"
+
+
+def test_a_recording_never_replaces_a_file():
+    export(capture=True)
+    Path("out/a").mkdir(parents=True)
+    Path("out/a/b_1.csv").write_text("mine")
+    saved = record(port="sim", play=str(write_motion(2.0, seconds=1)), label="a", subject="b", out="out")
+    assert (saved.path, Path("out/a/b_1.csv").read_text()) == (Path("out/a/b_2.csv"), "mine")

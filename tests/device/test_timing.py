@@ -1,24 +1,61 @@
+import ctypes
 import os
 import signal
 import threading
+from functools import cache
 
 import pytest
+import unicorn
 
-from har_cli.device.virtual.core import Core, Crashed
-from har_cli.device.virtual.stalls import FlashModel, model_stalls, unaligned_cycles
-from har_cli.export.boards import DEFAULT_BOARD, board_folder, read_board
+from har_cli.device.link import Link
+from har_cli.device.replay import Replay
+from har_cli.device.virtual import board as virtual_board
+from har_cli.device.virtual.stalls import FlashModel, stall_shares
+from har_cli.targets import DEFAULT_BOARD, find_board
+from har_cli.targets.emulator.processor import PAGE, Crashed, Processor
+from har_cli.targets.folders import module_of
 from tests import rig
 from tests.programs import random_counts
 
-BOARD = read_board(board_folder(DEFAULT_BOARD))
+BOARD = find_board(DEFAULT_BOARD)
 DONE = 0x40000000
+
+
+class PublicProcessor(Processor):
+    """What the compiled hooks do, in Python and with no private part of Unicorn."""
+
+    def _count_blocks(self):
+        def count(uc, address, size, counter):
+            if counter.cycles >= counter.deadline:
+                return uc.emu_stop()
+            cost = costs(address, size)
+            refill = 0 if address == counter.next else max(counter.refill, cost.entry_refill)
+            counter.cycles += cost.cycles + refill
+            counter.instructions += cost.instructions
+            counter.next, counter.refill = address + size, cost.refill
+
+        costs = cache(lambda address, size: self.timing.block_cost(self.image.read(address, size), address))
+        self.uc.hook_add(unicorn.UC_HOOK_BLOCK, count, self.counter)
+
+    def map(self, base, read, write, receiver=None):
+        def load(uc, offset, size, data):
+            if receiver and receiver.next < receiver.end and offset == receiver.status_offset:
+                return receiver.status
+            if receiver and receiver.next < receiver.end and offset == receiver.data_offset:
+                receiver.next += 1
+                return ctypes.string_at(receiver.next - 1, 1)[0]
+            return read(base + offset)
+
+        self.uc.mmio_map(
+            base, PAGE, load, None, lambda uc, at, size, value, data: write(base + at, value), None
+        )
 
 
 def run(folder, body):
     """Cycles and instructions of `body`, which starts on a word with r1 to r3 pointing at RAM."""
     prologue = "ldr r7, =0x40000000; ldr r1, =0x20000100; mov r2, r1; mov r3, r1; movs r5, #0; movs r4, #3"
     code = f"{prologue}; b 9f; .align 3; 9: str r7, [r7]; b 8f; 8: {body}; nop.w; str r7, [r7]; b ."
-    core, marks = Core(rig.assemble(folder, code), BOARD), []
+    core, marks = Processor(rig.assemble(folder, code), BOARD), []
     core.map(
         DONE, lambda address: 0, lambda *_: marks.append((core.counter.cycles, core.counter.instructions))
     )
@@ -70,11 +107,11 @@ def test_known_sequences_take_the_manuals_cycles(tmp_path, body, cycles, instruc
 )
 def test_a_crash_names_the_function_and_the_cause(tmp_path, code, cause):
     with pytest.raises(Crashed, match=rf"_start\(\).*{cause}"):
-        Core(rig.assemble(tmp_path, code + "; b ."), BOARD).run(100)
+        Processor(rig.assemble(tmp_path, code + "; b ."), BOARD).run(100)
 
 
 def test_ctrl_c_is_not_lost_inside_the_emulator(tmp_path):
-    core = Core(rig.assemble(tmp_path, "ldr r7, =0x40000000; 1: ldr r0, [r7]; b 1b"), BOARD)
+    core = Processor(rig.assemble(tmp_path, "ldr r7, =0x40000000; 1: ldr r0, [r7]; b 1b"), BOARD)
     core.map(DONE, lambda address: 0, print)
     for _ in range(5):
         with pytest.raises(KeyboardInterrupt):
@@ -104,6 +141,7 @@ def test_constants_wait_once_a_row_unless_they_stay_in_the_data_cache():
 
 
 def test_unaligned_accesses_cost_what_the_manual_says():
+    unaligned_cycles = module_of("core", BOARD.core, "timing").unaligned_cycles
     assert [unaligned_cycles(address, 4) for address in range(4)] == [0, 2, 1, 2]
     assert [unaligned_cycles(address, 2) for address in range(4)] == [0, 1, 0, 1]
     assert unaligned_cycles(3, 1) == 0
@@ -111,10 +149,24 @@ def test_unaligned_accesses_cost_what_the_manual_says():
 
 def test_every_constant_that_a_model_reads_waits_for_the_flash():
     program = rig.small_program()
-    stalls = model_stalls(rig.built(), random_counts(program)[-1:])
+    window = random_counts(program)[-1:]
+    shares, cycles = stall_shares(rig.built(), window), rig.board_answers(program, window).cycles[0]
     weights = sum(operator.weight.size for operator in program.operators if hasattr(operator, "weight"))
-    assert stalls.data >= 4 * weights / 8
-    assert 1 < stalls.factor < 2
+    assert shares["data"] * cycles >= 4 * weights / 8
+    assert 0 < sum(shares.values()) < 1
     for options in ({"live": True}, {"board": "nucleo-l476rg"}):  # the same model at other addresses
-        moved = model_stalls(rig.built(**options), random_counts(program)[-1:])
-        assert moved.factor == pytest.approx(stalls.factor, abs=0.03)
+        moved = stall_shares(rig.built(**options), window)
+        assert sum(moved.values()) == pytest.approx(sum(shares.values()), abs=0.03)
+
+
+def test_the_compiled_hooks_equal_plain_callbacks_through_unicorns_public_interface(monkeypatch):
+    firmware, windows = rig.built(), random_counts(rig.small_program())
+
+    def replayed():
+        board = rig.virtual(firmware)
+        answers = Replay(Link(board), firmware).classify(windows)
+        return board.processor.counter.instructions, answers.cycles.tolist(), answers.scores.tolist()
+
+    compiled = replayed()
+    monkeypatch.setattr(virtual_board, "Processor", PublicProcessor)
+    assert replayed() == compiled and compiled[0] > 30_000

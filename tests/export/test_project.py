@@ -6,16 +6,18 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from pydantic import TypeAdapter
 
-from har_cli.cli.options import parse_size
 from har_cli.device.replay import Replay
-from har_cli.device.virtual.core import Crashed
-from har_cli.device.virtual.stalls import model_stalls
+from har_cli.device.virtual.stalls import stall_shares
 from har_cli.errors import HarError
-from har_cli.export.boards import DEFAULT_BOARD, board_folder, shipped_boards
 from har_cli.export.stack import stack_bound
+from har_cli.options import Size
 from har_cli.stages.bench import bench
 from har_cli.stages.export import export
+from har_cli.targets import DEFAULT_BOARD, board_folder, shipped_boards
+from har_cli.targets.emulator.processor import Crashed
+from har_cli.targets.folders import folder_of
 from tests import rig
 from tests.programs import random_counts, random_program
 
@@ -29,7 +31,7 @@ def test_every_board_gives_the_hosts_scores_within_its_stack_bound(board, toolch
     firmware, program = rig.built(board=board, toolchain=toolchain, **everything), rig.small_program()
     replay, counts = Replay(rig.linked(firmware), firmware), random_counts(program)
     assert np.array_equal(replay.classify(counts).scores, program.run(counts))
-    assert board == "mps2-an386" or model_stalls(firmware, counts[:2]).factor > 1
+    assert board == "mps2-an386" or stall_shares(firmware, counts[:2])["data"] > 0
     assert 100 < replay.stack_peak(counts, counts[0]) <= firmware.stack_bytes < 400
 
 
@@ -75,9 +77,9 @@ def test_a_model_over_budget_is_refused_with_the_sizes_and_leaves_nothing():
         export(kernels="fused")
 
 
-def own_board(file="board.toml", old="", new=""):
+def users_board(file="board.toml", old="", new=""):
     folder = shutil.copytree(board_folder(DEFAULT_BOARD), Path("my board"))
-    shutil.copy(board_folder(DEFAULT_BOARD).with_name("stm32l4") / "chip.c", folder)
+    shutil.copy(folder_of("chip", "stm32l4") / "chip.c", folder)
     text = (folder / file).read_text()
     assert old in text
     (folder / file).write_text(text.replace(old, new))
@@ -86,7 +88,7 @@ def own_board(file="board.toml", old="", new=""):
 
 
 def test_a_new_board_is_a_folder_that_the_firmware_outlives():
-    folder = own_board(old="active_mw = 30.0", new="active_mw = 7")
+    folder = users_board(old="active_mw = 30.0", new="active_mw = 7")
     assert export(board=folder, kernels="fused").firmware.board.name == "my board"
     shutil.rmtree(folder)
     assert (bench().figures.mismatches, bench().figures.active_mw) == (0, 7)
@@ -96,6 +98,17 @@ def test_a_new_board_is_a_folder_that_the_firmware_outlives():
     ("file", "old", "new", "message"),
     [
         ("board.toml", "clock_hz", "clock", "board.toml: clock_hz: Field required"),
+        (
+            "board.toml",
+            '"lsm6dsl"',
+            '"bmi270"',
+            "board.toml: There is no sensor 'bmi270'. Choose from lsm6dsl",
+        ),
+        ("board.toml", '"cortex-m4f"', '"../chips"', "no core '../chips'. Choose from cortex-m4f"),
+        ("board.toml", '"stm32l4"', '"nrf52"', "no chip 'nrf52'. Choose from mps2, stm32l4"),
+        ("board.toml", '"pyocd"', '"dfu"', "no programmer 'dfu'. Choose from pyocd"),
+        ("board.toml", "id_mask", "mask", r"board.toml: \[probe\]: id_mask: Field required"),
+        ("board.toml", '"USART1"', '"UART9"', "serial port 'UART9'. Choose from USART1, USART2, CMSDK"),
         ("board.toml", "[power]", "[power", "not TOML"),
         ("board.toml", "bytes = 1_048_576", "bytes = 3500", "more flash than the chip has"),
         ("board.toml", "80_000_000", "48_000_000", "did not build(.|\n)*runs at 80 MHz"),
@@ -104,7 +117,7 @@ def test_a_new_board_is_a_folder_that_the_firmware_outlives():
 )
 def test_a_faulty_board_folder_is_explained(file, old, new, message):
     with pytest.raises(HarError, match=message):
-        export(board=own_board(file, old, new), kernels="fused")
+        export(board=users_board(file, old, new), kernels="fused")
 
 
 @pytest.mark.parametrize(
@@ -116,7 +129,7 @@ def test_a_faulty_board_folder_is_explained(file, old, new, message):
     ],
 )
 def test_set_up_that_would_silence_a_real_chip_stops_the_virtual_one(file, old, new, message):
-    export(board=own_board(file, old, new), kernels="fused")
+    export(board=users_board(file, old, new), kernels="fused")
     with pytest.raises(Crashed, match=message):
         bench()
 
@@ -157,12 +170,6 @@ def test_the_stack_bound_follows_calls_tail_calls_and_pointers(tmp_path):
         stack_bound(rig.assemble(tmp_path, "sub sp, sp, r0; b ."))
 
 
-def test_sizes_are_read_as_people_write_them():
-    assert [parse_size(text, "--max-ram") for text in ("20480", "20k", "20 kB", "20KiB", "0.5M")] == [
-        20480
-    ] * 4 + [524288]
-
-
 @pytest.mark.parametrize("format", ["library", "arduino"])
 def test_sources_are_held_to_the_budget_and_are_no_image(har, format):
     rig.write_program()
@@ -172,3 +179,9 @@ def test_sources_are_held_to_the_budget_and_are_no_image(har, format):
     assert "holds no image" in har("bench").err
     assert "needs at least" in har(*command, "--max-flash", "100").err
     assert "--board and --live cannot be used" in har(*command, "--live", "--board", "mps2-an386").err
+
+
+def test_sizes_are_read_as_people_write_them():
+    read = TypeAdapter(Size).validate_python
+    assert {read(text) for text in ("20480", "20k", "20 kB", "20KiB")} == {20480}
+    assert read("0.5M") == 524288

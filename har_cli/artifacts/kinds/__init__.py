@@ -6,6 +6,7 @@ from har_cli.artifacts.kinds.bits import BitsInfo
 from har_cli.artifacts.kinds.explanation import ExplanationInfo
 from har_cli.artifacts.kinds.firmware import FirmwareInfo
 from har_cli.artifacts.kinds.firmware import FirmwareTask as FirmwareTask
+from har_cli.artifacts.kinds.firmware import ImageInfo as ImageInfo
 from har_cli.artifacts.kinds.model import ModelInfo
 from har_cli.artifacts.kinds.model import ModelTask as ModelTask
 from har_cli.artifacts.kinds.program import ProgramInfo

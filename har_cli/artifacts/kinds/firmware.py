@@ -3,6 +3,7 @@ from typing import Any
 
 from har_cli.artifacts.kinds.base import Info
 from har_cli.artifacts.kinds.task import TaskInfo
+from har_cli.targets import Board, ImageOptions, SensorSettings
 
 
 class FirmwareTask(TaskInfo, frozen=True):
@@ -10,9 +11,9 @@ class FirmwareTask(TaskInfo, frozen=True):
 
 
 class ImageInfo(Info, frozen=True):
-    board: dict[str, Any]
-    options: dict[str, Any]
-    sensor: dict[str, Any] | None  # its settings, if the image reads one
+    board: Board  # in full, since a user's folder may not last
+    options: ImageOptions
+    sensor: SensorSettings | None  # if the image reads one
 
 
 class GraphInfo(Info, frozen=True):

@@ -1,1 +1,1 @@
-"""The virtual board: the real image on an emulated Cortex-M4F, with a cycle model and peripherals."""
+"""The virtual board: the real image on an emulated core, with a cycle model and peripherals."""

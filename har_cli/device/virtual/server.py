@@ -1,7 +1,5 @@
 """Serving a virtual board on a pseudo-terminal, in real time, and playing its debug probe's part."""
 
-from __future__ import annotations
-
 import os
 import select
 import sys
@@ -13,8 +11,8 @@ from elftools.common.exceptions import ELFError
 from har_cli.device.protocol import REPLY, Decoder, Frame, Kind, Status
 from har_cli.device.virtual.board import VirtualBoard
 from har_cli.errors import HarError
-from har_cli.export.elf import Image
 from har_cli.feedback import log
+from har_cli.targets.elf import Image
 
 _LONGEST_ELF = 16 << 20
 _WAKE_SECONDS = 0.1  # how soon `stop` is noticed
@@ -55,7 +53,9 @@ class Server:
         next_tick = time.monotonic()
         while not self._stopping:
             wait = _WAKE_SECONDS if self._unsent else min(max(next_tick - time.monotonic(), 0), _WAKE_SECONDS)
-            readable, writable, _ = select.select([self._near], [self._near] * bool(self._unsent), [], wait)
+            readable, writable, _ = select.select(
+                [self._near], [self._near] if self._unsent else [], [], wait
+            )
             if writable:
                 with suppress(BlockingIOError):
                     self._unsent = self._unsent[os.write(self._near, self._unsent) :]
@@ -77,9 +77,8 @@ class Server:
                 self._reply(frame, self._load(frame.payload))
 
     def _reply(self, request: Frame, status: Status, payload: bytes = b"") -> None:
-        self._unsent += (
-            self._board.take() + Frame(request.kind | REPLY, status, request.sequence, 0, payload).encode()
-        )
+        reply = Frame(request.kind | REPLY, status, request.sequence, 0, payload)
+        self._unsent += self._board.take() + reply.encode()
 
     def _load(self, elf: bytes) -> Status:
         try:

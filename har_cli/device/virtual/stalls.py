@@ -3,10 +3,8 @@
 This follows every instruction fetch and data access in Python, so it is run on a few windows only.
 """
 
-from __future__ import annotations
-
+import re
 from collections import OrderedDict
-from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -16,10 +14,10 @@ from unicorn.arm_const import UC_ARM_REG_EPSR
 from har_cli.device.link import Link
 from har_cli.device.replay import Replay
 from har_cli.device.virtual.board import VirtualBoard
-from har_cli.device.virtual.core import DWT_CYCCNT
 from har_cli.errors import HarError
-from har_cli.export.boards import FlashTiming
 from har_cli.export.firmware import Firmware
+from har_cli.targets.descriptions import FlashTiming
+from har_cli.targets.emulator.processor import DWT_CYCCNT
 
 _ROW = 8  # bytes in one read of the flash
 _ROWS_A_LINE = 4
@@ -86,35 +84,19 @@ class FlashModel:
                 self._now = usable
 
 
-def unaligned_cycles(address: int, size: int) -> int:
-    """A word at an odd address takes three transfers; other unaligned accesses take two (TRM §3.3.2)."""
-    return 0 if address % min(size, 4) == 0 else 2 if size >= 4 and address % 2 else 1
+def stall_shares(firmware: Firmware, windows: np.ndarray, task: int = 0) -> dict[str, float]:
+    """Stalls for `code`, for `data` and for `unaligned` accesses, as shares of the zero-wait cycles.
 
-
-@dataclass(frozen=True)
-class Stalls:
-    """Mean cycles a window."""
-
-    zero_wait: float
-    code: float  # waiting for instructions from flash
-    data: float  # and for constants
-    unaligned: float
-
-    @property
-    def factor(self) -> float:
-        return 1 + (self.code + self.data + self.unaligned) / self.zero_wait
-
-
-def model_stalls(firmware: Firmware, windows: np.ndarray) -> Stalls | None:
-    """Each window starts with empty caches. None if the board's flash is not described, or not emulated."""
+    Each window starts with empty caches. It is empty if the board's flash is not described, or not emulated.
+    """
     timing, image = firmware.board.flash_timing, firmware.image
     if timing is None or firmware.board.virtual is None:
-        return None
-    board = VirtualBoard(image, firmware.board)
-    replay, core = Replay(Link(board), firmware), board.core
+        return {}
+    board = VirtualBoard(firmware)
+    replay, processor = Replay(Link(board), firmware, task), board.processor
     models: list[FlashModel] = []
     timed, conditional, unaligned = False, True, 0
-    entry = next(symbol.address for symbol in image.symbols if symbol.name == "har_classify")
+    entries = {symbol.address for symbol in image.symbols if re.fullmatch(r"har\w*_classify", symbol.name)}
 
     @cache
     def may_be_conditional(address: int, size: int) -> bool:
@@ -124,11 +106,11 @@ def model_stalls(firmware: Firmware, windows: np.ndarray) -> Stalls | None:
     def on_block(uc: unicorn.Uc, address: int, size: int, data: None) -> None:
         nonlocal timed, conditional
         conditional = may_be_conditional(address, size)
-        if address == entry:
+        if address in entries and not timed:
             timed = True
             models.append(FlashModel(timing))
         if timed:
-            models[-1].execute(address, size, core.cycles_of(address))
+            models[-1].execute(address, size, processor.cycles_of(address))
 
     def on_access(uc: unicorn.Uc, access: int, address: int, size: int, value: int, data: None) -> None:
         nonlocal timed, unaligned
@@ -138,16 +120,17 @@ def model_stalls(firmware: Firmware, windows: np.ndarray) -> Stalls | None:
         if address == DWT_CYCCNT:  # the firmware reads it when the model returns
             timed = False
         elif timed:
-            unaligned += unaligned_cycles(address, size)
+            unaligned += processor.timing.unaligned_cycles(address, size)
             if 0 <= address - image.start < len(image.flash):
                 models[-1].load(address, size)
 
     untraced = replay.classify(windows)
-    core.uc.hook_add(unicorn.UC_HOOK_BLOCK, on_block)
-    core.uc.hook_add(unicorn.UC_HOOK_MEM_READ | unicorn.UC_HOOK_MEM_WRITE, on_access)
-    core.uc.ctl_flush_tb()
+    processor.uc.hook_add(unicorn.UC_HOOK_BLOCK, on_block)
+    processor.uc.hook_add(unicorn.UC_HOOK_MEM_READ | unicorn.UC_HOOK_MEM_WRITE, on_access)
+    processor.uc.ctl_flush_tb()
     cycles = replay.classify(windows).cycles
     if not np.array_equal(cycles, untraced.cycles):
         raise HarError("Unicorn ran the image differently while it was traced. Install unicorn 2.1.4.")
-    code, data = np.mean([(model.code_stalls, model.data_stalls) for model in models], axis=0).tolist()
-    return Stalls(float(cycles.mean()), code, data, unaligned / len(windows))
+    code, data = sum(model.code_stalls for model in models), sum(model.data_stalls for model in models)
+    total = int(cycles.sum())
+    return {"code": code / total, "data": data / total, "unaligned": unaligned / total}

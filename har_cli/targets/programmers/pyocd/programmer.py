@@ -1,25 +1,30 @@
 """Programming a board through its debug probe, with pyOCD."""
 
-from __future__ import annotations
-
 import logging
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TYPE_CHECKING, TypeVar
+from typing import Any, TypeVar
 
-from har_cli.device.ports import attached_port
 from har_cli.errors import HarError
-from har_cli.export.boards import Board, Probe
-from har_cli.export.firmware import Firmware
-
-if TYPE_CHECKING:
-    from pyocd.probe.debug_probe import DebugProbe
+from har_cli.targets.descriptions import Board, Table
+from har_cli.targets.elf import Image
+from har_cli.targets.usb import attached_port
 
 SEARCH_SECONDS = 15
 PROGRAM_SECONDS = 120  # a whole megabyte takes an ST-LINK/V2-1 about a minute
 
 T = TypeVar("T")
+
+
+class Settings(Table, frozen=True):
+    """A board's `[probe]` table: how pyOCD programs it, and how the right chip is recognised."""
+
+    target: str
+    id_address: int
+    id_mask: int
+    id: int
+    board_name: str | None = None  # what pyOCD calls the board that the probe is part of
 
 
 def _within(seconds: float, doing: str, work: Callable[[], T]) -> T:
@@ -46,7 +51,7 @@ def _within(seconds: float, doing: str, work: Callable[[], T]) -> T:
         raise HarError(f"{doing} {cause}. {remedy}") from error
 
 
-def find_probe(port: str, unique_id: str | None) -> DebugProbe:
+def _find_probe(port: str, unique_id: str | None) -> Any:
     """The probe with this id, or else the one that is the same USB device as the port. It never guesses."""
     from pyocd.core.helpers import ConnectHelper
 
@@ -67,29 +72,18 @@ def find_probe(port: str, unique_id: str | None) -> DebugProbe:
             f"{port} belongs to an ST-LINK that pyOCD cannot reach. On Linux, install pyOCD's udev rules and "
             "plug the board in again; on Windows, install ST's USB driver. Close any debugger that uses it."
         )
-    missing = (
-        f"There is no debug probe {unique_id}" if unique_id else f"There is no debug probe behind {port}"
-    )
+    missing = f"There is no debug probe {unique_id or f'behind {port}'}"
     if not probes:
         raise HarError(f"{missing}, and none is attached. Connect the board's ST-LINK USB socket.")
     attached = ", ".join(f"{probe.unique_id} ({probe.product_name})" for probe in probes)
     raise HarError(f"{missing}. Name one of these with --probe: {attached}.")
 
 
-def probe_settings(board: Board) -> Probe:
-    if board.probe is None:
-        raise HarError(
-            f"The {board.name} is not programmed through a probe. Load firmware.elf with its own tools "
-            "(in QEMU: -kernel), then run `har bench --port PORT`."
-        )
-    return board.probe
-
-
-def _program(probe: DebugProbe, firmware: Firmware, is_on_board: bool) -> None:
+def _program(probe: Any, board: Board, image: Image, is_on_board: bool) -> None:
     from pyocd.core.session import Session
     from pyocd.flash.loader import MemoryLoader
 
-    board, image, settings = firmware.board, firmware.image, probe_settings(firmware.board)
+    settings = Settings.model_validate(board.probe)
     known = probe.associated_board_info if is_on_board else None
     if known and settings.board_name and known.name != settings.board_name:
         raise HarError(
@@ -119,9 +113,8 @@ def _program(probe: DebugProbe, firmware: Firmware, is_on_board: bool) -> None:
         target.reset()
 
 
-def program(port: str, firmware: Firmware, unique_id: str | None = None) -> str:
-    """Program, verify and reset. Returns the probe's id."""
-    probe_settings(firmware.board)
-    probe = find_probe(port, unique_id)
-    _within(PROGRAM_SECONDS, "Programming", lambda: _program(probe, firmware, is_on_board=unique_id is None))
+def program(board: Board, image: Image, port: str, unique_id: str | None) -> str:
+    """Program, verify and reset. `unique_id` is the user's --probe. Returns the id of the probe used."""
+    probe = _find_probe(port, unique_id)
+    _within(PROGRAM_SECONDS, "Programming", lambda: _program(probe, board, image, unique_id is None))
     return probe.unique_id

@@ -1,82 +1,91 @@
-"""A Cortex-M4F in Unicorn, counting cycles: flash, RAM and the core's own registers."""
+"""A Cortex-M core in Unicorn, counting cycles: flash, RAM and the core's own registers.
 
-from __future__ import annotations
+Unicorn's binding wraps every callback in Python. The compiled hooks therefore go straight to its C library,
+through the private `uclib` and `_uch`. A test holds them equal to the public callbacks.
+"""
 
 import ctypes
 from collections.abc import Callable
-from dataclasses import astuple
 from typing import Any
 
+import numpy as np
 import unicorn
 from unicorn import arm_const
-from unicorn.unicorn_py3.unicorn import uc_hook_h, uclib
+from unicorn.unicorn_py3.unicorn import uclib
 
-from har_cli.device.virtual import hooks
-from har_cli.device.virtual.timing import block_cost
 from har_cli.errors import HarError
-from har_cli.export.boards import Board
-from har_cli.export.elf import Image
 from har_cli.shutdown import signals_deferred
+from har_cli.targets.descriptions import Board, Core
+from har_cli.targets.elf import Image
+from har_cli.targets.emulator import hooks
+from har_cli.targets.folders import module_of
 
 PAGE = 0x400
 _DWT, _SYSTEM_CONTROL = 0xE0001000, 0xE000EC00
 _DWT_CTRL, DWT_CYCCNT, _DEMCR = 0xE0001000, 0xE0001004, 0xE000EDFC
 _TRCENA = 1 << 24
+_READ_WRITE = unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE
 
 
 class Crashed(HarError):
     pass
 
 
-class Core:
+def _check(status: int) -> None:
+    if status != unicorn.UC_ERR_OK:
+        raise unicorn.UcError(status)
+
+
+def _address(function: Any) -> int:
+    return ctypes.cast(function, ctypes.c_void_p).value or 0
+
+
+class Processor:
     def __init__(self, image: Image, board: Board) -> None:
         self.image = image
+        self.timing = module_of("core", board.core, "timing")
         uc: Any = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB | unicorn.UC_MODE_MCLASS)
         self.uc = uc  # untyped: Unicorn declares the methods of its Python 2 binding
-        uc.ctl_set_cpu_model(arm_const.UC_CPU_ARM_CORTEX_M4)
+        uc.ctl_set_cpu_model(getattr(arm_const, Core.named(board.core).emulator_cpu))
         uc.ctl_set_tcg_buffer_size(32 << 20)
         self._error: Exception | None = None
         self._registers: dict[int, int] = {}
-        self._kept: list[Any] = []  # callbacks that Unicorn holds pointers to
+        self._kept: list[Any] = []  # what Unicorn holds pointers to
 
         flash = range(image.start, image.start + -(-len(image.flash) // PAGE) * PAGE)
         uc.mem_map(flash.start, len(flash), unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC)
         uc.mem_write(flash.start, image.flash)
-        uc.mem_map(board.ram.start, board.ram.bytes, unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE)
+        uc.mem_map(board.ram.start, board.ram.bytes, _READ_WRITE)
         uc.mem_write(board.ram.start, b"\xcd" * board.ram.bytes)  # real RAM does not start as zeros
 
         # Unicorn checks every store for self-modifying code, slowly, unless its page is known not to execute.
         def translate(uc: unicorn.Uc, address: int, access: int, entry: Any, data: None) -> bool:
             entry.paddr = address
-            entry.perms = (
-                unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE | unicorn.UC_PROT_EXEC * (address in flash)
-            )
+            entry.perms = unicorn.UC_PROT_ALL if address in flash else _READ_WRITE
             return True
 
         uc.ctl_set_tlb_mode(unicorn.UC_TLB_VIRTUAL)
         uc.hook_add(unicorn.UC_HOOK_TLB_FILL, translate)
 
-        self._costs = (hooks.Cost * (len(flash) // 2))()
+        self._costs = np.zeros(len(flash) // 2, hooks.COST)
         self.counter = hooks.Counter(
-            costs=ctypes.addressof(self._costs) - flash.start // 2 * ctypes.sizeof(hooks.Cost),
-            learn=hooks.Learn(self._guarded(self._learn)),
-            stop=ctypes.cast(uclib.uc_emu_stop, ctypes.c_void_p),
+            costs=self._costs.ctypes.data - flash.start // 2 * hooks.COST.itemsize,
+            learn=self._callback(self._learn),
+            stop=_address(uclib.uc_emu_stop),
         )
-        everywhere = ctypes.c_uint64(1), ctypes.c_uint64(0)
-        callback = hooks.address_of("count_block"), ctypes.byref(self.counter)
-        _check(
-            uclib.uc_hook_add(
-                uc._uch, ctypes.byref(uc_hook_h()), unicorn.UC_HOOK_BLOCK, *callback, *everywhere
-            )
-        )
-
+        self._count_blocks()
         for page in (_DWT, _SYSTEM_CONTROL):
-            self.map(page, self._read_own, self._registers.__setitem__)
+            self.map(page, self._read_core_register, self._registers.__setitem__)
         uc.reg_write(arm_const.UC_ARM_REG_SP, int.from_bytes(image.flash[:4], "little"))
         self._pc = int.from_bytes(image.flash[4:8], "little")
 
-    def _guarded(self, function: Callable[..., Any]) -> Callable[..., int]:
-        """ctypes would print and drop a callback's exception. `run` raises it instead."""
+    def _count_blocks(self) -> None:
+        hook = ctypes.c_void_p(hooks.count_block.address), ctypes.byref(self.counter)
+        handle, everywhere = ctypes.byref(ctypes.c_size_t()), (ctypes.c_uint64(1), ctypes.c_uint64(0))
+        _check(uclib.uc_hook_add(self.uc._uch, handle, unicorn.UC_HOOK_BLOCK, *hook, *everywhere))
+
+    def _callback(self, function: Callable[..., Any], prototype: Any = hooks.Callback) -> int:
+        """The address of `function` for C. ctypes would print and drop its exception; `run` raises it."""
 
         def call(*arguments: int) -> int:
             try:
@@ -86,17 +95,18 @@ class Core:
                 self.pause()
                 return 0
 
-        return call
+        self._kept.append(prototype(call))
+        return _address(self._kept[-1])
 
     def _learn(self, address: int, size: int) -> None:
-        cost = block_cost(self.image.read(address, size), address)
-        self._costs[(address - self.image.start) // 2] = hooks.Cost(*astuple(cost))
+        cost = self.timing.block_cost(self.image.read(address, size), address)
+        self._costs[(address - self.image.start) // 2] = cost
 
     def cycles_of(self, address: int) -> int:
         """Of the block at this address, once it has run."""
-        return self._costs[(address - self.image.start) // 2].cycles
+        return self._costs.item((address - self.image.start) // 2)[1]
 
-    def _read_own(self, address: int) -> int:
+    def _read_core_register(self, address: int) -> int:
         if address == DWT_CYCCNT:
             counting = self._registers.get(_DWT_CTRL, 0) & 1 and self._registers.get(_DEMCR, 0) & _TRCENA
             return self.counter.cycles & 0xFFFFFFFF if counting else 0
@@ -111,11 +121,10 @@ class Core:
     ) -> None:
         """Put a page of registers at `base`. With `receiver`, bytes queued there are read without Python."""
         receiver = receiver or hooks.Receiver()
-        receiver.otherwise = hooks.Read(self._guarded(lambda offset: read(base + offset)))
-        store = self._guarded(write)
-        writer = _Write(lambda uc, offset, size, value: store(base + offset, value))
-        self._kept += [receiver, writer]
-        reader = hooks.address_of("read_uart"), ctypes.byref(receiver)
+        receiver.otherwise = self._callback(lambda offset, size: read(base + offset))
+        writer = self._callback(lambda uc, offset, size, value: write(base + offset, value), hooks.Write)
+        self._kept.append(receiver)
+        reader = hooks.read_register.address, ctypes.byref(receiver)
         _check(uclib.uc_mmio_map(self.uc._uch, base, PAGE, *reader, writer, None))
 
     def pause(self) -> None:
@@ -142,11 +151,3 @@ class Core:
             f"The firmware crashed on the virtual board {place}near {pc:#010x}: {cause}. "
             "If the board's sources are your own, look there first."
         )
-
-
-_Write = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_uint64, ctypes.c_uint, ctypes.c_uint64)
-
-
-def _check(status: int) -> None:
-    if status != unicorn.UC_ERR_OK:
-        raise unicorn.UcError(status)

@@ -2,45 +2,30 @@
 
 import ctypes
 from collections.abc import Callable
-from dataclasses import dataclass
 
-from har_cli.device.virtual import hooks
-from har_cli.device.virtual.core import Core
+from har_cli.targets.descriptions import SerialRegisters
+from har_cli.targets.emulator import hooks
+from har_cli.targets.emulator.processor import Processor
 
 # Polls of an empty receiver, with nothing sent between them, after which the firmware counts as idle.
 # Two are not enough: the poll that follows a reply, and the transmitter's own, look the same.
 _IDLE_POLLS = 3
 
 
-@dataclass(frozen=True)
-class Layout:
-    base: int
-    status: int  # offsets
-    receive: int
-    transmit: int
-    empty: int  # the status register when it can send and has received nothing
-    received: int  # the flag of a waiting byte
-
-
-LAYOUTS = {
-    "USART1": Layout(0x40013800, 0x1C, 0x24, 0x28, empty=0xC0, received=0x20),
-    "USART2": Layout(0x40004400, 0x1C, 0x24, 0x28, empty=0xC0, received=0x20),
-    "CMSDK": Layout(0x40004000, 0x04, 0x00, 0x00, empty=0, received=0x2),
-}
-
-
 class Uart:
     """Bytes take no time on this line. `check` is called on the first poll, to look over the set-up."""
 
-    def __init__(self, core: Core, layout: Layout, check: Callable[[dict[int, int]], None]) -> None:
+    def __init__(
+        self, processor: Processor, layout: SerialRegisters, check: Callable[[dict[int, int]], None]
+    ) -> None:
         self.sent = bytearray()
         self.empty_polls = 0
-        self._core, self._layout = core, layout
+        self._processor, self._layout = processor, layout
         self._check: Callable[[dict[int, int]], None] | None = check
         self._registers: dict[int, int] = {}
         self._queue = ctypes.create_string_buffer(0)
         self._receiver = hooks.Receiver(0, 0, layout.status, layout.receive, layout.empty | layout.received)
-        core.map(layout.base, self._read, self._write, self._receiver)
+        processor.map(layout.base, self._read, self._write, self._receiver)
 
     def queue(self, data: bytes) -> None:
         receiver = self._receiver
@@ -59,7 +44,7 @@ class Uart:
             self._check = None
         self.empty_polls += 1
         if self.empty_polls >= _IDLE_POLLS:
-            self._core.pause()
+            self._processor.pause()
         return self._layout.empty
 
     def _write(self, address: int, value: int) -> None:

@@ -3,13 +3,10 @@
 Where the manual gives a range, the choice is stated beside it.
 """
 
-from __future__ import annotations
-
-from dataclasses import dataclass
-from functools import cache
-
 from capstone import CS_ARCH_ARM, CS_MODE_MCLASS, CS_MODE_THUMB, Cs, CsInsn
 from capstone import arm_const as arm
+
+from har_cli.targets.emulator.hooks import BlockCost
 
 REFILL = 2  # after a taken branch; the manual gives 1 to 3
 LONGEST_REFILL = 3  # after a load into the PC, or to a 32-bit instruction that straddles two words
@@ -38,21 +35,8 @@ _FIXED = {
     }.items()
     for instruction in _ids(names)
 }
-
-
-@dataclass(frozen=True)
-class BlockCost:
-    instructions: int
-    cycles: int  # if its last instruction does not branch
-    refill: int  # more if it does
-    entry_refill: int  # the least refill of a branch to this block
-
-
-@cache
-def _decoder() -> Cs:
-    decoder = Cs(CS_ARCH_ARM, CS_MODE_THUMB | CS_MODE_MCLASS)
-    decoder.detail = True
-    return decoder
+_DECODER = Cs(CS_ARCH_ARM, CS_MODE_THUMB | CS_MODE_MCLASS)
+_DECODER.detail = True
 
 
 def _words(instruction: CsInsn, operands: list) -> int:
@@ -105,12 +89,18 @@ def _cycles(instruction: CsInsn, previous: CsInsn | None) -> int:
 
 def block_cost(code: bytes, address: int) -> BlockCost:
     """The cost of straight-line code. An instruction whose condition fails is charged in full."""
-    instructions = list(_decoder().disasm(code, address))
+    instructions = list(_DECODER.disasm(code, address))
     if not instructions:  # undefined: the processor is about to fault
         return BlockCost(1, 1, REFILL, 0)
     cycles = sum(map(_cycles, instructions, [None, *instructions]))
     straddles = address % 4 == 2 and instructions[0].size == 4
     loads_pc = instructions[-1].id in _LOADS | _TABLE_BRANCHES
-    return BlockCost(
-        len(instructions), cycles, LONGEST_REFILL if loads_pc else REFILL, LONGEST_REFILL * straddles
-    )
+    refill = LONGEST_REFILL if loads_pc else REFILL
+    return BlockCost(len(instructions), cycles, refill, LONGEST_REFILL if straddles else 0)
+
+
+def unaligned_cycles(address: int, size: int) -> int:
+    """A word at an odd address takes three transfers; other unaligned accesses take two (§3.3.2)."""
+    if address % min(size, 4) == 0:
+        return 0
+    return 2 if size >= 4 and address % 2 else 1

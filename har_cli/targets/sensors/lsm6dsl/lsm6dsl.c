@@ -1,4 +1,5 @@
-#include "lsm6dsl.h"
+/* ST's LSM6DSL accelerometer and gyroscope, at address 0x6A on the board's sensor bus. */
+#include "motion_sensor.h"
 
 #include "board.h"
 #include "har_config.h"
@@ -31,7 +32,7 @@ static bool reset(void)
     return answers && !(control & CTRL3_RESET);
 }
 
-bool lsm6dsl_start(void)
+bool motion_sensor_start(void)
 {
     uint8_t id;
 
@@ -41,11 +42,11 @@ bool lsm6dsl_start(void)
            write_register(CTRL3_C, CTRL3_WHOLE_WORDS | CTRL3_INCREMENT) &&
            write_register(CTRL4_C, CTRL4_READY_WHEN_SETTLED) &&
            write_register(INT1_CTRL, INT1_DRDY_G) &&
-           write_register(CTRL1_XL, HAR_SENSOR_CTRL1_XL) &&
-           write_register(CTRL2_G, HAR_SENSOR_CTRL2_G);
+           write_register(CTRL1_XL, HAR_SENSOR_RATE_CODE << 4 | HAR_SENSOR_G_CODE << 2) &&
+           write_register(CTRL2_G, HAR_SENSOR_RATE_CODE << 4 | HAR_SENSOR_DPS_CODE << 1);
 }
 
-bool lsm6dsl_read(int16_t sample[LSM6DSL_CHANNELS])
+bool motion_sensor_read(int16_t sample[MOTION_SENSOR_CHANNELS])
 {
-    return read_registers(OUTX_L_G, sample, LSM6DSL_CHANNELS * sizeof *sample);
+    return read_registers(OUTX_L_G, sample, MOTION_SENSOR_CHANNELS * sizeof *sample);
 }

@@ -1,7 +1,5 @@
 """What an ELF file puts in flash and RAM."""
 
-from __future__ import annotations
-
 import io
 import zlib
 from dataclasses import dataclass
@@ -52,7 +50,7 @@ class Image:
             for entry in table.iter_symbols():
                 is_function = entry["st_info"]["type"] == "STT_FUNC"
                 if entry.name and entry["st_info"]["type"] != "STT_FILE":
-                    address = entry["st_value"] & ~int(is_function)
+                    address = entry["st_value"] & ~1 if is_function else entry["st_value"]
                     found.append(Symbol(entry.name, address, entry["st_size"], is_function))
         return sorted(found, key=lambda symbol: symbol.address)
 

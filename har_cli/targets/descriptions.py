@@ -1,0 +1,161 @@
+"""The TOML files that describe boards, cores, chips and sensors."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
+
+from har_cli.errors import HarError
+from har_cli.targets.folders import folder_of, folders, module_of
+
+DEFAULT_BOARD = "b-l475e-iot01a"
+BAUD = 921_600  # of every board's serial port
+
+Title = Annotated[str, Field(pattern=r"^[\w .+-]+$")]  # it is written into comments in C and CMake
+
+
+class Table(BaseModel, frozen=True, extra="forbid"):
+    @classmethod
+    def parse(cls, fields: dict[str, Any], place: object) -> Self:
+        try:
+            return cls.model_validate(fields)
+        except ValidationError as error:
+            first = error.errors()[0]
+            key = ".".join(map(str, first["loc"]))
+            raise HarError(f"{place}: {key}: {first['msg']}. Correct it.") from error
+
+
+class Description(Table, frozen=True):
+    """The file that is named after the class, such as `sensor.toml`."""
+
+    name: str  # that of its folder
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        path = folder / f"{cls.__name__.lower()}.toml"
+        try:
+            fields = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        except ValueError as error:
+            raise HarError(f"{path} is not TOML in UTF-8: {error}. Correct it.") from error
+        return cls.parse({"name": folder.resolve().name, **fields}, path)
+
+    @classmethod
+    def named(cls, name: str) -> Self:
+        return cls.read(folder_of(cls.__name__.lower(), name))
+
+
+class Core(Description, frozen=True):
+    title: Title
+    clang_target: str
+    flags: str  # for both compilers
+    emulator_cpu: str  # the name of Unicorn's constant
+
+
+class SerialRegisters(Table, frozen=True):
+    base: int
+    status: int  # this and the next two are offsets from `base`
+    receive: int
+    transmit: int
+    empty: int  # the status register when the port can send and has received nothing
+    received: int  # the flag of a waiting byte
+
+
+class Chip(Description, frozen=True):
+    """A family of chips, which share their C and their virtual peripherals."""
+
+    serial_ports: dict[str, SerialRegisters] = Field(default_factory=dict)
+
+    @classmethod
+    def with_serial_port(cls, port: str, family: str | None) -> Self:
+        """The chip of a virtual board. It need not be the board's `family`, if the board has its own C."""
+        chips = [cls.named(name) for name in sorted(folders("chip"), key=lambda name: name != family)]
+        for chip in chips:
+            if port in chip.serial_ports:
+                return chip
+        ports = ", ".join(port for chip in chips for port in chip.serial_ports)
+        raise HarError(f"No virtual chip has the serial port {port!r}. Choose from {ports}.")
+
+
+class Range(Table, frozen=True):
+    code: int  # what the driver is given to select it
+    micro_per_count: PositiveInt  # millionths of a g, or of a degree a second
+
+
+class Sensor(Description, frozen=True):
+    title: Title
+    rates_hz: dict[PositiveInt, int] = Field(min_length=1)  # each with the code that the driver is given
+    ranges_g: dict[PositiveInt, Range] = Field(min_length=1)
+    ranges_dps: dict[PositiveInt, Range] = Field(default_factory=dict)  # none without a gyroscope
+
+
+class Memory(Table, frozen=True):
+    start: int
+    bytes: PositiveInt
+
+
+class FlashTiming(Table, frozen=True):
+    wait_states: NonNegativeInt
+    code_cache_bytes: NonNegativeInt
+    data_cache_bytes: NonNegativeInt
+
+
+class Power(Table, frozen=True):
+    active_mw: PositiveFloat
+    sleep_mw: float = Field(ge=0)
+    basis: str
+
+
+class Virtual(Table, frozen=True):
+    serial: str  # one of a chip's `serial_ports`
+
+
+class Board(Description, frozen=True):
+    title: str
+    chip: str  # the part's number
+    core: str = "cortex-m4f"
+    family: str | None = None  # a folder of `chips/`
+    sensor: str | None = None
+    programmer: str = "pyocd"
+    probe: dict[str, Any] | None = None  # the programmer's settings; without them har cannot flash the board
+    clock_hz: PositiveInt
+    flash: Memory
+    ram: Memory
+    flash_timing: FlashTiming | None = None
+    meter_bus: str | None = None
+    power: Power | None = None
+    virtual: Virtual | None = None
+
+
+def board_folder(board: str) -> Path:
+    """The folder of a known board's name, or else the user's folder."""
+    known = folders("board")
+    folder = known.get(board, known.get(board.lower(), Path(board)))
+    if not (folder / "board.toml").is_file():
+        raise HarError(
+            f"There is no board {board!r}. Choose from {', '.join(known)}, "
+            "or name a folder with a board.toml."
+        )
+    return folder
+
+
+def find_board(name: str) -> Board:
+    """The board of this name or in this folder, after checking all that it names."""
+    folder = board_folder(name)
+    board = Board.read(folder)
+    try:
+        for description, part in ((Core, board.core), (Chip, board.family), (Sensor, board.sensor)):
+            if part is not None:
+                description.named(part)
+        if board.virtual:
+            Chip.with_serial_port(board.virtual.serial, board.family)
+        if board.probe is not None:
+            module_of("programmer", board.programmer, "programmer").Settings.parse(board.probe, "[probe]")
+    except HarError as error:
+        raise HarError(f"{folder / 'board.toml'}: {error}") from error
+    return board
+
+
+def shipped_boards() -> list[Board]:
+    """Those that can be named without a path, including any under `HAR_TARGETS`."""
+    return [Board.read(folder) for folder in folders("board").values()]

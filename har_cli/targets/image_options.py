@@ -1,0 +1,39 @@
+"""What goes into a firmware image besides the program."""
+
+from typing import Annotated
+
+from har_cli.options import Option, Options
+from har_cli.targets.descriptions import DEFAULT_BOARD, Table
+
+_GROUP = "Sensor and meter"
+
+
+class ImageOptions(Options, frozen=True):
+    board: Annotated[str, Option("One of `har boards`, or a board's folder.")] = DEFAULT_BOARD
+    kernels: Annotated[
+        str, Option("Arm's, or har's smaller and quicker ones. The scores are the same.", "cmsis-nn|fused")
+    ] = "cmsis-nn"
+    toolchain: Annotated[str, Option("The compiler; gcc is arm-none-eabi-gcc.", "zig|gcc")] = "zig"
+    live: Annotated[bool, Option("Classify what the board's sensor feels.", group=_GROUP)] = False
+    axes: Annotated[
+        str, Option("The sensor's axes that are the model's, as in --axes=-y,x,z.", "X,Y,Z", group=_GROUP)
+    ] = "x,y,z"
+    capture_hz: Annotated[float, Option("Capture at least this fast.", "HZ", flag="--rate", group=_GROUP)] = (
+        50
+    )
+    shunt_ohms: Annotated[
+        float | None, Option("Read an INA228 that has this shunt.", "OHMS", flag="--ina228", group=_GROUP)
+    ] = None
+
+    @property
+    def shunt_cal(self) -> int:
+        """It gives the INA228's current about 0.5 A of range: SHUNT_CAL = 13107.2e6 × 2^-20 A × ohms."""
+        return round(12_500 * (self.shunt_ohms or 0))
+
+
+class SensorSettings(Table, frozen=True):
+    """Keys of the sensor's `rates_hz`, `ranges_g` and `ranges_dps`."""
+
+    rate_hz: int
+    range_g: int
+    range_dps: int  # 0 without a gyroscope

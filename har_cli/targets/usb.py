@@ -1,0 +1,36 @@
+"""The boards that are attached, as USB serial ports."""
+
+import os
+from dataclasses import dataclass
+
+_ST_VENDOR = 0x0483
+_ST_LINKS = range(0x3744, 0x3758)  # USB product ids
+
+
+@dataclass(frozen=True)
+class AttachedPort:
+    device: str
+    description: str
+    serial_number: str
+    is_st_link: bool
+
+
+def attached_ports() -> list[AttachedPort]:
+    from serial.tools import list_ports  # it loads the system's device libraries, which `sim` can do without
+
+    return [
+        AttachedPort(
+            p.device, p.description, p.serial_number or "", p.vid == _ST_VENDOR and p.pid in _ST_LINKS
+        )
+        for p in sorted(list_ports.comports(), key=lambda port: port.device)
+        if p.vid is not None
+    ]
+
+
+def attached_port(name: str) -> AttachedPort | None:
+    """The USB port of this name, which may be a link such as those in /dev/serial/by-id."""
+
+    def plain(device: str) -> str:
+        return os.path.normcase(os.path.realpath(device)).replace("/dev/tty.", "/dev/cu.")  # macOS has both
+
+    return next((port for port in attached_ports() if plain(port.device) == plain(name)), None)
