@@ -168,7 +168,7 @@ def train(
     description: str = "Training",
 ) -> History:
     """Train in place. It keeps the epoch with the lowest validation loss; with no validation, the last."""
-    steps = max(math.ceil(len(data.y) / options.batch_size), schedule.least_steps)
+    steps = max(round(len(data.y) / options.batch_size), schedule.least_steps)
     optimisers, batches = (
         _optimisers(learner, options, schedule.beta2),
         _batches(data, options.batch_size, steps),

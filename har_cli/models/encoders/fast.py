@@ -131,10 +131,12 @@ class _Activate(torch.autograd.Function):
 def layer(x: Tensor, mix: nn.Linear, stride: int, norm: nn.BatchNorm1d | None, table: Tensor) -> Tensor:
     """[window, time, input] to [window, position, neuron]. The convolution is one matrix product."""
     (windows, time, inputs), (neurons, patch) = x.shape, mix.weight.shape
-    if time * inputs > patch:
-        taps = np.arange(patch // inputs)
-        starts = np.arange(0, time - len(taps) + 1, stride)
-        x = x.index_select(1, torch.from_numpy((starts[:, None] + taps).ravel()))
+    kernel = patch // inputs
+    if kernel == stride:
+        x = x[:, : time - time % kernel]
+    else:
+        rows = np.arange(0, time - kernel + 1, stride)[:, None] + np.arange(kernel)
+        x = x.index_select(1, torch.from_numpy(rows.ravel()))
     u = torch.addmm(mix.bias[:, None], mix.weight, x.reshape(-1, patch).T)
     y = _Activate.apply(u, table, norm and norm.weight, norm and norm.bias, norm)
     return y.view(windows, -1, neurons)

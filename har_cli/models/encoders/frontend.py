@@ -37,10 +37,10 @@ class Compander(nn.Module):
         self.limit.fill_(max(1.25 * float((peak / knee).max()), 1.0))
 
     def forward(self, motion: Tensor) -> Tensor:
-        u = (motion / self.knee).clamp(-self.limit, self.limit)
-        if in_fast_path() and not u.requires_grad:
-            return torch.from_numpy(np.arcsinh(u.numpy()))  # vectorised, which torch's is not
-        return u.asinh()
+        u = motion / self.knee
+        if in_fast_path() and not u.requires_grad:  # NumPy's asinh is vectorised, and torch's is not
+            return torch.from_numpy(np.arcsinh(u.clamp_(-float(self.limit), float(self.limit)).numpy()))
+        return u.clamp(-self.limit, self.limit).asinh()
 
     def output_quantisation(self) -> Quantisation:
         return Quantisation.symmetric(self.limit.asinh(), len(self.knee))
