@@ -1,12 +1,8 @@
 """What a model costs on the device, the limits on that, and the front of accuracy against cost."""
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass
 
-from har_cli.errors import HarError
-
-_FLAGS = ("--max-flash", "--max-ram", "--max-latency-ms")
 _SPARE = 0.04  # of the latency: flash waits depend a little on the data, and the test windows are unseen
 
 
@@ -32,15 +28,6 @@ class Limits:
     flash_bytes: int | None = None
     ram_bytes: int | None = None
     latency_ms: float | None = None
-
-    def __post_init__(self) -> None:
-        if astuple(self) == (None, None, None):
-            raise HarError(f"A search needs a budget. Give one or more of {', '.join(_FLAGS)}.")
-        for flag, limit in zip(_FLAGS, astuple(self), strict=True):
-            if limit is not None and not 0 < limit < math.inf:
-                raise HarError(
-                    f"{flag} must be a number above zero, not {limit:g}. Give one, or leave it out."
-                )
 
     def share(self, cost: Cost) -> float:
         """How much of the budget `cost` takes: the largest share of any limit. Up to 1 fits."""

@@ -7,9 +7,9 @@ import numpy as np
 
 from har_cli.figures import drawing
 from har_cli.sweep.ranking import Row
+from har_cli.sweep.significance import METRICS
 
 _MOST_ROWS = 60
-_NAMES = {"accuracy": "Accuracy", "macro_f1": "Macro F1"}
 
 
 def plot(path: Path, ranked: Sequence[Row], metric: str) -> None:
@@ -30,9 +30,8 @@ def plot(path: Path, ranked: Sequence[Row], metric: str) -> None:
         tested = [(100 * row.test[metric], place) for place, row in enumerate(rows) if row.test]
         bars.scatter(*zip(*tested, strict=True), marker="D", s=16, color="#d95f02", label="test", zorder=3)
         bars.set(xlim=(0, 100), yticks=places, yticklabels=labels)
-        bars.set_title(
-            f"{_NAMES[metric]}, %" + f" (the best {len(rows)} of {len(ranked)})" * (len(rows) < len(ranked))
-        )
+        cut_off = f" (the best {len(rows)} of {len(ranked)})" if len(rows) < len(ranked) else ""
+        bars.set_title(f"{METRICS[metric]}, %{cut_off}")
         bars.legend(loc="upper center", bbox_to_anchor=(0.5, 0), borderaxespad=2, ncols=2, frameon=False)
 
         f1 = 100 * np.array([[row.val["per_class"][name]["f1"] for name in classes] for row in rows])
@@ -62,5 +61,5 @@ def plot_front(
             )
         axes.axvline(100, color="#d95f02", linestyle="--", linewidth=1)
         axes.margins(0.08, 0.12)
-        axes.set_title(f"{_NAMES[metric]} of the integer program on validation people, %", loc="left")
+        axes.set_title(f"{METRICS[metric]} of the integer program on validation people, %", loc="left")
         axes.legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from har_cli.sweep.pools import extra
+from har_cli.sweep.cluster import extra
 from har_cli.sweep.space import SPACES
 
 _RANDOM_TRIALS = 12  # before the sampler starts to follow the results
@@ -35,7 +35,8 @@ class Proposer:
 
     def ask(self) -> Proposal:
         trial = self._study.ask()
-        point = {key: own[trial.suggest_categorical(key, range(len(own)))] for key, own in self._grid.items()}
+        places = {key: trial.suggest_categorical(key, range(len(self._grid[key]))) for key in self._grid}
+        point = {key: self._grid[key][place] for key, place in places.items()}
         model = point["model"]
         point |= SPACES[model].draw(trial, f"{model}.", self._scales[model], set(point))
         return Proposal(trial, point, trial.suggest_categorical("channels", range(self._channel_sets)))

@@ -1,4 +1,4 @@
-"""From trials to ranked rows, and the rows as CSV."""
+"""From trials to ranked rows, and the rows as JSON and CSV."""
 
 import csv
 from collections.abc import Mapping, Sequence
@@ -9,32 +9,45 @@ from typing import Any
 import numpy as np
 
 from har_cli import metrics
+from har_cli.artifacts import Draft
 from har_cli.csv_text import as_text
 from har_cli.sweep.budget import Cost
-from har_cli.sweep.plan import Setting
-
-METRICS = ("accuracy", "macro_f1")
+from har_cli.sweep.significance import METRICS, over_seeds
+from har_cli.sweep.trial import HEAD_FILES, Outcome, Setting
 
 
 @dataclass(frozen=True)
 class Row:
     setting: Setting
-    val: dict[str, Any]  # see `over_seeds`
+    val: dict[str, Any]  # see `scores_of`
     test: dict[str, Any] | None  # the winner's, unless all were asked for
     parameters: int
     fit_seconds: float  # a trial's mean
     cost: Cost | None = None  # in a budget search: the highest of its trials
 
+    @classmethod
+    def of(cls, setting: Setting, outcomes: Sequence[Outcome], folds: int) -> "Row":
+        """`outcomes` has each seed's folds in turn. A seed is scored on all its folds together."""
+        classes = outcomes[0].classes
 
-def over_seeds(confusions: np.ndarray, classes: Sequence[str]) -> dict[str, Any]:
-    """From counts [seed, fold, true, predicted]: each seed's scores on all its folds together, then their
-    mean and standard deviation, which one seed does not have."""
-    matrices = confusions.sum(axis=1)
-    result: dict[str, Any] = {}
-    for metric in METRICS:
-        values = [metrics.summary(matrix)[metric] for matrix in matrices]
-        spread = float(np.std(values, ddof=1)) if len(values) > 1 else None
-        result |= {metric: float(np.mean(values)), f"{metric}_std": spread, f"{metric}_by_seed": values}
+        def scores(confusions: list[Any]) -> dict[str, Any]:
+            by_seed = np.reshape(confusions, (-1, folds, len(classes), len(classes))).sum(axis=1)
+            return scores_of(by_seed, classes)
+
+        costs = [outcome.cost for outcome in outcomes if outcome.cost]
+        return cls(
+            setting,
+            scores([outcome.val for outcome in outcomes]),
+            scores([outcome.test for outcome in outcomes]) if outcomes[0].test else None,
+            round(np.mean([outcome.parameters for outcome in outcomes])),
+            float(np.mean([outcome.fit_seconds for outcome in outcomes])),
+            Cost.highest(costs) if costs else None,
+        )
+
+
+def scores_of(matrices: np.ndarray, classes: Sequence[str]) -> dict[str, Any]:
+    """From counts [seed, true, predicted]: the metrics over the seeds, and each class's recall and F1."""
+    result = over_seeds([metrics.summary(matrix) for matrix in matrices])
     present = matrices[0].sum(axis=1) > 0
     _, recall, f1 = np.mean([metrics.per_class(matrix) for matrix in matrices], axis=0)
     result["per_class"] = {
@@ -51,9 +64,11 @@ def rank(rows: Sequence[Row], metric: str, test_all: bool) -> list[Row]:
 
 
 def as_json(row: Row) -> dict[str, Any]:
+    """Without the paths of files, which would make the hash depend on where the sweep ran."""
     return {
         "label": row.setting.label,
         **vars(row.setting),
+        "head": {key: value for key, value in row.setting.head.items() if key not in HEAD_FILES},
         "val": row.val,
         "test": row.test,
         "parameters": row.parameters,
@@ -65,7 +80,7 @@ def _columns(split: str, scores: Mapping[str, Any] | None) -> dict[str, Any]:
     if scores is None:
         return {}
     figures = {f"{split}_{metric}{end}": scores[metric + end] for metric in METRICS for end in ("", "_std")}
-    return figures | {f"{split}_f1_{name}": own["f1"] for name, own in scores["per_class"].items()}
+    return figures | {f"{split}_f1_{name}": each["f1"] for name, each in scores["per_class"].items()}
 
 
 def write_csv(path: Path, rows: Sequence[Row]) -> None:
@@ -85,3 +100,15 @@ def write_csv(path: Path, rows: Sequence[Row]) -> None:
         writer = csv.DictWriter(file, list(dict.fromkeys(key for line in lines for key in line)))
         writer.writeheader()
         writer.writerows(lines)
+
+
+def save(draft: Draft, rows: Sequence[Row], results: Mapping[str, Any]) -> None:
+    """What a grid and a search both store. `results` becomes results.json."""
+    draft.save_json("results.json", results)
+    write_csv(draft.path / "results.csv", rows)
+    draft.metrics.update(best=rows[0].setting.label, val=rows[0].val, test=rows[0].test)
+    draft.run["fit_seconds"] = [row.fit_seconds for row in rows]
+
+
+def failures(failed: Sequence[tuple[Setting, str]]) -> list[dict[str, str]]:
+    return [{"label": setting.label, "reason": reason} for setting, reason in failed]

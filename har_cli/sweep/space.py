@@ -45,8 +45,8 @@ class Space:
 
     def start(self, prefix: str, scale: float) -> dict[str, Any]:
         """The parameters from which `draw` gives the family's defaults at this scale."""
-        start: dict[str, Any] = {name: own.usual for name, own in self.ranges.items()}
-        start |= {name: own[0] for name, own in self.choices.items()}
+        start: dict[str, Any] = {name: span.usual for name, span in self.ranges.items()}
+        start |= {name: values[0] for name, values in self.choices.items()}
         if self.layers:
             *widths, last = self.usual_widths(scale)
             start |= {"depth": len(widths), "last": last} | {f"width{k}": w for k, w in enumerate(widths)}
@@ -71,7 +71,7 @@ class Space:
         for name, values in self.choices.items():
             if name not in given:
                 drawn[name] = trial.suggest_categorical(prefix + name, values)
-        return drawn | {k: own.draw(trial, prefix + k) for k, own in self.ranges.items() if k not in given}
+        return drawn | {k: span.draw(trial, prefix + k) for k, span in self.ranges.items() if k not in given}
 
 
 _CONVOLUTIONAL = {"learning_rate": Range(0.01, 0.02, 0.04), "rotation": Range(6.0, 13.0, 20.0)}

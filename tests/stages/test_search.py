@@ -10,10 +10,9 @@ import pytest
 
 from har_cli import artifacts
 from har_cli.errors import HarError
-from har_cli.stages import trial
 from har_cli.stages.search import search
 from har_cli.stages.sweep import sweep
-from har_cli.sweep import journal, pools
+from har_cli.sweep import cluster, runner
 from har_cli.sweep.budget import Cost, Limits, front
 from har_cli.sweep.proposals import Proposer
 from har_cli.sweep.space import SCALES, SPACES
@@ -35,13 +34,13 @@ def noisy_windows():
 
 def watch(patch):
     """Every trial that runs in this process, with the windows that it was given."""
-    ran, run_trial = [], trial.run_trial
+    ran, run_trial = [], runner.run_trial
 
-    def watched(windows, own, threads):
-        ran.append((windows, own))
-        return run_trial(windows, own, threads)
+    def watched(windows, trial, threads):
+        ran.append((windows, trial))
+        return run_trial(windows, trial, threads)
 
-    patch.setattr(trial, "run_trial", watched)
+    patch.setattr(runner, "run_trial", watched)
     return ran
 
 
@@ -79,16 +78,18 @@ def test_no_trial_sees_a_test_window_and_only_the_winner_is_tested(searched):
 def test_a_setting_over_the_budget_is_built_but_never_trained(searched):
     folder, _, result, ran = searched
     over = json.loads((folder / "sweep/results.json").read_text())["over_budget"]
-    assert over and all(own["flash_bytes"] > FLASH or own["latency_ms"] > LATENCY / 1.04 for own in over)
-    assert {own.setting.key for _, own in ran if not own.rehearsal} == {r.setting.key for r in result.rows}
+    assert over and all(row["flash_bytes"] > FLASH or row["latency_ms"] > LATENCY / 1.04 for row in over)
+    assert {trial.setting.key for _, trial in ran if not trial.dry_run} == {
+        r.setting.key for r in result.rows
+    }
 
 
 def test_a_search_stopped_for_time_goes_on_without_repeating_a_trial(searched):
     folder, stopped, result, ran = searched
     assert (len(stopped.rows), stopped.artifact.manifest.metrics["complete"]) == (4, False)
     assert result.resumed == 4 and result.artifact.manifest.metrics["complete"]
-    assert len({(own.setting.key, own.rehearsal) for _, own in ran}) == len(ran)
-    assert not (folder / journal.FOLDER).exists()
+    assert len({(trial.setting.key, trial.dry_run) for _, trial in ran}) == len(ran)
+    assert not (folder / runner.JOURNAL).exists()
 
 
 def test_the_front_holds_what_nothing_beats():
@@ -117,6 +118,16 @@ def test_a_tsetlin_machine_is_searched_from_the_command_line(har):
     assert ran.status == 0 and "keep_literals=" in ran.out and "artifacts/firmware/v1" in ran.out
 
 
+def test_a_zero_shot_model_is_searched_and_its_winner_has_the_head():
+    write_windows(make_windows(classes=("standing", "walking", "sitting", "jogging")))
+    head = {"unseen": ["jogging"], "semantics": "attributes"}
+    result = search(head=head, max_flash=32 * 1024, trials=1, grid=QUICK | {"widths": ["4,4"]}, threads=1)
+    (best,) = result.rows
+    assert "jogging" not in best.val["per_class"] and "jogging" in best.test["per_class"]
+    assert best.val["accuracy"] == result.winner["program"].metrics["val"]["accuracy"]
+    assert best.cost.flash_bytes == result.bench.figures.flash_bytes and not result.bench.failures
+
+
 def test_a_budget_that_nothing_fits_fails_the_check_and_says_what_is_needed(har):
     write_windows()
     for flags, message in (((), "The smallest kan needs"), (("-g", 'widths="8,8"'), "the nearest needs")):
@@ -129,8 +140,8 @@ def test_a_budget_that_nothing_fits_fails_the_check_and_says_what_is_needed(har)
     ("arguments", "message"),
     [
         (["--trials", 3], "needs a budget"),
-        (["--max-latency-ms", 0], "above zero"),
-        (["--max-latency-ms", "nan"], "above zero"),
+        (["--max-latency-ms", 0], "greater than 0"),
+        (["--max-latency-ms", "nan"], "--max-latency-ms nan"),
         (["--max-flash", "lots"], "not a size"),
         (["--max-ram", "8k", "--minutes", 0], "--minutes"),
         (["--max-ram", "8k", "--test-all"], "Leave --test-all out"),
@@ -160,7 +171,7 @@ def until(condition, process):
 
 
 def finished_trials():
-    return [path for path in journal.FOLDER.glob("*.json") if path.stat().st_size]
+    return [path for path in runner.JOURNAL.glob("*.json") if path.stat().st_size]
 
 
 @pytest.fixture(scope="module")
@@ -183,15 +194,17 @@ def test_a_killed_sweep_goes_on_without_repeating_a_trial(local_hash, monkeypatc
     ran = watch(monkeypatch)
     result = sweep(grid=GRID, seeds=4, threads=1)
     assert result.resumed == len(kept) == 8 - len(ran)
-    assert result.artifact.hash == local_hash and not journal.FOLDER.exists()
+    assert result.artifact.hash == local_hash and not runner.JOURNAL.exists()
 
 
-def test_the_trials_of_other_windows_are_not_taken_up():
-    one, other = (journal.Journal(data, int, str) for data in ("one", "other"))
-    one.put(1, "done")
-    assert (one.get(1), one.get(2), other.get(1)) == ("done", None, None)
-    other.discard()
-    assert one.get(1) == "done"
+def test_the_trials_of_other_windows_are_neither_taken_up_nor_discarded(monkeypatch):
+    grid = {"model": ["tsetlin"], "epochs": [1], "clauses": [4]}
+    first = write_windows().path
+    with monkeypatch.context() as unfinished:
+        unfinished.setattr(runner.Runner, "discard_journal", lambda self: None)
+        sweep(first, grid=grid, threads=1)
+    assert sweep(write_windows(noisy_windows()).path, grid=grid, threads=1).resumed == 0
+    assert sweep(first, grid=grid, threads=1).resumed == 1
 
 
 @pytest.fixture
@@ -218,8 +231,8 @@ def scheduler(tmp_path):
                 "--dashboard-address",
                 "127.0.0.1:0",
             )
-            own = "--name", len(workers), "--nthreads", threads, "--memory-limit", 0
-            workers.append(start("dask", "worker", dask.scheduler_address, *flags, *own, cwd=folder))
+            named = "--name", len(workers), "--nthreads", threads, "--memory-limit", 0
+            workers.append(start("dask", "worker", dask.scheduler_address, *flags, *named, cwd=folder))
             client.wait_for_workers(len(workers), timeout=300)
             return workers[-1]
 
@@ -235,7 +248,7 @@ def test_a_cluster_gives_the_local_results_and_outlasts_a_worker(
     dask, add_worker = scheduler
     doomed, _ = add_worker(threads=1), add_worker(threads=2)
     write_windows(noisy_windows())
-    ran, put, lost = [], journal.Journal.put, []
+    ran, put, lost = [], runner.Runner.record, []
 
     def put_and_kill(self, key, value):
         put(self, key, value)
@@ -245,7 +258,7 @@ def test_a_cluster_gives_the_local_results_and_outlasts_a_worker(
             doomed.kill()
             lost.append(len(ran))
 
-    monkeypatch.setattr(journal.Journal, "put", put_and_kill)
+    monkeypatch.setattr(runner.Runner, "record", put_and_kill)
     assert sweep(grid=GRID, seeds=4, cluster=dask.scheduler_address).artifact.hash == local_hash
     assert lost and lost[0] < len(ran) == 8 and len(dask.scheduler.workers) == 1
     assert search(**SEARCH, cluster=dask.scheduler_address).artifact.hash == searched[2].artifact.hash
@@ -254,7 +267,7 @@ def test_a_cluster_gives_the_local_results_and_outlasts_a_worker(
         put(self, key, value)
         dask.close()
 
-    monkeypatch.setattr(journal.Journal, "put", put_and_close)
+    monkeypatch.setattr(runner.Runner, "record", put_and_close)
     with pytest.raises(HarError, match="Finished trials are kept"):
         sweep(grid=GRID, seeds=4, cluster=dask.scheduler_address)
     assert finished_trials()
@@ -263,7 +276,7 @@ def test_a_cluster_gives_the_local_results_and_outlasts_a_worker(
 def test_a_cluster_without_workers_or_a_scheduler_is_named(scheduler, monkeypatch):
     dask, _ = scheduler
     write_windows()
-    monkeypatch.setattr(pools, "WORKER_SECONDS", 0.2)
+    monkeypatch.setattr(cluster, "WORKER_SECONDS", 0.2)
     with pytest.raises(HarError, match="dask worker"):
         sweep(grid=QUICK, cluster=dask.scheduler_address)
     with pytest.raises(HarError, match="No Dask scheduler"):

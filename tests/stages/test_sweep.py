@@ -8,7 +8,8 @@ import pytest
 from har_cli.errors import HarError
 from har_cli.stages.sweep import sweep
 from har_cli.stages.train import train
-from har_cli.sweep import plan, ranking
+from har_cli.sweep import channels, ranking
+from har_cli.sweep.trial import Setting, fold_of
 from tests import synthetic
 from tests.programs import imu_recipe
 from tests.synthetic import make_windows, write_windows
@@ -62,7 +63,7 @@ def test_test_people_have_no_say_and_only_the_winner_is_scored_on_them(har):
 
 def test_every_person_outside_the_test_split_validates_once():
     windows = make_windows()
-    folds = np.array([plan.fold_of(windows, fold, 3).split for fold in range(3)])
+    folds = np.array([fold_of(windows, fold, 3).split for fold in range(3)])
     np.testing.assert_array_equal((folds == 1).sum(axis=0), windows.split != 2)
     assert ((folds == 2) == (windows.split == 2)).all()
     assert all(len(set(split[windows.subject == person])) == 1 for split in folds for person in range(6))
@@ -71,15 +72,15 @@ def test_every_person_outside_the_test_split_validates_once():
 def test_a_fold_that_would_hold_a_whole_class_is_refused():
     windows = make_windows()
     with pytest.raises(HarError, match="every window of 'still'"):
-        plan.fold_of(windows.take((windows.y != 0) | (windows.subject == 0)), 0, 2)
+        fold_of(windows.take((windows.y != 0) | (windows.subject == 0)), 0, 2)
 
 
 def test_three_sensors_give_the_papers_25_channel_sets():
     recipe = imu_recipe(channels=9)
-    labels = [plan.channel_label(recipe, names) for names in plan.channel_study(recipe)]
+    labels = [channels.channel_label(recipe, names) for names in channels.channel_study(recipe)]
     assert len(set(labels)) == len(labels) == 25
     assert {"acc_x", "gyro_xz", "acc2", "acc + gyro", "acc + gyro + acc2"} <= set(labels)
-    assert len(plan.channel_study(imu_recipe(channels=45))) == 16
+    assert len(channels.channel_study(imu_recipe(channels=45))) == 16
 
 
 def test_the_channel_study_finds_the_channel_that_matters(har):
@@ -114,9 +115,45 @@ def test_bits_set_the_defaults_and_a_setting_that_cannot_train_is_left_out(har):
     assert failed["label"] == "patch=99" and "longer than the window" in ran.err
 
 
+def zero_shot_sweep(har, windows):
+    write_windows(windows)
+    flags = "--unseen", "jogging", "--semantics", "attributes", "--threads", 1, "--test-all", "--json"
+    return har("sweep", *flags, "-g", "epochs=2", "-g", "batch_size=32", "-g", 'widths="4,4","8,8"').json[
+        "rows"
+    ]
+
+
+def test_a_zero_shot_sweep_chooses_without_its_unseen_classes_or_test_people(har):
+    windows = make_windows(classes=("standing", "walking", "sitting", "jogging"))
+    rows = zero_shot_sweep(har, windows)
+    assert "jogging" not in rows[0]["val"]["per_class"] and "jogging" in rows[0]["test"]["per_class"]
+    head = {"unseen": ["jogging"], "semantics": "attributes"}
+    alone = train(options=rows[0]["options"], head=head)
+    assert (rows[0]["val"]["accuracy"], rows[0]["test"]["accuracy"]) == (
+        alone.val["accuracy"],
+        alone.test["accuracy"],
+    )
+
+    hidden = (windows.y == 3) | (windows.split == 2)
+    noise = np.random.default_rng(0).normal(0, 1, windows.x.shape).astype(np.float32)
+    spoilt = zero_shot_sweep(har, replace(windows, x=np.where(hidden[:, None, None], noise, windows.x)))
+    assert [(row["label"], row["val"]) for row in spoilt] == [(row["label"], row["val"]) for row in rows]
+    assert spoilt[0]["test"] != rows[0]["test"]
+
+
+def test_the_rate_of_unknown_answers_can_be_swept(har):
+    write_windows(noisy_windows())
+    ran = har(
+        "sweep", "-g", "unknown=0.01,0.4", "-g", "epochs=3", "-g", "batch_size=32", "--threads", 1, "--json"
+    )
+    low, high = ran.json["rows"]
+    assert (low["head"]["unknown"], high["head"]["unknown"]) == (0.01, 0.4)
+    assert low["val"]["accuracy"] > high["val"]["accuracy"] and "favours the lowest --unknown" in ran.err
+
+
 def test_a_spreadsheet_will_not_run_a_channels_name():
-    scores = ranking.over_seeds(np.eye(2, dtype=int)[None, None], ("a", "b"))
-    setting = plan.Setting("kan", {}, ("=1+1",), {"channels": "=1+1"})
+    scores = ranking.scores_of(np.eye(2, dtype=int)[None], ("a", "b"))
+    setting = Setting("kan", {}, {}, ("=1+1",), {"channels": "=1+1"})
     ranking.write_csv(Path("rows.csv"), [ranking.Row(setting, scores, None, 1, 0.0)])
     assert ",'=1+1," in Path("rows.csv").read_text()
 
@@ -129,7 +166,9 @@ def test_a_spreadsheet_will_not_run_a_channels_name():
         (["-g", "patch=4,long"], "--patch"),
         (["-g", "colour=red"], "does not apply"),
         (["-g", "seed=1,2"], "--seeds"),
-        (["-g", "unknown=0.01,0.05"], "trains no cosine head"),
+        (["--unknown", 0.05], "tsetlin"),
+        (["-g", "unseen=still,other"], "the same classes"),
+        (["--unseen", "flying"], "flying"),
         (["-g", "patch=99"], "No setting could be trained"),
         (["--folds", 6], "there are 5"),
         (["--metric", "luck"], "macro_f1"),
