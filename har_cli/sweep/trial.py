@@ -12,7 +12,7 @@ from har_cli.data.windows import SPLITS, Windows
 from har_cli.device.simulate import time_program
 from har_cli.errors import HarError
 from har_cli.export.project import Budget
-from har_cli.stages.quantize import lower
+from har_cli.models.lowering import lower
 from har_cli.sweep.budget import Cost
 from har_cli.targets import ImageOptions
 
