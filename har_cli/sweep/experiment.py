@@ -18,7 +18,6 @@ from har_cli.errors import HarError
 from har_cli.feedback import log
 from har_cli.models.options import HeadOptions, InputOptions
 from har_cli.models.tsetlin.booleanizer import Booleanizer
-from har_cli.names import find_class
 from har_cli.options import split
 from har_cli.sweep.channels import channel_label, channel_study
 from har_cli.sweep.options import MAX_TRIALS, SweepOptions
@@ -79,8 +78,6 @@ class Experiment:
         head = {key: value for key, value in point.items() if key in HeadOptions.model_fields}
         if isinstance(head.get("unseen"), str):
             head["unseen"] = split(head["unseen"])
-        for name in head.get("unseen", ()):
-            find_class(name, self.windows.classes, "--unseen")
         head |= {key: Path(head[key]).absolute() for key in HEAD_FILES if key in head}  # for the workers
         return HeadOptions.parse(head).model_dump(mode="json", exclude_unset=True)
 
