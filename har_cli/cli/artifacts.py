@@ -9,7 +9,7 @@ from har_cli.cli.output import percent, print_json, print_tables, table
 from har_cli.errors import CheckFailed
 from har_cli.stages.show import Shown, list_artifacts, show
 
-_DETAILS = {"per_class", "per_subject", "confusion"}  # tables of their own, or --json
+_DETAILS = {"per_class", "per_subject", "confusion", "by_subject", "by_fold"}  # left to tables or --json
 _LONGEST_LIST = 64
 _FRACTIONS = {
     "accuracy": "on the board",
