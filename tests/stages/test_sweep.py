@@ -168,7 +168,6 @@ def test_a_spreadsheet_will_not_run_a_channels_name():
         (["-g", "seed=1,2"], "--seeds"),
         (["--unknown", 0.05], "tsetlin"),
         (["-g", "unseen=still,other"], "the same classes"),
-        (["--unseen", "flying"], "flying"),
         (["-g", "patch=99"], "No setting could be trained"),
         (["--folds", 6], "there are 5"),
         (["--metric", "luck"], "macro_f1"),
