@@ -16,7 +16,7 @@ def explain_command(as_json: Json = False, **given: Any) -> None:
         found = {"window": result.window, "summary": result.summary, **result.findings, "files": files}
         print_json(found, result.artifact)
         return
-    shown = [table(*each) for each in tables.of(family, result.findings)]
+    shown = [table(*each) for each in tables.of(family, result.findings, brief=True)]
     for each in shown:
         each.show_lines = family == "tsetlin"  # a rule takes several lines
     headline = tables.headline(result.window, result.summary)

@@ -30,27 +30,23 @@ def _spans(times: Sequence[float], step_s: float) -> str:
     return _first_few([f"{r[0]:.2f} to {r[-1]:.2f}" if len(r) > 1 else f"{r[0]:.2f}" for r in runs], ", ")
 
 
-def _rule(lines: Sequence[str]) -> str:
-    """As much of a rule as a table can hold. rules.txt has it all."""
-    return _first_few([_first_few(line.split("; "), "; ") for line in lines], "\n")
+def _of_rules(findings: Findings, brief: bool) -> list[Table]:
+    def text(rule: Findings) -> str:
+        if not brief:
+            return "\n".join(rule["text"])
+        return _first_few([_first_few(line.split("; "), "; ") for line in rule["text"]], "\n")
 
-
-def _of_rules(findings: Findings) -> list[Table]:
     rules = [
         (
             f"{rule['label']}\nclause {rule['clause']}, {rule['weight']:+}",
             f"{rule['fires_on_class']:.0%}",
             f"{rule['fires_on_others']:.0%}",
-            _rule(rule["text"]),
+            text(rule),
         )
         for rule in findings["rules"]
     ]
     votes = [
-        (
-            f"clause {v['clause']}, {v['weight']:+}",
-            _spans(v["matched_s"], findings["step_s"]),
-            _rule(v["text"]),
-        )
+        (f"clause {v['clause']}, {v['weight']:+}", _spans(v["matched_s"], findings["step_s"]), text(v))
         for v in findings["votes"]
     ]
     title = f"Strongest rules; times run from the start of a {findings['patch_s']:.3g} s patch"
@@ -123,8 +119,9 @@ def headline(window: Mapping[str, object], summary: str) -> str:
     return f"{window['split']} window {window['index']}: ".capitalize() + summary
 
 
-def of(family: str, findings: Findings) -> list[Table]:
+def of(family: str, findings: Findings, brief: bool = False) -> list[Table]:
+    """With `brief`, a rule is cut to what a terminal can hold."""
     if family == "tsetlin":
-        return _of_rules(findings)
+        return _of_rules(findings, brief)
     found = [_of_classes(findings), _of_neurons(findings), _of_mistakes(findings), *_of_checks(findings)]
     return [table for table in found if table.rows]

@@ -52,7 +52,7 @@ def explanation_section(explanation: Artifact[ExplanationInfo]) -> Section:
         Picture(title, explanation.read(name), wide=True, folded=place > 1)
         for place, (name, title) in enumerate(titles.items())
     ]
-    found = [Table(*table, wide=len(table.columns) > 3) for table in tables.of(info.family, info.findings)]
+    found = [Table(*table, wide=True, folded=True) for table in tables.of(info.family, info.findings)]
     lead = tables.headline(info.window, explanation.metrics["summary"])
     return Section(lead, [*pictures[:2], *found, *pictures[2:]])
 
