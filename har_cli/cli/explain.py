@@ -19,5 +19,5 @@ def explain_command(as_json: Json = False, **given: Any) -> None:
     shown = [table(*each) for each in tables.of(family, result.findings, brief=True)]
     for each in shown:
         each.show_lines = family == "tsetlin"  # a rule takes several lines
-    headline = tables.headline(result.window, result.summary)
+    headline = tables.headline(result.artifact)
     print_tables(*shown, headline, f"Pictures and full figures: {', '.join(files)}", artifact=result.artifact)

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from har_cli.artifacts import Artifact
+from har_cli.artifacts.kinds import ExplanationInfo
 from har_cli.explain import Findings
 
 DELETION_ORDERS = {"relevance": "The most relevant", "amplitude": "The largest swings", "random": "At random"}
@@ -115,8 +117,9 @@ def _of_checks(findings: Findings) -> list[Table]:
     ]
 
 
-def headline(window: Mapping[str, object], summary: str) -> str:
-    return f"{window['split']} window {window['index']}: ".capitalize() + summary
+def headline(explanation: Artifact[ExplanationInfo]) -> str:
+    which = "{split} window {index}".format_map(explanation.info.window).capitalize()
+    return f"{which}: {explanation.metrics['summary']} {explanation.info.note}".strip()
 
 
 def of(family: str, findings: Findings, brief: bool = False) -> list[Table]:

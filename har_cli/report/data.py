@@ -71,9 +71,12 @@ def raw_section(raw: Artifact[RawInfo]) -> Section:
     return Section(lead, [Table(title, ("Name", "Size"), rows, wide=True)])
 
 
-def tiles(info: WindowsInfo) -> list[Tile]:
+def tiles(infos: list[WindowsInfo]) -> list[Tile]:
+    """Of all the tasks' windows together."""
+    people = "People" if all(info.split_by == "person" for info in infos) else "Groups"
+    rates = ", ".join(dict.fromkeys(f"{info.recipe.rate_hz:g}" for info in infos))
     return [
-        Tile("Classes", f"{len(info.classes):,}"),
-        Tile("People" if info.split_by == "person" else "Groups", f"{len(info.subjects):,}"),
-        Tile("Rate", f"{info.recipe.rate_hz:g} Hz", f"{info.recipe.window} samples a window"),
+        Tile("Classes", f"{sum(len(info.classes) for info in infos):,}"),
+        Tile(people, f"{sum(len(info.subjects) for info in infos):,}"),
+        Tile("Rate", f"{rates} Hz"),
     ]

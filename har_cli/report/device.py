@@ -42,7 +42,10 @@ def _run(task: Task) -> list[Block]:
     rows = [
         ("Windows", f"{figures['windows']:,}"),
         ("Mismatches with the host", f"{figures['mismatches']:,}"),
-        ("Accuracy on the board", percent(figures["accuracy"])),
+        (
+            "Accuracy in the folds" if task.info.folds else "Accuracy on the board",
+            percent(figures["accuracy"]),
+        ),
     ]
     if figures["cycles_mean"] is not None:
         rows.append((f"Cycles, {figures['cycles_source']}", f"{figures['cycles_mean']:,.0f}"))

@@ -46,11 +46,6 @@ class Lineage:
     def tasks(self) -> list[Task]:
         return tasks_of(self.scored) if self.scored else []
 
-    def model_of(self, task: Task) -> Task | None:
-        """The float model's part for one of `tasks`."""
-        model = self.nearest("model")
-        return next((each for each in tasks_of(model) if each.name == task.name), None) if model else None
-
     @property
     def windows(self) -> dict[str, Artifact]:
         """Each task's, by its name. Before there is a model, the nearest."""

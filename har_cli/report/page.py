@@ -7,7 +7,7 @@ from typing import Any
 import jinja2
 
 from har_cli import __version__
-from har_cli.artifacts import Artifact, Task
+from har_cli.artifacts import Artifact, Task, tasks_of
 from har_cli.errors import HarError
 from har_cli.feedback import log
 from har_cli.paths import TEMPLATES
@@ -31,8 +31,8 @@ def _tiles(lineage: Lineage) -> list[Tile]:
         return tiles + costs
     if model:
         tiles.append(Tile("Parameters", f"{model.metrics['parameters']:,}"))
-    if (windows := lineage.nearest("windows")) and len(tiles) < 4:
-        tiles += data.tiles(windows.info)
+    if lineage.windows and len(tiles) < 3:
+        tiles += data.tiles([windows.info for windows in lineage.windows.values()])
     return tiles
 
 
@@ -84,13 +84,13 @@ class Page:
         """`explain` makes the section that explains a model's task on its windows."""
         page, subject, windows = cls(lineage), lineage.subject, lineage.windows
         firmware, bench, bits, raw = map(lineage.nearest, ("firmware", "bench", "bits", "raw"))
-        models = [lineage.model_of(task) for task in lineage.tasks if task.name in windows]
-        runnable = [(task, windows[task.name]) for task in models if task]
+        model = lineage.nearest("model")
+        runnable = [(t, windows[t.name]) for t in (tasks_of(model) if model else ()) if t.name in windows]
 
         if subject.kind in _SECTIONS_BY_KIND:
             page._add(*_SECTIONS_BY_KIND[subject.kind], subject)
         for task in lineage.tasks:
-            page._add("Scores", scores.section, task, lineage.model_of(task), task=task.name)
+            page._add("Scores", scores.section, task, task=task.name)
         if firmware or bench:
             page._add("Device", device.section, firmware, bench)
         for task, recorded in runnable:
@@ -98,7 +98,7 @@ class Page:
         for task, recorded in runnable:
             if explain:
                 page._add("Explanations", explain, task, recorded, task=task.name)
-        if model := lineage.nearest("model"):
+        if model:
             page._add("Training", results.training_section, model)
         for name, recorded in windows.items():
             page._add(

@@ -53,8 +53,7 @@ def explanation_section(explanation: Artifact[ExplanationInfo]) -> Section:
         for place, (name, title) in enumerate(titles.items())
     ]
     found = [Table(*table, wide=True, folded=True) for table in tables.of(info.family, info.findings)]
-    lead = tables.headline(info.window, explanation.metrics["summary"])
-    return Section(lead, [*pictures[:2], *found, *pictures[2:]])
+    return Section(tables.headline(explanation), [*pictures[:2], *found, *pictures[2:]])
 
 
 def sweep_section(sweep: Artifact) -> Section:

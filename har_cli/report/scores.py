@@ -45,46 +45,42 @@ def _by_class(test: Mapping[str, Any]) -> Table:
     return Table("Scores by class", ("Class", "Precision", "Recall", "F1"), rows)
 
 
-def _overall(task: Task, is_program: bool) -> Table:
-    forms = (
-        {"Float": task.metrics["float"], "Integer": task.metrics} if is_program else {"Model": task.metrics}
-    )
+def _overall(task: Task) -> Table:
+    forms = {"Model": task.metrics}
+    if task.kind == "program":
+        forms = {"Float": task.metrics["float"], "Integer": task.metrics}
     rows = [
         (f"{form}, {title}", percent(scores[split]["accuracy"]), percent(scores[split]["macro_f1"]))
-        for split, title in (("val", "validation"), ("test", "test"))
+        for split, title in (("val", "validation"), ("test", "folds" if task.info.folds else "test"))
         for form, scores in forms.items()
     ]
     return Table("Overall", ("", "Accuracy", "Macro F1"), rows, note=task.info.score_note or "")
 
 
-def section(task: Task, model: Task | None) -> Section:
-    """`task` is a program's or a model's, and `model` the float model's."""
-    test, split_by, is_program = task.metrics["test"], task.info.split_by, task.kind == "program"
+def section(task: Task) -> Section:
+    """Of a program's task, or a model's."""
+    test, split_by = task.metrics["test"], task.info.split_by
     if test["accuracy"] is None:
         return Section("Its windows were not at hand, so it was not scored.")
-    whose = "integer program" if is_program else "model"
+    whose = "integer program" if task.kind == "program" else "model"
     lead = f"The {whose} on {test['windows']:,} test windows, split by {split_by}."
-    if model and model.info.folds:
-        test = model.metrics["test"]
-        lead = (
-            f"Each of {test['windows']:,} windows, in the one of {model.info.folds} folds that held it out."
-        )
-    blocks = [_confusion(test), _by_person(test, split_by), _by_class(test), _overall(task, is_program)]
-    return Section(lead, blocks)
+    if task.info.folds:
+        lead = f"Each of the {test['windows']:,} windows was scored by a float model that never saw it."
+    return Section(lead, [_confusion(test), _by_person(test, split_by), _by_class(test), _overall(task)])
 
 
 def tiles(lineage: Lineage) -> list[Tile]:
     figures = lineage.subject.metrics
     found = [Tile(words(key), percent(figures[key])) for key in _ZERO_SHOT if key in figures]
-    scored, title = lineage.scored or lineage.nearest("sweep"), "Test accuracy"
-    if any(task.info.folds for task in lineage.tasks):
-        scored, title = lineage.nearest("model"), "Accuracy in the folds"
+    scored = lineage.scored or lineage.nearest("sweep")
     figures = scored.metrics if scored else {}
     if "last_performance" in figures:
         found.append(Tile("Last performance", percent(figures["last_performance"]), "weighted F1"))
         found.append(Tile("Forgetting", percent(figures["forgetting"]), "of the earlier tasks"))
     elif (test := figures.get("test")) and test["accuracy"] is not None:
-        found.append(Tile(title, percent(test["accuracy"]), f"macro F1 {percent(test['macro_f1'])}"))
+        title = "Accuracy in the folds" if any(task.info.folds for task in lineage.tasks) else "Test accuracy"
+        note = "mean of the tasks" if len(lineage.tasks) > 1 else f"macro F1 {percent(test['macro_f1'])}"
+        found.append(Tile(title, percent(test["accuracy"]), note))
     return found
 
 

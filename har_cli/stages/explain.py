@@ -14,9 +14,10 @@ from har_cli.artifacts.kinds import ExplanationInfo
 from har_cli.data.windows import Windows
 from har_cli.errors import HarError
 from har_cli.explain import FAMILIES, Findings, Request
-from har_cli.feedback import log
 from har_cli.names import find_class
 from har_cli.options import Data, Force, Option, Out, Seed, checked, last_written
+
+_TRAINED_ON_EVERYONE = "The model was trained on every split, so it will make more mistakes on new people."
 
 
 @dataclass(frozen=True)
@@ -63,8 +64,6 @@ def explain(
     recorded = artifacts.windows_of([chosen], data)[0] or chosen.parent("windows")
     model = models.load(chosen)
     windows = model.usable(Windows.load(recorded).select(model.recipe.names))
-    if chosen.info.folds:
-        log.info("This model was trained on every split, so its answers here are not those on new people.")
 
     peers, known = windows.part(split), chosen.info.known_classes
     named = list(dict.fromkeys(find_class(name, known, "--classes") for name in classes or known))
@@ -97,5 +96,6 @@ def explain(
         explainer = import_module(f"har_cli.explain.{'tsetlin' if by_rules else 'network'}.explanation")
         findings = explainer.explain(model, request)
         draft.metrics["summary"] = summary = findings.pop("summary")
-        draft.info = ExplanationInfo(family=family, window=about, findings=findings)
+        note = _TRAINED_ON_EVERYONE if chosen.info.folds else ""
+        draft.info = ExplanationInfo(family=family, window=about, note=note, findings=findings)
     return Explained(draft.artifact, about, summary, findings)

@@ -188,6 +188,7 @@ def test_an_unseen_class_is_explained_from_the_test_split_alone():
         results.append(explain(classes=["running"], top=1))
     assert results[0].window["label"] == "running" and list(results[0].findings["classes"]) == ["running"]
     assert results[0].findings["faithfulness"]["tenth"]["relevance"] > 0
+    assert abs(results[0].findings["stability"]["correlation_scrambled"]) < 0.5
     assert results[0].findings == results[1].findings
 
 

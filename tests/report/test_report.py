@@ -195,14 +195,15 @@ def test_bits_rules_and_sweeps_have_pages(show):
 def test_several_tasks_each_get_their_scores_and_cycles(show):
     sources = [write_windows(make_windows(120, channels=n)).path for n in (3, 6)]
     incremental(sources, names=["wrist", "ankle"], options={"epochs": 1})
-    assert "Forgetting" in show(report().page).inner_text(".tiles")
+    page = show(report().page)
+    assert "Forgetting" in page.inner_text(".tiles")
+    assert {"Suspect labels on wrist", "Explanations on ankle", "Data on ankle"} <= set(sections(page))
     quantize()
     export(kernels="fused")
     bench(limit=3)
-    page = show(report().page)
+    page = show(report(explain=False).page)
     assert sections(page)[:3] == ["Scores on wrist", "Scores on ankle", "Device"]
     assert card(page, "Cycles by operator").count() == 2
-    assert {"Suspect labels on wrist", "Explanations on ankle", "Data on ankle"} <= set(sections(page))
 
 
 def test_a_split_that_is_not_by_person_is_named_beside_each_score(whole, show):

@@ -11,7 +11,7 @@ from har_cli.stages.train import train
 from tests import tsetlin
 from tests.synthetic import QUICK, make_windows, write_windows
 
-RATE, SECONDS = 50, 24
+RATE, SECONDS, WINDOW_S = 50, 24, 2.56
 SWINGS_HZ = {"walk": 1.5, "run": 3.0, "row": 0.7}
 
 
@@ -57,8 +57,8 @@ def test_a_mislabelled_recording_and_part_of_another_come_first(har, training):
     part, whole = sorted(found["suspect_labels"][:2], key=lambda suspect: suspect["label"])
     assert (Path(whole["file"]).name, whole["label"], whole["predicted"]) == ("bob-walk-2.csv", "walk", "run")
     assert (Path(part["file"]).name, part["label"], part["predicted"]) == ("eve-run-1.csv", "run", "row")
-    np.testing.assert_allclose([whole["start_s"], whole["end_s"]], [0, SECONDS], atol=1.5)
-    np.testing.assert_allclose([part["start_s"], part["end_s"]], [8, 16], atol=1.5)
+    np.testing.assert_allclose([whole["start_s"], whole["end_s"]], [0, SECONDS], atol=WINDOW_S)
+    np.testing.assert_allclose([part["start_s"], part["end_s"]], [8, 16], atol=WINDOW_S)
     assert min(whole["confidence"], part["confidence"]) > 0.6
     assert all(suspect["windows"] <= 2 for suspect in found["suspect_labels"][2:])
     assert "bob-walk-2.csv" in Path(found["page"]).read_text(encoding="utf-8")

@@ -56,9 +56,9 @@ def _correlation(a: np.ndarray, b: np.ndarray) -> float:
 def _scrambled(score: ClassScore, rng: Generator) -> ClassScore:
     """The same score from a copy of the network whose weight matrices are each shuffled."""
     network = copy.deepcopy(score.network)
-    for name, weight in network.named_parameters():
-        if "weight" in name and weight.ndim > 1:
-            weight.data = torch.from_numpy(rng.permuted(weight.detach().numpy()))
+    for name, weight in network.state_dict().items():  # with the buffers, which hold a cosine head
+        if weight.ndim > 1 and not name.endswith("splines.theta"):
+            weight.copy_(torch.from_numpy(rng.permuted(weight.numpy())))
     return replace(score, network=network)
 
 
