@@ -51,7 +51,7 @@ def _records(value: Any) -> list[dict[str, Any]]:
 
 def _cells(values: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
     """The single figures and flat lists as text, by heading."""
-    cells = {}
+    cells: dict[str, str] = {}
     for key, value in values.items():
         items = value if isinstance(value, list) else [value]
         if isinstance(value, dict) and not _records(value):

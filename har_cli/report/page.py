@@ -19,6 +19,7 @@ from har_cli.report.lineage import Lineage
 GENERATOR = '<meta name="generator" content="har'  # how every page is known for one of ours
 _MOST_TILES = 6
 _SECTIONS_BY_KIND = {
+    "raw": ("Data", data.raw_section),
     "sweep": ("Sweep", results.sweep_section),
     "zsl": ("Results", results.metrics_section),
     "explanation": ("Explanations", results.explanation_section),
@@ -38,20 +39,17 @@ def _tiles(lineage: Lineage) -> list[Tile]:
 
 def _title(lineage: Lineage) -> str:
     family = lineage.scored.info.family if lineage.scored else ""
-    sources = list(lineage.windows.values()) or [lineage.nearest("raw")]
+    sources = lineage.windows.values() or [lineage.nearest("raw")]
     names = ", ".join(source.info.name for source in sources if source and source.info.name)
     what = " on ".join(filter(None, [family, names]))
     return ": ".join(filter(None, [words(lineage.subject.kind), what]))
 
 
 def _lineage_section(lineage: Lineage) -> Section:
+    absent = [each for each in lineage.ancestors if each.hash not in lineage.present]
     rows = [(each.kind, each.hash[:8], "present") for each in lineage.present.values()]
-    absent = [
-        (each.kind, each.hash[:8], each.state)
-        for each in lineage.ancestors
-        if each.hash not in lineage.present
-    ]
-    blocks: list[Block] = [Table("Artifacts", ("Kind", "Hash", "State"), rows + absent, range(3), wide=True)]
+    rows += [(each.kind, each.hash[:8], each.state) for each in absent]
+    blocks: list[Block] = [Table("Artifacts", ("Kind", "Hash", "State"), rows, range(3), wide=True)]
     for each in lineage.present.values():
         given = {**each.manifest.options, "seed": each.manifest.seed, "har": each.manifest.tool}
         blocks.append(facts(f"Options of {each.kind} {each.hash[:8]}", given, folded=True, wide=True))
@@ -83,8 +81,7 @@ class Page:
     def compose(cls, lineage: Lineage, explain: Callable[[Task, Artifact], Section] | None) -> "Page":
         """`explain` makes the section that explains a model's task on its windows."""
         page, subject, windows = cls(lineage), lineage.subject, lineage.windows
-        firmware, bench, bits, raw = map(lineage.nearest, ("firmware", "bench", "bits", "raw"))
-        model = lineage.nearest("model")
+        firmware, bench, model, bits = map(lineage.nearest, ("firmware", "bench", "model", "bits"))
         runnable = [(t, windows[t.name]) for t in (tasks_of(model) if model else ()) if t.name in windows]
 
         if subject.kind in _SECTIONS_BY_KIND:
@@ -101,11 +98,8 @@ class Page:
         if model:
             page._add("Training", results.training_section, model)
         for name, recorded in windows.items():
-            page._add(
-                "Data", data.windows_section, recorded, lineage.parent(recorded, "raw"), bits, task=name
-            )
-        if raw and not windows:
-            page._add("Data", data.raw_section, raw)
+            raw = lineage.parent(recorded, "raw")
+            page._add("Data", data.windows_section, recorded, raw, bits, task=name)
         page._add("Lineage", _lineage_section, lineage)
         return page
 

@@ -79,20 +79,18 @@ def explain(
     subject, label = peers.subjects[peers.subject[window]], peers.classes[peers.y[window]]
     about = {"split": split, "index": window, "subject": subject, "label": label}
 
+    method = method or "integrated"
     options = {"task": chosen.name or None, "window": window, "split": split, "classes": named, "top": top}
-    options["method"] = None if by_rules else method or "integrated"
     with artifacts.create(
         "explanation",
         out,
         force=force,
-        options=options,
+        options=options if by_rules else options | {"method": method},
         seed=None if by_rules else seed,
         parents=[parent, recorded],
         listed=listed,
     ) as draft:
-        request = Request(
-            windows.part("train"), peers, window, wanted, top, draft.path, method or "integrated", seed
-        )
+        request = Request(windows.part("train"), peers, window, wanted, top, draft.path, method, seed)
         explainer = import_module(f"har_cli.explain.{'tsetlin' if by_rules else 'network'}.explanation")
         findings = explainer.explain(model, request)
         draft.metrics["summary"] = summary = findings.pop("summary")

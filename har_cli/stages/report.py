@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from har_cli import artifacts, files
 from har_cli.artifacts import Artifact, Task
@@ -63,8 +63,9 @@ def report(
 
     def explained(task: Task, windows: Artifact) -> Section:
         with files.scratch() as scratch:
-            given = {"task": task.name or None, "data": windows.path, "seed": seed, "listed": False}
-            return explanation_section(explaining.explain(task.path, out=scratch / "out", **given).artifact)
+            given: dict[str, Any] = {"task": task.name or None, "data": windows.path, "seed": seed}
+            made = explaining.explain(task.path, out=scratch / "explanation", listed=False, **given)
+            return explanation_section(made.artifact)
 
     model = lineage.nearest("model")
     explainable = model and model.info.family in FAMILIES and subject.kind != "explanation"

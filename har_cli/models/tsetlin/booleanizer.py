@@ -107,7 +107,7 @@ class Booleanizer:
             for kind, channel in signals
         ]
         chosen = options.model_dump(include=set(InputOptions.model_fields)) | {"pool": pool, "bins": bins}
-        return cls(recipe, InputOptions(**chosen), np.array(thresholds))
+        return cls(recipe, InputOptions.model_validate(chosen), np.array(thresholds))
 
     @property
     def pool(self) -> int:
