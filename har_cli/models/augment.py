@@ -1,7 +1,7 @@
 """Training windows as another wearer's sensor might have seen them: turned, and at another size and pace."""
 
 from collections import defaultdict
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -36,16 +36,18 @@ def _at_another_pace(x: np.ndarray, spread: float, rng: np.random.Generator) -> 
     position = rng.random((count, 1)) * slack + np.arange(time) * pace
     np.mod(position, max(time - 1, 1), out=position, where=(position < 0) | (position > time - 1))
     before = position.astype(np.intp)
-    fraction = (position - before).astype(np.float32)[..., None]
+    fraction = (position - before).astype(np.float32).repeat(channels).reshape(x.shape)
     rows, first = x.reshape(-1, channels), np.arange(count)[:, None] * time
     left = rows.take(first + before, axis=0)
-    return left + fraction * (rows.take(first + np.minimum(before + 1, time - 1), axis=0) - left)
+    rise = rows.take(first + np.minimum(before + 1, time - 1), axis=0)
+    rise -= left
+    rise *= fraction
+    return np.add(left, rise, out=left)
 
 
-def over_time(x: Any) -> Any:
-    """Each window's mean [window, 1, channel]. As a matrix product it is several times as quick as `mean`."""
-    weights = np.full((1, x.shape[1]), 1 / x.shape[1], np.float32)
-    return weights @ x if isinstance(x, np.ndarray) else x.new_tensor(weights) @ x
+def _window_means(x: np.ndarray) -> np.ndarray:
+    """[window, 1, channel]. As a matrix product it is several times as quick as `mean`."""
+    return np.full((1, x.shape[1]), 1 / x.shape[1], np.float32) @ x
 
 
 def mean_squares(x: np.ndarray) -> np.ndarray:
@@ -84,7 +86,7 @@ class Augmenter:
     def __init__(self, windows: Windows, variation: Variation) -> None:
         self.x, self.variation = windows.x, variation
         self.varies = any(getattr(variation, name) for name in Variation.model_fields)
-        power, steady = mean_squares(self.x), mean_squares(over_time(self.x))
+        power, steady = mean_squares(self.x), mean_squares(_window_means(self.x))
         self.sites = _sites(windows.recipe, power, steady)
         self.unit, self.unsigned = np.ones(len(power)), np.zeros(len(power), bool)
         for triad in (triad for site in self.sites for triad, _ in site.triads):
@@ -131,7 +133,7 @@ class Augmenter:
             return x
         if variation.stretch:
             x = _at_another_pace(x, variation.stretch, rng)
-        level = over_time(x)
+        level = _window_means(x)
         mix = self._mixes(level[:, 0], self.flip[chosen], rng)
         growth = rng.normal(0, variation.gain, (len(x), 1, 1))
         if variation.axis_gain:
@@ -142,5 +144,5 @@ class Augmenter:
         new_level[..., self.unsigned] = level[..., self.unsigned]
         mix *= gain
         result = x @ mix
-        result += new_level - level @ mix
+        result += (new_level - level @ mix).repeat(x.shape[1], axis=1)  # quicker than a broadcast
         return result

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from har_cli.models.augment import mean_squares, over_time
+from har_cli.models.augment import mean_squares
 from har_cli.models.encoders.frontend import usable_spread
 from har_cli.models.encoders.layers import Quantisation
 from har_cli.operators import INPUT, Operator
@@ -53,7 +53,7 @@ class Statistics(nn.Module):
     def _squares(self, motion: Tensor) -> Tensor:
         """The mean squares of motion and of its steps: [window, 2, channel]."""
         first, second = (motion[:, rows] for rows in paired_rows(motion.shape[1], self.pairs))
-        return torch.cat([over_time(first.square()), over_time((second - first).square())], dim=1)
+        return torch.stack([first.square().mean(dim=1), (second - first).square().mean(dim=1)], dim=1)
 
     def _raw(self, mean: Tensor, motion: Tensor) -> Tensor:
         if not self.pairs:
@@ -100,5 +100,6 @@ class Statistics(nn.Module):
 
 def mean_and_motion(x: Tensor) -> tuple[Tensor, Tensor]:
     """Each channel's mean, and the window about that."""
-    mean = over_time(x)
+    x = x.mT.contiguous().mT  # with time innermost in memory, what follows is vectorised
+    mean = x.mean(dim=1, keepdim=True)
     return mean, x - mean
