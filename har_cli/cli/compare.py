@@ -70,8 +70,8 @@ def _differences(result: Compared) -> Table:
 def _notes(rows: list[Row]) -> list[str]:
     """What the scores mean. A note names its rows unless it holds for all."""
     notes = []
-    for note in dict.fromkeys(row.note for row in rows if row.note):
-        labels = [row.label for row in rows if row.note == note]
+    for note in dict.fromkeys(row.score_note for row in rows if row.score_note):
+        labels = [row.label for row in rows if row.score_note == note]
         notes.append(note if len(labels) == len(rows) else f"{'; '.join(labels)}: {note}")
     return notes
 

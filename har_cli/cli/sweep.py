@@ -92,7 +92,7 @@ def _search(given: dict[str, Any], as_json: bool) -> None:
         }
         print_json(result.artifact.metrics | found, result.artifact)
     else:
-        print_tables(*_search_tables(result), artifact=result.artifact)
+        print_tables(*_search_tables(result), result.artifact.metrics["score_note"], artifact=result.artifact)
     if result.bench.failures:
         raise CheckFailed(" ".join(result.bench.failures))
 
@@ -111,4 +111,4 @@ def sweep_command(as_json: Json = False, **given: Any) -> None:
         }
         print_json(result.artifact.metrics | found, result.artifact)
     else:
-        print_tables(*_grid_tables(result), artifact=result.artifact)
+        print_tables(*_grid_tables(result), result.artifact.metrics["score_note"], artifact=result.artifact)

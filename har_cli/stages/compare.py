@@ -30,7 +30,7 @@ class Row:
     val: dict[str, Any]  # each metric's mean, and as `<metric>_std` its standard deviation
     test: dict[str, Any]
     costs: dict[str, float]  # the means of those that are known
-    note: str | None  # what the scores mean, unless they are plain test scores on new people
+    score_note: str | None  # what the scores mean, unless they are plain test scores on new people
     by_person: Paired | None  # against the first row; each person's score is a mean over seeds
     by_seed: Paired | None
 
@@ -109,7 +109,7 @@ def _row(runs: Sequence[Run], label: str, by_person: Paired | None, by_seed: Pai
         val=over_seeds([run.scored.metrics["val"] for run in runs]),
         test=over_seeds([run.scored.metrics["test"] for run in runs]),
         costs={key: fmean(run.costs[key] for run in runs) for key in known},
-        note=runs[0].scored.info.score_note,
+        score_note=runs[0].scored.info.score_note,
         by_person=by_person,
         by_seed=by_seed,
     )

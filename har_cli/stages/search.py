@@ -159,6 +159,7 @@ def search(
         "sweep", out, force=force, options=recorded, seed=options.seed, parents=[last], inherit_from=last
     ) as draft:
         draft.metrics.update(trials=found.trained, over_budget=len(found.over), complete=complete)
+        draft.metrics["score_note"] = experiment.score_note
         ranking.save(draft, rows, results)
         plot_front(draft.path / "front.png", points, on_front, options.metric, str(limits))
     if complete:

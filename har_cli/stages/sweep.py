@@ -74,7 +74,7 @@ def sweep(
     with artifacts.create(
         "sweep", out, force=force, options=experiment.recorded, seed=options.seed, parents=experiment.parents
     ) as draft:
-        draft.metrics["trials"] = trials
+        draft.metrics.update(trials=trials, score_note=experiment.score_note)
         ranking.save(
             draft, rows, {"rows": list(map(ranking.as_json, rows)), "failed": ranking.failures(failed)}
         )

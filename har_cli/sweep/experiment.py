@@ -13,6 +13,7 @@ import numpy as np
 
 from har_cli import files, models
 from har_cli.artifacts import Artifact
+from har_cli.artifacts.kinds import ScoredTask
 from har_cli.data.windows import Windows
 from har_cli.errors import HarError
 from har_cli.feedback import log
@@ -127,6 +128,10 @@ class Experiment:
             done = [outcome for outcome in group if isinstance(outcome, Outcome)]
             rows.append(errors[0] if errors else Row.of(setting, done, folds))
         return rows
+
+    @property
+    def score_note(self) -> str | None:
+        return ScoredTask(classes=self.windows.classes, split_by=self.windows.split_by).score_note
 
     @property
     def recorded(self) -> dict[str, Any]:

@@ -151,6 +151,11 @@ def test_the_rate_of_unknown_answers_can_be_swept(har):
     assert low["val"]["accuracy"] > high["val"]["accuracy"] and "favours the lowest --unknown" in ran.err
 
 
+def test_a_ranking_that_is_not_on_new_people_says_so(har):
+    write_windows(replace(make_windows(), split_by="recording"))
+    assert "not by person" in har("sweep", *FLAGS).out
+
+
 def test_a_spreadsheet_will_not_run_a_channels_name():
     scores = ranking.scores_of(np.eye(2, dtype=int)[None], ("a", "b"))
     setting = Setting("kan", {}, {}, ("=1+1",), {"channels": "=1+1"})
