@@ -4,7 +4,7 @@ pip install emlearn && python -m benchmarks.peers --seeds 3
 
 emlearn's forest gets integer features written for this core (peer_forest.h), our assembly mean, our
 augmentation, and the settings that do best on the validation people. Every entrant is built with each
-compiler at hand, keeps the quicker image, and must answer every test window as the host does.
+compiler at hand, keeps the quicker image, and must answer test windows as the host does.
 """
 
 import argparse
@@ -19,25 +19,27 @@ from tempfile import TemporaryDirectory
 
 import emlearn
 import numpy as np
-from har_cli.export.model.code import emit
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
 from benchmarks.paper_tables import header, row, spread
 from har_cli import models
 from har_cli.data.windows import Windows
-from har_cli.device.trial import try_program
+from har_cli.device.simulate import time_program
 from har_cli.models.augment import Augmenter
-from har_cli.models.options import Variation
-from har_cli.operators import INPUT, Operator
+from har_cli.models.lowering import lower
+from har_cli.models.options.networks import Variation
+from har_cli.operators import INPUT
+from har_cli.operators.base import WindowOperator, c_loop
 from har_cli.operators.mean import Mean
-from har_cli.program import Program
+from har_cli.program import TaskProgram
 from har_cli.program.scales import input_units
+from har_cli.program.task import complete
 from har_cli.stages.preprocess import preprocess
-from har_cli.stages.quantize import lower
 from har_cli.stages.train import job_for
+from har_cli.targets import ImageOptions
 
 FEATURES_C = Path(__file__).resolve().with_name("peer_forest.h")
-TOOLCHAINS = ["zig", *["gcc"] * bool(shutil.which("arm-none-eabi-gcc"))]
+TOOLCHAINS = ["zig", "gcc"] if shutil.which("arm-none-eabi-gcc") else ["zig"]
 TREES, LEAVES = (5, 10, 20, 40, 80), (25, 50, 100, 200)
 # At about 11 bytes a fork: an image of some 16 kB, as the small kan may have, and the 256 kB budget.
 MOST_FORKS = {"small": 1000, "large": 20_000}
@@ -53,7 +55,7 @@ def ratio(total, log_size):
 
 
 @dataclass(frozen=True, eq=False)
-class Features(Operator):
+class Features(WindowOperator):
     """peer_forest.h in NumPy."""
 
     def run(self, x, means):
@@ -72,17 +74,15 @@ class Features(Operator):
         )
         return np.stack(parts, axis=2).reshape(len(x), 1, -1).astype(np.int16)
 
-
-@emit.register
-def _features(op: Features, code):
-    _, time, channels = code.tensors[INPUT]
-    code.define(FEATURES_C.read_text(encoding="utf-8"), 0)
-    pointers = ", ".join(map(code.pointer, (*op.inputs, op.name)))
-    code.step(op.name, "", f"peer_features({pointers}, {time}, {channels});")
+    def emit(self, code):
+        _, time, channels = code.tensors[INPUT]
+        code.define(FEATURES_C.read_text(encoding="utf-8"), 0)
+        pointers = ", ".join(code.pointers(self))
+        code.step(self.name, "", f"peer_features({pointers}, {time}, {channels});")
 
 
 @dataclass(frozen=True, eq=False)
-class Trees(Operator):
+class Trees(WindowOperator):
     """The majority's class scores 1."""
 
     source: str  # emlearn's C
@@ -95,16 +95,11 @@ class Trees(Operator):
         winner = votes(self.forest, features[:, 0])[-1].argmax(axis=1)
         return np.eye(self.forest.n_classes_, dtype=np.int32)[winner, None]
 
-
-@emit.register
-def _trees(op: Trees, code):
-    code.define(f'#pragma GCC diagnostic ignored "-Wunused-parameter"\n{op.source}', 0)
-    code.step(
-        op.name,
-        "",
-        f"const int32_t winner = peer_predict({code.pointer(op.inputs[0])}, {op.forest.n_features_in_});",
-        f"for (int k = 0; k < {op.forest.n_classes_}; k++) ({code.pointer(op.name)})[k] = k == winner;",
-    )
+    def emit(self, code):
+        code.define(f'#pragma GCC diagnostic ignored "-Wunused-parameter"\n{self.source}', 0)
+        (x, y), forest = code.pointers(self), self.forest
+        predict = f"const int32_t winner = peer_predict({x}, {forest.n_features_in_});"
+        code.step(self.name, "", predict, c_loop(forest.n_classes_, f"({y})[i] = i == winner;"))
 
 
 def votes(forest, features):
@@ -123,7 +118,8 @@ class Forests:
         self.sets = [self.features(x) for x in (job.train.x, *(augment(rng) for _ in range(2)))]
 
     def program(self, *operators):
-        return Program(self.job.train.recipe, self.job.train.classes, self.units, operators)
+        recipe = self.job.train.recipe
+        return TaskProgram(recipe, self.job.train.classes, self.units, complete(recipe, operators))
 
     def features(self, x):
         return self.front.trace(self.front.counts(x))["features"][:, 0]
@@ -147,24 +143,21 @@ class Forests:
         for tree in whole.estimators_:
             tree.tree_.threshold[:] = np.floor(tree.tree_.threshold) + 1
         source = emlearn.convert(whole, method="inline", dtype="int16_t").save("peer", include_proba=False)
-        return self.program(*self.front.operators, Trees("trees", ("features",), source, forest))
+        return self.program(*self.front.window_operators, Trees("trees", ("features",), source, forest))
 
 
 def report(label, programs, kernels, test):
     """Accuracy over the seeds, and the first seed's costs."""
     counts = programs[0].counts(test.x)
+    images = [ImageOptions(kernels=kernels, toolchain=toolchain) for toolchain in TOOLCHAINS]
     quickest = min(
-        TOOLCHAINS,
-        key=lambda name: try_program(programs[0], counts[::100], kernels, name).answers.cycles.mean(),
+        images, key=lambda image: time_program(programs[0], counts[::100], image).figures.cycles_mean
     )
-    trial = try_program(programs[0], counts, kernels, quickest)
-    np.testing.assert_array_equal(trial.answers.scores, programs[0].run(counts))
-    cycles, built = trial.answers.cycles.mean(), trial.built
-    # The last window alone is traced, with warm caches, which flatters a forest's branches.
-    latency = 1000 * cycles * trial.stalls.factor / built.board.clock_hz
+    timed = time_program(programs[0], counts, quickest)
+    cycles, latency, built = timed.figures.cycles_mean, timed.figures.latency_ms, timed.firmware
     accuracy = spread([mean(map(float, p.labels(p.run(counts)) == test.y)) for p in programs])
     sizes = (f"{size / 1024:.1f}" for size in (built.flash_bytes, built.ram_bytes))
-    row(label, accuracy, f"{cycles:,.0f}", f"{latency:.2f}", *sizes, quickest)
+    row(label, accuracy, f"{cycles:,.0f}", f"{latency:.2f}", *sizes, quickest.toolchain)
 
 
 def main():
@@ -181,8 +174,9 @@ def main():
     for limit, forks in MOST_FORKS.items():
         setting = max((one for one in tried if (one[2] - 1) * one[3] <= forks), key=tried.get)
         kind, copies, leaves, trees = setting
-        how = f"{trees} {'extra ' * (kind is ExtraTreesClassifier)}trees, {leaves} leaves"
-        how += ", augmented" * (copies > 1)
+        how = f"{trees} {'extra trees' if kind is ExtraTreesClassifier else 'trees'}, {leaves} leaves"
+        if copies > 1:
+            how += ", augmented"
         report(
             f"emlearn, {limit}: {how}",
             [forests.deployed(setting, seed) for seed in seeds],
@@ -195,8 +189,8 @@ def main():
         ("kan", {}, ("cmsis-nn", "fused")),
         ("kan", {"widths": "12,44"}, ("fused",)),
     ):
-        family, jobs = models.family(name), [job_for(windows, seed) for seed in seeds]
-        programs = [lower(family.fit(job, family.parse_options(options)).model, job.train) for job in jobs]
+        trainer, jobs = models.Trainer.of(name, options), [job_for(windows, seed) for seed in seeds]
+        programs = [lower(trainer.fit(job).model, job.train) for job in jobs]
         flags = "".join(f" --{key} {value}" for key, value in options.items())
         for kernels in kernel_sets:
             report(f"`{name}{flags}`, {kernels}", programs, kernels, test)

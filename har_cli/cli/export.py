@@ -1,157 +1,73 @@
 """`har export`."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Iterator
+from typing import Any
 
-import typer
+from har_cli.artifacts import Artifact
+from har_cli.artifacts.kinds.firmware import FirmwareInfo, GraphInfo
+from har_cli.cli.command import Json, command
+from har_cli.cli.output import percent, print_json, print_tables, size, table
+from har_cli.export.firmware import Firmware
+from har_cli.stages.export import ExportResult, export
 
-from har_cli.cli import options, output
-from har_cli.cli.interchange import graph_rows
-
-if TYPE_CHECKING:
-    from har_cli.artifacts import Manifest
-    from har_cli.export.firmware import Firmware
-    from har_cli.stages.export import ExportResult
-
-_SENSOR = "Sensor and meter"
+Rows = Iterator[tuple[str, str, str]]
 
 
-def _image_rows(firmware: "Firmware", result: "ExportResult") -> list[tuple[str, str, str]]:
-    budget = result.budget
-    rows = [("Board", firmware.board.name, firmware.board.title)]
+def _image_rows(firmware: Firmware, result: ExportResult) -> Rows:
+    flash_budget, ram_budget = result.budget.flash_bytes / 1024, result.budget.ram_bytes / 1024
+    yield "Board", firmware.board.name, firmware.board.title
     if firmware.model_hash:
-        rows.append(("Model", firmware.model_hash[:12], f"{firmware.options.kernels} kernels"))
-    if tasks := result.artifact.info.get("tasks"):
-        rows.append(("Tasks", str(len(tasks)), f"{', '.join(tasks)}; they share one arena"))
+        yield "Model", firmware.model_hash[:12], f"{firmware.options.kernels} kernels"
+    if names := [task.name for task in firmware.tasks if task.name]:
+        yield "Tasks", str(len(names)), f"{', '.join(names)}, in one arena"
     if sensor := firmware.sensor:
-        rows.append(("Sensor", f"{sensor.rate_hz} Hz", f"±{sensor.range_g} g, ±{sensor.range_dps}°/s"))
-    rows += [
-        (
-            "Flash",
-            output.size(firmware.flash_bytes),
-            f"the whole image; budget {budget.flash_bytes / 1024:g} kB",
-        ),
-        (
-            "RAM",
-            output.size(firmware.ram_bytes),
-            f"with at most {firmware.stack_bytes:,} B of stack; budget {budget.ram_bytes / 1024:g} kB",
-        ),
-        ("Image", "firmware.elf", f"in {result.artifact.path}, built with {firmware.options.toolchain}"),
-    ]
-    return rows
+        gyroscope = f", ±{sensor.range_dps}°/s" if sensor.range_dps else ""
+        yield "Sensor", f"{sensor.rate_hz} Hz", f"±{sensor.range_g} g{gyroscope}"
+    yield "Flash", size(firmware.flash_bytes), f"the whole image; budget {flash_budget:g} kB"
+    stack = f"with at most {firmware.stack_bytes:,} B of stack"
+    yield "RAM", size(firmware.ram_bytes), f"{stack}; budget {ram_budget:g} kB"
+    yield "Image", "firmware.elf", f"in {result.artifact.path}, built with {firmware.options.toolchain}"
 
 
-def _source_rows(manifest: "Manifest") -> list[tuple[str, str, str]]:
-    name, sizes = manifest.options["name"], manifest.metrics
-    return [
-        ("Model", manifest.info["model_hash"][:12], f"{manifest.options['kernels']} kernels"),
-        (
-            "Constants",
-            output.size(sizes["constant_bytes"]),
-            "in flash; your compiler decides the code's size",
-        ),
-        ("Arena", output.size(sizes["arena_bytes"]), "in RAM, besides the window and the stack"),
-        ("Header", f"{name}_model.h", f"and {name}_selftest.h"),
-    ]
+def _source_rows(artifact: Artifact[FirmwareInfo]) -> Rows:
+    options, sizes = artifact.manifest.options, artifact.metrics
+    yield "Model", artifact.info.model_hash[:12], f"{options['kernels']} kernels"
+    yield "Constants", size(sizes["constant_bytes"]), "in flash; your compiler decides the code's size"
+    yield "Arena", size(sizes["arena_bytes"]), "in RAM, besides the window and the stack"
+    yield "Header", f"{options['name']}_model.h", f"and {options['name']}_selftest.h"
 
 
-def export(
-    program: Annotated[Path | None, options.last_written("PROGRAM")] = None,
-    task: options.Tasks = None,
-    board: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME", help="One of `har boards`, or a board's folder. Default: b-l475e-iot01a."
-        ),
-    ] = None,
-    kernels: Annotated[
-        str,
-        typer.Option(
-            metavar="cmsis-nn|fused",
-            help="Arm's, or har's smaller and quicker ones. The scores are the same.",
-        ),
-    ] = "cmsis-nn",
-    format: Annotated[
-        str,
-        typer.Option(
-            metavar="NAME", help="firmware; library or arduino, for your own build; onnx or tflite."
-        ),
-    ] = "firmware",
-    name: Annotated[
-        str | None,
-        typer.Option(metavar="PREFIX", help="What a library's C symbols start with. Default: har."),
-    ] = None,
-    toolchain: Annotated[
-        str | None, typer.Option(metavar="zig|gcc", help="gcc is arm-none-eabi-gcc. Default: zig.")
-    ] = None,
-    live: Annotated[
-        bool, typer.Option("--live", help="Classify what the board's sensor feels.", rich_help_panel=_SENSOR)
-    ] = False,
-    axes: Annotated[
-        str | None,
-        options.valued("X,Y,Z", "The sensor's axes that are the model's, as in --axes=-y,x,z.", _SENSOR),
-    ] = None,
-    capture: Annotated[
-        bool,
-        typer.Option("--capture", help="An image with no model, for `har record`.", rich_help_panel=_SENSOR),
-    ] = False,
-    rate: Annotated[
-        float | None, options.valued("HZ", "Capture at least this fast. Default: 50.", _SENSOR)
-    ] = None,
-    ina228: Annotated[
-        float | None, options.valued("OHMS", "Read an INA228 that has this shunt.", _SENSOR)
-    ] = None,
-    max_flash: Annotated[str, typer.Option(metavar="SIZE", help="Refuse a larger image.")] = "256kB",
-    max_ram: Annotated[str, typer.Option(metavar="SIZE", help="Refuse one that needs more RAM.")] = "64kB",
-    cmsis_nn: Annotated[Path | None, typer.Option(metavar="DIR", help="Use this copy of CMSIS-NN.")] = None,
-    min_agreement: Annotated[
-        float | None,
-        typer.Option(
-            metavar="X",
-            help="onnx, tflite: the least share of windows that must get the host's class. Default: 0.995.",
-        ),
-    ] = None,
-    data: options.Data = None,
-    out: options.Out = None,
-    force: options.Force = False,
-    as_json: options.Json = False,
-) -> None:
-    """Write an integer program as firmware for a board and build it, as a C library, or as a graph.
+def _graph_rows(graph: GraphInfo, artifact: Artifact[FirmwareInfo]) -> Rows:
+    window, scores, figures = graph.interface["window"], graph.interface["scores"], artifact.metrics
+    yield "Model", artifact.info.model_hash[:12], "interface.json lists its channels, classes and operators"
+    yield "File", size(figures["file_bytes"]), f"model.{artifact.manifest.options['format']}"
+    yield "Input", f"{window['type']} [{window['samples']}, {len(window['channels'])}]", "samples, channels"
+    yield "Output", f"{scores['type']} [{len(scores['classes'])}]", "class scores"
+    checked = f"{figures['agreeing']:,} of {figures['windows']:,} test windows, in {graph.runtime}"
+    yield "The host's class", percent(figures["agreement"]), checked
+    largest = f"the largest difference is {figures['largest_difference']:.3g}"
+    yield "Identical scores", percent(figures["identical"] / figures["windows"]), largest
+    for when, steps in graph.interface["outside"].items():
+        for index, step in enumerate(steps):
+            yield "" if index else f"You, {when} it", "", step
 
-    --format onnx also takes a float model.
-    """
-    from har_cli.stages.export import export as run
 
-    result = run(
-        program,
-        format=format.lower(),
-        tasks=options.tasks(task),
-        board=board,
-        kernels=kernels.lower(),
-        name=name,
-        toolchain=toolchain and toolchain.lower(),
-        live=live,
-        axes=axes,
-        capture=capture,
-        rate_hz=rate,
-        shunt_ohms=ina228,
-        max_flash=options.parse_size(max_flash, "--max-flash"),
-        max_ram=options.parse_size(max_ram, "--max-ram"),
-        cmsis_nn=cmsis_nn,
-        min_agreement=min_agreement,
-        data=data,
-        out=out,
-        force=force,
-    )
-    manifest = result.artifact.manifest
+@command(export)
+def export_command(as_json: Json = False, **given: Any) -> None:
+    """--format onnx also takes a float model."""
+    result = export(**given)
+    artifact, firmware = result.artifact, result.firmware
+    format = artifact.manifest.options["format"]
     if as_json:
-        facts = {"format": manifest.options["format"], "model_hash": manifest.info["model_hash"] or None}
-        facts |= {"elf": result.elf, "board": result.firmware.board.name} if result.firmware else {}
-        return output.print_json(facts | manifest.metrics, result.artifact)
-    others = graph_rows if "interface" in manifest.info else _source_rows
-    rows = _image_rows(result.firmware, result) if result.firmware else others(manifest)
-    title = {"onnx": "ONNX", "tflite": "TFLite"}.get(format.lower(), format.capitalize())
-    output.print_tables(output.table(title, ["", "", ""], rows, text=(0, 2)), artifact=result.artifact)
-
-
-COMMANDS = (export,)
+        facts = {"format": format, "model_hash": artifact.info.model_hash or None}
+        if firmware:
+            facts |= {"elf": result.elf, "board": firmware.board.name}
+        return print_json(facts | artifact.metrics, artifact)
+    if firmware:
+        rows = _image_rows(firmware, result)
+    elif artifact.info.graph:
+        rows = _graph_rows(artifact.info.graph, artifact)
+    else:
+        rows = _source_rows(artifact)
+    title = {"onnx": "ONNX", "tflite": "TFLite"}.get(format, format.capitalize())
+    print_tables(table(title, ["", "", ""], rows, text=(0, 2)), artifact=artifact)

@@ -1,32 +1,32 @@
 """`har export`: from an integer program to firmware, to C sources for another build, or to a graph."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated, Any, Literal
 
 from har_cli import artifacts
-from har_cli.artifacts import Artifact
+from har_cli.artifacts import Artifact, Draft, Task
+from har_cli.artifacts.kinds import FirmwareInfo
 from har_cli.errors import HarError
-from har_cli.export.boards import board_folder
 from har_cli.export.firmware import ELF, Firmware
 from har_cli.export.library import write_arduino, write_library
-from har_cli.export.options import ImageOptions
 from har_cli.export.project import Budget, build_project
 from har_cli.export.sensor import without_gravity
 from har_cli.feedback import progress
+from har_cli.options import Data, Force, Option, Out, Size, Spread, Tasks, checked, last_written
 from har_cli.program import Program
-from har_cli.stages.interchange import RUNTIMES, export_graph
+from har_cli.stages.interchange import MIN_AGREEMENT, RUNTIMES, export_graph
+from har_cli.targets import ImageOptions, board_folder
 
-# Formats that are C sources for someone else's build.
-_SOURCES = ("library", "arduino")
-FORMATS = ("firmware", *_SOURCES, *RUNTIMES)
+_SENSOR = "Sensor and meter"
+_OF_IMAGES = ("--board", "--toolchain", "--ina228", "--live", "--axes", "--capture", "--rate")
+_OF_C = ("--kernels", "--name", "--cmsis-nn", "--max-flash", "--max-ram")
 
 
 @dataclass(frozen=True)
 class ExportResult:
-    artifact: Artifact
+    artifact: Artifact[FirmwareInfo]
     budget: Budget
     firmware: Firmware | None = None  # None for the formats that are not built
 
@@ -35,161 +35,122 @@ class ExportResult:
         return self.artifact.path / ELF if self.firmware else None
 
 
-def _refuse_unused(context: str, **given: object) -> None:
-    if names := [f"--{name}" for name, value in given.items() if value is not None and value is not False]:
-        pronoun = "it" if len(names) == 1 else "them"
-        raise HarError(f"{' and '.join(names)} cannot be used {context}. Leave {pronoun} out.")
+def _check_combination(format: str, given: Collection[str]) -> None:
+    """Refuses those of the `given` flags that would have no effect."""
+
+    def refuse(flags: Iterable[str], context: str) -> None:
+        if unused := [flag for flag in flags if flag in given]:
+            pronoun = "it" if len(unused) == 1 else "them"
+            raise HarError(f"{' and '.join(unused)} cannot be used {context}. Leave {pronoun} out.")
+
+    if format in RUNTIMES:
+        return refuse(_OF_IMAGES + _OF_C, f"with --format {format}")
+    refuse(["--min-agreement", "--data"], "without --format onnx or tflite")
+    if format != "firmware":
+        return refuse(_OF_IMAGES, f"with --format {format}")
+    refuse(["--name"], "without --format library or arduino")
+    if "--capture" in given:
+        refuse(["--live", "--ina228", "--task"], "with --capture")
+    else:
+        refuse(["--rate"], "without --capture")
+    if "--live" not in given:
+        refuse(["--axes"], "without --live")
 
 
-def _load(found: Artifact, tasks: Sequence[str] | None) -> tuple[Artifact, Program]:
-    """One task alone is an ordinary program, and costs nothing for the others."""
-    chosen = artifacts.tasks_of(found, tasks)
-    return found if len(chosen) > 1 else chosen[0], Program.load(found, tasks)
+def _sensor_without_gravity(program: Program, sources: Sequence[Task]) -> str | None:
+    found = map(without_gravity, program.tasks, (source.info.signal for source in sources))
+    return next(filter(None, found), None)
 
 
-def _without_gravity(source: Artifact, program: Program | None) -> str | None:
-    return (
-        without_gravity(program, source.info.get("signal")) if program and len(program.tasks) == 1 else None
-    )
+def _write_sources(
+    draft: Draft, program: Program, sources: Sequence[Task], options: dict[str, Any], cmsis_nn: Path | None
+) -> None:
+    arguments = program, draft.path, options["kernels"], options["name"], cmsis_nn
+    if options["format"] == "arduino":
+        model = write_arduino(*arguments, gravity=not _sensor_without_gravity(program, sources))
+    else:
+        model = write_library(*arguments)
+    draft.info = FirmwareInfo(model_hash=program.hash)
+    draft.metrics.update(constant_bytes=model.constant_bytes, arena_bytes=model.arena_bytes)
 
 
-def _export_sources(
-    source: Artifact,
-    program: Program,
-    format: str,
-    kernels: str,
-    name: str,
-    budget: Budget,
-    cmsis_nn: Path | None,
-    out: Path | None,
-    force: bool,
+@checked
+def export(
+    program: Annotated[Path | None, last_written("PROGRAM")] = None,
+    *,
+    tasks: Tasks = None,
+    format: Annotated[
+        Literal["firmware", "library", "arduino", "onnx", "tflite"],
+        Option("firmware; library or arduino, for your own build; onnx or tflite.", "NAME"),
+    ] = "firmware",
+    name: Annotated[
+        str | None, Option("What a library's C symbols start with. Default: har.", "PREFIX")
+    ] = None,
+    capture: Annotated[bool, Option("An image with no model, for `har record`.", group=_SENSOR)] = False,
+    rate_hz: Annotated[
+        float | None, Option("Capture at least this fast. Default: 50.", "HZ", flag="--rate", group=_SENSOR)
+    ] = None,
+    max_flash: Annotated[Size, Option("Refuse a larger image.", "SIZE")] = Budget.flash_bytes,
+    max_ram: Annotated[Size, Option("Refuse one that needs more RAM.", "SIZE")] = Budget.ram_bytes,
+    cmsis_nn: Annotated[Path | None, Option("Use this copy of CMSIS-NN.", "DIR")] = None,
+    min_agreement: Annotated[
+        float | None,
+        Option(f"The share of windows on which a graph must agree with the host. Default: {MIN_AGREEMENT}."),
+    ] = None,
+    data: Data = None,
+    out: Out = None,
+    force: Force = False,
+    **image_options: Annotated[Any, Spread(ImageOptions, exclude=("capture_hz",))],
 ) -> ExportResult:
-    options = {"format": format, "kernels": kernels, "name": name}
-    with artifacts.create(
-        "firmware", out, force=force, options=options, parents=[source], inherit_from=source
-    ) as draft:
-        if format == "arduino":
-            gravity = not _without_gravity(source, program)
-            model = write_arduino(program, draft.path, kernels, name, cmsis_nn, gravity)
-        else:
-            model = write_library(program, draft.path, kernels, name, cmsis_nn)
-        budget.check(model.constant_bytes, model.arena_bytes, at_least=True)
-        draft.info.update(model_hash=program.hash)
-        draft.metrics.update(constant_bytes=model.constant_bytes, arena_bytes=model.arena_bytes)
-    return ExportResult(draft.artifact, budget)
+    """Write a CMake project for a board and build it, or write C sources, or write a graph and check it."""
+    image_options["capture_hz"] = rate_hz
+    chosen = {key: value for key, value in image_options.items() if value is not None and value is not False}
+    image, budget = ImageOptions.parse(chosen), Budget(max_flash, max_ram)
+    flags = {ImageOptions.label(key): True for key in chosen} | {
+        "--kernels": image.kernels != ImageOptions().kernels,
+        "--max-flash": max_flash != Budget.flash_bytes,
+        "--max-ram": max_ram != Budget.ram_bytes,
+        "--name": name is not None,
+        "--min-agreement": min_agreement is not None,
+        "--task": tasks,
+        "--capture": capture,
+        "--cmsis-nn": cmsis_nn,
+        "--data": data,
+    }
+    _check_combination(format, [flag for flag, given in flags.items() if given])
+    if format in RUNTIMES:
+        return ExportResult(export_graph(program, format, tasks, min_agreement, data, out, force), budget)
+    if capture and program:
+        raise HarError("A --capture image has no model. Leave out the program, or use --live instead.")
+    artifacts.check_destination("firmware", out, force, reads=[cmsis_nn, board_folder(image.board)])
 
+    loaded, sources = None, []
+    lineage: dict[str, Any] = {}
+    if not capture:
+        found = artifacts.find(program, "program")
+        loaded, sources = Program.load(found, tasks), artifacts.tasks_of(found, tasks)
+        lineage = {"parents": [found], "inherit_from": sources[0] if len(sources) == 1 else found}
+    if loaded and format != "firmware":
+        options: dict[str, Any] = {
+            "format": format,
+            "kernels": image.kernels,
+            "name": "har" if name is None else name,
+        }
+        with artifacts.create("firmware", out, force=force, options=options, **lineage) as draft:
+            _write_sources(draft, loaded, sources, options, cmsis_nn)
+            budget.check(draft.metrics["constant_bytes"], draft.metrics["arena_bytes"], at_least=True)
+        return ExportResult(draft.artifact, budget)
 
-def _export_image(
-    source: Artifact | None,
-    program: Program | None,
-    image: ImageOptions,
-    budget: Budget,
-    cmsis_nn: Path | None,
-    out: Path | None,
-    force: bool,
-) -> ExportResult:
-    parents = [source] if source else []
-    if image.live and source and (sensor := _without_gravity(source, program)):
+    if loaded and image.live and (sensor := _sensor_without_gravity(loaded, sources)):
         raise HarError(
             f"The model's {sensor} has no gravity in it, and a board's accelerometer always has. "
             "Train on total acceleration, such as `har record` saves, or export without --live."
         )
-    options = image.model_dump() | {
-        "format": "firmware",
-        "board": Path(image.board).name,
-        "capture": not source,
-    }
+    options = image.model_dump() | {"format": format, "board": Path(image.board).name, "capture": capture}
     with (
-        artifacts.create(
-            "firmware", out, force=force, options=options, parents=parents, inherit_from=source
-        ) as draft,
+        artifacts.create("firmware", out, force=force, options=options, **lineage) as draft,
         progress("Building the firmware"),
     ):
-        firmware = build_project(program, draft.path, image, budget, cmsis_nn)
-        firmware.save(draft)
-        if source and program:
-            for task in program.tasks:  # TEMPORARY
-                part = artifacts.add_task(draft, task.name) if len(program.tasks) > 1 else draft
-                task.save(part)
-            infos = draft.info.get("tasks") or {None: draft.info}
-            for name, info in infos.items():
-                known = artifacts.one_task(source, name).info
-                info.update({key: known[key] for key in ("signal", "task", "first_label") if key in known})
+        firmware = build_project(loaded, draft.path, image, budget, cmsis_nn)
+        firmware.save(draft, loaded, sources)
     return ExportResult(draft.artifact, budget, firmware)
-
-
-def export(
-    program: Path | None = None,
-    *,
-    format: str = "firmware",
-    tasks: Sequence[str] | None = None,
-    kernels: str = "cmsis-nn",
-    name: str | None = None,
-    board: str | None = None,
-    toolchain: str | None = None,
-    live: bool = False,
-    axes: str | None = None,
-    capture: bool = False,
-    rate_hz: float | None = None,
-    shunt_ohms: float | None = None,
-    max_flash: int = Budget.flash_bytes,
-    max_ram: int = Budget.ram_bytes,
-    cmsis_nn: Path | None = None,
-    min_agreement: float | None = None,
-    data: Path | None = None,
-    out: Path | None = None,
-    force: bool = False,
-) -> ExportResult:
-    """Write a CMake project for a board and build it, or write C sources whose symbols begin with `name`.
-
-    With `live` the image follows the board's sensor. With `capture` it does, and has no model.
-    `tasks` chooses among an incremental program's; by default the image serves them all.
-    `onnx`, which also takes a float model, and `tflite` are checked against the host on the test windows.
-    """
-    if format not in FORMATS:
-        raise HarError(f"There is no format {format!r}. Choose from {', '.join(FORMATS)}.")
-    budget = Budget(max_flash, max_ram)
-    if format != "firmware":
-        sensor = {"live": live, "axes": axes, "capture": capture, "rate": rate_hz}
-        _refuse_unused(
-            f"with --format {format}", board=board, toolchain=toolchain, ina228=shunt_ohms, **sensor
-        )
-    if format in RUNTIMES:
-        limits = {"max-flash": max_flash != Budget.flash_bytes, "max-ram": max_ram != Budget.ram_bytes}
-        of_c = {"kernels": kernels != "cmsis-nn", "name": name, "cmsis-nn": cmsis_nn}
-        _refuse_unused(f"with --format {format}", **of_c, **limits)
-        return ExportResult(export_graph(program, format, tasks, min_agreement, data, out, force), budget)
-
-    _refuse_unused("without --format onnx or tflite", **{"min-agreement": min_agreement, "data": data})
-    artifacts.check_destination(
-        "firmware", out, force, reads=[cmsis_nn, board_folder(board) if board else None]
-    )
-    if format in _SOURCES:
-        source, loaded = _load(artifacts.find(program, "program"), tasks)
-        return _export_sources(
-            source, loaded, format, kernels, "har" if name is None else name, budget, cmsis_nn, out, force
-        )
-
-    _refuse_unused("without --format library or arduino", name=name)
-    if capture and program:
-        raise HarError("A --capture image has no model. Leave out the program, or use --live instead.")
-    if capture:
-        _refuse_unused("with --capture", live=live, ina228=shunt_ohms, task=tasks)
-    else:
-        _refuse_unused("without --capture", rate=rate_hz)
-    if not live:
-        _refuse_unused("without --live", axes=axes)
-    given = {
-        "board": board,
-        "toolchain": toolchain,
-        "axes": axes,
-        "capture_hz": rate_hz,
-        "shunt_ohms": shunt_ohms,
-    }
-    image = ImageOptions(kernels=kernels, live=live).model_copy(
-        update={key: value for key, value in given.items() if value is not None}
-    )
-    if capture:
-        return _export_image(None, None, image, budget, cmsis_nn, out, force)
-    source, loaded = _load(artifacts.find(program, "program"), tasks)
-    return _export_image(source, loaded, image, budget, cmsis_nn, out, force)

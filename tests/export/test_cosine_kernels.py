@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from har_cli.device.trial import try_program
 from har_cli.operators import INPUT
 from har_cli.operators.cosine import ONE, Cosine
 from har_cli.operators.mean import Mean
@@ -15,7 +14,7 @@ from har_cli.operators.rerank import Rerank
 from har_cli.operators.spread import Spread, log2
 from tests.host import run_on_host
 from tests.programs import imu_recipe, program_of, random_counts, random_program
-from tests.rig import needs_arm_gcc, needs_gcc
+from tests.rig import board_answers, needs_arm_gcc, needs_gcc
 
 
 def random_cosine(rng, rank, counts, lift, length=1.0):
@@ -93,9 +92,7 @@ def test_unknown_wins_exactly_when_no_class_reaches_its_threshold():
 def test_the_board_equals_numpy(kernels, toolchain):
     for program in PROGRAMS if (kernels, toolchain) == ("fused", "zig") else PROGRAMS[:2]:
         counts = random_counts(program, 24)
-        assert np.array_equal(
-            try_program(program, counts, kernels, toolchain).answers.scores, program.run(counts)
-        )
+        assert np.array_equal(board_answers(program, counts, kernels, toolchain).scores, program.run(counts))
 
 
 @needs_gcc

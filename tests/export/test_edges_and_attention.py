@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-from har_cli.device.trial import try_program
 from har_cli.operators import INPUT
 from har_cli.operators.attend import Attend
 from har_cli.operators.channel_conv import ChannelConv
@@ -11,7 +10,7 @@ from har_cli.operators.edge_splines import EdgeSplines
 from har_cli.operators.standardise import Standardise
 from tests.host import run_on_host
 from tests.programs import imu_recipe, program_of, random_conv, random_counts
-from tests.rig import needs_arm_gcc, needs_gcc
+from tests.rig import board_answers, needs_arm_gcc, needs_gcc
 
 EVERY_INPUT = np.arange(-128, 128, dtype=np.int8)
 
@@ -54,9 +53,7 @@ def test_the_plain_c_equals_the_definition(seed, tmp_path):
 def test_the_chip_equals_the_definition(seed, kernels, toolchain):
     program = random_program(seed)
     counts = random_counts(program, 24)
-    assert np.array_equal(
-        try_program(program, counts, kernels, toolchain).answers.scores, program.run(counts)
-    )
+    assert np.array_equal(board_answers(program, counts, kernels, toolchain).scores, program.run(counts))
 
 
 def test_an_edge_is_its_table_interpolated_without_rounding():

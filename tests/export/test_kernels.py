@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from har_cli.device.trial import try_program
 from har_cli.operators import INPUT
 from har_cli.operators.base.arithmetic import MAX_MULTIPLIER
 from har_cli.operators.compand import Compand
@@ -14,7 +13,7 @@ from har_cli.operators.mean import Mean
 from har_cli.operators.standardise import Standardise
 from tests.host import run_on_host
 from tests.programs import imu_recipe, program_of, random_conv, random_counts, random_program
-from tests.rig import needs_arm_gcc, needs_gcc
+from tests.rig import board_answers, needs_arm_gcc, needs_gcc
 
 
 def odd_shapes(seed):
@@ -103,7 +102,7 @@ RANDOM = [pytest.param(random_shapes(range(first, first + 5)), id=f"shapes{first
 @pytest.mark.parametrize("cases", EDGES + RANDOM)
 def test_fused_kernels_equal_the_definition(cases, toolchain):
     for program, counts in cases():
-        answers = try_program(program, counts, "fused", toolchain).answers
+        answers = board_answers(program, counts, "fused", toolchain)
         np.testing.assert_array_equal(answers.scores, program.run(counts))
         np.testing.assert_array_equal(answers.labels, program.labels(answers.scores))
 
@@ -112,7 +111,7 @@ def test_fused_kernels_equal_the_definition(cases, toolchain):
 @pytest.mark.parametrize("cases", [ties, widest_gains, default_shape, RANDOM[0]])
 def test_cmsis_nn_kernels_equal_the_definition(cases, toolchain):
     for program, counts in cases():
-        answers = try_program(program, counts, "cmsis-nn", toolchain).answers
+        answers = board_answers(program, counts, "cmsis-nn", toolchain)
         np.testing.assert_array_equal(answers.scores, program.run(counts))
 
 

@@ -16,9 +16,9 @@ from har_cli.errors import HarError
 from har_cli.export.library import write_arduino, write_library
 from har_cli.export.model import write_model
 from har_cli.export.model.sources import generate
-from har_cli.export.options import ImageOptions
 from har_cli.export.project import build_project
 from har_cli.program import Program
+from har_cli.targets import ImageOptions
 from tests.programs import random_counts, random_program
 from tests.rig import linked, needs_arm_gcc, needs_gcc, small_program, virtual
 
@@ -45,12 +45,12 @@ def test_one_image_gives_every_tasks_scores_in_any_order(options):
     firmware = image(*options)
     link = linked(firmware)
     for slot in (1, 0, 2, 1):
-        program, replay = TASKS.tasks[slot], Replay(link, firmware.for_task(slot))
+        program, replay = TASKS.tasks[slot], Replay(link, firmware, slot)
         counts = random_counts(program)
         assert np.array_equal(replay.classify(counts).scores, program.run(counts))
         samples = counts[4:].reshape(-1, counts.shape[2])
         assert np.array_equal(replay.stream(samples).answers.scores, program.stream_counts(samples).scores)
-        assert (replay.profile(counts[:1]) > 0).sum() == len(firmware.slots[slot].steps)
+        assert (replay.profile(counts[:1]) > 0).sum() == len(firmware.tasks[slot].steps)
         assert replay.stack_peak(counts[:1]) <= firmware.stack_bytes
 
 
@@ -61,7 +61,7 @@ def test_tasks_share_one_arena_and_one_window(tmp_path):
 
 def test_a_reset_board_goes_back_to_the_task_that_was_asked_for():
     board, program = virtual(image()), TASKS.tasks[2]
-    replay, counts = Replay(Link(board), image().for_task(2)), random_counts(program)
+    replay, counts = Replay(Link(board), image(), 2), random_counts(program)
     replay.classify(counts[:1])
     board.reset()
     assert np.array_equal(replay.classify(counts).scores, program.run(counts))

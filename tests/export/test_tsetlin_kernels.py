@@ -5,13 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from har_cli.device.trial import try_program
 from har_cli.models.tsetlin import packing
 from har_cli.program.scales import Units
 from har_cli.program.task import complete
 from tests.host import run_on_host
 from tests.programs import program_of, random_counts
-from tests.rig import needs_arm_gcc, needs_gcc
+from tests.rig import board_answers, needs_arm_gcc, needs_gcc
 from tests.tsetlin import random_machine
 
 EVERY = "raw,motion,change,mean"
@@ -61,7 +60,7 @@ def case(name):
 def test_the_device_equals_the_definition(name, toolchain):
     program, counts = case(name)
     np.testing.assert_array_equal(
-        try_program(program, counts, "fused", toolchain).answers.scores, program.run(counts)
+        board_answers(program, counts, "fused", toolchain).scores, program.run(counts)
     )
 
 
@@ -91,7 +90,7 @@ def test_a_match_at_any_one_position_counts_and_none_beyond_the_last(positions):
     place = np.arange(len(spikes))[:, None] - [0, 7, 9]
     expected = (place >= 0) & (place < positions)
     np.testing.assert_array_equal(program.run(spikes), expected)
-    np.testing.assert_array_equal(try_program(program, spikes).answers.scores, expected)
+    np.testing.assert_array_equal(board_answers(program, spikes).scores, expected)
 
 
 @pytest.mark.parametrize("clauses", [[], [packing.Clause(1, 0, 48, ())]])
@@ -99,4 +98,4 @@ def test_classes_without_clauses_and_clauses_without_literals(clauses):
     program, counts = case("default")
     votes = packing.operator(clauses, np.full(len(clauses), -7), 3, 49, 0)
     program = replace(program, operators=(*program.operators[:-1], votes))
-    assert (try_program(program, counts[:2], "cmsis-nn").answers.scores == [0, -7 * len(clauses), 0]).all()
+    assert (board_answers(program, counts[:2], "cmsis-nn").scores == [0, -7 * len(clauses), 0]).all()
