@@ -20,7 +20,9 @@ from har_cli.device.virtual.board import VirtualBoard
 from har_cli.device.virtual.server import Server
 from har_cli.export.project import build_project
 from har_cli.export.toolchain import zig_path
+from har_cli.operators import Tensor
 from har_cli.program import Program
+from har_cli.stages.emulate import emulate
 from har_cli.targets import ImageOptions
 from har_cli.targets.elf import Image
 from tests.programs import random_counts, random_program
@@ -62,6 +64,12 @@ def board_answers(task, counts, kernels="fused", toolchain="zig"):
     return Replay(linked(firmware), firmware).classify(counts)
 
 
+def converted(conversion, counts):
+    """The model's samples for these of the sensor, and how many were clipped."""
+    state = conversion.initial_state(Tensor(np.dtype(np.int16), 1, 6))
+    return conversion.push(state, counts[:, None].astype(np.int16))[:, 0], int(state["clipped"])
+
+
 def write_program(program=None, windows=30, **scoring):
     """A program artifact in the working folder, over test windows on which it is right four times in five."""
     program = program or small_program()
@@ -83,9 +91,8 @@ def write_program(program=None, windows=30, **scoring):
 
 
 @contextmanager
-def served(board, speed=np.inf):
-    """The name of a pseudo-terminal with this virtual board behind it."""
-    with closing(Server(board, speed)) as server:
+def _serving(opening):
+    with opening as server:
         thread = threading.Thread(target=server.serve)
         thread.start()
         try:
@@ -93,6 +100,16 @@ def served(board, speed=np.inf):
         finally:
             server.stop()
             thread.join()
+
+
+def served(board, speed=np.inf):
+    """The name of a pseudo-terminal with this virtual board behind it."""
+    return _serving(closing(Server(board, speed)))
+
+
+def emulating(firmware, **options):
+    """The port of `har emulate`."""
+    return _serving(emulate(firmware, speed=np.inf, **options))
 
 
 def assemble(folder, code, start=0x08000000):

@@ -20,7 +20,7 @@ static void send_event(uint8_t kind, const void *payload, uint32_t length)
 }
 
 #if HAR_HAS_MODEL
-#include "convert.h"
+#include "har_convert.h"
 #include "replay.h"
 
 typedef struct {
@@ -30,13 +30,27 @@ typedef struct {
     result_t result;
 } prediction_t;
 
-static convert_t conversion;
+static const uint8_t sources[HAR_CONVERT_CHANNELS] = HAR_CONVERT_SOURCES;
+static const int32_t gains[HAR_CONVERT_CHANNELS] = HAR_CONVERT_GAINS;
+
+static struct {
+    uint32_t seen, phase, clipped;
+    int16_t history[HAR_CONVERT_CHANNELS * 3];
+} conversion;
+
+/* Not inlined, so that its frame is off the stack while the model runs. */
+__attribute__((noinline)) static int convert(const int16_t *sample, int16_t *converted)
+{
+    return har_convert_push(sample, converted, conversion.history, &conversion.seen,
+                            &conversion.phase, &conversion.clipped, sources, gains,
+                            HAR_CONVERT_CHANNELS, HAR_CONVERT_STEP, HAR_CONVERT_PHASES);
+}
 
 static void predict(const int16_t *sample)
 {
     int16_t converted[HAR_CONVERT_CHANNELS];
 
-    if (convert_push(&conversion, sample, converted) && replay_push(converted)) {
+    if (convert(sample, converted) && replay_push(converted)) {
         const prediction_t prediction = {replay_progress.windows - 1, conversion.clipped, dropped,
                                          replay_progress.last};
         send_event(EVENT_PREDICTION, &prediction, sizeof prediction);
@@ -71,7 +85,7 @@ void live_start(uint32_t mode)
 {
     samples = dropped = 0;
 #if HAR_HAS_MODEL
-    convert_init(&conversion);
+    conversion.seen = conversion.phase = conversion.clipped = 0;
 #endif
     answering = is_live(mode) && motion_sensor_start();
     heard_at = cpu_cycles();

@@ -54,14 +54,14 @@ __attribute__((noinline)) static void say_hello(void)
 
 static uint8_t enter(uint32_t argument)
 {
-    const uint32_t wanted = argument & 0xFF, task = argument >> 8;
+    const uint32_t wanted = mode_of(argument);
 
-    if (task > HAR_LAST_TASK || wanted > MODE_CAPTURE || !(OFFERED_MODES >> wanted & 1)) {
+    if (wanted > MODE_CAPTURE || !(OFFERED_MODES >> wanted & 1)) {
         return STATUS_UNSUPPORTED;
     }
     mode = wanted;
 #if HAR_HAS_MODEL
-    replay_start(mode, &reader, task);
+    replay_start(argument, &reader);
 #endif
 #if HAR_HAS_SENSOR
     live_start(mode);

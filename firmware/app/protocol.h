@@ -3,6 +3,7 @@
 #define PROTOCOL_H
 
 #include "frame.h"
+#include "har_config.h"
 
 #define PROTOCOL_VERSION 1
 
@@ -29,6 +30,17 @@ enum { STATUS_OK, STATUS_UNSUPPORTED, STATUS_WRONG_MODE, STATUS_BAD_REQUEST, STA
 
 /* A reset leaves MODE_WINDOWS and MODE_STREAM, which is how the host notices it. */
 enum { MODE_IDLE, MODE_WINDOWS, MODE_STREAM, MODE_PREDICT, MODE_CAPTURE };
+
+/* The two parts of REQUEST_MODE's argument. A task that the image lacks leaves no valid mode. */
+static inline uint32_t task_of(uint32_t argument)
+{
+    return argument >> 8 > HAR_LAST_TASK ? 0 : argument >> 8;
+}
+
+static inline uint32_t mode_of(uint32_t argument)
+{
+    return argument - (task_of(argument) << 8);
+}
 
 typedef struct {
     uint32_t version;

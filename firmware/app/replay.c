@@ -29,12 +29,13 @@ static union {
 /* What two readings of the counter differ by with nothing between them. */
 static uint32_t reading_cycles;
 
-void replay_start(uint32_t mode, frame_reader_t *reader, uint32_t chosen_task)
+void replay_start(uint32_t argument, frame_reader_t *reader)
 {
+    const uint32_t mode = mode_of(argument);
     const uint32_t before = cpu_cycles();
 
     reading_cycles = cpu_cycles() - before;
-    task = chosen_task;
+    task = task_of(argument);
     task_stream_init(task, &stream);
     replay_progress.samples = replay_progress.windows = replay_progress.between_cycles = 0;
     reader->payload = mode == MODE_WINDOWS ? (uint8_t *)task_window(task, &stream) : (uint8_t *)scratch.samples;

@@ -22,8 +22,9 @@ typedef struct {
 
 extern progress_t replay_progress;
 
-/* Empty the task's stream, and point the reader at the buffer that this mode's requests fill. */
-void replay_start(uint32_t mode, frame_reader_t *reader, uint32_t chosen_task);
+/* Empty the task's stream, and point the reader at the buffer that the mode's requests fill.
+ * `argument` is that of REQUEST_MODE. */
+void replay_start(uint32_t argument, frame_reader_t *reader);
 
 /* Give the stream one sample. Nonzero if that ended a window: see `replay_progress.last`. */
 int replay_push(const int16_t *sample);

@@ -10,6 +10,7 @@ from har_cli.errors import HarError
 from har_cli.export import toolchain
 from har_cli.export.firmware import ELF, Firmware
 from har_cli.export.model import write_model
+from har_cli.export.model.sources import copy_runtime
 from har_cli.export.model.text import render, write_text
 from har_cli.export.sensor import plan_live, sensor_of, sensor_settings
 from har_cli.export.stack import stack_bound
@@ -56,8 +57,8 @@ def _check_meter(board: Board, shunt_ohms: float) -> None:
 def _copy_sources(folder: Path, board: Board, options: ImageOptions, has_model: bool) -> list[str]:
     """Copy the C that this image needs, and list it. A board's files replace its chip's of the same name."""
     has_sensor, has_meter = options.live or not has_model, options.shunt_ohms is not None
-    needed = {"replay.c": has_model, "live.c": has_sensor, "convert.c": has_model and has_sensor}
-    needed |= {"ina228.c": has_meter, "i2c.c": has_sensor or has_meter}
+    needed = {"replay.c": has_model, "live.c": has_sensor, "ina228.c": has_meter}
+    needed["i2c.c"] = has_sensor or has_meter
     app = FIRMWARE / "app"
     origins = [("app", app), ("app/libc", app / "libc"), ("core", folder_of("core", board.core))]
     if board.sensor and has_sensor:
@@ -112,6 +113,7 @@ def build_project(
         if options.live:
             followed = program.only_task("A --live image follows one sensor, for one task.")
             settings, conversion = plan_live(followed, board, options.axes)
+            copy_runtime('#include "har_convert.h"', folder / "app")
         model = write_model(program, folder / "model", kernels=options.kernels, cmsis_nn=cmsis_nn)
         budget.check(model.constant_bytes, model.arena_bytes, board, at_least=True)
         for task, prefix, steps in zip(program.tasks, model.prefixes, model.steps, strict=True):

@@ -6,8 +6,9 @@ from collections.abc import Collection
 from fractions import Fraction
 
 from har_cli.errors import HarError
+from har_cli.operators import SAMPLE
+from har_cli.operators.convert import GAIN_BITS, Convert
 from har_cli.program import TaskProgram
-from har_cli.program.sensor import GAIN_BITS, SensorConversion
 from har_cli.recipe import Channel, Signal
 from har_cli.targets import DEFAULT_BOARD, Board, SensorSettings
 from har_cli.targets.descriptions import Sensor
@@ -83,7 +84,7 @@ def without_gravity(program: TaskProgram, signal: Signal | None) -> str | None:
     return None
 
 
-def plan_live(program: TaskProgram, board: Board, axes: str) -> tuple[SensorSettings, SensorConversion]:
+def plan_live(program: TaskProgram, board: Board, axes: str) -> tuple[SensorSettings, Convert]:
     channels = program.recipe.sensor_channels
     _check_channels(channels, board)
     scales = list(zip(channels, program.units.scale.tolist(), strict=True))
@@ -110,4 +111,4 @@ def plan_live(program: TaskProgram, board: Board, axes: str) -> tuple[SensorSett
             )
         gains.append(round(sign * gain * 2**GAIN_BITS))
     ratio = Fraction(settings.rate_hz / rate_hz).limit_denominator(4096)
-    return settings, SensorConversion(tuple(sources), tuple(gains), ratio.numerator, ratio.denominator)
+    return settings, Convert("convert", (SAMPLE,), sources, gains, ratio.numerator, ratio.denominator)

@@ -55,12 +55,12 @@ def test_live_predictions_equal_the_hosts_bit_for_bit(tmp_path, rate_hz, axes, c
     link = rig.linked(firmware, motion=lambda rate: counts * units)
     seen = until_the_end(live.predictions(link, link.hello()))
 
-    converted = plan_live(program, firmware.board, axes)[1].run(counts)
-    expected = program.stream_counts(converted.samples)
+    samples, clipped = rig.converted(plan_live(program, firmware.board, axes)[1], counts)
+    expected = program.stream_counts(samples)
     assert np.array_equal([each.scores for each in seen], expected.scores) and len(seen) > 30
     assert [each.label for each in seen] == [rig.CLASSES[label] for label in expected.labels]
     assert [each.start_s for each in seen] == pytest.approx(expected.starts / rate_hz, abs=1e-5)
-    assert (seen[-1].clipped, seen[-1].dropped) == (converted.clipped.sum(), 0) and seen[-1].clipped >= 10
+    assert (seen[-1].clipped, seen[-1].dropped) == (clipped, 0) and seen[-1].clipped >= 10
 
 
 def test_52_hz_in_the_sensors_units_becomes_50_hz_in_the_models():
@@ -72,7 +72,7 @@ def test_52_hz_in_the_sensors_units_becomes_50_hz_in_the_models():
         return np.sin(2 * np.pi * 3 * times[:, None] + np.arange(3))
 
     sampled = movement(np.arange(52 * 60) / 52)
-    samples = conversion.run(np.rint(np.hstack([200 * sampled, sampled]) / COUNT).astype(np.int16)).samples
+    samples, _ = rig.converted(conversion, np.rint(np.hstack([200 * sampled, sampled]) / COUNT))
     exact = movement(np.arange(len(samples)) / 50)
     assert len(samples) == 50 * 60 - 1
     assert samples * program.units.scale == pytest.approx(

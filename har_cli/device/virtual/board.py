@@ -12,7 +12,7 @@ from har_cli.targets.emulator import Motion
 from har_cli.targets.emulator.parts import I2cPart, Ina228, VirtualSensor
 from har_cli.targets.emulator.processor import Processor
 from har_cli.targets.emulator.uart import Uart
-from har_cli.targets.folders import module_of
+from har_cli.targets.folders import folder_of, module_of
 
 _HUNG_SECONDS = 10  # of the board's own time without a look at the serial port
 _TICKS_A_SECOND = 10  # how often an idle board wakes when no sample is due
@@ -33,6 +33,7 @@ class VirtualBoard:
     def __init__(self, firmware: Firmware, motion: Motion | None = None, loop: bool = False) -> None:
         self.image, self.board, self._shunt_ohms = firmware.image, firmware.board, firmware.options.shunt_ohms
         self._motion, self._loop = motion or _lying_flat, loop or not motion
+        self._reads_sensor = firmware.sensor is not None
         self.reset()
 
     def reset(self) -> None:
@@ -42,7 +43,10 @@ class VirtualBoard:
         self.processor = Processor(self.image, board)
         self.buses: dict[str, dict[int, I2cPart]] = {"sensor": {}, "meter": {}}
         self.sensor: VirtualSensor | None = None
-        if board.sensor:
+        # An image that reads no sensor runs on a board whose sensor has no virtual part.
+        if board.sensor and (
+            self._reads_sensor or (folder_of("sensor", board.sensor) / "virtual.py").exists()
+        ):
             part = module_of("sensor", board.sensor, "virtual").Sensor
             sensor = part(self._motion, board.clock_hz, lambda: self.processor.counter.cycles, self._loop)
             self.sensor = self.buses["sensor"][sensor.address] = sensor

@@ -44,9 +44,12 @@ class Processor:
     def __init__(self, image: Image, board: Board) -> None:
         self.image = image
         self.timing = module_of("core", board.core, "timing")
-        uc: Any = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB | unicorn.UC_MODE_MCLASS)
+        # Not UC_MODE_MCLASS, with which Unicorn runs a Cortex-M33 whatever model it is given.
+        uc: Any = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)
         self.uc = uc  # untyped: Unicorn declares the methods of its Python 2 binding
-        uc.ctl_set_cpu_model(getattr(arm_const, Core.named(board.core).emulator_cpu))
+        if not hasattr(arm_const, model := Core.named(board.core).emulator_cpu):
+            raise HarError(f"Unicorn has no {model}. Correct emulator_cpu in {board.core}/core.toml.")
+        uc.ctl_set_cpu_model(getattr(arm_const, model))
         uc.ctl_set_tcg_buffer_size(32 << 20)
         self._error: Exception | None = None
         self._registers: dict[int, int] = {}
