@@ -27,6 +27,7 @@ COMMANDS = [
     "booleanize windows -o bits",
     "train bits --epochs 2 -o tsetlin",
     "train windows --epochs 2 -o model",
+    "train windows --epochs 2 --folds 4 -o everyone",
     "train windows --epochs 2 --unseen d -o described",
     "zsl-eval described",
     "enroll model new.csv --label new",

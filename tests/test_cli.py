@@ -72,6 +72,8 @@ def test_a_narrow_screen_cuts_no_name_or_figure(monkeypatch, capsys, width):
     ("command", "cause"),
     [
         ("train --channels nothing", "nothing"),
+        ("train --widths 8,0", "--widths 0"),
+        ("train --folds 99", "only 6"),
         ("train --unseen nothing", "no class 'nothing'"),
         ("explain --classes nothing", "no class 'nothing'"),
         ("explain --window 99999", "no window"),
