@@ -7,17 +7,15 @@ Each class that people keep up is held out in turn; postural transitions, which 
 out together and are not enrolled. Models are kept in FOLDER, and reused.
 """
 
-from dataclasses import replace
-
 import numpy as np
-from har_cli.models.cosine.plan import only
 
 from benchmarks.zero_shot import head_cost, parser_of
 from har_cli import artifacts, models
 from har_cli.data.windows import Windows
-from har_cli.stages.quantize import lower
+from har_cli.models import enrolment
+from har_cli.models.base import only
+from har_cli.models.lowering import lower
 from har_cli.stages.train import job_for
-from har_cli.zeroshot import enrolment
 from har_cli.zeroshot.evaluation import auroc
 
 SHOTS, RATE = 5, 0.05
@@ -25,8 +23,7 @@ SHOTS, RATE = 5, 0.05
 
 def trained(windows, folder, seed):
     if not folder.exists():
-        family = models.family("kan")
-        model = family.fit(job_for(windows, seed), family.parse_options({})).model
+        model = models.Trainer.of("kan").fit(job_for(windows, seed)).model
         with artifacts.create("model", folder, listed=False) as draft:
             model.store(draft)
     return models.load(artifacts.read(folder))
@@ -35,9 +32,9 @@ def trained(windows, folder, seed):
 def held_out(windows, folder, seed):
     """Each group of hidden classes, the model without them, and its job."""
     transitions = [name for name in windows.classes if "_TO_" in name]
-    groups = [[name] for name in windows.classes if name not in transitions] + [transitions] * bool(
-        transitions
-    )
+    groups = [[name] for name in windows.classes if name not in transitions]
+    if transitions:
+        groups.append(transitions)
     for group in groups:
         seen = only(windows, [name for name in windows.classes if name not in group])
         yield group, trained(seen, folder / f"{windows.name}-{group[0]}-{seed}", seed), job_for(seen, seed)
@@ -53,17 +50,19 @@ def answers(model, job, x, integer):
 def trials(people, name):
     """For each person: five windows spread over their first recording of it, and their other recordings."""
     for person in np.unique(people.subject):
-        own = people.take(people.subject == person)
-        new = own.y == own.classes.index(name)
-        first = own.recording == own.recording[new][0]
+        theirs = people.take(people.subject == person)
+        new = theirs.y == theirs.classes.index(name)
+        first = theirs.recording == theirs.recording[new][0]
         shots = np.flatnonzero(new & first)
         if (new & ~first).any():
-            yield own.x[shots[np.linspace(0, len(shots) - 1, SHOTS).astype(int)]], own.take(~first)
+            yield theirs.x[shots[np.linspace(0, len(shots) - 1, SHOTS).astype(int)]], theirs.take(~first)
 
 
 def enrol(model, known, job, shots, others, name, strictness):
     """Recall in float and in integers, and the points that the old classes lose."""
-    enrolled = enrolment.following(known, job, enrolment.with_examples(model, name, shots, strictness)[0])
+    enrolled = enrolment.refitted(
+        known, enrolment.with_examples(enrolment.fitter_of(model), name, shots, strictness)[0], job
+    )
     truth = np.array(others.classes)[others.y]
     before, after, exact = (
         np.array(m.classes)[answers(m, job, others.x, integer).argmax(axis=1)] == truth
@@ -78,7 +77,7 @@ def by_class(windows, seed, given):
     truth = np.array(people.classes)[people.y]
     print(f"{'Held out':20} AUROC integer caught false | recall integer  loss")
     for group, model, job in held_out(windows, given.folder, seed):
-        known = enrolment.following(model, job, replace(enrolment.plan_of(model), unknown=RATE))
+        known = enrolment.refitted(model, enrolment.fitter_of(model).deciding(unknown=RATE), job)
         scores = [answers(known, job, people.x, integer) for integer in (False, True)]
         margins, old = [s[:, :-1].max(axis=1) - s[:, -1] for s in scores], ~np.isin(truth, group)
         for name in group:
@@ -96,8 +95,10 @@ def by_class(windows, seed, given):
             print(flush=True)
     if given.cost and not seed:
         group, model, job = next(held_out(windows, given.folder, seed))
-        plan = enrolment.with_examples(model, group[0], next(trials(people, group[0]))[0])[0]
-        head_cost(enrolment.following(model, job, replace(plan, unknown=RATE)), job.train)
+        fitter = enrolment.with_examples(
+            enrolment.fitter_of(model), group[0], next(trials(people, group[0]))[0]
+        )[0]
+        head_cost(enrolment.refitted(model, fitter.deciding(unknown=RATE), job), job.train)
     return [*np.mean(rejections, axis=0), *np.concatenate(enrolments).mean(axis=0)]
 
 

@@ -7,20 +7,19 @@ The model never saw the postural transitions, so those are what it should flag. 
 """
 
 import sys
-from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-from har_cli.models.cosine.plan import only
-from har_cli.zeroshot.enrolment import following, plan_of
 
 from benchmarks.enrolment import trained
 from har_cli import artifacts
 from har_cli.data.conform import read_for
 from har_cli.data.windows import Windows
 from har_cli.data.windows.segment import majority
-from har_cli.stages.quantize import lower
+from har_cli.models.base import only
+from har_cli.models.enrolment import fitter_of, refitted
+from har_cli.models.lowering import lower
 from har_cli.stages.train import job_for
 
 
@@ -50,9 +49,10 @@ def main():
     stretches = [stretch for path in paths for stretch in read_for(path, model.recipe)]
     print("--unknown --smooth  rejected  alarms an hour  transitions flagged")
     for rate in (0.05, 0.01):
-        program = lower(following(model, job, replace(plan_of(model), unknown=rate)), job.train)
+        rejecting = refitted(model, fitter_of(model).deciding(unknown=rate), job)
         for smooth in (1, 3):
-            counts = [count(replace(program, smoothing=smooth), stretch) for stretch in stretches]
+            program = lower(rejecting, job.train, smooth=smooth)
+            counts = [count(program, stretch) for stretch in stretches]
             alarms, steady, rejected, transitions, flagged = np.sum(counts, axis=0)
             hours = steady * model.recipe.stride / model.recipe.rate_hz / 3600
             figures = rate, smooth, rejected / steady, alarms / hours, flagged / transitions

@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 
 from har_cli import artifacts, models
 from har_cli.data.windows import Windows
-from har_cli.stages.quantize import lower
+from har_cli.models.lowering import lower
 
 
 def har(folder, *arguments):
@@ -38,15 +38,14 @@ def main():
     with TemporaryDirectory() as folder:
         for step, source in enumerate(sources):
             alone, *trained = har(folder, "train", source)
-            added, *learned = har(
-                folder, "incremental", source, "-o", step, *["--from", step - 1] * (step > 0)
-            )
+            earlier = ["--from", step - 1] if step else []
+            added, *learned = har(folder, "incremental", source, "-o", step, *earlier)
             tests.append(Windows.load(artifacts.read(source)).select().part("test"))
             tasks = artifacts.tasks_of(artifacts.read(Path(folder, str(step))))
             now = list(map(answers, tasks, tests))
             changed = sum(old != new for old, new in zip(first, now, strict=False))
             first.append(now[-1])
-            name, total = tasks[-1].info["task"], [a + b for a, b in zip(total, learned, strict=True)]
+            name, total = tasks[-1].name, [a + b for a, b in zip(total, learned, strict=True)]
             same = added["tasks"][name]["reference_weighted_f1"] == alone["test"]["weighted_f1"]
             ratios = (f"{a / b:.2f}" for a, b in zip(learned, trained, strict=True))
             cells = name, f"{trained[0]:.1f}", f"{learned[0]:.1f}", *ratios, same, changed

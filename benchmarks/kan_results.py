@@ -15,10 +15,11 @@ import numpy as np
 
 from har_cli import models
 from har_cli.data.windows import Windows
+from har_cli.models.lowering import lower
 from har_cli.stages.bench import bench
 from har_cli.stages.export import export
 from har_cli.stages.preprocess import preprocess
-from har_cli.stages.quantize import lower, quantize
+from har_cli.stages.quantize import quantize
 from har_cli.stages.train import job_for, score_splits, train
 
 # name: family, its options, those of quantize
@@ -67,8 +68,8 @@ def device(names, seeds, sets):
 def macro_f1(windows, name, seed):
     """On the test people; of the integer program where the family has one."""
     kind, options, lowering = SETTINGS[name]
-    family, job = models.family(kind), job_for(windows, seed, threads=1)
-    model = family.fit(job, family.parse_options(options)).model
+    job = job_for(windows, seed, threads=1)
+    model = models.Trainer.of(kind, options).fit(job).model
     if lowering is None:
         return score_splits(windows, model.scores)["test"]["macro_f1"]
     program = lower(model, job.train)

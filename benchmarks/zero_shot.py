@@ -10,15 +10,15 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from har_cli.zeroshot.training import Request, ZeroShotOptions
 
 from har_cli import artifacts, models
 from har_cli.data.windows import Windows
 from har_cli.device.trial import try_program
-from har_cli.program.cosine import ONE
-from har_cli.stages.quantize import lower
+from har_cli.models.lowering import lower
+from har_cli.models.zero_shot import controls
+from har_cli.operators.cosine import ONE
 from har_cli.stages.train import job_for
-from har_cli.zeroshot.evaluation import controls, scored
+from har_cli.zeroshot.evaluation import scored
 from har_cli.zeroshot.folds import unseen_by_fold
 from har_cli.zeroshot.text import TextEncoder
 
@@ -30,35 +30,38 @@ LINE = "{:8} {:6.1%} {:6.1%} {:6.1%} {:6.1%} {:6.3f} | {:6.1%} {:6.1%} | {:6.1%}
 def head_cost(model, train):
     """What the head adds to the plain model's image and cycles, with each set of kernels."""
     with_head = lower(model, train)
-    plain, counts = lower(model.encoder, train), with_head.counts(train.x[:: len(train) // 8])
+    plain, counts = (
+        lower(model.under(model.trained_head), train),
+        with_head.counts(train.x[:: len(train) // 8]),
+    )
     for kernels in ("fused", "cmsis-nn"):
         before, after = (try_program(program, counts, kernels) for program in (plain, with_head))
         assert np.array_equal(after.answers.scores, with_head.run(counts))
-        own = [cycles for name, cycles in after.steps if name not in dict(before.steps)]
+        added = [cycles for name, cycles in after.steps if name not in dict(before.steps)]
         print(
             f"{kernels}: flash {after.built.flash_bytes - before.built.flash_bytes:+,} B, "
             f"RAM {after.built.ram_bytes - before.built.ram_bytes:+,} B, "
             f"cycles {after.answers.cycles.max() - before.answers.cycles.max():+,} "
-            f"on {before.answers.cycles.max():,}; the head's own steps take {sum(own):,.0f}"
+            f"on {before.answers.cycles.max():,}; the head's own steps take {sum(added):,.0f}"
         )
 
 
 def by_fold(windows, seed, given):
     job, people = job_for(windows, seed), windows.part(given.split)
-    family, encode, rows = models.family("kan"), TextEncoder(), []
+    encode, rows = TextEncoder(), []
     print("Fold       pure   seen unseen      H  AUROC | integer pure, H | chance shuffled random | best H")
     for fold, unseen in enumerate(unseen_by_fold(windows.classes, given.folds)):
         folder = given.folder / "-".join([windows.name, f"{fold}of{given.folds}", str(seed), *given.head])
         if not folder.exists():
-            asked = ZeroShotOptions.parse({**dict(item.split("=") for item in given.head), "unseen": unseen})
-            fit = Request.of(family, family.parse_options({}), windows, asked, encode).fit(job)
+            head = {**dict(item.split("=") for item in given.head), "unseen": unseen}
+            fit = models.Trainer.of("kan", head=head).prepared(job.train, encode).fit(job)
             with artifacts.create("model", folder, listed=False) as draft:
                 fit.model.store(draft)
         model = models.load(artifacts.read(folder))
         train = model.usable(windows).part("train")
         program = lower(model, train)
         floats, integers = (
-            scored(scores, people, model.classes, unseen, model.plan.gamma)
+            scored(scores, people, model.classes, unseen, model.decision.gamma)
             for scores in (model.scores(people.x), program.run(program.counts(people.x)) / ONE)
         )
         floats |= controls(model, train, people, seed)
@@ -74,7 +77,7 @@ def by_fold(windows, seed, given):
         rows[-1].append(best["harmonic_mean"])
         print(
             LINE.format(str(fold), *rows[-1]),
-            f"at γ {best['gamma']:.3f}; in use {model.plan.gamma:.3f}",
+            f"at γ {best['gamma']:.3f}; in use {model.decision.gamma:.3f}",
             flush=True,
         )
     if given.cost and not seed:

@@ -100,8 +100,8 @@ def test_a_class_that_is_another_upside_down_is_still_learned_however_rare(every
     face_down = np.arange(2400) % every == 0
     windows.x[face_down] *= -1
     windows = replace(windows, y=face_down.astype(np.int32))
-    kan, test = models.family("kan"), windows.part("test")
-    model = kan.fit(job_for(windows, 0), kan.parse_options(QUICK | {"epochs": 10})).model
+    test = windows.part("test")
+    model = models.Trainer.of("kan", QUICK | {"epochs": 10}).fit(job_for(windows, 0)).model
     assert (model.scores(test.x).argmax(axis=1) == test.y).all()
 
 
@@ -111,7 +111,7 @@ def test_a_sensor_worn_upside_down_is_recognised():
     x = rng.normal(0, 0.02, (600, 32, 3)) + np.array([0, 0, 1])
     x[:, :, 0] += 0.4 * np.sin(np.where(y, 0.9, 0.3)[:, None] * np.arange(32) + rng.uniform(0, 7, (600, 1)))
     x[:, :, 2] -= 0.6 * y[:, None]
-    windows, kan = windows_of(x, ("acc",)), models.family("kan")
-    model = kan.fit(job_for(windows, 0), kan.parse_options(QUICK | {"epochs": 6})).model
+    windows = windows_of(x, ("acc",))
+    model = models.Trainer.of("kan", QUICK | {"epochs": 6}).fit(job_for(windows, 0)).model
     test = windows.part("test")
     assert (model.scores(test.x * np.float32([1, -1, -1])).argmax(axis=1) == test.y).mean() > 0.95

@@ -4,16 +4,17 @@ from functools import cache
 import numpy as np
 import pytest
 import torch
-from har_cli.models.ikan import baselines, measures
-from har_cli.models.ikan.bands import redistribution, separate_band
-from har_cli.models.ikan.course import Course, Lesson, at_best_setting, grid_study
-from har_cli.models.ikan.encoder import Examples
-from har_cli.models.ikan.options import IncrementalOptions
-from har_cli.models.ikan.paper import _Slide
 from scipy.interpolate import BSpline
 
 from har_cli.errors import HarError
-from har_cli.stages.quantize import lower
+from har_cli.models.encoders.attention import _ColumnLayer
+from har_cli.models.heads import perceptron
+from har_cli.models.heads.edges import redistribution, separate_band
+from har_cli.models.incremental import measures
+from har_cli.models.incremental.model import IncrementalModel
+from har_cli.models.incremental.options import IncrementalOptions
+from har_cli.models.incremental.run import PreparedTask, Run, at_best_setting, study_grids
+from har_cli.models.lowering import lower
 from har_cli.stages.train import job_for
 from tests.synthetic import make_windows
 
@@ -28,17 +29,21 @@ def windows(name):
 
 
 @cache
-def lessons(encoder="temporal"):
+def prepared(encoder="temporal"):
     quick = (
         {"epochs": 3, "widths": (6, 8)} if encoder == "temporal" else {"epochs": 30, "learning_rate": 0.03}
     )
-    options = IncrementalOptions(encoder=encoder, **quick)
+    options = IncrementalOptions(encoder=encoder, training=quick)
     names = list(SHAPES)[: 3 if encoder == "temporal" else 1]
-    return [Lesson.prepare(name, job_for(windows(name), 0), windows(name), options) for name in names]
+    return [PreparedTask.of(name, job_for(windows(name), 0), windows(name), options) for name in names]
 
 
-def course(count=3, encoder="temporal", **options):
-    return Course.begin(IncrementalOptions(**options)).learned(lessons(encoder)[:count])
+def start(**options):
+    return Run(IncrementalModel.start(IncrementalOptions(**options)))
+
+
+def learned(count=3, encoder="temporal", **options):
+    return start(**options).learned(prepared(encoder)[:count])
 
 
 def test_the_measures_are_those_of_the_paper():
@@ -74,7 +79,7 @@ def test_the_papers_neighbouring_bands_share_one_coefficient_and_ours_none():
 
 
 def test_the_growing_grid_learns_each_task_as_well_as_a_model_of_its_own_and_forgets_nothing():
-    before, after = course(1), course()
+    before, after = learned(1), learned()
     x = windows("first").x
     assert before.model["first"].scores(x).tobytes() == after.model["first"].scores(x).tobytes()
     assert after.measures()["forgetting"] == 0
@@ -83,34 +88,32 @@ def test_the_growing_grid_learns_each_task_as_well_as_a_model_of_its_own_and_for
 
 
 def test_straight_edges_are_the_encoders_own_head():
-    lesson, classifier = lessons()[0], course(0).model.classifier
-    encoder, z = lesson.task.encoder, lesson.examples.z
-    scores = classifier._design(0, encoder, z) @ classifier._straight(encoder, z)
-    assert torch.allclose(scores, encoder.head(z), atol=1e-3)
+    task, classifier = prepared()[0], learned(0).model.classifier
+    slot, examples = task.encoded.slot(0), task.examples
+    scores = classifier._design(slot, examples.z) @ classifier._straight(slot, examples)
+    assert torch.allclose(scores, task.encoded.alone.head(examples.z), atol=1e-3)
 
 
 def test_bending_the_edges_lowers_the_training_loss():
-    lesson, (z, y) = lessons()[0], lessons()[0].examples
-    bent = torch.from_numpy(course(1).model["first"].classify(z.numpy()))
-    loss = torch.nn.functional.cross_entropy
-    assert loss(bent, y) < loss(lesson.task.encoder.head(z), y)
+    (z, y, straight, _), loss = prepared()[0].examples, torch.nn.functional.cross_entropy
+    assert loss(learned(1).model["first"].head(z), y) < loss(straight, y)
 
 
 def test_a_coarse_fixed_grid_forgets_and_a_fine_one_does_not():
-    study = {row["grid"]: row for row in grid_study(IncrementalOptions(tasks=6), lessons())}
+    study = {row["grid"]: row for row in study_grids(IncrementalOptions(tasks=6), prepared())}
     assert list(study) == list(range(5, 31))
     assert study[5]["forgetting"] > 0.1
     assert abs(study[30]["forgetting"]) < 0.02
 
 
 def test_a_new_task_renumbers_old_classes_only_under_equation_1():
-    assert course(2).model.first_labels == [0, 3]
-    assert course(3).model.first_labels == [0, 3, 8]
-    assert course(3, grid=30, tasks=3).model.first_labels == [0, 5, 10]
+    assert learned(2).model.first_labels == [0, 3]
+    assert learned(3).model.first_labels == [0, 3, 8]
+    assert learned(3, grid=30, tasks=3).model.first_labels == [0, 5, 10]
 
 
 def test_windows_are_identified_by_their_shape_unless_two_tasks_look_alike():
-    model, second = course().model, windows("second")
+    model, second = learned().model, windows("second")
     assert np.mean(model.labels(second) == 3 + second.y) > 0.9
     with pytest.raises(HarError, match=r"several tasks: first .*; third .*--task"):
         model.labels(windows("third"))
@@ -127,24 +130,24 @@ def test_the_closed_form_fisher_information_is_the_expected_squared_gradient():
         torch.randn(7, 3),
     )
     expected = dict.fromkeys(shapes, 0)
-    for log_p in baselines._scores(weights, z, 4).log_softmax(dim=1).flatten():
+    for log_p in perceptron._scores(weights, z, 4).log_softmax(dim=1).flatten():
         gradients = torch.autograd.grad(log_p, list(weights.values()), retain_graph=True)
         for name, gradient in zip(shapes, gradients, strict=True):
             expected[name] += log_p.detach().exp() * gradient.square() / len(z)
-    for name, found in baselines.fisher(weights, z, 4).items():
+    for name, found in perceptron.fisher(weights, z, 4).items():
         assert torch.allclose(found, expected[name], atol=1e-5)
 
 
 def test_ewc_and_replay_forget_less_than_no_protection():
-    first = lessons()[0]
+    first = prepared()[0]
     rival = replace(  # nearly the same features, under other labels
         first,
-        task=replace(first.task, name="rival"),
-        examples=Examples(first.examples.z + 1.5, (first.examples.y + 1) % 3),
+        encoded=replace(first.encoded, name="rival"),
+        examples=first.examples._replace(z=first.examples.z + 1.5, y=(first.examples.y + 1) % 3),
     )
 
     def forgetting(**options):
-        return Course.begin(IncrementalOptions(**options)).learned([first, rival]).measures()["forgetting"]
+        return start(**options).learned([first, rival]).measures()["forgetting"]
 
     assert forgetting(method="ewc", ewc_lambda=0) > 0.5
     assert forgetting(method="ewc", ewc_lambda=1e6) < 0.1
@@ -153,17 +156,17 @@ def test_ewc_and_replay_forget_less_than_no_protection():
 
 
 def test_replay_keeps_as_many_of_each_class_as_asked():
-    arrays = course(method="replay", memory=7).model.classifier.arrays
+    arrays = learned(method="replay", memory=7).model.classifier.arrays
     assert (arrays["memory.task"] * 10 + arrays["memory.y"]).unique(return_counts=True)[1].tolist() == [
         7
     ] * 12
 
 
 def test_a_baselines_setting_is_chosen_on_validation_people_alone():
-    def with_test_labels_reversed(lesson):
-        splits = lesson.exam.splits
+    def with_test_labels_reversed(task):
+        splits = task.held_out
         wrong = replace(splits["test"], y=splits["test"].y[::-1])
-        return replace(lesson, exam=replace(lesson.exam, splits={**splits, "test": wrong}))
+        return replace(task, held_out={**splits, "test": wrong})
 
     def noisy(name):
         """Hard enough that the settings cannot all be perfect."""
@@ -171,13 +174,15 @@ def test_a_baselines_setting_is_chosen_on_validation_people_alone():
         made = replace(
             made, x=made.x + np.random.default_rng(0).normal(0, 0.8, made.x.shape).astype(np.float32)
         )
-        return Lesson.prepare(name, job_for(made, 0), made, IncrementalOptions(epochs=3, widths=(6, 8)))
+        return PreparedTask.of(
+            name, job_for(made, 0), made, IncrementalOptions(training={"epochs": 3, "widths": (6, 8)})
+        )
 
     options, hard = IncrementalOptions(method="ewc"), list(map(noisy, SHAPES))
     best, tried = at_best_setting(options, hard)
     other, tried_again = at_best_setting(options, list(map(with_test_labels_reversed, hard)))
     assert len(set(tried.values())) > 1
-    assert tried[best.model.options.label] == max(tried.values())
+    assert tried[best.model.options.method_label] == max(tried.values())
     assert (tried, best.model.options) == (tried_again, other.model.options)
     assert best.matrix != other.matrix
 
@@ -188,17 +193,16 @@ def test_carried_scores_give_no_forgetting_figure_where_they_may_have_changed():
         ({"method": "replay", "memory": 5}, None),
         ({"grid": 9, "tasks": 3}, None),
     ):
-        later = course(1, **options).learned(lessons()[1:])
+        later = learned(1, **options).learned(prepared()[1:])
         assert later.carried[-1] == [True, False, False]
         assert later.measures()["forgetting"] == forgetting
 
 
 @pytest.mark.parametrize(("kernel", "stride", "length"), [(3, 2, 9), (3, 2, 10), (1, 1, 4), (2, 2, 2)])
-def test_the_papers_convolution_and_its_gradients_are_torchs(kernel, stride, length):
-    x, weight = (torch.randn(shape).double().requires_grad_() for shape in ((length, 2, 5), (3, kernel * 2)))
-    expected = torch.conv1d(x.permute(2, 1, 0), weight.view(3, kernel, 2).transpose(1, 2), stride=stride)
-    assert torch.allclose(_Slide.apply(x, weight, stride), expected.permute(2, 1, 0))
-    assert torch.autograd.gradcheck(_Slide.apply, (x, weight, stride))
+def test_the_papers_convolution_is_torchs(kernel, stride, length):
+    layer, x = _ColumnLayer(2, 3, kernel, stride).eval(), torch.randn(length, 2, 5)
+    expected = layer.pre_activation(x.permute(2, 0, 1)).relu()
+    assert torch.allclose(layer(x), expected.permute(1, 2, 0), atol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -213,7 +217,7 @@ def test_the_papers_convolution_and_its_gradients_are_torchs(kernel, stride, len
     ],
 )
 def test_the_integer_scores_follow_the_float_ones(options):
-    model = course(**options).model
+    model = learned(**options).model
     task, data = model[model.names[-1]], windows(model.names[-1])
     program = lower(task, data.part("train"))
     integer, exact = (

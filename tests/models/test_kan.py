@@ -1,30 +1,37 @@
+import copy
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pytest
 import torch
-from har_cli.models.kan import autograd, pruning, splines
-from har_cli.models.kan.statistics import Statistics, level_and_motion
 from scipy.interpolate import BSpline
 from torch import nn
 
 from har_cli import models
 from har_cli.errors import HarError
 from har_cli.models import training
-from har_cli.program.frontend import Mean, Standardise
-from har_cli.program.operator import INPUT
+from har_cli.models.encoders import pruning, splines
+from har_cli.models.encoders.layers import Layer, ReluLayer
+from har_cli.models.encoders.statistics import Statistics, mean_and_motion
+from har_cli.models.lowering import lower
+from har_cli.models.options import parse_options
+from har_cli.operators import INPUT
+from har_cli.operators.mean import Mean
+from har_cli.operators.standardise import Standardise
 from har_cli.program.scales import Units
 from har_cli.recipe import Channel
-from har_cli.stages.quantize import lower
 from har_cli.stages.train import job_for
 from tests.programs import imu_recipe, program_of
 from tests.synthetic import QUICK, make_windows
 
 
 def fit(windows, family="kan", seed=0, **options):
-    kind = models.family(family)
-    return kind.fit(job_for(windows, seed), kind.parse_options(QUICK | options))
+    return models.Trainer.of(family, QUICK | options).fit(job_for(windows, seed))
+
+
+def untrained(family, window=32):
+    return models.family(family)(imu_recipe(window), parse_options(family, {}))
 
 
 def in_phase():
@@ -49,43 +56,35 @@ def test_the_basis_is_the_cubic_b_spline():
 
 
 def test_the_papers_splines_start_at_the_identity_with_no_roughness():
-    kind = models.family("kan-dense")
-    for layer in kind(imu_recipe(), ("a", "b"), kind.parse_options({})).network.layers:
+    for layer in untrained("kan-dense").layers:
         table = layer.splines.table().detach()
         np.testing.assert_allclose(table[0], np.linspace(-3, 3, table.shape[1]), atol=1e-5)
         assert splines.roughness(layer.splines.theta) < 1e-8
     assert splines.roughness(torch.tensor([[0.0, 0, 1, 0]])) == 1 + 4
 
 
-@pytest.mark.parametrize("mode", ["none", "train", "eval"])
-@pytest.mark.parametrize(("kernel", "stride"), [(4, 4), (3, 2), (2, 3), (13, 13), (1, 1)])
-def test_the_compiled_layer_has_torchs_values_and_gradients(mode, kernel, stride):
+@pytest.mark.parametrize("mode", ["plain", "train", "eval", "relu"])
+@pytest.mark.parametrize(("kernel", "stride"), [(4, 4), (3, 2), (2, 3), (13, 13), (13, 2), (1, 1)])
+def test_the_fast_path_has_the_plain_layers_values_and_gradients(mode, kernel, stride):
     torch.manual_seed(0)
-    x, weight, bias, table = (
-        torch.randn(shape, requires_grad=True) for shape in ((7, 13, 3), (5, kernel * 3), (5,), (5, 9))
-    )
-    norms = [nn.BatchNorm1d(5).train(mode == "train") for _ in range(2)]
-    for norm in norms:
-        nn.init.constant_(norm.weight, 1.7)
-    ours = autograd.activate(
-        autograd.mix(x, weight, bias, stride), table, None if mode == "none" else norms[0]
-    )
+    layer = Layer(3, 5, kernel, stride, splines.Splines(5, 8, 9, torch.relu), normalise=mode != "plain")
+    layer = ReluLayer(3, 5, kernel, stride) if mode == "relu" else layer.train(mode == "train")
+    for parameter in layer.parameters():
+        nn.init.normal_(parameter, std=1.5)  # so that some inputs lie beyond the splines' ends
+    twin, x = copy.deepcopy(layer), torch.randn(7, 13, 3, requires_grad=True)
+    plain = layer(x)
+    with training.fast_path():
+        fast = twin(x)
+    assert "_Activate" in fast.grad_fn.next_functions[0][0].name()
 
-    u = nn.functional.conv1d(x.mT, weight.view(5, kernel, 3).mT, bias, stride)
-    place = ((u if mode == "none" else norms[1](u)).mT.clamp(-3, 3 - autograd.INPUT_STEP) + 3) * 8 / 6
-    cell, neuron = place.long(), torch.arange(5)
-    plain = torch.lerp(table[neuron, cell], table[neuron, cell + 1], place - cell)
-
-    torch.testing.assert_close(ours, plain, atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(fast, plain, atol=1e-4, rtol=1e-4)
     direction = torch.randn_like(plain)
     gradients = [
-        torch.autograd.grad(
-            y, [x, weight, bias, table, *norm.parameters()], direction, materialize_grads=True
-        )
-        for y, norm in zip((ours, plain), norms, strict=True)
+        torch.autograd.grad(y, [x, *m.parameters()], direction) for y, m in ((fast, twin), (plain, layer))
     ]
     torch.testing.assert_close(*gradients, atol=2e-3, rtol=1e-3)
-    torch.testing.assert_close(norms[0].running_var, norms[1].running_var)
+    if layer.norm:
+        torch.testing.assert_close(twin.norm.running_var, layer.norm.running_var)
 
 
 @pytest.mark.parametrize("family", ["kan", "kan-dense"])
@@ -182,15 +181,12 @@ def test_pruning_takes_first_the_neurons_that_do_nothing():
     windows = make_windows()
     model = fit(windows).model
     with torch.no_grad():
-        for layer in model.network.layers:
+        for layer in model.encoder.layers:
             layer.splines.theta[::2] = 0.7
-    widths, state = pruning.prune(model.network, 0.5, windows.x)
-    smaller = type(model)(
-        model.recipe, model.classes, model.network.options.model_copy(update={"widths": widths})
-    )
-    smaller.network.load_state_dict(state)
-    assert widths == (4, 4, 4)
-    np.testing.assert_allclose(smaller.scores(windows.x), model.scores(windows.x), atol=1e-4)
+    before = model.scores(windows.x)
+    pruning.prune(model.encoder, model.head.layer, 0.5, windows.x)
+    assert model.encoder.options.widths == (4, 4, 4)
+    np.testing.assert_allclose(model.scores(windows.x), before, atol=1e-4)
 
 
 @pytest.mark.parametrize("family", ["kan", "kan-dense"])
@@ -204,21 +200,19 @@ def test_fine_tuning_shrinks_the_program_and_keeps_it_accurate(family):
 
 
 def test_quantisation_aware_training_sees_the_programs_rounding():
-    network = trained("kan-dense").network
-    layer, grid = network.layers[1], network.input_grids()[1]
-    q = np.random.default_rng(0).integers(-127, 128, (200, 1, len(grid.step)), dtype=np.int8)
-    whole, x = layer.lower("y", "x", grid).run(q), grid.zero + grid.step * torch.tensor(q)
+    encoder = trained("kan-dense").encoder
+    layer, given = encoder.layers[1], encoder.input_quantisations()[1]
+    q = np.random.default_rng(0).integers(-127, 128, (200, 1, len(given.scale)), dtype=np.int8)
+    whole, x = layer.lower("y", "x", given).run(q), given.offset + given.scale * torch.tensor(q)
     imitated, plain = (
-        np.rint(((y.detach() - layer.grid().zero) / layer.grid().step).numpy())
-        for y in (layer(x, grid), layer(x))
+        np.rint(layer.output_quantisation().integers(y.detach()).numpy()) for y in (layer(x, given), layer(x))
     )
     assert (imitated != whole).mean() < 0.5 * (plain != whole).mean()
 
 
 @pytest.mark.parametrize("window", [2, 9, 33, 50, 125, 128, 200, 1000])
 def test_the_convolutions_reach_the_end_of_the_window(window):
-    kind = models.family("kan")
-    layers = kind(imu_recipe(window), ("a", "b"), kind.parse_options({})).network.layers[:-1]
+    layers = untrained("kan", window).layers[:-1]
     time = window // layers[0].stride
     for layer in layers[1:]:
         assert (time - layer.kernel) % layer.stride == 0
@@ -236,17 +230,18 @@ def test_the_integer_statistics_are_the_float_ones(window):
     statistics.calibrate(x)
     operators = [Mean("mean", (INPUT,)), *statistics.lower("mean", units)]
     program = program_of(imu_recipe(window, 3), statistics.count, operators)
-    real = statistics(*level_and_motion(torch.from_numpy(x)))[:, 0] / statistics.grid().step
+    real = statistics(*mean_and_motion(torch.from_numpy(x))) / statistics.output_quantisation().scale
     assert np.abs(program.run(units.counts(x)) - real.numpy()).max() < 6  # of 127
 
 
-def test_muons_step_moves_every_direction_alike():
-    torch.manual_seed(0)
-    for shape in ((12, 36), (44, 20)):
-        gradient = torch.randn(shape) * torch.logspace(0, -1, shape[1])
-        left, _, right = torch.linalg.svd(gradient, full_matrices=False)
-        along = (left.T @ training._orthogonal(gradient) @ right.T).diagonal()
-        assert along.min() > 0.6 and along.max() < 1.3
+def test_muon_takes_the_hidden_matrices_and_adamw_the_rest_with_no_decay_of_splines():
+    network = trained().network
+    adam, muon = training._optimisers(network, network.encoder.options, 0.99)
+    names = {parameter: name for name, parameter in network.named_parameters()}
+    matrices, decayed, free = ([names[p] for p in g["params"]] for g in muon.param_groups + adam.param_groups)
+    assert matrices == [f"encoder.hidden.{index}.mix.weight" for index in range(3)]
+    assert decayed == ["head.layer.mix.weight"] and adam.param_groups[1]["weight_decay"] == 0
+    assert sorted(matrices + decayed + free) == sorted(names.values())
 
 
 @pytest.mark.parametrize(
@@ -261,4 +256,4 @@ def test_muons_step_moves_every_direction_alike():
 )
 def test_a_bad_option_is_named(options, message):
     with pytest.raises(HarError, match=message):
-        models.family("kan").parse_options(options)
+        models.Trainer.of("kan", options)

@@ -48,7 +48,7 @@ def _scores(head: Head, held_out: HeldOut) -> Scores:
 class PreparedTask:
     """A task with its features, ready for any classifier."""
 
-    task: EncodedTask
+    encoded: EncodedTask
     examples: Examples
     held_out: HeldOut
     reference: float  # the test weighted F1 of a model trained on this task alone
@@ -79,8 +79,8 @@ class Run:
         """A copy that has learned these tasks too. Tasks in `earlier` are scored again after each."""
         run, held_out = self, dict(earlier or {})
         for new in tasks:
-            model = run.model.learned(new.task, new.examples)
-            held_out[new.task.name] = new.held_out
+            model = run.model.learned(new.encoded, new.examples)
+            held_out[new.encoded.name] = new.held_out
             scores = tuple(
                 _scores(model[name].head, held_out[name]) if name in held_out else run.scores[number]
                 for number, name in enumerate(model.names)
