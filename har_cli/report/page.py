@@ -18,7 +18,7 @@ from har_cli.report.lineage import Lineage
 
 GENERATOR = '<meta name="generator" content="har'  # how every page is known for one of ours
 _MOST_TILES = 6
-_SECTIONS_BY_KIND = {
+_SECTIONS_BY_KIND: dict[str, tuple[str, Callable[[Artifact], Section]]] = {
     "raw": ("Data", data.raw_section),
     "sweep": ("Sweep", results.sweep_section),
     "zsl": ("Results", results.metrics_section),
