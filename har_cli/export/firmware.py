@@ -32,10 +32,8 @@ class Firmware:
     def ram_bytes(self) -> int:
         return self.image.static_bytes + self.stack_bytes
 
-    def save(self, draft: Draft, program: Program | None = None, sources: Sequence[Task] = ()) -> None:
+    def save(self, draft: Draft, program: Program | None, sources: Sequence[Task]) -> None:
         """The project is already in the draft's folder. `sources` are where `program` was loaded from."""
-        if self.tasks and not sources:  # TEMPORARY
-            return self._save_untyped(draft)
         if program:
             parts = draft.add_tasks({source.name: source for source in sources})
             for task, part in zip(program.tasks, parts, strict=True):
@@ -47,19 +45,6 @@ class Firmware:
             tasks=[
                 FirmwareTask.like(s.info, steps=t.steps) for s, t in zip(sources, self.tasks, strict=True)
             ],
-        )
-        draft.metrics.update(
-            flash_bytes=self.flash_bytes, ram_bytes=self.ram_bytes, stack_bytes=self.stack_bytes
-        )
-
-    def _save_untyped(self, draft: Draft) -> None:  # TEMPORARY
-        draft.info.update(
-            board=self.board.model_dump(),
-            image=self.options.model_dump() | {"board": self.board.name},
-            model_hash=self.model_hash,
-            steps=self.tasks[0].steps,
-            sensor=self.sensor.model_dump() if self.sensor else None,
-            slots=[(len(task.classes), task.steps) for task in self.tasks],
         )
         draft.metrics.update(
             flash_bytes=self.flash_bytes, ram_bytes=self.ram_bytes, stack_bytes=self.stack_bytes

@@ -9,8 +9,7 @@ from har_cli.artifacts.kinds import FirmwareTask
 from har_cli.errors import HarError
 from har_cli.export import toolchain
 from har_cli.export.firmware import ELF, Firmware
-from har_cli.export.model import write_model
-from har_cli.export.model.sources import copy_runtime
+from har_cli.export.model import copy_runtime, write_model
 from har_cli.export.model.text import render, write_text
 from har_cli.export.sensor import plan_live, sensor_of, sensor_settings
 from har_cli.export.stack import stack_bound
@@ -102,7 +101,6 @@ def build_project(
 ) -> Firmware:
     """Write the project into `folder`, with its built image. Without a program it only captures samples."""
     board, budget = find_board(options.board), budget or Budget()
-    toolchain.check_toolchain(options.toolchain)
     if options.shunt_ohms is not None:
         _check_meter(board, options.shunt_ohms)
     settings = conversion = None

@@ -10,8 +10,6 @@ from pathlib import Path
 from har_cli import files
 from har_cli.errors import HarError
 
-TOOLCHAINS = ("zig", "gcc")
-
 
 class DoesNotFit(HarError):
     """The image needs more flash or RAM than the chip has, or than the budget allows."""
@@ -28,13 +26,6 @@ def _program(name: str, folder: str | Path) -> Path:
 def zig_path() -> Path:
     spec = find_spec("ziglang")
     return _program("zig", Path(spec.origin).parent if spec and spec.origin else "")
-
-
-def check_toolchain(toolchain: str) -> None:
-    if toolchain not in TOOLCHAINS:
-        raise HarError(f"There is no toolchain {toolchain!r}. Choose from {', '.join(TOOLCHAINS)}.")
-    if toolchain == "gcc" and not shutil.which("arm-none-eabi-gcc"):
-        raise HarError("arm-none-eabi-gcc is not on the PATH. Install it, or leave out --toolchain gcc.")
 
 
 def _run(command: list[str | Path], folder: Path) -> None:
@@ -68,6 +59,8 @@ def build(project: Path, toolchain: str) -> bytes:
     configure += [f"-DCMAKE_MAKE_PROGRAM={ninja_path.as_posix()}", f"-DHAR_TOOLCHAIN={toolchain}"]
     if toolchain == "zig":
         configure.append(f"-DHAR_ZIG={zig_path().as_posix()}")
+    elif not shutil.which("arm-none-eabi-gcc"):
+        raise HarError("arm-none-eabi-gcc is not on the PATH. Install it, or leave out --toolchain gcc.")
     with files.scratch() as copy:
         files.copy_tree(project, copy)
         _run(configure, copy)

@@ -2,16 +2,14 @@
 
 import io
 import zlib
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
-from elftools.elf.sections import SymbolTableSection
 
 
-@dataclass(frozen=True)
-class Symbol:
+class Symbol(NamedTuple):
     name: str
     address: int  # without a function's Thumb bit
     size: int
@@ -45,13 +43,12 @@ class Image:
     @cached_property
     def symbols(self) -> list[Symbol]:
         """In order of address. `$t` and `$d` mark where code and data begin."""
-        found = []
-        for table in (each for each in self._file.iter_sections() if isinstance(each, SymbolTableSection)):
-            for entry in table.iter_symbols():
-                is_function = entry["st_info"]["type"] == "STT_FUNC"
-                if entry.name and entry["st_info"]["type"] != "STT_FILE":
-                    address = entry["st_value"] & ~1 if is_function else entry["st_value"]
-                    found.append(Symbol(entry.name, address, entry["st_size"], is_function))
+        found, table = [], self._file.get_section_by_name(".symtab")
+        for entry in table.iter_symbols() if table else ():
+            is_function = entry["st_info"]["type"] == "STT_FUNC"
+            if entry.name and entry["st_info"]["type"] != "STT_FILE":
+                address = entry["st_value"] & ~1 if is_function else entry["st_value"]
+                found.append(Symbol(entry.name, address, entry["st_size"], is_function))
         return sorted(found, key=lambda symbol: symbol.address)
 
     def function_at(self, address: int) -> str | None:

@@ -1,6 +1,6 @@
 """What goes into a firmware image besides the program."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from har_cli.options import Option, Options
 from har_cli.targets.descriptions import DEFAULT_BOARD, Table
@@ -11,9 +11,9 @@ _GROUP = "Sensor and meter"
 class ImageOptions(Options, frozen=True):
     board: Annotated[str, Option("One of `har boards`, or a board's folder.")] = DEFAULT_BOARD
     kernels: Annotated[
-        str, Option("Arm's, or har's smaller and quicker ones. The scores are the same.", "cmsis-nn|fused")
+        Literal["cmsis-nn", "fused"], Option("Arm's, or har's smaller and quicker ones, with equal scores.")
     ] = "cmsis-nn"
-    toolchain: Annotated[str, Option("The compiler; gcc is arm-none-eabi-gcc.", "zig|gcc")] = "zig"
+    toolchain: Annotated[Literal["zig", "gcc"], Option("The compiler; gcc is arm-none-eabi-gcc.")] = "zig"
     live: Annotated[bool, Option("Classify what the board's sensor feels.", group=_GROUP)] = False
     axes: Annotated[
         str, Option("The sensor's axes that are the model's, as in --axes=-y,x,z.", "X,Y,Z", group=_GROUP)

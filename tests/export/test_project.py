@@ -138,7 +138,7 @@ def test_set_up_that_would_silence_a_real_chip_stops_the_virtual_one(file, old, 
     ("options", "message"),
     [
         ({"board": "uno"}, "no board 'uno'. Choose from b-l475e-iot01a, mps2-an386, nucleo-l476rg"),
-        ({"toolchain": "iar"}, "no toolchain"),
+        ({"toolchain": "iar"}, "--toolchain iar: .*zig"),
         ({"board": "nucleo-l476rg", "live": True}, "no motion sensor"),
         ({"board": "mps2-an386", "shunt_ohms": 0.1}, "no bus for a meter"),
         ({"shunt_ohms": 15}, "R015 is 0.015"),
