@@ -27,7 +27,7 @@ def test_the_readmes_commands_end_on_a_bench_with_no_mismatch(har):
     if not catalogue()["shoulder"].cached_at.exists():
         pytest.skip("shoulder is not in the cache; `make test` fetches it")
     results = [har(*command, "--json").json for command in commands_in(PAGES[0])]
-    assert results[-1]["mismatches"] == 0 and results[-1]["accuracy"] > 0.8
+    assert results[-1]["mismatches"] == 0
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,18 +1,16 @@
 """`har fetch`."""
 
-from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-import typer
-
-from har_cli.cli import options, output
+from har_cli.cli import output
+from har_cli.cli.command import Json, command
+from har_cli.data.sources.catalogue import catalogue
 from har_cli.errors import HarError
+from har_cli.options import Argument, Option
+from har_cli.stages.fetch import cached, fetch
 
 
 def _list(as_json: bool) -> None:
-    from har_cli.data.sources.catalogue import catalogue
-    from har_cli.stages.fetch import cached
-
     entries, rows = [], []
     for dataset in catalogue().values():
         raw = cached(dataset)
@@ -33,32 +31,18 @@ def _list(as_json: bool) -> None:
         output.print_tables(table)
 
 
-def fetch(
-    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="A data set of --list.")] = None,
-    source: Annotated[
-        Path | None,
-        typer.Option(
-            "--from", metavar="ARCHIVE_OR_FOLDER", help="Take this copy, whole or partial; no download."
-        ),
-    ] = None,
-    list_: Annotated[bool, typer.Option("--list", help="List the data sets.")] = False,
-    out: Annotated[
-        Path | None, typer.Option("-o", "--out", metavar="DIR", help="Write here instead of the cache.")
-    ] = None,
-    force: Annotated[
-        bool, typer.Option("--force", help="Download again, and replace whatever the -o folder holds.")
-    ] = False,
-    as_json: options.Json = False,
+@command(fetch)
+def fetch_command(
+    name: Annotated[str | None, Argument("A data set of --list.", "[NAME]")] = None,
+    list_: Annotated[bool, Option("List the data sets.")] = False,
+    as_json: Json = False,
+    **given: Any,
 ) -> None:
-    """Download a public data set, or take it from a copy."""
     if list_:
         return _list(as_json)
     if name is None:
         raise HarError("Name a data set. `har fetch --list` shows them.")
-
-    from har_cli.stages.fetch import fetch as run
-
-    result = run(name, source, out=out, force=force)
+    result = fetch(name, **given)
     dataset, whole = result.dataset, result.dataset.file_count
     if as_json:
         fields = dataset.model_dump(include={"name", "licence", "citation", "file_count"})
@@ -76,10 +60,7 @@ def fetch(
         ("Checksum", "matches" if result.verified else unverified),
         ("Licence", dataset.licence),
         ("Cite", dataset.citation),
-        ("Already in" if result.reused and out is None else "Written to", result.artifact.path),
+        ("Already in" if result.reused and "out" not in given else "Written to", result.artifact.path),
     ]
     title = dataset.title or dataset.name
     output.print_tables(output.table(title, ["", ""], [row for row in rows if row[1]], text=(0, 1)))
-
-
-COMMANDS = (fetch,)

@@ -1,33 +1,31 @@
 """`har predict`."""
 
-from __future__ import annotations
-
+import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
-import typer
+from rich.console import RenderableType
 
-from har_cli.cli import options, output, reading
+from har_cli.cli import output, scores
+from har_cli.cli.command import Json, command
+from har_cli.data.sources.folders import is_artifact
 from har_cli.errors import HarError
 from har_cli.feedback import log
-
-if TYPE_CHECKING:
-    from rich.console import RenderableType
-
-    from har_cli.stages.predict import Predicted
+from har_cli.options import Argument
+from har_cli.report.timeline import as_csv, bouts
+from har_cli.stages.predict import Predicted, predict
 
 _MOST_ROWS = 200
+_PATHS = "A model or program (by default the last written here) or firmware, and a file or folder."
 
 
 def _tables(result: Predicted) -> Iterator[RenderableType]:
-    from har_cli.data.timeline import bouts
-
     merged = bouts(result.predictions)
-    for name, own in groupby(merged[:_MOST_ROWS], key=lambda pair: pair[0].recording):
-        rows = [(f"{bout.start_s:.2f}", f"{bout.end_s:.2f}", bout.label, count) for bout, count in own]
+    for name, theirs in groupby(merged[:_MOST_ROWS], key=lambda pair: pair[0].recording):
+        rows = [(f"{bout.start_s:.2f}", f"{bout.end_s:.2f}", bout.label, count) for bout, count in theirs]
         yield output.table(name, ["From (s)", "To (s)", "Activity", "Windows"], rows, text=(2,))
     if len(merged) > _MOST_ROWS:
         yield f"… and {len(merged) - _MOST_ROWS:,} more bouts. --csv and --json give every window."
@@ -40,66 +38,48 @@ def _tables(result: Predicted) -> Iterator[RenderableType]:
     shares = [(label, f"{time:,.1f}", f"{time / total:.1%}") for label, time in longest_first]
     yield output.table("In all", ["Activity", "Seconds", "Share"], shares)
     if result.accuracy is not None:
+        by_class = scores.by_class(vars(result))
+        by_class.title = "Agreement by class"
+        yield by_class
         yield (
-            f"{output.percent(result.accuracy)} agree with the recording's own labels, "
-            f"of the {result.labelled:,} windows that lie inside one of the model's classes."
+            f"{output.percent(result.accuracy)} agree with the recording's own labels, of the "
+            f"{result.labelled:,} windows that are mostly one of the model's classes. "
+            f"Macro F1 is {output.percent(result.macro_f1 or 0)}."
         )
 
 
-@reading.reads(for_model=True)
-def predict(
-    paths: Annotated[
-        list[Path],
-        typer.Argument(
-            metavar="[MODEL|PROGRAM] RECORDING",
-            help="A model or program (by default the last written here) or firmware, and a file or folder.",
-        ),
-    ],
-    task: Annotated[
-        str | None, typer.Option(metavar="NAME", help="An incremental model's task. Default: by the input.")
-    ] = None,
-    csv: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write a row a window here; - is standard output.")
-    ] = None,
-    plot: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Draw the timeline: .png, .svg or .pdf.")
-    ] = None,
-    *,
-    how: dict[str, Any],
-    as_json: options.Json = False,
-) -> None:
-    """Show which activity a recording holds, and when."""
-    from har_cli.data.timeline import as_csv
-    from har_cli.stages.predict import predict as run
+def _as_json(result: Predicted) -> dict[str, Any]:
+    keys = ["start_s", "end_s", "label"]
+    if result.predictions[0].recording != result.predictions[-1].recording:
+        keys.append("recording")
+    windows = [{key: getattr(prediction, key) for key in keys} for prediction in result.predictions]
+    if result.first_label is not None:
+        for window in windows:
+            window["global_label"] = result.first_label + result.classes.index(window["label"])
+    return vars(result) | {"predictions": windows}
 
-    if len(paths) > 2 or (paths[-1] / "manifest.json").is_file():
+
+@command(predict)
+def predict_command(
+    paths: Annotated[Sequence[Path], Argument(_PATHS, "[MODEL|PROGRAM] RECORDING")],
+    as_json: Json = False,
+    **given: Any,
+) -> None:
+    if len(paths) > 2 or is_artifact(paths[-1]):
         raise HarError(
             "Give a model and then one recording, or one folder of them: har predict MODEL RECORDING."
         )
-    if (piped := csv == Path("-")) and as_json:
+    if piped := given.get("csv") == Path("-"):
+        del given["csv"]
+    if piped and as_json:
         raise HarError("--csv - and --json both want standard output. Give --csv a file.")
-    result = run(
-        paths[0] if len(paths) == 2 else None,
-        paths[-1],
-        task=task,
-        csv=None if piped else csv,
-        plot=plot,
-        **how,
-    )
+    result = predict(paths[0] if len(paths) == 2 else None, paths[-1], **given)
     if piped:
-        print(as_csv(result.predictions), end="")
+        table = as_csv(result.predictions)
+        print("\n".join(map(output.printable, table.split("\n"))) if sys.stdout.isatty() else table, end="")
     elif as_json:
-        several = result.predictions[0].recording != result.predictions[-1].recording
-        keys = ("start_s", "end_s", "label", *["recording"] * several)
-        windows = [{key: getattr(prediction, key) for key in keys} for prediction in result.predictions]
-        if result.first_label is not None:
-            for window in windows:
-                window["global_label"] = result.first_label + result.classes.index(window["label"])
-        output.print_json(vars(result) | {"predictions": windows})
+        output.print_json(_as_json(result))
     else:
         output.print_tables(*_tables(result))
-    for path in filter(None, (None if piped else csv, plot)):
+    for path in filter(None, map(given.get, ("csv", "plot"))):
         log.info("Wrote %s", path)
-
-
-COMMANDS = (predict,)

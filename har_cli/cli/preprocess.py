@@ -1,20 +1,14 @@
 """`har preprocess`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
-import typer
+from rich.table import Table
 
-from har_cli.cli import options, output, reading
-
-if TYPE_CHECKING:
-    from rich.table import Table
-
-    from har_cli.stages.preprocess import Preprocessed
-
-_MOST_LISTED = 12
+from har_cli.cli import output
+from har_cli.cli.command import Json, command
+from har_cli.options import Argument
+from har_cli.stages.preprocess import Preprocessed, preprocess
 
 
 def _listed(names: Sequence[str]) -> str:
@@ -56,83 +50,33 @@ def _tables(result: Preprocessed) -> Iterator[Table]:
     table = output.table("Windows", ["Class", *result.windows, "all"], cells)
     table.rows[-2].end_section = True
     yield table
+    yield from accounts(result.dropped, result.mended)
 
-    for title, entries in (("Dropped", result.dropped), ("Mended", result.mended)):
-        notes = [(f"{entry['count']:,}", entry["of"], entry["why"]) for entry in entries[:_MOST_LISTED]]
-        if len(entries) > _MOST_LISTED:
-            notes.append(("", "", f"and {len(entries) - _MOST_LISTED} more reasons, which --json lists"))
+
+def accounts(dropped: list[dict[str, Any]], mended: list[dict[str, Any]], most: int = 12) -> Iterator[Table]:
+    for title, entries in (("Dropped", dropped), ("Mended", mended)):
+        notes = [(f"{entry['count']:,}", entry["of"], entry["why"]) for entry in entries[:most]]
+        if len(entries) > most:
+            notes.append(
+                ("", "", f"and {len(entries) - most} more reasons, which --json and `har inspect` list")
+            )
         if notes:
             yield output.table(title, ["", "", ""], notes, text=(1, 2))
 
 
-@reading.reads()
-def preprocess(
-    source: Annotated[
-        str | None,
-        typer.Argument(
-            metavar="[NAME|PATH]", help="A fetched data set, or a file or folder of your recordings."
-        ),
-    ] = None,
-    rate: Annotated[
-        float | None, typer.Option(metavar="HZ", help="Resample to this rate. Usually 50.")
-    ] = None,
-    window: Annotated[
-        int | None, typer.Option(metavar="SAMPLES", help="A window's length. Usually 128.")
-    ] = None,
-    stride: Annotated[
-        int | None,
-        typer.Option(metavar="SAMPLES", help="From one window to the next. Usually half a window."),
-    ] = None,
-    channels: Annotated[
-        str | None, typer.Option(metavar="A,B", help="Only these channels, sensors or sites.")
-    ] = None,
-    classes: Annotated[str | None, typer.Option(metavar="A,B", help="Only these classes.")] = None,
-    gravity: Annotated[
-        float | None,
-        typer.Option(metavar="HZ", help="Separate gravity from body motion at this cut-off; 0.3 is usual."),
-    ] = None,
-    test_subjects: Annotated[str | None, typer.Option(metavar="A,B", help="The people to test on.")] = None,
-    val_subjects: Annotated[
-        str | None, typer.Option(metavar="A,B", help="The people to validate on.")
-    ] = None,
-    split_column: Annotated[
-        str | None, typer.Option(metavar="NAME|none", help="The column that says train, val or test.")
-    ] = None,
-    preset: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="A data set's named settings; `paper` is TinyKAN-HAR's."),
-    ] = None,
-    *,
-    how: dict[str, Any],
-    out: options.Out = None,
-    force: options.Force = False,
-    as_json: options.Json = False,
+@command(preprocess)
+def preprocess_command(
+    sources: Annotated[
+        Sequence[str],
+        Argument("A fetched data set, or files and folders of your recordings.", "[NAME|PATH...]"),
+    ] = (),
+    as_json: Json = False,
+    **given: Any,
 ) -> None:
-    """Cut recordings into labelled windows, split by person."""
-    from har_cli.stages.preprocess import preprocess as run
-
-    result = run(
-        source,
-        preset=preset,
-        out=out,
-        force=force,
-        rate=rate,
-        window=window,
-        stride=stride,
-        channels=options.split(channels),
-        classes=options.split(classes),
-        gravity=gravity,
-        test_subjects=options.split(test_subjects),
-        val_subjects=options.split(val_subjects),
-        split_column=split_column,
-        **how,
-    )
+    result = preprocess(sources, **given)
     if not as_json:
         return output.print_tables(*_tables(result), artifact=result.artifact)
     recipe = result.recipe
     fields = {name: value for name, value in vars(result).items() if name not in ("artifact", "recipe")}
     fields |= {"channels": recipe.names, "units": [channel.unit for channel in recipe.channels]}
     output.print_json(fields | recipe.model_dump(exclude={"channels"}), result.artifact)
-
-
-COMMANDS = (preprocess,)

@@ -5,14 +5,16 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 
 import numpy as np
 
-from har_cli.data import naming
+from har_cli.data.formats import columns
 from har_cli.data.recording import UNLABELLED, Recording
 from har_cli.data.signal import units
 from har_cli.errors import HarError
 from har_cli.feedback import log
+from har_cli.names import suggestion
 from har_cli.recipe import Channel, channel_indices
 
 
@@ -33,32 +35,56 @@ def _relabelled(recording: Recording, names: Sequence[str | None]) -> Recording:
     return replace(recording, tracks=tuple(tracks), classes=classes)
 
 
-def with_units(recordings: Sequence[Recording], stated: Mapping[str, str] | None) -> list[Recording]:
-    """The recordings with the units of --units, which outrank their headers."""
-    channels = list(dict.fromkeys(channel for recording in recordings for channel in recording.channels))
-    changed = {}
-    for name, unit in (stated or {}).items():
-        if not (own := [channel for channel in channels if naming.is_called(channel, name)]):
-            choices = dict.fromkeys(n for channel in channels for n in (channel.sensor, channel.name) if n)
-            raise HarError(
-                f"--units: there is no channel or sensor {name!r}. Choose from: {', '.join(choices)}."
-            )
-        for channel in own:
+def with_units(recording: Recording, stated: Mapping[str, str]) -> Recording:
+    """The recording with the units of --units, which outrank its header's."""
+
+    def restated(channel: Channel) -> Channel:
+        for unit in (
+            unit for name, unit in reversed(dict(stated).items()) if columns.is_called(channel, name)
+        ):
             known = units.find_unit(unit, channel.quantity)
             if channel.quantity != "other" and not (known and known.quantity == channel.quantity):
-                choices = dict.fromkeys(u.name for u in units.UNITS if u.quantity == channel.quantity)
-                raise HarError(
-                    f"--units: {unit!r} is no unit for {channel.name}. Choose from: {', '.join(choices)}."
-                )
-            changed[channel] = naming.channel(channel.name, unit)
-    return [_with_channels(recording, lambda c: changed.get(c, c)) for recording in recordings]
+                choices = ", ".join(u.name for u in units.UNITS if u.quantity == channel.quantity)
+                raise HarError(f"--units: {unit!r} is no unit for {channel.name}. Choose from: {choices}.")
+            return columns.channel(channel.name, unit)
+        return channel
+
+    return _with_channels(recording, restated) if stated else recording
+
+
+def check_units_apply(channels: Sequence[Channel], stated: Mapping[str, str] | None) -> None:
+    if strange := [name for name in stated or () if not any(columns.is_called(c, name) for c in channels)]:
+        choices = ", ".join(dict.fromkeys(n for c in channels for n in (c.sensor, c.name) if n))
+        raise HarError(f"--units: there is no channel or sensor {strange[0]!r}. Choose from: {choices}.")
+
+
+def merged_name(name: str, merge: Mapping[str, Sequence[str]] | None) -> str:
+    """The class that --merge puts `name` in."""
+    found = (new for new, old in (merge or {}).items() if any(_is_among(name, pattern) for pattern in old))
+    return next(found, name)
+
+
+def _is_among(name: str, pattern: str) -> bool:
+    return _label_key(name) == _label_key(pattern) or (
+        "*" in pattern and fnmatchcase(name.casefold(), pattern.casefold())
+    )
+
+
+def merged(recording: Recording, merge: Mapping[str, Sequence[str]] | None) -> Recording:
+    return _relabelled(recording, [merged_name(name, merge) for name in recording.classes])
+
+
+def check_merge_applies(classes: Sequence[str], merge: Mapping[str, Sequence[str]] | None) -> None:
+    for pattern in (pattern for old in (merge or {}).values() for pattern in old):
+        if not any(_is_among(name, pattern) for name in classes):
+            raise HarError(f"--merge: there is no class {pattern!r}. {suggestion(pattern, classes)}")
 
 
 def without_missing_labels(recordings: Sequence[Recording], asked: Sequence[str]) -> list[Recording]:
     """In a column, NA and the like are no label, unless they are `asked` for as classes."""
     result, seen = [], set()
     for recording in recordings:
-        missing = [name for name in recording.classes if name in naming.MISSING and name not in asked]
+        missing = [name for name in recording.classes if name in columns.MISSING and name not in asked]
         if missing and any(track.labels is not None for track in recording.tracks):
             recording = _relabelled(
                 recording, [None if name in missing else name for name in recording.classes]
@@ -93,12 +119,8 @@ def _label_key(name: str) -> str:
 
 
 def _person_key(name: str) -> str:
-    return (
-        " ".join(
-            word.lstrip("0") or "0" for word in naming.words(unicodedata.normalize("NFKC", name).casefold())
-        )
-        or name
-    )
+    words = columns.words(unicodedata.normalize("NFKC", name).casefold())
+    return " ".join(word.lstrip("0") or "0" for word in words) or name
 
 
 def _commonest_first(recording: Recording) -> list[str]:
@@ -128,7 +150,7 @@ def with_one_spelling(recordings: Sequence[Recording]) -> list[Recording]:
     first: dict[object, Channel] = {}
 
     def usual(channel: Channel) -> Channel:
-        known = first.setdefault("".join(naming.words(channel.name)) or channel.name, channel)
+        known = first.setdefault("".join(columns.words(channel.name)) or channel.name, channel)
         return channel.model_copy(update={"name": known.name})
 
     result = []
@@ -152,7 +174,7 @@ def _in_axis_order(channels: Sequence[Channel]) -> list[Channel]:
 
 
 def choose_channels(recordings: Sequence[Recording], names: Sequence[str] | None) -> list[Channel]:
-    """The channels asked for, or else all signals. Each recording must have them, in comparable units."""
+    """The channels asked for, or else all that are not set aside."""
     everything = _in_axis_order(list({c.name: c for r in recordings[::-1] for c in r.channels}.values()))
     signals = {c.name for r in recordings for c in r.channels if c.name not in r.aside}
     if names:
@@ -163,27 +185,29 @@ def choose_channels(recordings: Sequence[Recording], names: Sequence[str] | None
         chosen = _in_axis_order([channel for channel in everything if channel.name in signals])
         aside = {name: why for r in recordings for name, why in r.aside.items() if name not in signals}
         for why in dict.fromkeys(aside.values()):
-            log.info("Not used as channels (%s): %s.", why, ", ".join(n for n in aside if aside[n] == why))
+            log.info(
+                "Not used unless --channels names them (%s): %s.",
+                why,
+                ", ".join(n for n in aside if aside[n] == why),
+            )
     if not chosen:
         raise HarError(
             f"{recordings[0].name} has no column that looks like a signal. Name them with --channels."
         )
-    for recording in recordings:
-        own = {channel.name: channel for channel in recording.channels}
-        for channel in chosen:
-            other = (
-                next(r.name for r in recordings if channel in r.channels)
-                if own.get(channel.name) != channel
-                else ""
-            )
-            if channel.name not in own:
-                raise HarError(
-                    f"{recording.name} has no {channel.name!r}, which {other} has. "
-                    "Choose channels that all recordings have with --channels, or move one away."
-                )
-            if bool(own[channel.name].unit) != bool(channel.unit):
-                raise HarError(
-                    f"Only one of {recording.name} and {other} gives a unit for {channel.name}. "
-                    f"Put it in both headers, or give --units {channel.sensor or channel.name}=UNIT."
-                )
     return chosen
+
+
+def check_has(recording: Recording, chosen: Sequence[Channel], holders: Mapping[Channel, str]) -> None:
+    """Refuse a recording that lacks a channel or its unit. `holders` names one that has each."""
+    present = {channel.name: channel for channel in recording.channels}
+    for channel in chosen:
+        if channel.name not in present:
+            raise HarError(
+                f"{recording.name} has no {channel.name!r}, which {holders[channel]} has. "
+                "Choose channels that all have with --channels, or --exclude it."
+            )
+        if bool(present[channel.name].unit) != bool(channel.unit):
+            raise HarError(
+                f"Only one of {recording.name} and {holders[channel]} gives a unit for {channel.name}. "
+                f"Put it in every header, or give --units {channel.sensor or channel.name}=UNIT."
+            )

@@ -4,11 +4,12 @@ Where that leaves two, the user is asked. The signal itself is never used to gue
 """
 
 from collections.abc import Iterable, Mapping
+from itertools import takewhile
 from pathlib import Path
 
-from har_cli.data.conform import match_channels
-from har_cli.data.formats.own import read_own
-from har_cli.data.harmonise import with_units
+from har_cli.data.conform import PIECE_ROWS, for_model
+from har_cli.data.matching import match_channels
+from har_cli.data.reading import read_in_pieces
 from har_cli.data.recording import Recording, Tally
 from har_cli.data.settings import Reading
 from har_cli.data.signal.align import timed
@@ -34,7 +35,7 @@ def _ambiguous(what: str, tasks: Mapping[str, Recipe], names: Iterable[str]) -> 
 def task_of_windows(given: Recipe, tasks: Mapping[str, Recipe]) -> str:
     """The task whose windows have these channels, in this order, at this rate and length."""
     shape = given.names, given.rate_hz, given.window
-    alike = [name for name, own in tasks.items() if (own.names, own.rate_hz, own.window) == shape]
+    alike = [name for name, task in tasks.items() if (task.names, task.rate_hz, task.window) == shape]
     if not alike:
         raise HarError(
             f"No task takes {_described({'these windows': given}, ['these windows'])}. "
@@ -61,9 +62,11 @@ def task_of_recording(
     Among several, one is chosen only if it is at their rate and reads every channel that any other would.
     If that leaves several too, files that are each exactly one task's window are that task's.
     """
-    reading, tally = reading or Reading(), Tally()
-    recordings = list(with_units(read_own(path, reading, tally, for_training=False), reading.units))
-    fed = {name: own for name, recipe in tasks.items() if (own := _used(recordings, recipe, mapping or {}))}
+    reading, tally = for_model(reading, path), Tally()
+    recordings = list(
+        takewhile(lambda one: not one.continues, read_in_pieces(path, reading, tally, PIECE_ROWS))
+    )
+    fed = {name: read for name, recipe in tasks.items() if (read := _used(recordings, recipe, mapping or {}))}
     if not fed:
         raise HarError(
             f"{path} has {', '.join(c.name for c in recordings[0].channels)}, and no task takes those: "
@@ -81,8 +84,8 @@ def task_of_recording(
     ]
     fitting = [
         name
-        for name, own in fed.items()
-        if own == used and all(abs((t.rate_hz or 0) / tasks[name].rate_hz - 1) <= _SAME_RATE for t in tracks)
+        for name, read in fed.items()
+        if read == used and all(abs((t.rate_hz or 0) / tasks[name].rate_hz - 1) <= _SAME_RATE for t in tracks)
     ]
     whole = [name for name in fitting if all(len(track.values) == tasks[name].window for track in tracks)]
     if len(best := whole or fitting) != 1:

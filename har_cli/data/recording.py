@@ -1,12 +1,15 @@
-"""What every reader gives: samples as the files have them, before any resampling or conversion."""
+"""What every reader gives: samples as the files have them, and an account of all that was left out."""
 
 import re
-from collections import Counter
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from har_cli.errors import HarError
 from har_cli.recipe import Channel
 
 UNLABELLED = -1
@@ -21,6 +24,16 @@ class Track:
     time: np.ndarray | None = None  # float64 [row], seconds, as stamped: it may repeat, jitter or restart
     rate_hz: float | None = None
     labels: np.ndarray | None = None  # int [row], an index into the recording's `classes`, or UNLABELLED
+    seconds_a_count: float = 1.0  # of the file's time column
+
+    def take(self, rows: np.ndarray | slice) -> "Track":
+        time, labels = (None if array is None else array[rows] for array in (self.time, self.labels))
+        return replace(self, values=self.values[rows], time=time, labels=labels)
+
+    @property
+    def seconds(self) -> np.ndarray:
+        """Each row's time."""
+        return np.arange(len(self.values)) / (self.rate_hz or 1) if self.time is None else self.time
 
 
 @dataclass(frozen=True)
@@ -32,22 +45,40 @@ class Recording:
     classes: tuple[str, ...] = ()  # if no track has `labels`, the one label of the whole, or none
     subject: str | None = None
     split: str | None = None  # where the files themselves put it
-    # Columns that are no channel unless asked for, and why.
-    aside: dict[str, str] = field(default_factory=dict)
-    # What it has in columns such as `id` and `name`, which may or may not be the person.
-    unclear: dict[str, str] = field(default_factory=dict)
+    files: tuple[str, ...] = ()
+    aside: dict[str, str] = field(default_factory=dict)  # columns that are no channel unless named, and why
+    tags: dict[str, tuple[str, ...]] = field(default_factory=dict)  # its values in columns of unknown role
+    from_ios: bool = False  # its acceleration has Apple's sign, the opposite of Android's and every chip's
+    continues: bool = False  # when a long recording is read in pieces: it follows on from the last one
+    goes_on: bool = False  # and another follows on from it
 
     @property
     def channels(self) -> tuple[Channel, ...]:
         return tuple(channel for track in self.tracks for channel in track.channels)
 
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """Those of its classes that it has samples of."""
+        codes = next((np.unique(t.labels) for t in self.tracks if t.labels is not None), None)
+        return self.classes if codes is None else tuple(self.classes[code] for code in codes if code >= 0)
+
+    def labelled(self, label: str) -> "Recording":
+        """With one label for the whole."""
+        return replace(self, tracks=tuple(replace(t, labels=None) for t in self.tracks), classes=(label,))
+
 
 @dataclass
 class Tally:
-    """What was dropped or mended on the way, by (reason, what is counted)."""
+    """What happened to the files and rows that did not go through as they were."""
 
-    dropped: Counter[tuple[str, str]] = field(default_factory=Counter)
+    lenient: bool = False  # list what would be refused, and go on
+    dropped: Counter[tuple[str, str]] = field(default_factory=Counter)  # by reason, and what is counted
     mended: Counter[tuple[str, str]] = field(default_factory=Counter)
+    skipped: dict[str, str] = field(default_factory=dict)  # the reason, by file
+    problems: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # by recording
+    refusals: list[str] = field(default_factory=list)
+    cautions: list[str] = field(default_factory=list)  # guesses and doubts that the user should check
+    people_are: str = "person"  # or "group", if only recurring numbers suggest that they are people
 
     def drop(self, count: int | np.integer, things: str, reason: str) -> None:
         if count:
@@ -57,22 +88,41 @@ class Tally:
         if count:
             self.mended[how, things] += int(count)
 
+    @contextmanager
+    def refusing(self, file: str | None = None) -> Iterator[None]:
+        """A `HarError` goes through. If `lenient` it is listed instead, as the reason to skip `file`."""
+        try:
+            yield
+        except HarError as error:
+            if not self.lenient:
+                raise
+            self.refusals.append(str(error))
+            if file:
+                self.skipped[file] = str(error)
+
     def entries(self) -> dict[str, Any]:
         """As JSON values."""
+        files = {(f"{reason}: {name}", "files"): 1 for name, reason in self.skipped.items()}
         return {
             title: [
                 {"count": n, "of": _counted(n, things), "why": why} for (why, things), n in counts.items()
             ]
-            for title, counts in (("dropped", self.dropped), ("mended", self.mended))
+            for title, counts in (("dropped", {**self.dropped, **files}), ("mended", self.mended))
         }
 
-    def notices(self, dropped_only: bool = False) -> list[str]:
-        """As sentences."""
+    def warnings(self, most: int = 8) -> list[str]:
+        """The cautions, and the first few problems in the samples."""
+        found = [f"{name}: {problem}." for name, each in self.problems.items() for problem in each]
+        more = [f"`har inspect` lists {len(found) - most:,} more such problems."] if len(found) > most else []
+        return [*self.cautions, *found[:most], *more]
+
+    def notices(self, titles: Iterable[str] = ("dropped", "mended")) -> list[str]:
+        """The first few entries, as sentences."""
+        entries = self.entries()
         return [
             f"{title.capitalize()} {entry['count']:,} {entry['of']} ({entry['why']})."
-            for title, entries in self.entries().items()
-            for entry in entries[:5]
-            if title == "dropped" or not dropped_only
+            for title in titles
+            for entry in entries[title][:5]
         ]
 
 
@@ -84,3 +134,18 @@ def runs(breaks: np.ndarray) -> list[slice]:
     """Slices of `len(breaks) + 1` items, cut after each item where `breaks` is true."""
     edges = [0, *(np.flatnonzero(breaks) + 1).tolist(), len(breaks) + 1]
     return list(map(slice, edges, edges[1:]))
+
+
+def true_runs(mask: np.ndarray) -> np.ndarray:
+    """[run, 2]: where each run of true values starts and stops."""
+    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+
+
+def natural(names: Iterable[str]) -> list[str]:
+    """Without repeats, and in the order that people expect: p2 before p10."""
+
+    def key(name: str) -> tuple[list[str | int], str]:
+        pieces = re.split(r"(\d{1,18})", name.casefold())
+        return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)], name
+
+    return sorted(set(names), key=key)

@@ -3,21 +3,17 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from har_cli.artifacts import Artifact
+from har_cli.artifacts import Task
+from har_cli.data.identify import task_of_recording
 from har_cli.data.settings import Reading
 from har_cli.feedback import log
-from har_cli.recipe import Recipe
 
 
 def task_for(
-    tasks: Sequence[Artifact], recording: Path, reading: Reading | None, mapping: Mapping[str, str] | None
-) -> Artifact:
+    tasks: Sequence[Task], recording: Path, reading: Reading | None, mapping: Mapping[str, str] | None
+) -> Task:
     if len(tasks) == 1:
         return tasks[0]
-    from har_cli.data.identify import task_of_recording  # the readers are slow to import
-
-    named = {task.info["task"]: task for task in tasks}
-    recipes = {name: Recipe.model_validate(task.info["recipe"]) for name, task in named.items()}
-    name = task_of_recording(recording, recipes, reading, mapping)
+    name = task_of_recording(recording, {task.name: task.info.recipe for task in tasks}, reading, mapping)
     log.info("Going by its channels and rate, %s is for the task %s.", recording, name)
-    return named[name]
+    return next(task for task in tasks if task.name == name)

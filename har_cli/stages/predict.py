@@ -1,85 +1,116 @@
-"""`har predict`: a model's or a program's answers over a recording."""
+"""`har predict`: a model's or a program's answers over a recording of any length."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
-from har_cli import artifacts, files
-from har_cli.artifacts import Artifact
-from har_cli.data import timeline
-from har_cli.data.conform import read_for
-from har_cli.data.settings import Reading
-from har_cli.data.signal import filters
+from har_cli import artifacts, files, metrics
+from har_cli.artifacts import Artifact, Task
+from har_cli.data.conform import stream_for
+from har_cli.data.settings import ModelReading
 from har_cli.data.signal.align import Stretch
-from har_cli.data.timeline import Prediction
-from har_cli.data.windows.segment import cut, majority, window_starts
+from har_cli.data.signal.filters import GravitySplitter
+from har_cli.data.windows.segment import Slider, cut, majority
 from har_cli.errors import HarError
 from har_cli.feedback import log, progress
 from har_cli.names import class_named
-from har_cli.recipe import Recipe
+from har_cli.options import Option, Spread, checked
+from har_cli.report import timeline
+from har_cli.report.timeline import Outline, Prediction
 from har_cli.stages.identify import task_for
 
 _BATCH = 1024
+Classifier = Callable[
+    [np.ndarray], np.ndarray
+]  # a stretch's next samples to the classes of the windows completed
 
 
 @dataclass(frozen=True)
 class Predicted:
     predictions: list[Prediction]  # one a window, in time order within each recording
     classes: tuple[str, ...]
-    labelled: int  # windows that lie wholly inside one of the model's classes, by the recording's own labels
-    accuracy: float | None  # on those
-    task: str | None = None  # of an incremental model
-    first_label: int | None = None  # a class's global label is this plus its place in `classes`
+    task: str | None  # of an incremental model
+    first_label: int | None  # for such a task, a class's global label is this plus its place in `classes`
+    labelled: int = 0  # windows that the recording's own labels give mostly to one of the model's classes
+    accuracy: float | None = None  # on those, scored as `train` scores
+    macro_f1: float | None = None
+    per_class: dict[str, dict[str, float]] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class _Classifier:
-    recipe: Recipe
-    classes: tuple[str, ...]
-    labels: Callable[[np.ndarray], np.ndarray]  # from one stretch's samples, a class index for each window
-    counts: Callable[[np.ndarray], np.ndarray] | None = None  # a program's, before they saturate
+class _Program:
+    def __init__(self, task: Task) -> None:
+        from har_cli.program import TaskProgram
+
+        self._program, self.samples, self.clipped = TaskProgram.load(task), 0, 0
+        self.classes = self._program.classes
+
+    def start(self) -> Classifier:
+        def classify(samples: np.ndarray) -> np.ndarray:
+            counts = self._program.units.counts(samples)
+            self.samples += len(counts)
+            self.clipped += len(np.unique(np.nonzero((counts == -32768) | (counts == 32767))[0]))
+            return self._program.labels(stream.push(counts))
+
+        stream = self._program.start()
+        return classify
 
 
-def _classifier(artifact: Artifact) -> _Classifier:
-    if artifact.kind != "model":
-        from har_cli.program import Program
+class _Model:
+    samples = clipped = 0
 
-        program = Program.load(artifact)
-        counts = program.units.real_counts
-        return _Classifier(program.recipe, program.classes, lambda x: program.stream(x).labels, counts)
+    def __init__(self, task: Task) -> None:
+        from har_cli import models
 
-    from har_cli import models
+        self._model = models.load(task)
+        self.classes = self._model.classes
 
-    model = models.load(artifact)
+    def start(self) -> Classifier:
+        def classify(samples: np.ndarray) -> np.ndarray:
+            channels, starts = slider.push(gravity.push(samples))
+            batches = (
+                cut(channels, starts[i : i + _BATCH], recipe.window) for i in range(0, len(starts), _BATCH)
+            )
+            return np.concatenate(
+                [starts[:0], *(self._model.scores(batch).argmax(axis=1) for batch in batches)]
+            )
 
-    def labels(samples: np.ndarray) -> np.ndarray:
-        channels, starts = filters.derive(samples, model.recipe), window_starts(len(samples), model.recipe)
-        batches = (
-            cut(channels, starts[i : i + _BATCH], model.recipe.window) for i in range(0, len(starts), _BATCH)
+        recipe = self._model.recipe
+        slider, gravity = Slider(recipe), GravitySplitter(recipe)
+        return classify
+
+
+def _predictions(stretches: Iterator[Stretch], task: Task, runner: _Program | _Model) -> Iterator[Prediction]:
+    recipe, classes = task.info.recipe, runner.classes
+    truths: dict[str | None, int] = {None: -1}  # the recordings' labels, as the model spells them
+    for stretch in stretches:
+        if not stretch.continues:
+            classify, slider, start_s, done = runner.start(), Slider(recipe), stretch.start_s, 0
+        codes = [
+            truths.setdefault(class_named(name, classes) or name, len(truths) - 1) for name in stretch.classes
+        ]
+        truth, _ = majority(*slider.push(np.array([*codes, -1], np.int32)[stretch.labels]), recipe.window)
+        starts, names = (
+            start_s + (done + np.arange(len(truth))) * recipe.stride / recipe.rate_hz,
+            list(truths),
         )
-        return np.concatenate([model.scores(batch).argmax(axis=1) for batch in batches])
+        times = np.round([starts, starts + recipe.window / recipe.rate_hz], 6).tolist()
+        for start, end, said, true in zip(
+            *times, classify(stretch.samples).tolist(), truth.tolist(), strict=True
+        ):
+            yield Prediction(stretch.recording, start, end, classes[said], names[true + 1])
+        done += len(truth)
 
-    return _Classifier(model.recipe, model.classes, labels)
 
-
-def _predictions(stretch: Stretch, classifier: _Classifier) -> list[Prediction]:
-    recipe, names = classifier.recipe, classifier.classes
-    starts = window_starts(len(stretch.samples), recipe)
-    truths = [class_named(name, names) or name for name in stretch.classes]
-    truth, share = majority(stretch.labels, starts, recipe.window)
-    times = np.round(stretch.start_s + np.stack([starts, starts + recipe.window], axis=1) / recipe.rate_hz, 6)
-    rows = (
-        times.tolist(),
-        classifier.labels(stretch.samples).tolist(),
-        np.where(share == 1, truth, -1).tolist(),
-    )
-    return [
-        Prediction(stretch.recording, start, end, names[said], truths[true] if true >= 0 else None)
-        for (start, end), said, true in zip(*rows, strict=True)
-    ]
+def _agreement(predictions: list[Prediction], classes: tuple[str, ...]) -> dict[str, Any]:
+    index: dict[str | None, int] = {name: place for place, name in enumerate(classes)}
+    if not (pairs := [(index[p.truth], index[p.label]) for p in predictions if p.truth in index]):
+        return {}
+    truth, said = np.array(pairs).T
+    scores = metrics.evaluate(truth, said, classes, np.zeros(len(truth), int), [""])
+    return {"labelled": len(truth), **{key: scores[key] for key in ("accuracy", "macro_f1", "per_class")}}
 
 
 def _find(model: Path | None) -> Artifact:
@@ -87,69 +118,61 @@ def _find(model: Path | None) -> Artifact:
     if model is None:
         return artifacts.find(None, "program", "model")
     artifact = artifacts.read(model, "program", "model", "firmware")
-    if artifact.kind == "firmware" and not ("image" in artifact.info and artifact.info["model_hash"]):
+    if artifact.kind == "firmware" and not (artifact.info.image and artifact.info.tasks):
         raise HarError(
             f"{model} is an export that holds no program to predict with. Name a program or model."
         )
     return artifact
 
 
-def _check_outputs(recording: Path, csv: Path | None, plot: Path | None) -> None:
-    if plot and plot.suffix.lower() not in timeline.PLOT_FORMATS:
-        raise HarError(f"--plot {plot}: end its name in {', '.join(timeline.PLOT_FORMATS)}.")
-    if csv and files.is_inside(csv, recording):
-        fate = "overwritten" if csv.exists() else "taken for one next time"
-        raise HarError(f"{csv} is among the recordings, and would be {fate}. Name a file elsewhere.")
-    for path in filter(None, (csv, plot)):
-        if not path.parent.is_dir():
-            raise HarError(f"{path.parent} is not a folder, so {path.name} cannot go there. Make it first.")
-
-
+@checked
 def predict(
-    model: Path | None,
-    recording: Path,
+    model: str | Path | None,
+    recording: str | Path,
     *,
-    task: str | None = None,
-    mapping: Mapping[str, str] | None = None,
-    check_units: bool = True,
-    csv: Path | None = None,
-    plot: Path | None = None,
-    **reading: Any,
+    task: Annotated[str | None, Option("An incremental model's task. Default: by the input.")] = None,
+    csv: Annotated[Path | None, Option("Write a row a window here; - is standard output.", "FILE")] = None,
+    plot: Annotated[Path | None, Option("Draw the timeline: .png, .svg or .pdf.", "FILE")] = None,
+    **reading: Annotated[Any, Spread(ModelReading, exclude=("split_column",))],
 ) -> Predicted:
     """Classify each window of a file or folder of recordings. A program gives the chip's own answers.
 
-    `reading` are the fields of `har_cli.data.settings.Reading`. `csv` and `plot` are files to write.
+    `reading` are the fields of `har_cli.data.settings.ModelReading`. `csv` and `plot` are files to write.
     Among an incremental model's tasks it takes `task`, or else the one that the recording is for.
     """
-    artifact = _find(model)
-    _check_outputs(recording, csv, plot)
-    tasks = artifacts.tasks_of(artifact, [task] if task else None)
-    artifact = task_for(tasks, recording, Reading.of(**reading), mapping)
-    classifier = _classifier(artifact)
-    signal = artifact.info.get("signal") if check_units else None
-    stretches = read_for(recording, classifier.recipe, Reading.of(**reading), signal, mapping)
+    how, path = ModelReading.parse(reading), Path(recording)
+    if plot and plot.suffix.lower() not in timeline.PLOT_FORMATS:
+        raise HarError(f"--plot {plot}: end its name in {', '.join(timeline.PLOT_FORMATS)}.")
+    if csv and files.is_inside(csv, path):
+        fate = "overwritten" if csv.exists() else "taken for one next time"
+        raise HarError(f"{csv} is among the recordings, and would be {fate}. Name a file elsewhere.")
+    table = csv and files.OutputFile(csv, "a table of predictions")
+    picture = plot and files.OutputFile(plot, "a timeline plot")
+    artifact = _find(None if model is None else Path(model))
+    chosen = task_for(artifacts.tasks_of(artifact, [task] if task else None), path, how, how.mapping)
+    runner, recipe = _Model(chosen) if artifact.kind == "model" else _Program(chosen), chosen.info.recipe
+    outlines: list[Outline] = []
 
-    predictions, total = [], sum(len(stretch.samples) for stretch in stretches)
-    with progress("Predicting", total) as advance:
-        for stretch in stretches:
-            predictions += _predictions(stretch, classifier)
-            advance(len(stretch.samples))
-    if counts := classifier.counts:
-        clipped = sum(int((np.abs(counts(s.samples)) > 2**15).any(axis=1).sum()) for s in stretches)
-        if clipped > 0.001 * total:
-            log.warning(
-                "%.1f%% of the samples are past the program's input range, and were clipped.",
-                100 * clipped / total,
-            )
+    def stretches() -> Iterator[Stretch]:
+        for stretch in stream_for(
+            path, recipe, how, chosen.info.signal if how.check_units else None, how.mapping
+        ):
+            if picture:
+                outlines.append(Outline.of(stretch, recipe.rate_hz))
+            yield stretch
 
-    if csv:
-        with files.replacing(csv) as draft:
+    with progress("Predicting"):
+        predictions = list(_predictions(stretches(), chosen, runner))
+    if runner.clipped > 0.001 * runner.samples:
+        share = 100 * runner.clipped / runner.samples
+        log.warning("%.1f%% of the samples are past the program's input range, and were clipped.", share)
+    if table:
+        with table.writing() as draft:
             draft.write_text(timeline.as_csv(predictions), encoding="utf-8")
-    if plot:
-        if len({stretch.recording for stretch in stretches}) > timeline.MOST_PLOTTED:
+    if picture:
+        if len({outline.recording for outline in outlines}) > timeline.MOST_PLOTTED:
             log.warning("The plot shows the first %d recordings.", timeline.MOST_PLOTTED)
-        with files.replacing(plot) as draft:
-            timeline.plot(draft, predictions, stretches, classifier.recipe, classifier.classes)
-    hits = [p.label == p.truth for p in predictions if p.truth in classifier.classes]
-    accuracy, whose = sum(hits) / len(hits) if hits else None, map(artifact.info.get, ("task", "first_label"))
-    return Predicted(predictions, classifier.classes, len(hits), accuracy, *whose)
+        with picture.writing() as draft:
+            timeline.plot(draft, predictions, outlines, recipe, runner.classes)
+    whose = (chosen.name, chosen.info.first_label) if chosen.name else (None, None)
+    return Predicted(predictions, runner.classes, *whose, **_agreement(predictions, runner.classes))

@@ -32,12 +32,14 @@ def arduino(label, lengths, spell=",".join, header="aX,aY,aZ,gX,gY,gZ"):
     return f"Accelerometer sample rate = 119.00 Hz\n\n{header}\n{body}\n"
 
 
-def test_an_arduino_log_needs_its_rate_and_no_window_crosses_a_take():
+def test_an_arduino_log_states_or_needs_its_rate_and_no_window_crosses_a_take():
     for label in HERTZ:
         save(f"logs/{label}.csv", arduino(label, [119] * 10))
+        save(f"bare/{label}.csv", arduino(label, [119] * 10).partition("Hz")[2])
     with pytest.raises(HarError, match="--source-rate"):
-        preprocess("logs")
-    cut = windows("logs", source_rate=119)
+        preprocess("bare")
+    cut = windows("logs")
+    assert np.array_equal(cut.x, windows("bare", source_rate=119).x)
     assert_labelled_rightly(cut)
     assert cut.x.shape == (20, 119, 6) and cut.recipe.rate_hz == 119 and cut.split_by == "recording"
     assert cut.x[:, :, 3:] == pytest.approx(np.pi / 2, abs=1e-3)
@@ -66,13 +68,13 @@ def test_a_serial_logs_forms_give_the_same_samples(form):
     assert np.array_equal(cut.x[:, :, :3], plain.x[:, :, :3])
 
 
-@pytest.mark.parametrize(("lengths", "whole"), [([119] * 5 + [40], 5), ([30, *[119] * 6], 6), ([119] * 7, 7)])
-def test_a_cut_off_take_or_a_stray_blank_row_does_not_join_the_takes(lengths, whole):
+@pytest.mark.parametrize(("lengths", "takes"), [([119] * 5 + [40], 6), ([30, *[119] * 6], 7), ([119] * 7, 7)])
+def test_a_cut_off_take_or_a_stray_blank_row_does_not_join_the_takes(lengths, takes):
     for label in HERTZ:
         lines = arduino(label, lengths).split("\n")
         save(f"logs/{label}.csv", "\n".join([*lines[:200], "", *lines[200:]]))
     cut = windows("logs", source_rate=119)
-    assert cut.x.shape == (2 * whole, 119, 6) and not cut.start.any()
+    assert cut.x.shape == (2 * takes, 119, 6) and not cut.start.any()
 
 
 def test_blank_rows_between_unequal_blocks_are_ignored():

@@ -83,7 +83,7 @@ def test_files_without_the_label_column_that_another_has_are_accounted_for():
         ("p1", "p2"),
         ("s1", "s2"),
         ("é", "ü"),
-        ("swipe_left", "swipe_right", "tilt_left", "tilt_right"),
+        ("rest", "swipe_left", "swipe_right", "tilt_left", "tilt_right"),
         ("acceleration", "braking"),
     ],
 )
@@ -97,18 +97,18 @@ def test_a_name_with_a_number_can_be_a_class(names, pattern):
 @pytest.mark.parametrize(
     ("paths", "message"),
     [
-        (["ann/walk/1.csv", "bob/run/1.csv"], "either folder could be the label.*--layout"),
-        (["ann/walk_1.csv", "ann/run_1.csv", "bob/run_1.csv"], r"--layout '{subject}/{label}\*.csv'"),
+        (["ann/walk/1.csv", "bob/run/1.csv"], "could be swapped.*--layout '{subject}/{label}/'"),
+        (["ann/walk_1.csv", "ann/run_1.csv", "bob/run_1.csv"], r"--layout '{subject}/{label}_\*'"),
         (["01/walk.csv", "01/sit.csv", "02/walk.csv"], "--layout '{subject}/{label}"),
         (["ann_walk.csv", "ann_run.csv", "bob_walk.csv", "bob_run.csv"], "--layout '{subject}_{label}"),
         (
             ["walk-ann/1.csv", "run-ann/1.csv", "walk-bob/1.csv", "run-bob/1.csv"],
             "--layout '{label}-{subject}",
         ),
-        (["1_walk.csv", "2_walk.csv", "1_run.csv", "2_run.csv"], "1_run and 2_run may be two classes"),
-        (["wave1.csv", "wave2.csv", "idle.csv"], "two classes, or two takes.*--layout"),
-        (["walk.csv", "run.xlsx"], "run.xlsx is not text"),
-        (["walk.csv", "run.csv", "hop.csv.gz"], "hop.csv.gz is packed.*Unpack it"),
+        (["wave1.csv", "wave2.csv", "idle.csv"], "may count takes, or be part of the classes.*--layout"),
+        (["walk.csv", "run.ods"], "run.ods is in a form that har does not open.*--exclude"),
+        (["walk.csv", "run.xlsx"], "run.xlsx is damaged"),
+        (["walk.csv", "run.csv", "hop.csv.gz"], "hop.csv.gz is cut off or damaged"),
         (["walk/1.csv", "walk/2.csv"], "one class only, 'walk'"),
     ],
 )
@@ -146,22 +146,24 @@ def test_clutter_copies_and_hars_own_output_change_nothing_and_the_hash_ignores_
     shutil.copy("walk/1.csv", "walk/9.csv")
     first, second = preprocess("."), preprocess(".")
     assert first.artifact.hash == second.artifact.hash == clean
-    assert [entry["why"] for entry in second.dropped] == [
-        "no rows of numbers: walk/5.csv",
-        "a copy of walk/1.csv: walk/9.csv",
-    ]
+    assert {entry["file"]: entry["reason"] for entry in second.skipped} == {
+        "README.txt": "a readme or a licence",
+        "walk/5.csv": "no rows of numbers",
+        "walk/photo.jpg": "not a kind of table",
+        "walk/9.csv": "a copy of walk/1.csv",
+    }
 
 
 @pytest.mark.parametrize(
     ("path", "kept", "message"),
     [
-        ("run/eve.csv", slice(1, None), "walk/ann.csv has the same samples as .*run/eve.csv.*another label"),
-        ("walk/eve.csv", slice(1, None), "walk/eve.csv has the same samples as .*ann.csv.*another person"),
         (
-            "walk/ann trimmed.csv",
-            slice(40, 230),
-            r"samples of .*walk/ann.*\.csv are in .*walk/ann.*\.csv too",
+            "run/eve.csv",
+            slice(1, None),
+            "walk/ann.csv: .*256 samples are also in .*run/eve.csv.*another label",
         ),
+        ("walk/eve.csv", slice(1, None), "walk/eve.csv: .*256 samples are also in .*ann.csv.*another person"),
+        ("walk/eve.csv", slice(40, 230), "walk/eve.csv: .*190 samples are also in .*ann.csv.*another person"),
     ],
 )
 def test_the_same_samples_never_enter_under_two_names(path, kept, message):
@@ -172,23 +174,11 @@ def test_the_same_samples_never_enter_under_two_names(path, kept, message):
         preprocess(root, layout="{label}/{subject}.csv")
 
 
-def test_two_exports_that_partly_overlap_are_refused():
-    rows = [
-        f"{n / 50},{x},{y},{z}\n"
-        for n, (x, y, z) in enumerate(np.random.default_rng(0).random((900, 3)).round(4))
-    ]
-    for name, part in {"walk/1": rows[:300], "walk/2": rows[200:500], "run/1": rows[600:]}.items():
-        save(f"data/{name}.csv", "".join(["time,ax,ay,az\n", *part]))
-    with pytest.raises(HarError, match=r"100 samples of .*walk/2\.csv are in .*walk/1\.csv too"):
-        preprocess(Path("data"))
-
-
 def test_a_file_that_was_joined_from_the_others_is_not_read_beside_them():
-    root = folder("{label}/{n}.csv")
+    clean = windows(root := folder("{label}/{n}.csv"))
     bodies = [path.read_text().partition("\n")[2] for path in sorted(root.glob("walk/*.csv"))]
     save(root / "walk/combined.csv", "time,ax,ay,az\n" + "".join(bodies))
-    with pytest.raises(HarError, match=r"256 samples of .*combined\.csv are in .*walk/1\.csv too"):
-        preprocess(root)
+    assert np.array_equal(windows(root).x, clean.x)
 
 
 @pytest.mark.parametrize(("source", "out"), [("walk", "."), (".", "."), (".", "walk")])

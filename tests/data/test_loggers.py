@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from har_cli.data.conform import read_for
-from har_cli.data.naming import channel
+from har_cli.data.formats.columns import channel
 from har_cli.data.settings import Reading
 from har_cli.data.signal.units import STANDARD_GRAVITY as G
 from har_cli.recipe import Recipe

@@ -1,6 +1,6 @@
 import pytest
 
-from har_cli.data import naming
+from har_cli.data.formats import columns as naming
 
 
 @pytest.mark.parametrize(

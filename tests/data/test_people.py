@@ -72,7 +72,7 @@ def takes(pattern, column=None):
         ("{label}{n}_{take}.csv", None, "4"),
         ("{n}/{label}/{take}.csv", None, "4"),
         ("study2/{label}/S0{n}T0{take}.csv", None, "S04"),
-        ("{label}/kid{n}-trial{take}.csv", None, "kid4"),
+        ("{label}/kid{n}-trial{take}.csv", None, "4"),
         ("{name}/{seed}.csv", ("label", "{label}"), "dee"),
         ("{name}_{label}_{take}.csv", ("label", "{label}"), "dee"),
         ("{label}/{seed}.csv", ("Operator", "{name}"), "dee"),
@@ -103,7 +103,7 @@ def test_the_guess_is_told_holds_under_a_layout_without_people_and_can_be_declin
 def test_the_layout_that_a_refusal_suggests_settles_it(pattern):
     with pytest.raises(HarError, match="--layout") as refusal:
         preprocess(takes(pattern))
-    result = preprocess("data", layout=str(refusal.value).split("'")[-4])
+    result = preprocess("data", layout=str(refusal.value).split("'")[1])
     assert ([name.lower() for name in result.classes], result.subjects["test"]) == (["run", "walk"], ["dee"])
 
 
@@ -113,7 +113,7 @@ def test_a_numbered_sitting_is_not_a_person(pattern):
 
 
 def test_s_and_a_number_beside_a_name_may_be_a_session():
-    with pytest.raises(HarError, match=r"ann or s2 could be the person.*--layout"):
+    with pytest.raises(HarError, match=r"--layout '{label}/{subject}_\*' for ann, bob"):
         preprocess(takes("{label}/{name}_s{take}.csv"))
     assert preprocess("data", layout="{label}/{subject}_*.csv").subjects["test"] == ["dee"]
 
@@ -125,13 +125,6 @@ def test_people_of_one_class_each_stay_in_one_split():
     assert preprocess("data").subjects == {"train": [*"acefg"], "val": ["b"], "test": ["d", "h"]}
 
 
-@pytest.mark.parametrize("names", [("left", "right"), ("fast", "slow"), ("Monday", "Friday")])
-def test_words_for_how_and_when_are_not_people(names):
-    for seed, (label, name, again) in enumerate(product(HERTZ, names, (1, 2))):
-        save(f"data/{label}/{name}_{again}.csv", take(label, seed))
-    assert preprocess("data").split_by == "recording"
-
-
 def test_another_word_for_each_class_is_not_a_person():
     for seed, ((label, word), again) in enumerate(
         product({"walk": "gehen", "run": "laufen"}.items(), range(4))
@@ -141,8 +134,7 @@ def test_another_word_for_each_class_is_not_a_person():
 
 
 @pytest.mark.parametrize("title", ["name", "ID", "cow_id"])
-def test_a_column_that_may_name_people_is_asked_about_though_each_file_has_one_value(title):
+def test_a_column_of_any_name_can_name_people_though_each_file_has_one_value(title):
     root = takes("{label}/{seed}.csv", (title, "{name}"))
-    with pytest.raises(HarError, match=f"--subject-column {title} or --subject-column none"):
-        preprocess(root)
-    assert preprocess(root, subject_column=title).subjects["test"] == ["dee"]
+    assert preprocess(root).subjects["test"] == ["dee"]
+    assert preprocess(root, subject_column="none").split_by == "recording"

@@ -9,15 +9,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from har_cli.data import timeline
-from har_cli.data.conform import read_for, windows_of
-from har_cli.data.naming import channel, split_unit
+from har_cli.data.conform import read_for
+from har_cli.data.formats.columns import channel, split_unit
 from har_cli.data.settings import Settings
+from har_cli.data.signal.filters import derive
 from har_cli.data.signal.plausibility import describe
 from har_cli.data.signal.units import STANDARD_GRAVITY as G
-from har_cli.data.timeline import Prediction
+from har_cli.data.windows import segment
 from har_cli.data.windows.prepare import make_recipe
 from har_cli.errors import HarError
+from har_cli.report import timeline
+from har_cli.report.timeline import Prediction
 from har_cli.stages.predict import predict
 from har_cli.stages.preprocess import preprocess
 from har_cli.stages.quantize import quantize
@@ -161,7 +163,8 @@ def test_read_for_gives_the_windows_that_preprocess_does(gravity):
     forms.hapt(Path("hapt"))
     cut = windows(Path("hapt"), gravity=gravity, rate=25, window=64)
     (stretch,) = read_for(Path("hapt/RawData/gyro_exp03_user05.txt"), cut.recipe)
-    starts, x = windows_of(stretch, cut.recipe)
+    starts = segment.window_starts(len(stretch.samples), cut.recipe)
+    x = segment.cut(derive(stretch.samples, cut.recipe), starts, cut.recipe.window)
     assert np.array_equal(x[np.isin(starts, cut.part("test").start)], cut.part("test").x)
     assert (
         stretch.subject == "5"
@@ -194,7 +197,8 @@ def test_predictions_are_not_left_among_the_recordings_but_a_plot_may_be_drawn_t
     save("data/new.csv", text(np.eye(40, len(names)).astype(str).tolist(), names))
     with pytest.raises(HarError, match="taken for one next time"):
         predict(None, Path("data"), csv=Path("data/out.csv"), source_rate=50)
-    predict(None, Path("data"), plot=save("data/out.svg", "old"), source_rate=50)
+    for _ in range(2):
+        predict(None, "data", plot="data/out.svg", source_rate=50)
     assert "<svg" in Path("data/out.svg").read_text(encoding="utf-8")
 
 

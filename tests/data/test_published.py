@@ -84,8 +84,8 @@ def test_hapt_labels_count_from_one_and_include_both_ends():
 def test_motionsense_gives_the_acceleration_that_a_sensor_would():
     fetched("motionsense")
     cut = windows("motionsense")
-    assert cut.classes == ("dws", "wlk") and near(cut, acc_x=3 + 9, acc_z=5 + 11, gyro_x=6)
-    assert near(windows("motionsense", channels=["attitude", "gravity"]), attitude_yaw=2, gravity_x=3)
+    assert cut.classes == ("dws", "wlk") and near(cut, acc_x=-3 - 9, acc_z=-5 - 11, gyro_x=6)
+    assert near(windows("motionsense", channels=["attitude", "gravity"]), attitude_yaw=2, gravity_x=-3)
 
 
 def test_wisdm_is_resampled_by_time_whatever_a_blocks_rate():
@@ -139,7 +139,7 @@ def test_mhealth_drops_its_null_class():
     fetched("mhealth")
     cut = windows("mhealth", channels=["chest", "ankle", "arm"])
     assert cut.classes == ("standing", "jumping") and cut.start.min() == 256
-    assert near(cut, chest_acc_z=2 / G, ecg_2=4, ankle_gyro_x=8, arm_mag_z=22)
+    assert near(cut, chest_acc_z=2 / G, ecg_2=4, ankle_mag_x=8, ankle_gyro_x=11, arm_gyro_z=22)
 
 
 def test_opportunity_has_113_channels_and_two_kinds_of_label():

@@ -4,14 +4,15 @@ import numpy as np
 import pytest
 from scipy.signal import butter, lfilter
 
-from har_cli.data.naming import channel
+from har_cli.data.formats.columns import channel
 from har_cli.data.recording import Recording, Tally, Track
 from har_cli.data.settings import Reading, Settings
-from har_cli.data.signal import clock, filters
+from har_cli.data.signal import filters
 from har_cli.data.signal.align import align, timed
 from har_cli.data.windows import segment
 from har_cli.data.windows.prepare import make_recipe
 from har_cli.errors import HarError
+from har_cli.recipe import Recipe
 from har_cli.stages.preprocess import preprocess
 from tests.data.samples import save, take, windows
 
@@ -22,12 +23,18 @@ def track(time, values, name="a"):
 
 def stretches(*tracks, rate=50, max_gap=0.25):
     recording = timed(Recording("r", tracks), Reading(max_gap=max_gap), Tally())
-    channels = recording.channels
-    return align(recording, [c.name for c in channels], channels, rate, 2, max_gap, Tally())
+    recipe = Recipe(channels=recording.channels, rate_hz=rate, window=2, stride=1)
+    return align(recording, recipe.names, recipe, max_gap, Tally())
 
 
 def measured(time):
-    return clock.mend(track(time, np.arange(len(time))), "r", 0.25, False, Tally()).rate_hz
+    return timed(Recording("r", (track(time, np.arange(len(time))),)), Reading(), Tally()).tracks[0].rate_hz
+
+
+def gravity_of(samples, rate, cutoff):
+    return filters.derive(
+        samples[:, None], make_recipe([channel("ax")], Settings(rate=rate, gravity=cutoff))
+    )[:, 1]
 
 
 def test_101_rows_20_ms_apart_are_exactly_50_hz():
@@ -117,7 +124,7 @@ def test_gravity_separation_is_causal_starts_at_rest_and_loses_nothing():
 
 
 def test_the_gravity_filter_is_3_db_down_at_its_cut_off():
-    slow = filters.gravity(np.sin(2 * np.pi * 0.5 * np.arange(3000) / 50), 50, 0.5)
+    slow = gravity_of(np.sin(2 * np.pi * 0.5 * np.arange(3000) / 50), 50, 0.5)
     assert slow[2000:].max() == pytest.approx(0.5**0.5, abs=1e-3)
 
 
@@ -125,7 +132,7 @@ def test_the_gravity_filter_is_3_db_down_at_its_cut_off():
 def test_the_gravity_filter_is_scipys_butterworth(rate, cutoff):
     samples = np.random.default_rng(0).normal(1, 1, 50_000)
     expected = samples[0] + lfilter(*butter(2, cutoff, fs=rate), samples - samples[0])
-    assert filters.gravity(samples, rate, cutoff) == pytest.approx(expected, abs=1e-7)
+    assert gravity_of(samples, rate, cutoff) == pytest.approx(expected, abs=1e-7)
 
 
 def test_a_windows_label_is_the_commonest_and_a_tie_has_none():

@@ -40,7 +40,7 @@ def test_folders_of_splits_are_kept_unless_a_person_is_in_two(caplog):
     assert preprocess("data").subjects == {"train": ["p2", "p3", "p4"], "val": ["p5"], "test": ["p1"]}
     save("data/test/walk/p2.csv", take("walk", 9))
     assert preprocess("data").subjects == {"train": ["p1", "p2", "p3"], "val": ["p5"], "test": ["p4"]}
-    assert "p2 has recordings in the files' own test set and outside it" in caplog.text
+    assert "such as p2, are both in the files' own test set and outside it" in caplog.text
 
 
 def filed(title, words, with_people=True):

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from har_cli.data.conform import read_for
-from har_cli.data.formats import own
 from har_cli.data.formats import text as text_module
 from har_cli.errors import HarError
 from har_cli.stages.preprocess import preprocess
@@ -79,6 +78,13 @@ SAME = {
     "NULs around rows": "\0\0" + with_lines("\0" * 9).replace("run,bob\n", "run,bob\n\0") + "\0" * 100_000,
     "footer": CLEAN + "End of export\n",
     "cut off": CLEAN + "999.0,0.1",
+    "people by another name": CLEAN.replace("subject", "Teilnehmer"),
+    "time by another name": timed(str, "uhr"),
+    "dates by another name": dated("%d.%m.%Y %H:%M:%S.%f").replace("time", "Zeitpunkt", 1),
+    "a zone's name": dated("%Y-%m-%d %H:%M:%S.%f+0100 [Europe/London]"),
+    "compact ISO": dated("%Y%m%dT%H%M%S.%f"),
+    "a copy of the label": with_column("y_true", lambda row: row // 256 % 2),
+    "a garbled stamp": CLEAN.replace("\n100.50,", "\n100100.50,").replace("\n201.00,", "\n2.0,"),
     "upper case": text(ROWS, [name.upper() for name in HEADER]),
     "other words": text(ROWS, ["Timestamp", "accX", "accY", "accZ", "Activity Name", "participant_id"]),
     "test subject": CLEAN.replace("subject", "Test Subject"),
@@ -158,14 +164,8 @@ def assert_clean(cut):
     assert {name.lower() for name in people_of(cut.part("test"))} == {"dee"}
 
 
-@pytest.fixture(params=["small", "bulk"])
-def either_parser(request, monkeypatch):
-    if request.param == "bulk":
-        monkeypatch.setattr(own, "_BULK_BYTES", 0)
-
-
 @pytest.mark.parametrize("form", SAME)
-def test_a_table_as_people_save_it_gives_the_clean_result(form, either_parser):
+def test_a_table_as_people_save_it_gives_the_clean_result(form):
     assert_clean(windows(save("data.csv", SAME[form])))
 
 
@@ -205,7 +205,11 @@ SETTLED = {
         "line 514: ax is '0.1.5'.*--skip-bad-rows",
         {"skip_bad_rows": True},
     ),
-    "time by another name": (timed(str, "uhr"), "--time-column uhr", {"time_column": "uhr"}),
+    "counts by another name": (
+        timed(lambda t: str(round(t * 1000)), "uhr"),
+        "--time-column uhr",
+        {"time_column": "uhr"},
+    ),
     "no header": (text(ROWS, None), "line 1: there is no header.*--columns", {"columns": HEADER}),
     "a word": (
         with_lines("1,0.1,oops,1,run,ann", 513),
@@ -214,15 +218,15 @@ SETTLED = {
     ),
     "half a row": (
         with_lines("0.1,0.2"),
-        "line 701: it has 2 cells.*--skip-bad-rows",
+        "line 701: .*this line has 2.*--skip-bad-rows",
         {"skip_bad_rows": True},
     ),
     "two rows in one": (
         with_lines("1,2,3,4,run,ann,1,2"),
-        "line 701: it has 8 cells",
+        "line 701: .*this line has 8",
         {"skip_bad_rows": True},
     ),
-    "a banner": (with_lines("Rebooting"), "line 701: it has 1 cell,", {"skip_bad_rows": True}),
+    "a banner": (with_lines("Rebooting"), "line 701: .*this line has 1", {"skip_bad_rows": True}),
     "a bad date": (
         with_lines("soon,0,0,1,run,ann", 513, SAME["ISO"]),
         "line 514: time is 'soon'",
@@ -234,7 +238,6 @@ SETTLED = {
         "--label-column",
         {"label_column": "label"},
     ),
-    "an id": (CLEAN.replace("subject", "id"), "--subject-column id", {"subject_column": "ID"}),
     "labels by another name": (CLEAN.replace("label", "doing"), "--label-column", {"label_column": "doing"}),
     "commas twice over": (CLEAN.replace(".", ","), "line 2.*decimal marks", None),
     "thousands": (with_lines('1,"1,234",0,1,run,ann'), "line 701: ax is '1,234'", None),
@@ -258,7 +261,7 @@ SETTLED = {
 
 
 @pytest.mark.parametrize("form", SETTLED)
-def test_what_is_ambiguous_is_refused_by_place_with_the_option_that_settles_it(form, either_parser):
+def test_what_is_ambiguous_is_refused_by_place_with_the_option_that_settles_it(form):
     content, message, options = SETTLED[form]
     with pytest.raises(HarError, match=f"data.csv.*{message}"):
         preprocess(save("data.csv", content))
@@ -268,11 +271,16 @@ def test_what_is_ambiguous_is_refused_by_place_with_the_option_that_settles_it(f
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
-def test_another_encoding_is_named_not_guessed(encoding):
-    save("data.csv", SAME["m/s²"], encoding)
-    with pytest.raises(HarError, match=r"data\.csv is not UTF-8.*--encoding"):
+def test_the_encodings_that_windows_saves_in_are_read(encoding):
+    save("data.csv", SAME["m/s²"].replace("walk", "marche arrière"), encoding)
+    assert_clean(windows("data.csv", merge={"walk": ["marche arrière"]}))
+
+
+def test_another_code_page_is_read_when_it_is_named():
+    save("data.csv", CLEAN.replace("walk", "ходьба"), "cp1251")
+    with pytest.raises(HarError, match="--encoding cp1251"):
         preprocess("data.csv")
-    assert_clean(windows("data.csv", encoding=encoding))
+    assert windows("data.csv", encoding="cp1251").classes == ("run", "ходьба")
 
 
 @pytest.mark.parametrize(
@@ -311,7 +319,7 @@ def test_a_word_for_no_value_is_no_label_or_person_unless_it_is_asked_for(word):
 
 @pytest.mark.parametrize("names", [{"label": "null", "subject": "ann"}, {"label": "walk", "subject": "NA"}])
 def test_nothing_is_recorded_under_a_word_for_no_value(names):
-    with pytest.raises(HarError, match="would be read as no value"):
+    with pytest.raises(HarError, match="would not be read back"):
         record(port="sim", **names)
 
 

@@ -1,1 +1,1 @@
-"""Files into recordings: `published` for the catalogue's sets, `own` for everything that users save."""
+"""Files as recordings: tables in any container, particular apps' exports, labels and published sets."""

@@ -5,10 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import compress, islice, takewhile
 
-from har_cli.data import naming
-from har_cli.data.naming import MISSING
+from har_cli.data.formats.columns import MISSING, meaning, split_unit
 from har_cli.data.signal import units
 
 SPACES = " "  # as a separator: any run of spaces and tabs
@@ -26,7 +25,7 @@ class Dialect:
     numeric: tuple[bool, ...]  # by column
     empty: frozenset[int]  # columns that showed neither numbers nor text
     first_row: int  # the index of the first line of data
-    preamble: frozenset[str]  # the lines above it, which a logger prints again when it restarts
+    preamble: tuple[str, ...]  # the lines above it, which a logger prints again when it restarts
 
 
 def is_number(cell: str) -> bool:
@@ -65,7 +64,7 @@ def _is_unit_row(row: Sequence[str], above: Sequence[str]) -> bool:
     """Whether it is mostly known units, or lies under a row that names more of the sensors' axes."""
     named = [_bare(cell) for cell in row if cell]
     known = sum(bool(units.find_unit(cell) or units.time_unit(cell)) for cell in named)
-    axes, axes_above = (sum(bool(naming.meaning(cell).axis) for cell in own) for own in (row, above))
+    axes, axes_above = (sum(bool(meaning(cell).axis) for cell in each) for each in (row, above))
     return len(row) > 1 and (known > len(named) / 2 or (len(above) >= len(row) and axes_above > axes + 1))
 
 
@@ -81,7 +80,7 @@ def _joined(lines: Sequence[str]) -> list[str]:
 
 def _with_unit(title: str, unit: str) -> str:
     """A column's title, with the unit from the row below unless it has its own."""
-    return f"{title} ({unit})" if unit and not naming.split_unit(title)[1] else title
+    return f"{title} ({unit})" if unit and not split_unit(title)[1] else title
 
 
 def _header(above: Sequence[list[str]], numeric: Sequence[bool]) -> tuple[list[str], int] | None:
@@ -95,6 +94,9 @@ def _header(above: Sequence[list[str]], numeric: Sequence[bool]) -> tuple[list[s
         ):
             named = [_bare(cell) for cell in unit_row] + [""] * len(row)
             return list(map(_with_unit, row, named)), index
+        elif len(row) > len(numeric) and sum(bool(meaning(cell).axis) for cell in row[:3]) > 1:
+            whole = list(takewhile(lambda cell: not is_number(cell), row))[:-1]  # it was cut off by row 1
+            return (whole + [""] * len(numeric))[: len(numeric)], index
     return None
 
 
@@ -102,10 +104,8 @@ def _data_start(rows: Iterable[list[str]], numeric: Sequence[bool]) -> int | Non
     """Where the first run of full rows starts, so that `Rate,50` in a title is not taken for data."""
     first, run = None, 0
     for index, row in enumerate(rows):
-        own = [
-            cell for cell, is_numeric in zip(row, numeric, strict=False) if is_numeric and cell not in MISSING
-        ]
-        is_data = len(row) >= len(numeric) and own and all(map(is_number, own))
+        values = [cell for cell in compress(row, numeric) if cell not in MISSING]
+        is_data = len(row) >= len(numeric) and values and all(map(is_number, values))
         first = index if first is None and is_data else first
         run = run + 1 if is_data and 2 * sum(map(bool, row)) > len(numeric) else 0
         if run == 3:
@@ -152,5 +152,5 @@ def sniff(lines: Sequence[str]) -> Dialect | None:
         numeric=(*numeric, *[True] * (width - len(numeric))),
         empty=frozenset(at for at in range(width) if at >= len(columns) or not any(columns[at])),
         first_row=places[start],
-        preamble=frozenset(line.strip() for line in content[:start]),
+        preamble=tuple(line.strip() for line in content[:start]),
     )

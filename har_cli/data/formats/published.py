@@ -3,51 +3,20 @@
 import io
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from hashlib import sha256
 
 import numpy as np
 
-from har_cli.data.formats.source import Source
+from har_cli.data.formats.fetched import Source
 from har_cli.data.recording import UNLABELLED, Recording, Track, runs
 from har_cli.errors import HarError
 
 _SHOULDER_SHA256 = "eb122f23cdf06ef6bd6c6c5312958ec5cf9d038e2e6d457b8081662c75a42537"
-_FORM_ONLY = bytes.maketrans(b"123456789+-", b"000000000  ")
-_DIVISORS = np.array(
-    [f"1e{7 - power}" for power in range(-999, 1000)], np.float64
-)  # of 8 digits, by exponent
 
 
 def _integers(name: str) -> list[int]:
     return [int(digits) for digits in re.findall(r"\d+", name)]
-
-
-def _uci_windows(source: Source, name: str) -> np.ndarray:
-    """[window, 128]. As published, each number fills 16 characters, and arithmetic reads it much faster."""
-    form, parts = b"  0.0000000e 000" * 128 + b"\n", []
-    with source.path(name).open(encoding="latin-1") as file:
-        while block := file.read(256 * len(form)).encode("latin-1"):  # it fits the processor's cache
-            if block.translate(_FORM_ONLY) != form * (len(block) // len(form)):
-                return source.numbers(name, 128)
-            cells = np.frombuffer(block, np.uint8).reshape(-1, len(form))[:, :-1].reshape(-1, 128, 16)
-            digits, power = _whole(cells, (2, *range(4, 11))), _whole(cells, range(13, 16))
-            size = digits / _DIVISORS[_sign(cells[..., 12]) * power + 999]
-            parts.append((size * _sign(cells[..., 1])).astype(np.float32))
-    return np.concatenate(parts) if parts else source.numbers(name, 128)
-
-
-def _sign(characters: np.ndarray) -> np.ndarray:
-    return 1 - 2 * (characters == ord("-")).view(np.int8)
-
-
-def _whole(cells: np.ndarray, places: Iterable[int]) -> np.ndarray:
-    """The integers whose digits are at these places of `cells` [..., character]."""
-    total = np.zeros(cells.shape[:-1], np.int32)
-    for place in places:
-        total *= 10
-        total += cells[..., place] & 15
-    return total
 
 
 def uci_har(source: Source) -> Iterator[Recording]:
@@ -60,7 +29,7 @@ def uci_har(source: Source) -> Iterator[Recording]:
         y = source.labels(name, source.numbers(name, 1)[:, 0], range(1, len(classes) + 1))
         subject = source.numbers(f"{split}/subject_{split}.txt", 1)[:, 0].astype(int)
         channels = tuple(c for c in source.dataset.channels if c.name in source.wanted)
-        signals = [_uci_windows(source, f"{split}/Inertial Signals/{c.name}_{split}.txt") for c in channels]
+        signals = [source.numbers(f"{split}/Inertial Signals/{c.name}_{split}.txt", 128) for c in channels]
         if {len(table) for table in (subject, *signals)} != {len(y)} or UNLABELLED in y:
             raise source.damaged(name, "it does not have one activity for each row of the files beside it")
         x = np.stack(signals, axis=2)
@@ -86,14 +55,6 @@ def shoulder(source: Source) -> Iterator[Recording]:
         )
 
 
-def hapt_labels(table: np.ndarray, experiment: int, length: int) -> np.ndarray:
-    """Activity ids [sample] from the rows of labels.txt, whose samples count from 1, both ends included."""
-    ids = np.zeros(length, np.int32)
-    for _, _, activity, first, last in table[table[:, 0] == experiment].astype(int):
-        ids[first - 1 : last] = activity
-    return ids
-
-
 def hapt(source: Source) -> Iterator[Recording]:
     classes = source.dataset.classes
     table = source.numbers("labels.txt", 5)
@@ -105,7 +66,9 @@ def hapt(source: Source) -> Iterator[Recording]:
         if len(acc) != len(gyro):
             raise source.damaged(name, f"it has {len(acc)} rows and {twin} has {len(gyro)}")
         experiment, user = _integers(name)
-        ids = hapt_labels(table, experiment, len(acc))
+        ids = np.zeros(len(acc), np.int32)
+        for _, _, activity, first, last in table[table[:, 0] == experiment].astype(int):
+            ids[first - 1 : last] = activity  # samples count from 1, and both ends are included
         track = source.track(
             np.hstack([acc, gyro]), source.labels("labels.txt", ids, range(1, len(classes) + 1))
         )
@@ -149,11 +112,11 @@ def wisdm(source: Source) -> Iterator[Recording]:
             if source.has(name) and any(channel.name in source.wanted for channel in sensor.channels):
                 tables[sensor] = source.numbers(name, 1, dtype=row, delimiter=",", comments=";")[:, 0]
         for letter, label in zip(letters, source.dataset.classes, strict=True):
-            own = {sensor: table[table["activity"] == letter] for sensor, table in tables.items()}
-            own = {sensor: rows for sensor, rows in own.items() if len(rows)}
+            by_sensor = {sensor: table[table["activity"] == letter] for sensor, table in tables.items()}
+            by_sensor = {sensor: rows for sensor, rows in by_sensor.items() if len(rows)}
             tracks = []
-            for sensor, rows in own.items():
-                origin = min(other["time"].min() for s, other in own.items() if s.site == sensor.site)
+            for sensor, rows in by_sensor.items():
+                origin = min(other["time"].min() for s, other in by_sensor.items() if s.site == sensor.site)
                 tracks.append(Track(sensor.channels, rows["xyz"], (rows["time"] - origin) / 1e9))
             if tracks:
                 yield Recording(f"{person} {label}", tuple(tracks), (label,), str(person))
@@ -172,12 +135,12 @@ def wisdm_2011(source: Source) -> Iterator[Recording]:
         raise source.damaged(name, "it holds no record")
     rows = np.loadtxt(whole, row, delimiter=",", usecols=range(6), ndmin=1)
     for run in runs((np.diff(rows["person"]) != 0) | (rows["activity"][1:] != rows["activity"][:-1])):
-        own = rows[run]
+        bout = rows[run]
         track = Track(
-            source.dataset.channels, own["xyz"], np.where(own["time"] > 0, own["time"] / 1e9, np.nan)
+            source.dataset.channels, bout["xyz"], np.where(bout["time"] > 0, bout["time"] / 1e9, np.nan)
         )
         yield Recording(
-            f"record {run.start + 1}", (track,), (str(own["activity"][0]),), str(own["person"][0])
+            f"record {run.start + 1}", (track,), (str(bout["activity"][0]),), str(bout["person"][0])
         )
 
 
@@ -255,9 +218,9 @@ def mm_fit(source: Source) -> Iterator[Recording]:
             frames, place, count = np.unique(frame, return_inverse=True, return_counts=True)
             frame_times = np.bincount(place, time) / count
             reference = reference or (frames, frame_times)
-            _, own, theirs = np.intersect1d(frames, reference[0], return_indices=True)
-            if len(own):
-                time = time - np.median(frame_times[own] - reference[1][theirs])
+            _, ours, theirs = np.intersect1d(frames, reference[0], return_indices=True)
+            if len(ours):
+                time = time - np.median(frame_times[ours] - reference[1][theirs])
             labels = np.full(len(rows), classes.index("non_activity"), np.int32)
             for one in sets:
                 labels[(frame >= one["first"]) & (frame <= one["last"])] = classes.index(one["name"])

@@ -1,6 +1,6 @@
 """Sensors onto one even time grid (TinyKAN-HAR §3.2.1, §3.2.5): short gaps are bridged, long ones cut."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +9,7 @@ from har_cli.data.recording import UNLABELLED, Recording, Tally, Track, runs
 from har_cli.data.settings import Reading
 from har_cli.data.signal import clock, filters, units
 from har_cli.errors import HarError
-from har_cli.recipe import Channel
+from har_cli.recipe import Channel, Recipe
 
 MAX_VALUES = 2**30  # samples × channels in one stretch, and in all windows together: 4 GiB
 
@@ -25,6 +25,26 @@ class Stretch:
     recording: str
     subject: str | None
     split: str | None
+    continues: bool = False  # when a long recording is read in pieces: it follows on from the last stretch
+
+    def padded(self, length: int) -> "Stretch":
+        """In the middle of `length` samples, with its first and last held before and after it."""
+        edges = (missing := max(length - len(self.samples), 0)) // 2, missing - missing // 2
+        return replace(
+            self,
+            samples=np.pad(self.samples, (edges, (0, 0)), "edge"),
+            labels=np.pad(self.labels, edges, "edge"),
+        )
+
+
+@dataclass
+class Progress:
+    """How far a recording that is read in pieces has got, in seconds of its clock."""
+
+    origin: float | None = None  # of its first sample
+    done: float = -np.inf
+    until: float = np.inf  # where to stop this time, since the rows near a piece's end lack their neighbours
+    next_sample: float | None = None  # set if the last stretch goes on
 
 
 @dataclass(frozen=True)
@@ -43,7 +63,11 @@ def timed(recording: Recording, reading: Reading, tally: Tally) -> Recording:
     """The recording with every track's clock mended and its rate measured. `align` takes only these."""
     shared, tracks = len(recording.tracks) > 1, []
     for track in recording.tracks:
-        tracks.append(clock.mend(track, recording.name, reading.longest_gap, shared, tally))
+        if track.time is None:
+            tracks.append(replace(track, time=track.seconds))
+            continue
+        ordered = clock.in_order(track, recording.name, reading.longest_gap, shared, tally)
+        tracks.append(clock.fit(ordered, recording.name, tally))
         stated, measured = track.rate_hz, tracks[-1].rate_hz
         if stated and measured and abs(measured / stated - 1) > 0.1:
             raise HarError(
@@ -56,7 +80,6 @@ def timed(recording: Recording, reading: Reading, tally: Tally) -> Recording:
 def _series(
     track: Track, columns: list[tuple[int, int, float]], max_gap: float, tally: Tally
 ) -> Iterator[_Series]:
-    assert track.time is not None
     groups: dict[bytes, list[tuple[int, int, float]]] = {}
     present = np.isfinite(track.values).T
     for column in columns:
@@ -65,7 +88,7 @@ def _series(
     del present
     for group, mask in zip(groups.values(), masks, strict=True):
         rows = None if mask.all() else np.flatnonzero(mask).astype(np.int32)
-        time = track.time if rows is None else track.time[rows]
+        time = track.seconds if rows is None else track.seconds[rows]
         if len(time) < 2:
             yield _Series(track, group, rows, time, np.inf, np.empty((0, 2)))
             continue
@@ -88,41 +111,59 @@ def _common(spans: Sequence[np.ndarray]) -> np.ndarray:
     return np.stack([edges[order[opens]], edges[order[opens + 1]]], axis=1)
 
 
+def _interpolator(
+    time: np.ndarray, grid: np.ndarray, period: float, near: float
+) -> Callable[[np.ndarray], np.ndarray]:
+    """From values at `time` to values at `grid`. A cubic spline keeps peaks that lines would cut."""
+    place = np.interp(grid, time, np.arange(len(time)))
+    nearest = np.rint(place).astype(np.int64)
+    if np.abs(time[nearest] - grid).max() < near * period:  # such samples are kept as they are
+        return lambda values: values[nearest]
+    from scipy.ndimage import map_coordinates
+
+    step = np.diff(time, append=time[-1])
+    in_gap = np.flatnonzero(step[place.astype(np.int64)] > 1.5 * period)
+
+    def interpolate(values: np.ndarray) -> np.ndarray:
+        result = map_coordinates(np.pad(values, 8, "reflect", reflect_type="odd"), [place + 8], np.float64)
+        result[in_gap] = np.interp(grid[in_gap], time, values)
+        return result
+
+    return interpolate
+
+
 def _resample(series: _Series, grid: np.ndarray, rate_hz: float, out: np.ndarray) -> None:
     """Write the series' columns of `out` [grid, channel]."""
-    span = series.spans[max(np.searchsorted(series.spans[:, 0], grid[0], "right") - 1, 0)]
-    margin = 13 / rate_hz + 2 * series.period  # what the filter reaches
+    span = series.spans[max(np.searchsorted(series.spans[:, 0], grid[0] + 1e-6, "right") - 1, 0)]
+    margin = 13 / rate_hz + 8 * series.period  # what the filter and the spline reach
     first = np.searchsorted(series.time, max(span[0], grid[0] - margin))
     last = np.searchsorted(series.time, min(span[1], grid[-1] + margin), "right")
     time = series.time[first:last]
     rows = slice(first, last) if series.rows is None else series.rows[first:last]
-    period = float(np.median(np.diff(time)))
-
-    # Samples that already lie on the grid are kept as they are.
-    offset = int(np.searchsorted(time, grid[0] - period / 2))
-    own = time[offset : offset + len(grid)]
-    kept = len(own) == len(grid) and np.abs(own - grid).max() < 0.25 * period
 
     # The rate may change within a recording. Only the parts that are faster than the grid are filtered.
     lag = min(16, len(time) - 1)
     local = (time[lag:] - time[:-lag]) / lag
     fast = local * rate_hz < 0.9
-    if filtered := fast.any():
-        quick = float(np.median(local[fast]))
-        taps = filters.anti_alias_taps(1 / (quick * rate_hz))
-        even = np.linspace(time[0], time[-1], round((time[-1] - time[0]) / quick) + 1)
-        is_even = len(even) == len(time) and np.abs(even - time).max() < 0.01 * quick
-        plain = np.flatnonzero(np.interp(grid, (time[lag:] + time[:-lag]) / 2, fast) < 0.5)
+    slow = (
+        np.flatnonzero(np.interp(grid, (time[lag:] + time[:-lag]) / 2, fast) < 0.5)
+        if fast.any()
+        else np.arange(len(grid))
+    )
+    if len(slow):
+        plain = _interpolator(time, grid[slow], float(np.median(np.diff(time))), near=0.25)
+    if len(slow) < len(grid):
+        period = float(np.median(local[fast]))
+        is_even = np.abs(np.diff(time) - period).max() < 0.2 * period
+        even = time if is_even else np.linspace(time[0], time[-1], round((time[-1] - time[0]) / period) + 1)
+        filtered = _interpolator(even, grid, period, near=0.01)
     for source, target, factor in series.columns:
         values = series.track.values[rows, source]
-        if filtered:
+        if len(slow) < len(grid):
             evened = values.astype(np.float64) if is_even else np.interp(even, time, values)
-            result = np.interp(grid, even, filters.smooth(evened, taps))
-            if len(plain):
-                result[plain] = np.interp(grid[plain], time, values)
-        else:
-            result = values[offset : offset + len(grid)] if kept else np.interp(grid, time, values)
-        out[:, target] = result * factor
+            out[:, target] = factor * filtered(filters.anti_aliased(evened, 1 / (period * rate_hz)))
+        if len(slow):
+            out[slow, target] = factor * plain(values)
 
 
 def _labels(recording: Recording, grid: np.ndarray) -> np.ndarray:
@@ -135,56 +176,71 @@ def _labels(recording: Recording, grid: np.ndarray) -> np.ndarray:
     return np.full(len(grid), 0 if recording.classes else UNLABELLED, np.int32)
 
 
+def _factor(recording: Recording, source: Channel, target: Channel, recipe: Recipe) -> float:
+    if (factor := units.factor(source, target)) is None:
+        raise HarError(
+            f"{recording.name}: {source.name} is in {source.unit}, which cannot be converted to "
+            f"{target.unit}. Correct its header, or give its unit with --units."
+        )
+    is_turned = recording.from_ios and recipe.converts_ios_sign and source.quantity == "acceleration"
+    return -factor if is_turned else factor
+
+
 def align(
     recording: Recording,
     sources: Sequence[str],
-    targets: Sequence[Channel],
-    rate_hz: float,
-    shortest: int,
+    recipe: Recipe,
     max_gap: float,
     tally: Tally,
+    progress: Progress | None = None,
 ) -> list[Stretch]:
-    """The channels named `sources` of a `timed` recording, at `rate_hz` and in the units of `targets`.
-
-    A stretch of fewer than `shortest` samples is dropped.
-    """
+    """The channels named `sources` of a `timed` recording, as the recipe's sensor channels at its rate."""
+    targets, rate_hz, progress = recipe.sensor_channels, recipe.rate_hz, progress or Progress()
     series: list[_Series] = []
     for track in recording.tracks:
         places = {channel.name: place for place, channel in enumerate(track.channels)}
-        columns = []
-        for index, (name, target) in enumerate(zip(sources, targets, strict=True)):
-            if name in places:
-                source = track.channels[places[name]]
-                if (factor := units.factor(source, target)) is None:
-                    raise HarError(
-                        f"{recording.name}: {name} is in {source.unit}, which cannot be converted to "
-                        f"{target.unit}. Correct its header, or give its unit with --units."
-                    )
-                columns.append((places[name], index, factor))
-        if columns:
-            series += _series(track, columns, max_gap, tally)
-
-    spans = _common([one.spans for one in series])
-    if not len(spans):
+        columns = [
+            (places[name], index, _factor(recording, track.channels[places[name]], targets[index], recipe))
+            for index, name in enumerate(sources)
+            if name in places
+        ]
+        series += _series(track, columns, max_gap, tally) if columns else ()
+    has_all = sum(len(one.columns) for one in series) == len(sources)
+    if not has_all or not len(spans := _common([one.spans for one in series])):
         tally.drop(1, "recordings", "no time at which all channels have values")
         return []
-    tally.mend(len(spans) - 1, "long gaps", "cut there")
-    origin = min(one.track.time[0] for one in series if one.track.time is not None)
-    stretches = []
-    for start, end in spans:
-        length = clock.samples_in(end - start, rate_hz)
-        if length < shortest:
-            tally.drop(1, "stretches", "shorter than a window")
-            continue
+    if progress.origin is None:
+        progress.origin = min(one.track.seconds[0] for one in series)
+    stretches, resume, progress.next_sample = [], progress.next_sample, None
+    for start, end in spans[(spans[:, 1] > progress.done) & (spans[:, 0] <= progress.until)]:
+        continues = start <= progress.done and resume is not None
+        start = resume if continues and resume is not None else max(start, progress.done)
+        tally.mend(start > spans[0, 0] and not continues, "long gaps", "cut there")
+        length = clock.samples_in(min(end, progress.until) - start, rate_hz)
         if length * len(targets) > MAX_VALUES:
             raise HarError(
                 f"{recording.name} lasts {end - start:,.0f} s, which at {rate_hz:g} Hz is past the limit of "
                 f"{MAX_VALUES:,} values. Check --time-unit, or lower --rate."
             )
-        grid = start + np.arange(length) / rate_hz
-        samples = np.empty((length, len(targets)), np.float32)
-        for one in series:
-            _resample(one, grid, rate_hz, samples)
-        about = recording.classes, recording.name, recording.subject, recording.split
-        stretches.append(Stretch(samples, float(start - origin), _labels(recording, grid), *about))
+        if end > progress.until:
+            progress.next_sample = start + length / rate_hz
+        if length > 1:
+            grid, samples = start + np.arange(length) / rate_hz, np.empty((length, len(targets)), np.float32)
+            for one in series:
+                _resample(one, grid, rate_hz, samples)
+            about = recording.classes, recording.name, recording.subject, recording.split, continues
+            stretches.append(
+                Stretch(samples, float(start - progress.origin), _labels(recording, grid), *about)
+            )
+    progress.done = progress.until
     return stretches
+
+
+def long_enough(stretches: Sequence[Stretch], window: int, pads: bool, tally: Tally) -> list[Stretch]:
+    """Without the stretches that are shorter than a window; or, with `pads`, with those padded."""
+    short = sum(len(stretch.samples) < window for stretch in stretches)
+    if pads:
+        tally.mend(short, "takes", "shorter than a window: padded")
+        return [stretch.padded(window) if len(stretch.samples) < window else stretch for stretch in stretches]
+    tally.drop(short, "stretches", "shorter than a window")
+    return [stretch for stretch in stretches if len(stretch.samples) >= window]

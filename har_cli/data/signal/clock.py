@@ -1,14 +1,18 @@
-"""From time stamps as they were logged to the times at which the samples were taken."""
+"""From time stamps as they were logged to the times at which the samples were taken.
+
+A sensor samples evenly. Its stamps may be rounded, shared by a packet, late, garbled or out of order.
+"""
 
 from dataclasses import replace
 
 import numpy as np
 
-from har_cli.data.recording import Tally, Track, runs
+from har_cli.data.recording import Tally, Track
 from har_cli.errors import HarError
 
-_LAG = 20  # rows over which a packet's burst of stamps averages out
 _CENTURIES = 1e10  # seconds; a stamp this far off is damaged, and would cost the others their precision
+_LATEST_PACKET = 5.0  # seconds by which a packet may be overtaken
+_SMOOTHED = 401  # rows over which a clock's rate is taken to hold
 
 
 def gap_limit(period: float, max_gap: float) -> float:
@@ -21,122 +25,162 @@ def samples_in(seconds: float, rate_hz: float) -> int:
     return int(seconds * rate_hz + 0.1) + 1
 
 
-def rough_period(time: np.ndarray) -> float:
-    """The usual step, untouched by gaps, and right to a few percent even if rows arrive in bursts."""
-    lag = max(1, min(_LAG, len(time) // 3))
-    usual, averaged = np.median(np.diff(time)), np.median(time[lag:] - time[:-lag]) / lag
-    return float(averaged if usual < averaged / 4 else usual)
+def _periods(time: np.ndarray) -> tuple[np.ndarray, int]:
+    """Estimates of the period along the track, and how many changes of stamp each one spans.
+
+    That is one if the stamps tick regularly, and enough to average out bursts if they do not.
+    """
+    changes = np.append(0, np.flatnonzero(np.diff(time)) + 1)
+    ticks, rows = np.diff(time[changes]), np.diff(changes)
+    usual = np.median(steps := ticks / rows)
+    elapsed = np.cumsum(
+        np.append(0, np.where(ticks > max(2.5, 5 * usual), usual * rows, ticks))
+    )  # without pauses
+    is_regular = np.mean(np.abs(np.diff(steps, prepend=usual)) <= 0.2 * steps) > 0.6
+    lag = max(1, min(len(changes) // 3, 20 if is_regular and usual > 0.005 else 128))
+    averaged = (elapsed[lag:] - elapsed[:-lag]) / (changes[lag:] - changes[:-lag])
+    return (steps, 1) if is_regular and usual > 0.6 * np.median(averaged) else (averaged, lag)
 
 
-def _take(track: Track, rows: np.ndarray) -> Track:
-    assert track.time is not None
-    labels = None if track.labels is None else track.labels[rows]
-    return replace(track, values=track.values[rows], time=track.time[rows], labels=labels)
-
-
-def _in_order(track: Track, name: str, max_gap: float, shared: bool, tally: Tally) -> Track:
-    """Rows in time order. What follows a restart is put after a gap, unless the clock is shared."""
-    assert track.time is not None
-    step = np.diff(track.time)
-    back = step < 0
-    if not back.any():
-        return track
-    if not (step > 0).any():
-        return _take(track, np.arange(len(track.time))[::-1])
-    period = float(np.median(step[step > 0]))
-    restarts = step < -max(max_gap, 5 * period)
-    if back.mean() >= 0.3:
-        # Shuffled rows sort into even steps. A column that is no time, such as a temperature, does not.
-        steps = np.diff(np.sort(track.time))
-        if np.mean(np.abs(steps - np.median(steps)) < 0.5 * np.median(steps)) < 0.6:
-            raise HarError(f"{name}: its times go up and down. Name the right column with --time-column.")
-    elif restarts.any() and not shared:
-        tally.mend(restarts.sum(), "clock restarts", "cut there")
-        pause = max(1.0, 4 * gap_limit(period, max_gap))
-        shift = np.concatenate([[0], np.cumsum(np.where(restarts, pause - step, 0))])
-        track = replace(track, time=track.time + shift)
-        back &= ~restarts
-    if not back.any():
-        return track
-    assert track.time is not None
-    tally.mend(back.sum(), "rows", "out of time order: sorted")
-    return _take(track, np.argsort(track.time, kind="stable"))
-
-
-def _without_copies(track: Track, tally: Tally) -> Track:
-    assert track.time is not None
-    repeats = np.flatnonzero(np.diff(track.time) == 0) + 1
-    same = np.ones(len(repeats), bool)
-    for column in track.values.T:
-        now, before = column[repeats], column[repeats - 1]
-        same &= (now == before) | (np.isnan(now) & np.isnan(before))
-    # Under a coarse clock most rows repeat a stamp, and a still sensor may well repeat its values.
-    if not same.any() or (len(repeats) > 0.2 * len(track.time) and same.mean() < 0.9):
-        return track
-    tally.drop(same.sum(), "rows", "exact repeats of the row before")
-    return _take(track, np.delete(np.arange(len(track.time)), repeats[same]))
-
-
-def _spread(time: np.ndarray, within: float) -> np.ndarray:
-    """Rows stamped alike, by a coarse clock or as one packet, spaced out towards the next stamp."""
-    first = np.flatnonzero(np.diff(time, prepend=-np.inf) > within)
-    if len(first) in (1, len(time)):
+def _without_garbled(time: np.ndarray, period: float, tally: Tally) -> np.ndarray:
+    """A stamp or two far from those on both sides are put between them."""
+    far = max(1.0, 50 * period)
+    if len(time) < 5 or (
+        np.diff(time).min() > -far and time[1] - time[0] < far and time[-1] - time[-2] < far
+    ):
         return time
-    count = np.diff(first, append=len(time))
-    room = np.diff(time[first], append=np.inf)
-    inner = slice(1, -1) if len(first) > 3 else slice(0, -1)
-    tick, period = np.median(room[:-1]), np.median((room / count)[inner])
-    step = np.where(room / count > 1.5 * period, period, room / count)
-    # The tick in which a run begins is only partly filled, and at its end.
-    opens = (np.concatenate([[np.inf], room[:-1]]) > 1.5 * tick) & (room < 1.5 * tick)
-    step = np.where(opens, np.minimum(step, period), step)
-    start = np.where(opens, time[first] + room - count * step, time[first])
-    group = np.repeat(np.arange(len(first)), count)
-    return start[group] + (np.arange(len(time)) - first[group]) * step[group]
+    from scipy.ndimage import median_filter
 
-
-def _even(time: np.ndarray) -> np.ndarray:
-    """A straight line through the stamps if they only jitter about one, and else the stamps."""
-    if len(time) < 8:
+    garbled = np.abs(time - median_filter(time, 5, mode="mirror")) > far
+    for row in np.flatnonzero(garbled):  # but not the rows just before or after a restart
+        garbled[row] = np.sum(np.abs(time[max(row - 2, 0) : row + 3] - time[row]) <= far) < 3
+    if garbled.all() or not garbled.any():
         return time
-    index = np.arange(len(time)) - (len(time) - 1) / 2
-    middle = time.mean()
-    period = (time - middle) @ index / (index @ index)
-    line = middle + period * index
-    # Jitter averages out; a lost sample or a wandering rate leaves a lasting offset.
-    total, span = np.cumsum(time - line), min(2 * _LAG, len(time) // 4)
-    lasting = np.abs(total[span:] - total[:-span]).max() / span
-    return line if lasting < 0.25 * period else time
+    tally.mend(garbled.sum(), "rows", "a garbled time: put between its neighbours")
+    drift = period * np.arange(len(time))
+    return np.where(garbled, np.interp(drift, drift[~garbled], (time - drift)[~garbled]) + drift, time)
 
 
-def mend(track: Track, name: str, max_gap: float, shared: bool, tally: Tally) -> Track:
-    """The track with rising times and its measured `rate_hz`. `shared`: other tracks use its clock."""
+def _restarts(time: np.ndarray, period: float, max_gap: float) -> np.ndarray:
+    """The rows after which the clock starts again. A late packet, in contrast, fills a hole."""
+    found = []
+    for row in np.flatnonzero(np.diff(time) < -max(max_gap, 5 * period)):
+        back = time[row] - time[row + 1]
+        before = time[max(0, row - round(4 * min(back, _LATEST_PACKET) / period)) : row + 1]
+        if (
+            back > _LATEST_PACKET
+            or np.sum(np.abs(before - time[row + 1] - max_gap / 2) < max_gap / 2 + period)
+            > max_gap / period / 3
+        ):
+            found.append(row)
+    return np.array(found, int)
+
+
+def in_order(track: Track, name: str, max_gap: float, shared: bool, tally: Tally) -> Track:
+    """Rows in time order. What follows a restart is put after a gap, unless other tracks share the clock."""
     if track.time is None:
-        assert track.rate_hz is not None
-        return replace(track, time=np.arange(len(track.values)) / track.rate_hz)
+        return replace(track, time=track.seconds)
     if (stamped := np.isfinite(track.time)).any():
-        stamped &= np.abs(track.time - np.median(track.time[stamped])) < _CENTURIES
+        stamped &= (
+            np.abs(track.time - np.median(track.time[stamped][:: len(stamped) // 1000 + 1])) < _CENTURIES
+        )
     if not stamped.all():
         tally.drop((~stamped).sum(), "rows", "no time")
-        track = _take(track, stamped)
-    track = _without_copies(_in_order(track, name, max_gap, shared, tally), tally)
-    assert track.time is not None
-    if len(track.time) < 2:
+        track = track.take(stamped)
+    step = np.diff(time := track.seconds)
+    if not (step > 0).any():
+        return track.take(slice(None, None, -1)) if (step < 0).any() else track
+    if np.mean(step < 0) >= 0.3:
+        # Shuffled rows sort into even steps. A column that is no time, such as a temperature, does not.
+        steps = np.diff(np.sort(time))
+        if np.mean(np.abs(steps - np.median(steps)) < 0.5 * np.median(steps)) < 0.6:
+            raise HarError(f"{name}: its times go up and down. Name the right column with --time-column.")
+    else:
+        period = (
+            float(np.median(_periods(np.cumsum(np.append(0, step[:20_000].clip(0))))[0]))
+            if (step[:20_000] > 0).any()
+            else step.max()
+        )
+        time = _without_garbled(time, period, tally)
+        if not shared and len(rows := _restarts(time, period, max(max_gap, 0.25))):
+            tally.mend(len(rows), "clock restarts", "cut there")
+            shift = np.zeros(len(time))
+            shift[rows + 1] = max(1.0, 4 * gap_limit(period, max_gap)) + time[rows] - time[rows + 1]
+            time = time + np.cumsum(shift)
+    track, back = replace(track, time=time), np.count_nonzero(np.diff(time) < 0)
+    tally.mend(back, "rows", "out of time order: sorted")
+    return _without_repeats(track.take(np.argsort(time, kind="stable")) if back else track, tally)
+
+
+def _without_repeats(track: Track, tally: Tally) -> Track:
+    repeats = np.flatnonzero(np.diff(track.seconds) == 0) + 1
+    now, before = track.values[repeats], track.values[repeats - 1]
+    same = ((now == before) | (np.isnan(now) & np.isnan(before))).all(axis=1)
+    # Under a coarse clock most rows repeat a stamp, and a still sensor may well repeat its values.
+    if not same.any() or (len(repeats) > 0.2 * len(track.values) and same.mean() < 0.9):
+        return track
+    tally.drop(same.sum(), "rows", "exact repeats of the row before")
+    return track.take(np.delete(np.arange(len(track.values)), repeats[same]))
+
+
+def _spread(time: np.ndarray, period: float) -> np.ndarray:
+    """Rows stamped alike, by a coarse clock or as one packet, spaced out towards the next stamp."""
+    first = np.flatnonzero(np.diff(time, prepend=-np.inf))
+    count, room = np.diff(first, append=len(time)), np.diff(time[first], append=np.inf)
+    step, tick = np.minimum(room / count, period), np.median(room[:-1])
+    # The tick in which a run begins is only partly filled, and at its end.
+    opens = (np.append(np.inf, room[:-1]) > max(1.5 * tick, tick + 0.25)) & (room < 1.5 * tick)
+    start = np.where(opens, time[first] + room - count * step, time[first])
+    return np.repeat(start - first * step, count) + np.arange(len(time)) * np.repeat(step, count)
+
+
+def _smoothed(time: np.ndarray, tolerance: float) -> np.ndarray:
+    """The straight line through the stamps; or, if the clock wanders from it, their moving average."""
+    index = np.arange(len(time)) - (len(time) - 1) / 2
+    line = time.mean() + (time - time.mean()) @ index / (index @ index) * index
+    if np.abs(time - line).max() < tolerance:
+        return line
+    from scipy.ndimage import uniform_filter1d
+
+    wander = uniform_filter1d(time - line, min(_SMOOTHED, len(time) // 2 | 1))
+    return line if np.abs(wander).max() < tolerance else line + wander
+
+
+def fit(track: Track, name: str, tally: Tally) -> Track:
+    """A track that is `in_order`, with the times of an even clock and its measured `rate_hz`."""
+    if len(time := track.seconds) < 2:
         return replace(track, rate_hz=None)
-    if track.time[0] == track.time[-1]:
+    if time[0] == time[-1]:
         raise HarError(f"{name}: the time never changes. Ignore it with --time-column none --source-rate HZ.")
-    tally.mend((np.diff(track.time) == 0).sum(), "rows", "a repeated time: spaced evenly")
-    time = _spread(track.time, 0)
-    if np.median(np.diff(time)) < (period := rough_period(time)) / 4:
-        time = _spread(time, period / 4)
-        period = rough_period(time)
-    pieces = [_even(time[run]) for run in runs(np.diff(time) > gap_limit(period, max_gap))]
-    time = np.concatenate(pieces)
+    origin, time = time[0], time - time[0]
+    estimates, lag = _periods(time)
+    period = usual = float(np.median(estimates))
+    if repeats := np.count_nonzero(np.diff(time) == 0):
+        tally.mend(repeats, "rows", "a repeated time: spaced evenly")
+        time = _spread(time, usual)
+    jitter, new_rate = 0.0, np.zeros(len(time) - 1, bool)
+    if np.diff(time).min() < 0.85 * usual:
+        from scipy.ndimage import median_filter
+
+        local = median_filter(estimates, min(max(65, 4 * lag + 1), len(estimates)), mode="mirror")
+        period = np.interp(np.linspace(0, 1, len(time) - 1), np.linspace(0, 1, len(local)), local)
+        new_rate = np.abs(np.diff(period, prepend=period[0])) > 0.2 * period
+        # A stamp can be late but not early, so a row is no later than the next, less about a period.
+        least = np.cumsum(np.append(0, 0.9 * period))
+        earliest = np.minimum.accumulate((time - least)[::-1])[::-1] + least
+        jitter, time = float(np.percentile(time - earliest, 95)), earliest
+        tally.mend(jitter > usual, "clocks", "stamps in bursts: the rows were spaced evenly")
+    # What is still too long a step is where samples were lost.
+    lost = np.diff(time) > period + np.maximum(0.5 * period, 1.2 * jitter)
+    edges = np.flatnonzero(np.concatenate([[True], lost | new_rate, [True]]))
+    for run in np.flatnonzero(np.diff(edges) >= (8 if lag > 1 else 64)):
+        rows = slice(edges[run], edges[run + 1])
+        time[rows] = _smoothed(time[rows], max(0.25 * usual, jitter / 4))
+    least = 1e-3 * usual * np.arange(len(time))
+    time = np.maximum.accumulate(time - least) + least if (np.diff(time) <= 0).any() else time
     step = np.diff(time)
-    period = float(np.median(step))
-    # Much longer steps are lost samples, not a slower sensor.
-    usual = step[np.abs(step - period) <= 0.51 * period]
-    return replace(track, time=time, rate_hz=1 / float(usual.mean() if len(usual) else period))
+    near = step[np.abs(step - (median := np.median(step))) <= 0.4 * median]
+    return replace(track, time=origin + time, rate_hz=1 / float(near.mean() if len(near) else median))
 
 
 def nominal(rate_hz: float) -> float:

@@ -2,13 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from har_cli.data.signal.align import Stretch
 from har_cli.errors import HarError
-from har_cli.recipe import Channel, Recipe
+from har_cli.recipe import Channel, Recipe, Signal
 
 _PERCENTILES = (1, 10, 50, 90, 99, 100)
 _MOST_WINDOWS = 4000
@@ -28,11 +27,11 @@ def _measures(x: np.ndarray, recipe: Recipe) -> dict[str, dict[str, np.ndarray]]
     x = x[:: len(x) // _MOST_WINDOWS + 1]
     mean, variance = x.mean(axis=1, dtype=np.float64), x.var(axis=1, dtype=np.float64)
     groups, result = _groups(recipe), {}
-    for name, own in groups.items():
-        steady, motion = np.linalg.norm(mean[:, own], axis=1), np.sqrt(variance[:, own].sum(axis=1))
+    for name, columns in groups.items():
+        steady, motion = np.linalg.norm(mean[:, columns], axis=1), np.sqrt(variance[:, columns].sum(axis=1))
         result[name] = {"level": np.hypot(steady, motion), "steady": steady, "motion": motion}
     # A body that accelerates also turns, so their ratio shows a gyroscope's unit in gentle motion too.
-    first = {name: recipe.channels[own[0]] for name, own in groups.items()}
+    first = {name: recipe.channels[columns[0]] for name, columns in groups.items()}
     for name, gyroscope in first.items():
         beside = [
             result[other]
@@ -47,7 +46,7 @@ def _measures(x: np.ndarray, recipe: Recipe) -> dict[str, dict[str, np.ndarray]]
     return result
 
 
-def describe(x: np.ndarray, recipe: Recipe) -> dict[str, Any]:
+def describe(x: np.ndarray, recipe: Recipe) -> Signal:
     """Percentiles of each sensor's measures over windows `x` [window, time, channel], as JSON values."""
     return {
         name: {
@@ -102,9 +101,7 @@ def _size_objection(seen: _Seen, trained: _Trained, channel: Channel, stated: bo
     return None
 
 
-def check(
-    x: np.ndarray, recipe: Recipe, signal: Mapping[str, Any], name: str, sources: Mapping[str, Channel]
-) -> None:
+def check(x: np.ndarray, recipe: Recipe, signal: Signal, name: str, sources: Mapping[str, Channel]) -> None:
     """Refuse windows `x` of recording `name` if a sensor is plainly not in the unit that `signal` describes.
 
     `sources` has the recording's own channel for each of the recipe's sensor channels.
@@ -115,8 +112,8 @@ def check(
         groups, key=lambda group: recipe.channels[groups[group][0]].quantity != "acceleration"
     ):
         channel = recipe.channels[groups[group][0]]
-        own = sources[channel.measured.name]
-        sensor, seen = own.sensor if own.axis and own.sensor else own.name, measures[group]
+        source = sources[channel.measured.name]
+        sensor, seen = source.sensor if source.axis and source.sensor else source.name, measures[group]
         trained = {kind: dict(zip(_PERCENTILES, v, strict=True)) for kind, v in signal[group].items()}
         accelerometer = (
             channel.quantity == "acceleration" and len(groups[group]) == 3 and channel.part != "body"
@@ -125,16 +122,16 @@ def check(
         give = f"Give it, as in --units {sensor}={usual}"
         if accelerometer and (objection := _gravity_objection(seen, trained)):
             remedy = "Record the same kind of acceleration as for training, or choose it with --map"
-        elif objection := _size_objection(seen, trained, channel, bool(own.unit and channel.unit)):
+        elif objection := _size_objection(seen, trained, channel, bool(source.unit and channel.unit)):
             if not channel.unit:
                 remedy = "It seems to be in another unit, and the model's is not known. Train with --units"
-            elif own.unit:
+            elif source.unit:
                 remedy = (
-                    f"It seems to be in another unit, not the {own.unit} that it was read as. Give --units"
+                    f"It seems to be in another unit, not the {source.unit} that it was read as. Give --units"
                 )
             else:
                 remedy = f"It seems to be in another unit than {channel.unit}. {give}"
-        elif accelerometer and channel.unit and not own.unit and not _has_gravity(trained):
+        elif accelerometer and channel.unit and not source.unit and not _has_gravity(trained):
             objection = "has no unit, and without gravity in it g cannot be told from m/s²"
             remedy = give
         else:
@@ -143,28 +140,30 @@ def check(
 
 
 def check_gravity(stretches: Sequence[Stretch], recipe: Recipe) -> None:
-    """Refuse training recordings if gravity is about 1 in some and 9.8 in others, or is said to be 9.8 g."""
-    for own in _groups(recipe).values():
-        channel = recipe.channels[own[0]]
-        if channel.quantity != "acceleration" or len(own) != 3 or channel.part == "body":
+    """Refuse training recordings if gravity has another size in some, or is said to be far more than 1 g."""
+    for columns in _groups(recipe).values():
+        channel = recipe.channels[columns[0]]
+        if channel.quantity != "acceleration" or len(columns) != 3 or channel.part == "body":
             continue
-        sizes: dict[float, str] = {}
+        sensor, sizes = channel.measured.sensor or channel.measured.name, {}
         for stretch in stretches:
-            samples = stretch.samples[:1000, own].astype(np.float64)
-            steady = np.linalg.norm(samples.mean(axis=0))
-            if steady > 0.9 * np.sqrt(np.square(samples).sum(axis=1).mean()):
-                sizes |= {
-                    size: stretch.recording for size in (1 / 9.8, 1, 9.8) if 0.85 < steady / size < 1.15
-                }
-        sensor = channel.measured.sensor or channel.measured.name
-        if channel.unit == "g" and 9.8 in sizes:
+            samples = stretch.samples[:1000, columns].astype(np.float64)
+            steady, level = np.linalg.norm(samples.mean(axis=0)), np.median(np.linalg.norm(samples, axis=1))
+            if (steady > 0.9 * level and level > 0.5) or (channel.unit == "g" and level > 8):
+                sizes[stretch.recording] = level
+        least, most = (choose(sizes, key=sizes.__getitem__, default="") for choose in (min, max))
+        if sizes and channel.unit == "g" and sizes[most] > 4:
             raise HarError(
-                f"{sizes[9.8]}: {sensor} is said to be in g, but stays near 9.8, as it would in m/s². "
-                f"Correct its header, or give --units {sensor}=m/s2."
+                f"{most}: {sensor} is said to be in g, but stays near {sizes[most]:,.5g}. "
+                f"Correct its header, or give --units {sensor}={_unit_with_gravity_at(sizes[most])}."
             )
-        if 1 in sizes and len(sizes) > 1:
-            other = next(name for size, name in sizes.items() if size != 1)
+        if sizes and sizes[most] > 4 * sizes[least]:
             raise HarError(
-                f"{sizes[1]} and {other} seem to have {sensor} in different units: gravity is 9.8 "
-                "times as large in one. Put each file's unit in its header, as in `ax (m/s2)`."
+                f"{least} and {most} seem to have {sensor} in different units: gravity is {sizes[least]:.3g} "
+                f"and {sizes[most]:.3g}. Put each file's unit in its header, as in `ax (m/s2)`."
             )
+
+
+def _unit_with_gravity_at(size: float) -> str:
+    units = {9.8: "m/s2", 1000: "mg"} | {2**bits: f"1/{2**bits}g" for bits in range(5, 21) if bits != 10}
+    return units[min(units, key=lambda gravity: abs(np.log(gravity / size)))]

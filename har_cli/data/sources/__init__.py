@@ -1,1 +1,1 @@
-"""Where public data sets come from: the catalogue, downloads and archives."""
+"""Where files come from, and what their paths say: the catalogue, downloads, archives and folders."""

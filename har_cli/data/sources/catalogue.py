@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, PositiveInt, ValidationError, model_validator
 
@@ -15,7 +15,7 @@ from har_cli.errors import HarError
 from har_cli.paths import CATALOGUE, cache_dir
 from har_cli.recipe import Channel, Quantity
 
-OWN_READER = "recordings"
+USERS_READER = "recordings"
 
 
 class Sensor(BaseModel, frozen=True, extra="forbid"):
@@ -45,11 +45,12 @@ class Dataset(BaseModel, frozen=True, extra="forbid"):
     sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")] | None = None
     licence: str = ""
     citation: str = ""
-    reader: str = OWN_READER
+    reader: str = USERS_READER
     files: tuple[str, ...] = ()  # patterns for the ends of the paths to keep; none keeps all
     notes: tuple[str, ...] = ()  # the same, for files that its licence says must stay with it
     file_count: PositiveInt | None = None  # in a whole copy
     people: PositiveInt | None = None
+    platform: Literal["ios", ""] = ""  # Apple's devices give acceleration the opposite sign
     classes: tuple[str, ...] = ()
     sensors: tuple[Sensor, ...] = ()
     defaults: Settings = Settings()
@@ -94,8 +95,8 @@ def _read(path: Path) -> dict[str, Dataset]:
 
 def catalogue() -> dict[str, Dataset]:
     """Every set by name. `HAR_DATASETS`, or else ./datasets.toml, adds or replaces sets."""
-    own = Path(os.environ.get("HAR_DATASETS") or "datasets.toml")
-    return _read(CATALOGUE) | (_read(own) if own.is_file() or os.environ.get("HAR_DATASETS") else {})
+    added = Path(os.environ.get("HAR_DATASETS") or "datasets.toml")
+    return _read(CATALOGUE) | (_read(added) if added.is_file() or os.environ.get("HAR_DATASETS") else {})
 
 
 def find_dataset(name: str) -> Dataset | None:

@@ -1,16 +1,16 @@
 """Checksummed downloads. A file has its final name only once it is whole and checked."""
 
-import hashlib
 import re
 import subprocess
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from har_cli import files
-from har_cli.artifacts import file_hash
 from har_cli.errors import HarError
-from har_cli.feedback import progress
+from har_cli.feedback import Advance, progress
+from har_cli.files import file_hash
 from har_cli.paths import cache_dir
 
 MAX_DOWNLOAD_BYTES = 4 * 2**30
@@ -61,42 +61,57 @@ def _pip_download(requirement: str, sha256: str, folder: Path) -> Path:
         return wheel.replace(folder / wheel.name)
 
 
+@dataclass
+class _Counter:
+    """The progress bar that pooch asks for. It also holds a download to its limit."""
+
+    url: str
+    advance: Advance
+    size: int = 0
+
+    def _check(self, size: int) -> None:
+        if size > MAX_DOWNLOAD_BYTES:
+            raise HarError(f"{self.url} is past the limit of {MAX_DOWNLOAD_BYTES >> 30} GiB. {_BY_HAND}")
+
+    def update(self, count: int) -> None:
+        self.size += count
+        self.advance(count)
+        self._check(self.size)
+
+    def reset(self) -> None:
+        self.size = 0
+
+    total, close = property(fset=_check), reset
+
+
 def download(url: str, sha256: str | None, target: Path) -> None:
     """Write `url` to `target`, a scratch file that the caller removes. `sha256` is None if unknown."""
+    import pooch
     import requests
 
-    too_large = HarError(f"{url} is larger than the limit of {MAX_DOWNLOAD_BYTES / 2**30:g} GiB. {_BY_HAND}")
-    digest = hashlib.sha256()
     try:
-        # "identity" keeps a server from wrapping the archive in a second compression.
-        headers = {"Accept-Encoding": "identity"}
-        with requests.get(url, headers=headers, stream=True, timeout=_TIMEOUT_S) as reply:
-            if not reply.ok:
-                raise HarError(f"{url} answered {reply.status_code} {reply.reason}. {_BY_HAND}")
-            length = reply.headers.get("Content-Length", "")
-            size = int(length) if length.isdecimal() else None
-            if size and size > MAX_DOWNLOAD_BYTES:
-                raise too_large
-            with target.open("wb") as file, progress("Downloading", size) as advance:
-                for block in reply.iter_content(2**18):
-                    if not file.tell() and re.match(rb"(?i)\W*<(!doctype|html|head|body|\?xml)", block):
-                        raise HarError(
-                            f"{url} sent a web page, not the data: it has moved, or a login or proxy "
-                            f"is in the way. {_BY_HAND}"
-                        )
-                    file.write(block)
-                    digest.update(block)
-                    advance(len(block))
-                    if file.tell() > MAX_DOWNLOAD_BYTES:
-                        raise too_large
+        with progress("Downloading") as advance:
+            # "identity" keeps a server from wrapping the archive in a second compression.
+            options = {"timeout": _TIMEOUT_S, "headers": {"Accept-Encoding": "identity"}}
+            pooch.HTTPDownloader(_Counter(url, advance), 2**16, **options)(url, target, None)
     except requests.exceptions.ChunkedEncodingError as error:
         raise HarError(f"The download of {url} was cut off. Try again. {_BY_HAND}") from error
     except requests.RequestException as error:
+        cause = (
+            type(error).__name__
+            if error.response is None
+            else f"{error.response.status_code} {error.response.reason}"
+        )
         raise HarError(
-            f"{url} could not be reached ({type(error).__name__}). Check it, and the network. {_BY_HAND}"
+            f"{url} could not be fetched ({cause}). Check it, and the network. {_BY_HAND}"
         ) from error
-    if sha256 and digest.hexdigest() != sha256:
+    with target.open("rb") as file:
+        if re.match(rb"(?i)\W*<(!doctype|html|head|body|\?xml)", file.read(1024)):
+            raise HarError(
+                f"{url} sent a web page: it has moved, or a login or proxy is in the way. {_BY_HAND}"
+            )
+    if sha256 and (found := file_hash(target)) != sha256:
         raise HarError(
-            f"{url} has the SHA-256 {digest.hexdigest()}, not {sha256}: it was cut off or damaged, "
-            f"or has changed. Try again. {_BY_HAND}"
+            f"{url} has the SHA-256 {found}, not {sha256}: it was cut off or damaged, or has changed. "
+            f"Try again. {_BY_HAND}"
         )

@@ -21,7 +21,19 @@ MAX_UNPACKED_BYTES = 8 * 2**30
 MAX_MEMBERS = 200_000
 _MAX_NESTING = 2
 ARCHIVES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.xz", ".tar.bz2")
-_LOOSE = (".csv", ".tsv", ".txt", ".log", ".dat", ".json", ".npy")  # a set that is one file
+_LOOSE = (
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".log",
+    ".dat",
+    ".json",
+    ".npy",
+    ".csv.gz",
+    ".xlsx",
+    ".parquet",
+    ".mat",
+)  # a set that is one file
 _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, lzma.LZMAError, zlib.error, EOFError)
 
 

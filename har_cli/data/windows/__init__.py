@@ -40,7 +40,7 @@ class Windows:
         """A window's file, and the second in it at which the window starts."""
         stretch, seconds = int(self.recording[index]), float(self.start[index] / self.recipe.rate_hz)
         if not self.files:
-            return f"stretch {stretch + 1}", seconds
+            return f"recording {stretch + 1}", seconds
         return self.files[stretch], self.offsets_s[stretch] + seconds
 
     def take(self, which: np.ndarray) -> Windows:
@@ -70,4 +70,4 @@ class Windows:
 
     @classmethod
     def load(cls, artifact: Artifact[WindowsInfo]) -> Windows:
-        return cls(**{name: artifact.array(name) for name in _ARRAYS}, **dict(artifact.info))
+        return cls(**dict(artifact.info) | {name: artifact.array(name) for name in _ARRAYS})

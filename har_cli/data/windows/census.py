@@ -1,11 +1,15 @@
 """Counts of windows by class and split, and what in them would make a score misleading."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
+from har_cli.data.recording import UNLABELLED, runs
+from har_cli.data.signal.align import Stretch
 from har_cli.data.windows import SPLITS, Windows
+from har_cli.recipe import Recipe
 
 _FEW = 20  # test windows
 
@@ -34,6 +38,44 @@ def census(windows: Windows) -> dict[str, Any]:
 def _listed(names: Sequence[str]) -> str:
     more = f" and {len(names) - 10} more" if len(names) > 10 else ""
     return ", ".join(map(repr, names[:10])) + more
+
+
+def short_bouts(stretches: Sequence[Stretch], recipe: Recipe, classes: Sequence[str]) -> Iterator[str]:
+    """A warning for each class whose bouts mostly lose the vote on a window's label."""
+    lengths = defaultdict(list)
+    for stretch in stretches:
+        for run in runs(np.diff(stretch.labels) != 0):
+            if stretch.labels[run.start] != UNLABELLED:
+                lengths[stretch.classes[stretch.labels[run.start]]].append(run.stop - run.start)
+    for name in classes:
+        if 2 * (short := sum(2 * length <= recipe.window for length in lengths[name])) > len(lengths[name]):
+            usual = int(np.median(lengths[name]))
+            yield (
+                f"Of the {len(lengths[name])} bouts of {name!r}, {short} are too short to win a window's "
+                "vote, and are lost or learned as their neighbours. They last about "
+                f"{usual / recipe.rate_hz:.2g} s: try --window {max(usual, 8)}."
+            )
+
+
+def giveaways(stretches: Sequence[Stretch], recipe: Recipe) -> Iterator[str]:
+    """The channels that have one level for each class, as a copy of the label would."""
+    parts = [
+        (np.array([*s.classes, ""])[s.labels[::7]], s.samples[::7])
+        for s in stretches[:: len(stretches) // 500 + 1]
+    ]
+    labels, samples = (np.concatenate(each) for each in zip(*parts, strict=True))
+    classes = [samples[labels == name] for name in np.unique(labels) if name]
+    if len(classes) > 1:
+        levels = np.array([np.median(values, axis=0) for values in classes])
+        spread = np.max(
+            [np.percentile(np.abs(v - level), 75, axis=0) for v, level in zip(classes, levels, strict=True)],
+            axis=0,
+        )
+        for channel, is_copy in zip(
+            recipe.channels, 10 * spread < np.ptp(levels, axis=0) / (len(classes) - 1), strict=True
+        ):
+            if is_copy and not channel.axis and channel.quantity == "other":
+                yield channel.name
 
 
 def concerns(windows: Windows, expected: Sequence[str]) -> list[str]:

@@ -1,88 +1,114 @@
-"""Samples that a user's recordings hold twice, and that would be both trained and tested on."""
+"""Samples that the recordings hold twice, and that could otherwise be both trained and tested on."""
 
-import hashlib
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from har_cli.data.recording import Recording, Tally
+from har_cli.data.recording import Recording, Tally, Track, runs
 from har_cli.errors import HarError
 
-_SHORTEST_OVERLAP = 32  # rows
-_MOST_PLACES = 1000  # tried in one recording; only a signal that repeats exactly has more
+_RUN = 16  # rows that are compared at once
+_SHORTEST_COPY = 32  # rows, unless it is a whole recording
+_LONGEST_PERIOD = 512  # rows; a generated signal may repeat exactly, and is no copy of itself
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
-def _moves(recording: Recording) -> bool:
-    return any(np.nan_to_num(np.diff(track.values[:1000], axis=0)).any() for track in recording.tracks)
-
-
-def _row_keys(recording: Recording) -> np.ndarray:
-    """A number for each row, from its first three signals by name, which is equal for equal rows."""
+def _run_keys(recording: Recording) -> np.ndarray:
+    """For each row, a number for it and the next few; 0 where a still sensor may recur by chance."""
     track = recording.tracks[0]
-    signals = [(c.name, place) for place, c in enumerate(track.channels) if c.name not in recording.aside]
+    signals = [
+        (c.name.casefold(), place) for place, c in enumerate(track.channels) if c.name not in recording.aside
+    ]
     keys = np.zeros(len(track.values), np.uint64)
     for _, place in sorted(signals)[:3]:
-        keys = (keys + track.values[:, place].view(np.uint32)) * _MIXER
-    return keys
+        keys = (keys ^ (keys >> np.uint64(29)) ^ (track.values[:, place] + 0).view(np.uint32)) * _MIXER
+    is_new = np.cumsum(np.append([0, 1, 1], (keys[2:] != keys[1:-1]) & (keys[2:] != keys[:-2])))
+    result = np.zeros(len(keys), np.uint64)
+    if len(keys) >= _RUN:
+        for step in (1, 2, 4, 8):
+            keys = (keys[:-step] ^ (keys[:-step] >> np.uint64(29))) * _MIXER + keys[step:]
+        result[: len(keys)] = keys * (is_new[_RUN:] - is_new[:-_RUN] >= 10)
+    return result
 
 
-def _run_keys(keys: np.ndarray) -> np.ndarray:
-    """The same for each run of eight rows."""
-    for step in (1, 2, 4):
-        keys = (keys[:-step] ^ (keys[:-step] >> np.uint64(29))) * _MIXER + keys[step:]
-    return keys
+def _repeats(keys: np.ndarray, owner: np.ndarray) -> Iterator[tuple[int, int, int]]:
+    """Each run of rows that came before: its first row, its length, and how many rows earlier."""
+    order = np.argsort(keys, kind="stable")
+    again = np.flatnonzero((np.diff(keys[order]) == 0) & (keys[order[1:]] != 0))
+    by_row = np.argsort(order[again + 1])
+    rows, lags = order[again + 1][by_row], (order[again + 1] - order[again])[by_row]
+    # Another recording's rows are traced to their first appearance, even if they also repeat within it.
+    first = order[np.searchsorted(keys[order], keys[rows])]
+    lags = np.where(owner[first] != owner[rows], rows - first, lags)
+    pair = owner[rows].astype(np.int64) * len(owner) + owner[rows - lags]
+    goes_on = (np.diff(lags) == 0) | ((np.diff(rows) == 1) & (owner[rows] != owner[rows - lags])[1:])
+    for run in runs(~goes_on | (np.diff(pair) != 0)) if len(rows) else ():
+        yield rows[run.start], rows[run.stop - 1] + _RUN - rows[run.start], lags[run.start]
 
 
-def _refuse_overlaps(recordings: Sequence[Recording]) -> None:
-    """Refuse a recording that begins inside another: a trimmed copy, a joined file's part, a later export."""
-    rows = [_row_keys(recording) for recording in recordings]
-    runs = [_run_keys(keys) for keys in rows]
-    # Each is sought by its first run of rows in which the sensor moves, since still rows recur by chance.
-    sought: dict[int, list[tuple[int, int]]] = defaultdict(list)
-    for index, keys in enumerate(rows):
-        moving = np.flatnonzero(keys[1:] != keys[:-1])[: _SHORTEST_OVERLAP // 2]
-        if len(moving) == _SHORTEST_OVERLAP // 2 and moving[0] < len(runs[index]):
-            sought[int(runs[index][moving[0]])].append((index, int(moving[0])))
-    if not sought:
-        return
-    wanted = np.sort(np.array(list(sought), np.uint64))
-    for other, own in enumerate(runs):
-        nearest = wanted[np.searchsorted(wanted, own).clip(max=len(wanted) - 1)]
-        for place in np.flatnonzero(nearest == own)[:_MOST_PLACES].tolist():
-            for index, lead in sought[int(own[place])]:
-                first, second = rows[other][place:], rows[index][lead:]
-                shared = min(len(first), len(second))
-                if (
-                    index != other
-                    and shared >= _SHORTEST_OVERLAP
-                    and (first[:shared] == second[:shared]).all()
-                ):
-                    raise HarError(
-                        f"{shared:,} samples of {recordings[index].name} are in {recordings[other].name} "
-                        "too, so a model could be tested on what it was trained on. Keep one, or trim them."
-                    )
+def _is_periodic(track: Track, row: int, length: int, lag: int) -> bool:
+    """Whether a recording that repeats itself does so as a generated signal would, and not as a copy."""
+    if track.time is not None and track.time[row] == track.time[row - lag]:
+        return False
+    return lag < _LONGEST_PERIOD and (
+        track.time is not None or length > lag or row + length == len(track.values)
+    )
+
+
+def _label(recording: Recording, row: int) -> tuple[str, ...]:
+    labels = recording.tracks[0].labels
+    return recording.classes if labels is None else recording.classes[labels[row] : labels[row] + 1]
 
 
 def without_copies(recordings: Sequence[Recording], tally: Tally) -> list[Recording]:
-    """A recording that was saved twice is taken once. If the two do not agree, the user must choose."""
-    seen: dict[bytes, Recording] = {}
-    kept = []
-    for recording in recordings:
-        digest = hashlib.sha256()
-        for track in recording.tracks:
-            digest.update(np.ascontiguousarray(track.values).data)
-        first = seen.setdefault(digest.digest(), recording)
-        if first is recording or not _moves(recording):
-            kept.append(recording)
-        elif (first.classes, first.subject) == (recording.classes, recording.subject):
-            tally.drop(1, "recordings", f"a copy of {first.name}: {recording.name}")
-        else:
-            raise HarError(
-                f"{recording.name} has the same samples as {first.name}, under another "
-                f"{'label' if first.classes != recording.classes else 'person'}. Keep the one that is right."
+    """Rows that came before are left out. Under another label or person, they are refused."""
+    sizes = [len(recording.tracks[0].values) for recording in recordings]
+    firsts, owner = np.cumsum([0, *sizes]), np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+    keys, copied, sources = np.concatenate(list(map(_run_keys, recordings))), np.zeros(sum(sizes), bool), {}
+    periodic: set[int] = set()
+    for first, length, lag in _repeats(keys, owner):
+        index, other = owner[first], owner[first - lag]
+        later, earlier, row = recordings[index], recordings[other], first - firsts[index]
+        if index == other and (
+            int(keys[first]) in periodic or _is_periodic(later.tracks[0], row, length, lag)
+        ):
+            periodic.update(keys[first : first + min(length, lag)].tolist())
+        elif length >= min(_SHORTEST_COPY, sizes[index]):
+            labels = (
+                _label(later, row + _RUN // 2),
+                _label(earlier, first - lag - firsts[other] + _RUN // 2),
             )
-    if len(kept) > 1:
-        _refuse_overlaps(kept)
+            differs = (
+                "label"
+                if all(labels) and labels[0] != labels[1]
+                else "person"
+                if later.subject != earlier.subject
+                else ""
+            )
+            seconds = later.tracks[0].seconds
+            where = f"from {seconds[row] - seconds[0]:.1f} s, {length:,} samples are also in {earlier.name}"
+            with tally.refusing():
+                if differs:
+                    raise HarError(
+                        f"{later.name}: {where}, under another {differs}. "
+                        "Keep the one that is right, or --exclude the other."
+                    )
+            if index not in sources:
+                tally.problems[later.name].append(f"{where}; such repeats are left out")
+            copied[first : first + length], sources[index] = True, earlier.name
+
+    kept = []
+    for index, recording in enumerate(recordings):
+        repeats, (track, *others) = copied[firsts[index] : firsts[index + 1]], recording.tracks
+        if index in sources and np.count_nonzero(~repeats) < _RUN:
+            tally.skipped[recording.name] = f"a copy of {sources[index]}"
+            del tally.problems[recording.name]
+        else:
+            tally.drop(repeats.sum(), "rows", "the same samples came before")
+            # Beside other sensors, the rows keep their places.
+            timed = replace(track, time=track.seconds) if others else track
+            kept.append(
+                replace(recording, tracks=(timed.take(~repeats), *others)) if repeats.any() else recording
+            )
     return kept

@@ -22,6 +22,22 @@ def cut(samples: np.ndarray, starts: np.ndarray, window: int) -> np.ndarray:
     return samples[starts[:, None] + np.arange(window)]
 
 
+class Slider:
+    """Finds the windows of a stretch that comes in pieces."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self._recipe, self._skip = recipe, 0
+        self._rest: list[np.ndarray] = []
+
+    def push(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The rows so far that are still needed, and where in them the newly completed windows start."""
+        rows = np.concatenate([*self._rest, rows])
+        starts = self._skip + window_starts(len(rows) - self._skip, self._recipe)
+        following = self._skip + len(starts) * self._recipe.stride
+        self._rest, self._skip = [rows[following:].copy()], max(following - len(rows), 0)
+        return rows, starts
+
+
 def majority(labels: np.ndarray, starts: np.ndarray, window: int) -> tuple[np.ndarray, np.ndarray]:
     """Each window's most frequent label (eq. 3), UNLABELLED in a tie; and that label's share of it."""
     best, most = np.full(len(starts), UNLABELLED, np.int32), np.zeros(len(starts), np.int64)
@@ -44,7 +60,7 @@ def check_size(windows: int, values_each: int) -> None:
 
 
 @dataclass(frozen=True)
-class Plan:
+class Cuts:
     """Where the labelled windows are, by stretch and time. Their samples are copied only when saved."""
 
     stretches: Sequence[Stretch]
@@ -54,10 +70,10 @@ class Plan:
     start: np.ndarray  # int32 [window]
     y: np.ndarray  # int32 [window]
 
-    def take(self, mask: np.ndarray) -> "Plan":
+    def take(self, mask: np.ndarray) -> "Cuts":
         return replace(self, stretch=self.stretch[mask], start=self.start[mask], y=self.y[mask])
 
-    def without_empty_classes(self) -> "Plan":
+    def without_empty_classes(self) -> "Cuts":
         present, y = np.unique(self.y, return_inverse=True)
         return replace(self, classes=tuple(self.classes[i] for i in present), y=y.astype(np.int32))
 
@@ -70,21 +86,23 @@ class Plan:
                 yield cut(stretch.samples, self.start[begin : min(begin + size, last)], self.recipe.window)
 
 
-def plan_windows(stretches: Sequence[Stretch], recipe: Recipe, classes: Sequence[str], tally: Tally) -> Plan:
+def find_cuts(stretches: Sequence[Stretch], recipe: Recipe, classes: Sequence[str], tally: Tally) -> Cuts:
     """The windows whose majority label is one of `classes`."""
     index = {name: place for place, name in enumerate(classes)}
     parts = []
     for number, stretch in enumerate(stretches):
         starts = window_starts(len(stretch.samples), recipe)
-        own, _ = majority(stretch.labels, starts, recipe.window)
-        y = np.array([*(index.get(name, UNLABELLED) for name in stretch.classes), UNLABELLED])[own]
+        commonest, _ = majority(stretch.labels, starts, recipe.window)
+        y = np.array([*(index.get(name, UNLABELLED) for name in stretch.classes), UNLABELLED])[commonest]
         why = (
             "mostly unlabelled, or a tie between labels"
             if stretch.classes
             else "in files with no label column; --layout takes labels from the paths"
         )
-        tally.drop((own == UNLABELLED).sum(), "windows", why)
-        tally.drop((own != UNLABELLED).sum() - (y != UNLABELLED).sum(), "windows", "a class not asked for")
+        tally.drop((commonest == UNLABELLED).sum(), "windows", why)
+        tally.drop(
+            (commonest != UNLABELLED).sum() - (y != UNLABELLED).sum(), "windows", "a class not asked for"
+        )
         parts.append(np.stack([np.full(len(y), number), starts, y])[:, y != UNLABELLED])
     number, start, y = np.concatenate(parts, axis=1).astype(np.int32)
-    return Plan(stretches, recipe, tuple(classes), number, start, y)
+    return Cuts(stretches, recipe, tuple(classes), number, start, y)

@@ -1,30 +1,18 @@
 """Training, validation and test: by person, else by recording, else by blocks of time. There is no seed."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from har_cli.data.recording import Tally, runs
+from har_cli.data.recording import Tally, natural, runs
 from har_cli.data.signal.align import Stretch
-from har_cli.data.windows.segment import Plan
+from har_cli.data.windows.segment import Cuts
 from har_cli.errors import HarError
-from har_cli.feedback import log
 
 TRAIN, VAL, TEST = 0, 1, 2
 _DROPPED = -1
-
-
-def natural(names: Iterable[str]) -> list[str]:
-    """Without repeats, and in the order that people expect: p2 before p10."""
-
-    def key(name: str) -> tuple[list[str | int], str]:
-        pieces = re.split(r"(\d{1,18})", name.casefold())
-        return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)], name
-
-    return sorted(set(names), key=key)
 
 
 def by_rank(count: int, with_test: bool = True) -> np.ndarray:
@@ -39,7 +27,7 @@ def by_rank(count: int, with_test: bool = True) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Assignment:
-    plan: Plan  # without the windows that lay between splits
+    cuts: Cuts  # without the windows that lay between splits
     split: np.ndarray  # int8 [window]
     subject: np.ndarray  # int32 [window]
     subjects: tuple[str, ...]
@@ -88,33 +76,33 @@ def split_people(
     return {p: TEST if p in testing else VAL if p in validating else TRAIN for p in people}
 
 
-def _by_time(plan: Plan, own: np.ndarray, split: np.ndarray, with_test: bool) -> None:
-    """Split the windows `own` of one class: whole bouts where there are enough, else in time order."""
-    bouts = [own[run] for run in runs((np.diff(own) > 1) | (np.diff(plan.stretch[own]) != 0))]
+def _by_time(cuts: Cuts, windows: np.ndarray, split: np.ndarray, with_test: bool) -> None:
+    """Split the `windows` of one class: whole bouts where there are enough, else in time order."""
+    bouts = [windows[run] for run in runs((np.diff(windows) > 1) | (np.diff(cuts.stretch[windows]) != 0))]
     lengths = [len(bout) for bout in bouts]
     if len(bouts) >= 4 or (len(bouts) == 3 and 3 * min(lengths) >= max(lengths)):
         for bout, part in zip(bouts, by_rank(len(bouts), with_test), strict=True):
             split[bout] = part
         return
     # The windows that each border will cost are set aside first, so that short recordings fill every split.
-    border = -(-(plan.recipe.window + _margin(plan)) // plan.recipe.stride) - 1
-    usable = len(own) - border * (1 + with_test)
+    border = -(-(cuts.recipe.window + _margin(cuts)) // cuts.recipe.stride) - 1
+    usable = len(windows) - border * (1 + with_test)
     test = max(1, round(0.25 * usable)) if with_test else 0
     val = max(1, round(0.15 * usable))
     if usable > val + test:
-        split[own[len(own) - test - val - border * with_test :]] = VAL
-        split[own[len(own) - test :]] = TEST
+        split[windows[len(windows) - test - val - border * with_test :]] = VAL
+        split[windows[len(windows) - test :]] = TEST
 
 
-def _margin(plan: Plan) -> int:
+def _margin(cuts: Cuts) -> int:
     """The fewest samples between windows of different splits."""
-    return plan.recipe.window // 2
+    return cuts.recipe.window // 2
 
 
-def _carve(plan: Plan, recording: np.ndarray, split: np.ndarray, with_test: bool) -> bool:
+def _carve(cuts: Cuts, recording: np.ndarray, split: np.ndarray, with_test: bool) -> bool:
     """Take validation, and test if asked, out of training. Says whether a recording was divided."""
     pool = np.flatnonzero(split == TRAIN)
-    pairs = np.unique(np.stack([recording[pool], plan.y[pool]], axis=1), axis=0)
+    pairs = np.unique(np.stack([recording[pool], cuts.y[pool]], axis=1), axis=0)
     holders = np.bincount(pairs[:, 1])
     # A recording is filed under its rarest class, and each class's recordings are dealt out separately.
     rarest = {int(r): int(y) for r, y in pairs[np.argsort(-holders[pairs[:, 1]], kind="stable")]}
@@ -130,59 +118,58 @@ def _carve(plan: Plan, recording: np.ndarray, split: np.ndarray, with_test: bool
             divided[numbers] = True
     split[pool] = part[recording[pool]]
     pool = pool[divided[recording[pool]]]
-    for label in np.unique(plan.y[pool]):
-        own = pool[plan.y[pool] == label]
-        if with_test and len(sources := np.unique(recording[own])) == 2:
-            smaller = recording[own] == min(sources[::-1], key=lambda r: (recording[own] == r).sum())
-            split[own[smaller]] = TEST
-            _by_time(plan, own[~smaller], split, with_test=False)
+    for label in np.unique(cuts.y[pool]):
+        windows = pool[cuts.y[pool] == label]
+        if with_test and len(sources := np.unique(recording[windows])) == 2:
+            smaller = recording[windows] == min(sources[::-1], key=lambda r: (recording[windows] == r).sum())
+            split[windows[smaller]] = TEST
+            _by_time(cuts, windows[~smaller], split, with_test=False)
         else:
-            _by_time(plan, own, split, with_test)
+            _by_time(cuts, windows, split, with_test)
     return bool(divided.any())
 
 
-def _keep_apart(plan: Plan, split: np.ndarray) -> None:
+def _keep_apart(cuts: Cuts, split: np.ndarray) -> None:
     """Drop each window that shares samples with one of a later split, or comes within the margin of it."""
-    reach = plan.recipe.window + _margin(plan)
-    place = plan.stretch.astype(np.int64) * 2**33 + plan.start
+    reach = cuts.recipe.window + _margin(cuts)
+    place = cuts.stretch.astype(np.int64) * 2**33 + cuts.start
     for later in (TEST, VAL):
         held = place[split == later]
         near = np.searchsorted(held, place + reach) > np.searchsorted(held, place - reach, "right")
         split[near & (split < later)] = _DROPPED
 
 
-def _stand_ins(plan: Plan, split: np.ndarray, owner: list[str]) -> list[str]:
+def _stand_ins(cuts: Cuts, split: np.ndarray, owner: list[str]) -> list[str]:
     """Each window's owner; or, where the owner is in several splits, its block's recording and times."""
     parts = defaultdict(set)
-    for number, part in set(zip(plan.stretch.tolist(), split.tolist(), strict=True)):
+    for number, part in set(zip(cuts.stretch.tolist(), split.tolist(), strict=True)):
         parts[owner[number]].add(part)
     names: list[str] = []
-    for run in runs((np.diff(plan.stretch) != 0) | (np.diff(split) != 0)):
-        number = plan.stretch[run.start]
-        name, stretch = owner[number], plan.stretches[number]
+    for run in runs((np.diff(cuts.stretch) != 0) | (np.diff(split) != 0)):
+        number = cuts.stretch[run.start]
+        name, stretch = owner[number], cuts.stretches[number]
         if len(parts[name]) > 1:
-            first, last = plan.start[run.start], plan.start[run.stop - 1] + plan.recipe.window
-            times = [stretch.start_s + sample / plan.recipe.rate_hz for sample in (first, last)]
+            first, last = cuts.start[run.start], cuts.start[run.stop - 1] + cuts.recipe.window
+            times = [stretch.start_s + sample / cuts.recipe.rate_hz for sample in (first, last)]
             name = f"{stretch.recording} {times[0]:.1f}-{times[1]:.1f} s"
         names += [name] * (run.stop - run.start)
     return names
 
 
-def _filed_people(stretches: Sequence[Stretch], split: str) -> list[str]:
+def _filed_people(stretches: Sequence[Stretch], split: str, tally: Tally) -> list[str]:
     """Those whom the files themselves put in this split, unless one of them is elsewhere too."""
     inside = {s.subject for s in stretches if s.subject is not None and s.split == split}
     if both := inside & {s.subject for s in stretches if s.split != split}:
-        log.warning(
-            "%s has recordings in the files' own %s set and outside it, so people are split afresh.",
-            natural(both)[0],
-            split,
+        tally.cautions.append(
+            f"The same people, such as {natural(both)[0]}, are both in the files' own {split} set and "
+            "outside it, so people are split afresh. To keep that split, give --subject-column none."
         )
         return []
     return natural(inside)
 
 
 def assign(
-    plan: Plan,
+    cuts: Cuts,
     test: Sequence[str] | None,
     val: Sequence[str] | None,
     usual_test: Sequence[str],
@@ -190,31 +177,31 @@ def assign(
     tally: Tally,
 ) -> Assignment:
     """Split the windows. `test` and `val` name people, and the `usual` ones are the data set's own choice."""
-    used = [plan.stretches[number] for number in np.unique(plan.stretch)]
+    used = [cuts.stretches[number] for number in np.unique(cuts.stretch)]
     people = natural(stretch.subject for stretch in used if stretch.subject is not None)
     if people and (nameless := [stretch.recording for stretch in used if stretch.subject is None]):
         raise HarError(
             f"{nameless[0]} names no person, and other recordings do, so one person could end up in "
             "two splits. Give it a person, or ignore all with --subject-column none."
         )
-    order = {name: i for i, name in enumerate(natural(stretch.recording for stretch in plan.stretches))}
-    recording = np.array([order[stretch.recording] for stretch in plan.stretches])[plan.stretch]
-    owner = [stretch.recording for stretch in plan.stretches]
-    filed = [{"test": TEST, "val": VAL}.get(stretch.split or "", TRAIN) for stretch in plan.stretches]
-    split = np.array(filed, np.int8)[plan.stretch]
+    order = {name: i for i, name in enumerate(natural(stretch.recording for stretch in cuts.stretches))}
+    recording = np.array([order[stretch.recording] for stretch in cuts.stretches])[cuts.stretch]
+    owner = [stretch.recording for stretch in cuts.stretches]
+    filed = [{"test": TEST, "val": VAL}.get(stretch.split or "", TRAIN) for stretch in cuts.stretches]
+    split = np.array(filed, np.int8)[cuts.stretch]
 
     if len(people) > 1:
-        filed_test, filed_val = _filed_people(used, "test"), _filed_people(used, "val")
+        filed_test, filed_val = _filed_people(used, "test", tally), _filed_people(used, "val", tally)
         if filed_val and not (test or val):
             val = filed_val  # so that none of them is chosen to test
         chosen = split_people(people, test, val, filed_test or usual_test, filed_val or usual_val)
-        owner = [stretch.subject or "" for stretch in plan.stretches]
-        split = np.array([chosen.get(person, TRAIN) for person in owner], np.int8)[plan.stretch]
-        split_by = "person"
-        explanation = "person, with the files' own test set" if filed_test and not test else "person"
+        owner = [stretch.subject or "" for stretch in cuts.stretches]
+        split = np.array([chosen.get(person, TRAIN) for person in owner], np.int8)[cuts.stretch]
+        split_by = tally.people_are
+        explanation = f"{split_by}, with the files' own test set" if filed_test and not test else split_by
         if VAL not in split:
-            how = "blocks of time" if _carve(plan, recording, split, with_test=False) else "recordings"
-            explanation = f"{explanation}; validation is other {how} of the one training person"
+            how = "blocks of time" if _carve(cuts, recording, split, with_test=False) else "recordings"
+            explanation = f"{explanation}; validation is other {how} of the one training {split_by}"
     else:
         if test or val:
             found = f"only one person, {people[0]}" if people else "no people"
@@ -225,25 +212,25 @@ def assign(
         if TRAIN not in split:
             split[:] = TRAIN
         given = TEST in split
-        divided = (VAL not in split or not given) and _carve(plan, recording, split, with_test=not given)
+        divided = (VAL not in split or not given) and _carve(cuts, recording, split, with_test=not given)
         split_by = "time" if divided else "recording"
         explanation = "blocks of time with a gap between them" if divided else "recording"
         explanation = f"the files' own test set, then by {explanation}" if given else explanation
         explanation += f" ({'there is only one person' if people else 'no person is named'})"
 
-    _keep_apart(plan, split)
+    _keep_apart(cuts, split)
     tally.drop((split == _DROPPED).sum(), "windows", "in the gap between two splits")
     kept = split != _DROPPED
-    for label in np.setdiff1d(plan.y[kept], plan.y[split == TRAIN]):
+    for label in np.setdiff1d(cuts.y[kept], cuts.y[split == TRAIN]):
         tally.drop(
-            (kept & (plan.y == label)).sum(), "windows", f"class {plan.classes[label]!r} has no training data"
+            (kept & (cuts.y == label)).sum(), "windows", f"class {cuts.classes[label]!r} has no training data"
         )
-        kept &= plan.y != label
-    plan, split = plan.take(kept), split[kept]
-    if split_by == "person":
-        names = [owner[number] for number in plan.stretch]
+        kept &= cuts.y != label
+    cuts, split = cuts.take(kept), split[kept]
+    if len(people) > 1:
+        names = [owner[number] for number in cuts.stretch]
     else:
-        names = _stand_ins(plan, split, owner) if len(split) else []
+        names = _stand_ins(cuts, split, owner) if len(split) else []
     subjects = {name: index for index, name in enumerate(natural(names))}
     subject = np.array([subjects[name] for name in names], np.int32)
-    return Assignment(plan.without_empty_classes(), split, subject, tuple(subjects), split_by, explanation)
+    return Assignment(cuts.without_empty_classes(), split, subject, tuple(subjects), split_by, explanation)

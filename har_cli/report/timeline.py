@@ -5,6 +5,7 @@ import io
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,7 +20,7 @@ _PLOTTED_SENSORS = 2
 _COLUMNS_OF_PIXELS = 2000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Prediction:
     """Times are in seconds from the recording's first sample."""
 
@@ -27,7 +28,7 @@ class Prediction:
     start_s: float
     end_s: float
     label: str
-    truth: str | None = None  # the recording's own label, if the whole window has one
+    truth: str | None = None  # the recording's own label for most of the window
 
 
 def bouts(predictions: Sequence[Prediction]) -> list[tuple[Prediction, int]]:
@@ -49,32 +50,43 @@ def as_csv(predictions: Sequence[Prediction]) -> str:
     several = len({prediction.recording for prediction in predictions}) > 1
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["start_s", "end_s", "label", *["recording"] * several])
+    width = 4 if several else 3
+    writer.writerow(["start_s", "end_s", "label", "recording"][:width])
     writer.writerows(
-        [p.start_s, p.end_s, as_text(p.label), *[as_text(p.recording)] * several] for p in predictions
+        [p.start_s, p.end_s, as_text(p.label), as_text(p.recording)][:width] for p in predictions
     )
     return text.getvalue()
 
 
-def _thinned(stretch: Stretch, column: int, rate_hz: float, step: int) -> tuple[np.ndarray, np.ndarray]:
-    """Times and values to draw: the least and greatest of each `step` samples, so that no peak is lost."""
-    values = stretch.samples[:, column]
-    firsts = np.arange(0, len(values), step)
-    extremes = np.stack([np.minimum.reduceat(values, firsts), np.maximum.reduceat(values, firsts)], axis=1)
-    return np.repeat(stretch.start_s + firsts / rate_hz, 2), extremes.ravel()
+class Outline(NamedTuple):
+    """A stretch thinned for drawing: the least and greatest of each few samples, so no peak is lost."""
+
+    recording: str
+    times: np.ndarray
+    values: np.ndarray  # [time, sensor channel]
+
+    @classmethod
+    def of(cls, stretch: Stretch, rate_hz: float) -> "Outline":
+        samples = stretch.samples
+        firsts = np.arange(0, len(samples), len(samples) // _COLUMNS_OF_PIXELS + 1)
+        extremes = np.stack(
+            [np.minimum.reduceat(samples, firsts), np.maximum.reduceat(samples, firsts)], axis=1
+        )
+        times = np.repeat(stretch.start_s + firsts / rate_hz, 2)
+        return cls(stretch.recording, times, extremes.reshape(len(times), -1))
 
 
 def plot(
     path: Path,
     predictions: Sequence[Prediction],
-    stretches: Sequence[Stretch],
+    outlines: Sequence[Outline],
     recipe: Recipe,
     classes: Sequence[str],
 ) -> None:
     """For each recording, its first sensors' signals above a lane for each activity."""
     channels = recipe.sensor_channels
     sensors = list(dict.fromkeys(channel.sensor or channel.name for channel in channels))[:_PLOTTED_SENSORS]
-    names = list(dict.fromkeys(stretch.recording for stretch in stretches))[:MOST_PLOTTED]
+    names = list(dict.fromkeys(outline.recording for outline in outlines))[:MOST_PLOTTED]
     truths = {prediction.truth for prediction in predictions}
     said = {prediction.label for prediction in predictions}
     lanes = [name for name in dict.fromkeys([*classes, *sorted(said)]) if name in said | truths]
@@ -87,21 +99,13 @@ def plot(
     with drawing(path, 12, (sum(heights) + 0.8) * len(names), dpi=130) as figure:
         for name, panel in zip(names, figure.subfigures(len(names), squeeze=False)[:, 0], strict=True):
             *upper, lower = panel.subplots(len(heights), sharex=True, height_ratios=heights)
-            own = [stretch for stretch in stretches if stretch.recording == name]
-            step = sum(len(stretch.samples) for stretch in own) // _COLUMNS_OF_PIXELS + 1
+            drawn = [outline for outline in outlines if outline.recording == name]
             for axes, sensor in zip(upper, sensors, strict=True):
-                columns = [
-                    i for i, channel in enumerate(channels) if (channel.sensor or channel.name) == sensor
-                ]
+                columns = [i for i, c in enumerate(channels) if (c.sensor or c.name) == sensor]
                 for number, column in enumerate(columns):
-                    for stretch in own:
-                        label = channels[column].axis or channels[column].name if stretch is own[0] else None
-                        axes.plot(
-                            *_thinned(stretch, column, recipe.rate_hz, step),
-                            f"C{number}",
-                            lw=0.5,
-                            label=label,
-                        )
+                    for outline in drawn:
+                        [line] = axes.plot(outline.times, outline.values[:, column], f"C{number}", lw=0.5)
+                    line.set_label(channels[column].axis or channels[column].name)
                 unit = channels[columns[0]].unit
                 axes.set_ylabel(f"{sensor} ({unit})" if unit else sensor)
                 axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
@@ -111,14 +115,8 @@ def plot(
             ):
                 if shown := [bout for bout in spans if bout.recording == name]:
                     widths, lefts = [b.end_s - b.start_s for b in shown], [b.start_s for b in shown]
-                    lower.barh(
-                        [lanes.index(b.label) for b in shown],
-                        widths,
-                        height,
-                        lefts,
-                        color=colour,
-                        label=label,
-                    )
+                    rows = [lanes.index(bout.label) for bout in shown]
+                    lower.barh(rows, widths, height, lefts, color=colour, label=label)
             lower.set_yticks(range(len(lanes)), lanes)
             lower.set(ylim=(len(lanes) - 0.4, -0.6), xlabel="Time (s)")
             lower.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)

@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 
 from har_cli.artifacts import Artifact
-from har_cli.data.recording import UNLABELLED, Tally, Track
+from har_cli.data.recording import UNLABELLED, Tally, Track, natural
 from har_cli.data.sources.catalogue import Dataset
-from har_cli.data.windows.splits import natural
 from har_cli.errors import HarError
 from har_cli.feedback import Advance
 

@@ -1,0 +1,70 @@
+"""`har inspect`."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from itertools import groupby
+from typing import Annotated, Any
+
+from rich.console import RenderableType
+
+from har_cli.artifacts import history
+from har_cli.cli import output
+from har_cli.cli.command import Json, command
+from har_cli.cli.preprocess import accounts
+from har_cli.feedback import log
+from har_cli.options import Argument
+from har_cli.stages.inspect import Inspected, Summary, inspect
+
+
+def _channels(recording: Summary) -> str:
+    by_unit = groupby(zip(recording.channels, recording.units, strict=True), key=lambda pair: pair[1])
+    return "; ".join(
+        f"{', '.join(name for name, _ in pairs)} ({unit or 'no unit'})" for unit, pairs in by_unit
+    )
+
+
+def _tables(result: Inspected) -> Iterator[RenderableType]:
+    for channels in dict.fromkeys(map(_channels, result.recordings)):
+        rows = [
+            (
+                one.name,
+                one.label or "-",
+                one.subject or "-",
+                one.split or "-",
+                f"{one.rate_hz or 0:g}",
+                f"{one.seconds:,.1f}",
+            )
+            for one in result.recordings
+            if _channels(one) == channels
+        ]
+        yield f"Channels: {channels}"
+        yield output.table(
+            "Recordings", ["File", "Label", "Person", "Split", "Hz", "Seconds"], rows, text=range(4)
+        )
+    if problems := [(one.name, problem) for one in result.recordings for problem in one.problems]:
+        yield output.table("Problems", ["File", "What"], problems, text=(0, 1))
+    if skipped := [(entry["file"], entry["reason"]) for entry in result.skipped]:
+        yield output.table("Skipped", ["File", "Why"], skipped, text=(0, 1))
+    yield from accounts(result.dropped, result.mended, most=len(result.dropped) + len(result.mended))
+    yield from (f"Check: {warning}" for warning in result.warnings)
+    listed = {reason for _, reason in skipped}
+    yield from (f"To settle: {refusal}" for refusal in result.refusals if refusal not in listed)
+    yield f"Recordings: {len(result.recordings):,}. Problems: {len(problems):,}. Skipped: {len(skipped):,}."
+    if result.refusals:
+        yield "`har preprocess` would refuse these files as they are."
+
+
+@command(inspect)
+def inspect_command(
+    sources: Annotated[Sequence[str], Argument("Files and folders of your recordings.", "PATH...")],
+    as_json: Json = False,
+    **given: Any,
+) -> None:
+    """It takes the options of `har preprocess`, and writes nothing without --save."""
+    result = inspect(sources, **given)
+    if as_json:
+        output.print_json(asdict(result))
+    else:
+        output.print_tables(*_tables(result))
+    if result.saved:
+        log.info("Wrote %s", history.shown(result.saved))

@@ -1,0 +1,220 @@
+"""--labels: labelled intervals from a table, or from Audacity, ELAN or Label Studio."""
+
+import csv
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+from xml.etree import ElementTree
+
+import numpy as np
+import pyarrow as pa
+
+from har_cli.data.formats import stamps
+from har_cli.data.formats.columns import role, split_unit, tidy, words
+from har_cli.data.formats.containers import extension
+from har_cli.data.formats.dialect import is_number
+from har_cli.data.formats.sheet import NoTable
+from har_cli.data.formats.text import text_of
+from har_cli.data.recording import UNLABELLED, Recording, Tally
+from har_cli.errors import HarError
+
+_TITLES = {
+    "start": "start|begin|onset|from",
+    "end": "end|stop|offset|to",
+    "file": "file(name)?|path|recording",
+}
+_TOUCHING = 0.1  # seconds by which two labels may overlap
+
+
+@dataclass(frozen=True)
+class Interval:
+    file: str  # the recording, as the label file names it
+    start: float
+    end: float
+    label: str | None  # None is the recording's own label
+    in_counts: bool = False  # of the recording's time column, or of rows if it has none; otherwise seconds
+
+
+def _seconds(cell: object, title: str = "") -> float:
+    if is_number(text := str(cell).strip()):
+        in_ms = re.search(r"(?i)(?<![.\w])(ms|msec)\b|_ms\b", title)  # not ELAN's `ss.msec`
+        return float(text.replace(",", ".")) / (1000 if in_ms else 1)
+    if np.isnan(seconds := stamps.TextClock().read(pa.chunked_array([[text]]))[0]):
+        raise ValueError(f"{text!r} is not a time")
+    return float(seconds)
+
+
+def _regions(value: Any) -> Iterator[dict[str, Any]]:
+    """Label Studio's regions, however deep they lie. Predictions and cancelled work are not labels."""
+    if isinstance(value, dict) and "timeserieslabels" in value:
+        yield value
+    elif isinstance(value, dict) and not value.get("was_cancelled"):
+        yield from _regions([inner for key, inner in value.items() if key not in ("predictions", "drafts")])
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _regions(inner)
+    elif isinstance(value, str) and "timeserieslabels" in value:  # a cell of its CSV export
+        yield from _regions(json.loads(value))
+
+
+def _label_studio(tasks: list[dict[str, Any]], stem: str) -> Iterator[Interval]:
+    for task in tasks:
+        places = (v for v in (task | task.get("data", {})).values() if isinstance(v, str))
+        file = next(
+            (unquote(v) for v in places if re.fullmatch(r"[^{]+\.[a-zA-Z]{3,7}", v) and "@" not in v), stem
+        )
+        file = re.sub(r"^(.*/)?[0-9a-f]{8}-", "", file)  # an upload gets such a prefix
+        for region in _regions(task):
+            start, end, (label, *_) = region["start"], region["end"], region["timeserieslabels"]
+            yield Interval(file, _seconds(start), _seconds(end), tidy(label), is_number(str(start)))
+
+
+def _elan(path: Path) -> Iterator[Interval]:
+    document = ElementTree.parse(path)
+    slots = {slot.get("TIME_SLOT_ID"): slot.get("TIME_VALUE", "") for slot in document.iter("TIME_SLOT")}
+    for note in document.iter("ALIGNABLE_ANNOTATION"):
+        start, end = (float(slots[note.get(f"TIME_SLOT_REF{n}")]) / 1000 for n in (1, 2))
+        yield Interval(path.stem, start, end, tidy(note.findtext("ANNOTATION_VALUE", "")))
+
+
+def _without_header(row: list[str], stem: str) -> Interval:
+    """Audacity has start, end, label. ELAN has a tier, times in up to three forms, and the label."""
+    times = [cell for cell in row[:-1] if is_number(cell) or re.fullmatch(r"[\d:.]+", cell)]
+    if len(row) == 4 and len(times) == 2 and extension(row[0]):
+        return Interval(row[0], _seconds(row[1]), _seconds(row[2]), row[3])
+    first, *rest = times
+    form = [
+        cell for cell in rest if (":" in cell) == (":" in first) and cell.isdecimal() == first.isdecimal()
+    ]
+    title = "ms" if first.isdecimal() and row[0] != first else ""
+    return Interval(
+        stem, _seconds(first, title), _seconds((rest if row[0] == first else form)[0], title), row[-1]
+    )
+
+
+def _table(text: str, stem: str) -> Iterator[Interval]:
+    lines = [line for line in text.splitlines() if line.strip(' \t,;"') and not line.startswith(("\\", "#"))]
+    separator = next((mark for mark in "\t;" if mark in lines[-1]), ",")
+    rows = [list(map(tidy, row)) for row in csv.reader(lines, delimiter=separator, skipinitialspace=True)]
+    if "timeserieslabels" in text:
+        yield from _label_studio([dict(zip(rows[0], row, strict=False)) for row in rows[1:]], stem)
+        return
+    for number, header in enumerate(rows[:10]):
+        place = {
+            what: next(
+                (
+                    at
+                    for at, title in enumerate(header)
+                    if any(re.fullmatch(pattern, w) for w in words(title))
+                ),
+                None,
+            )
+            for what, pattern in _TITLES.items()
+        }
+        if (start := place["start"]) is not None and (end := place["end"]) is not None and start != end:
+            rest = [
+                at
+                for at, title in enumerate(header)
+                if title and at not in place.values() and "duration" not in title.casefold()
+            ]
+            label = min(rest, key=lambda at: role(split_unit(header[at])[0]) != "label", default=None)
+            for row in rows[number + 1 :]:
+                file = stem if place["file"] is None else row[place["file"]]
+                times = _seconds(row[start], header[start]), _seconds(row[end], header[end])
+                yield Interval(file, *times, None if label is None else row[label])
+            return
+    yield from (_without_header(row, stem) for row in rows)
+
+
+def label_files(paths: Sequence[Path]) -> list[Path]:
+    """A folder stands for the files in it."""
+    found = (sorted(path.glob("[!.]*.*")) if path.is_dir() else [path] for path in paths)
+    return [path for each in found for path in each]
+
+
+def _read(path: Path) -> list[Interval]:
+    try:
+        if path.suffix.lower() == ".eaf":
+            return list(_elan(path))
+        if path.suffix.lower() == ".json":
+            tasks = json.loads(path.read_bytes())
+            return list(_label_studio(tasks if isinstance(tasks, list) else [tasks], path.stem))
+        return list(_table("".join(text_of(path, str(path), None)), path.stem))
+    except (ValueError, LookupError, TypeError, NoTable, ElementTree.ParseError) as error:
+        raise HarError(
+            f"--labels {path} cannot be read ({error}). It takes a table of file,start,end,label, "
+            "or an export of Audacity, ELAN or Label Studio."
+        ) from error
+
+
+def _key(name: str) -> tuple[str, ...]:
+    name = tidy(name).replace("\\", "/").casefold()
+    return tuple(
+        part
+        for part in re.sub(r"\.[a-z]{2,7}(\.gz|\.xz|\.bz2)?$", "", name).split("/")
+        if part not in ("", ".")
+    )
+
+
+def intervals_for(
+    paths: Sequence[Path], names: Sequence[Sequence[str]], tally: Tally
+) -> list[list[Interval]]:
+    """The intervals of each recording, which may go by any of its `names`, or by the end of one."""
+    intervals = [one for path in label_files(paths) for one in _read(path) if one.label != ""]
+    known: dict[tuple[str, ...], set[int]] = {}
+    for index, each in enumerate(names):
+        for key in map(_key, each):
+            for depth in range(len(key)):
+                known.setdefault(key[depth:], set()).add(index)
+    result: list[list[Interval]] = [[] for _ in names]
+    for_any = len(names) == 1 and {one.file for one in intervals} <= {path.stem for path in paths}
+    for one in intervals:
+        key = _key(one.file)
+        ends = (key[depth:] for depth in range(len(key)) if not depth or Path(one.file).is_absolute())
+        found = {0} if for_any else next((known[end] for end in ends if end in known), set())
+        if len(found) > 1:
+            raise HarError(
+                f"--labels: {one.file} could be {names[min(found)][0]} or {names[max(found)][0]}. "
+                "Give its folder too."
+            )
+        tally.drop(not found, "intervals", "--labels names a recording that is not here")
+        for index in found:
+            result[index].append(one)
+    if not any(result):
+        named = f"names {intervals[0].file!r}" if intervals else "holds no interval"
+        raise HarError(
+            f"--labels {named}, and the recordings have names such as {names[0][0]}. Make them agree."
+        )
+    return result
+
+
+def with_intervals(recording: Recording, intervals: Sequence[Interval], tally: Tally) -> Recording:
+    """Times count from the first sample, unless they only fit the recording's own clock."""
+    track = recording.tracks[0]
+    time, spans = track.seconds, np.array([(one.start, one.end) for one in intervals])
+    first, last = np.nanmin(time), np.nanmax(time)
+    if intervals[0].in_counts:
+        spans *= track.seconds_a_count if track.time is not None else 1 / (track.rate_hz or 1)
+    else:
+        readings = [spans + first, spans, spans * track.seconds_a_count, spans + first // 86_400 * 86_400]
+        spans = max(readings, key=lambda each: np.sum((each >= first - 1) & (each <= last + 1)))
+    names = [one.label or "".join(recording.classes[:1]) for one in intervals]
+    classes, labels = tuple(dict.fromkeys(names)), np.full(len(time), UNLABELLED, np.int32)
+    order = np.argsort(time, kind="stable")
+    for one, name, (start, end) in zip(intervals, names, spans, strict=True):
+        rows = order[slice(*np.searchsorted(time, [start - 1e-6, end - 1e-6], sorter=order))]
+        clash = rows[(labels[rows] != UNLABELLED) & (labels[rows] != classes.index(name))]
+        if end < start or (len(clash) and np.ptp(time[clash]) > _TOUCHING):
+            fault = "ends before it starts" if end < start else f"overlaps {classes[labels[clash[0]]]!r}"
+            raise HarError(
+                f"--labels: in {recording.name}, {name!r} from {one.start:g} s {fault}. "
+                "Give each moment one label."
+            )
+        tally.drop(not len(rows), "intervals", f"--labels gives a time without samples in {recording.name}")
+        labels[rows] = classes.index(name)
+    others = (replace(other, labels=None) for other in recording.tracks[1:])
+    return replace(recording, tracks=(replace(track, labels=labels), *others), classes=classes)

@@ -1,0 +1,117 @@
+"""Wearable loggers, whose headers leave out names, units or the rate."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from har_cli.data.formats.columns import channel
+from har_cli.data.formats.sheet import Block, Sheet
+from har_cli.data.recording import Recording, Tally
+from har_cli.data.sources.catalogue import catalogue
+from har_cli.errors import HarError
+
+_SHIMMER = re.compile(r"(Shimmer_[0-9A-F]{4}_)?(.+)_CAL\b")  # its device, and its signal
+_HAPT = re.compile(r"(?:acc|gyro)(_exp(\d+)_user(\d+)\.txt)")
+
+
+def actigraph(sheet: Sheet, path: Path) -> Sheet | None:
+    if not sheet.preamble or "Created By ActiGraph" not in sheet.preamble[0]:
+        return None
+    titles = sheet.titles or ("Accelerometer X", "Accelerometer Y", "Accelerometer Z")
+    return replace(sheet, titles=tuple(re.sub(r"^Accelerometer [XYZ]$", r"\g<0> (g)", t) for t in titles))
+
+
+def geneactiv(sheet: Sheet, path: Path) -> Sheet | None:
+    if not sheet.preamble or "GENEActiv" not in sheet.preamble[0] or len(sheet.numeric) != 7:
+        return None
+    return replace(sheet, titles=("time", "acc_x (g)", "acc_y (g)", "acc_z (g)", "lux", "-", "temperature"))
+
+
+def shimmer(sheet: Sheet, path: Path) -> Sheet | None:
+    """Without what would pass for sites: a lone device's number, CAL, and the first accelerometer's kind."""
+    header = sheet.titles or ()
+    if not all(map(_SHIMMER.match, header)) or not any("Timestamp" in title for title in header):
+        return None
+    alone = len({found[1] for title in header if (found := _SHIMMER.match(title))}) == 1
+    first = "Accel_LN" if any("Accel_LN" in title for title in header) else "Accel_WR"
+    titles = (_SHIMMER.sub(r"\2" if alone else r"\1\2", title).replace(first, "Accel") for title in header)
+    return replace(sheet, titles=tuple(titles))
+
+
+def xsens(sheet: Sheet, path: Path) -> Sheet | None:
+    """A DOT counts microseconds. MT Manager, whose preamble is comments, counts at 10 kHz."""
+    if not sheet.titles or "SampleTimeFine" not in sheet.titles:
+        return None
+    time = "time (100us)" if sheet.preamble[0].startswith("//") else "time (us)"
+    return replace(
+        sheet, titles=tuple(time if title == "SampleTimeFine" else title for title in sheet.titles)
+    )
+
+
+def empatica(sheet: Sheet, path: Path) -> Sheet | None:
+    """The E4's ACC.csv begins with a row of its start time and a row of its rate."""
+
+    def blocks(as_text: Collection[int], tally: Tally) -> Iterator[Block]:
+        rest = iter(sheet.blocks(as_text, tally))
+        first = next(rest)
+        yield Block([column[2:] for column in first.columns], first.lines[2:])
+        yield from rest
+
+    if path.stem.casefold() != "acc" or sheet.titles or sheet.numeric != (True,) * 3:
+        return None
+    top = np.array([column[:2].to_pylist() for column in next(iter(sheet.blocks((), Tally()))).columns]).T
+    if top.shape != (2, 3) or top.dtype != float or top[0, 0] < 1e9 or np.ptp(top, axis=1).any():
+        return None
+    titles = tuple(f"acc_{axis} (1/64g)" for axis in "xyz")
+    return replace(sheet, titles=titles, blocks=blocks, rate_hz=top[1, 0], stem="")
+
+
+def _in_arduino_units(recording: Recording) -> Recording:
+    [track] = recording.tracks
+    if (
+        any(c.unit for c in track.channels)
+        or not 0.7 < np.nanmedian(np.linalg.norm(track.values[:, :3], axis=1)) < 3
+    ):
+        return recording
+    channels = tuple(
+        channel(c.name, "g" if c.quantity == "acceleration" else "deg/s") for c in track.channels
+    )
+    return replace(recording, tracks=(replace(track, channels=channels),))
+
+
+def arduino(sheet: Sheet, path: Path) -> Sheet | None:
+    """The header of Arduino's capture sketch means g and deg/s, if the acceleration's size agrees."""
+    is_sketch = sheet.titles == ("aX", "aY", "aZ", "gX", "gY", "gZ")
+    return replace(sheet, finish=_in_arduino_units) if is_sketch else None
+
+
+def hapt(sheet: Sheet, path: Path) -> Sheet | None:
+    """One of HAPT's raw streams, with the other sensor's file and labels.txt if they lie beside it."""
+    if not (found := _HAPT.fullmatch(path.name)):
+        return None
+    dataset, labels = catalogue()["hapt"], path.with_name("labels.txt")
+    columns: dict[str, np.ndarray] = {}
+    files = [path.with_name(sensor.name + found[1]) for sensor in dataset.sensors]
+    try:
+        for sensor, file in zip(dataset.sensors, files, strict=True):
+            if file.is_file():
+                values = np.loadtxt(file, np.float32, ndmin=2, usecols=range(3)).T
+                columns |= {f"{c.name} ({c.unit})": v for c, v in zip(sensor.channels, values, strict=True)}
+        rows = np.loadtxt(labels, int, ndmin=2).tolist() if labels.is_file() else []
+        spans = tuple(
+            (slice(row[3] - 1, row[4]), dataset.classes[row[2] - 1])
+            for row in rows
+            if row[0] == int(found[2])
+        )
+        whole = Sheet.of(sheet.name, pa.table(columns))
+    except (ValueError, IndexError) as error:
+        raise HarError(f"The files beside {sheet.name} are not as HAPT has them: {error}.") from error
+    rate, person = dataset.defaults.source_rate, str(int(found[3]))
+    return replace(whole, rate_hz=rate, spans=spans, subject=person, companions=(*files, labels))
+
+
+VENDORS = (actigraph, geneactiv, shimmer, xsens, empatica, arduino, hapt)

@@ -1,0 +1,99 @@
+"""What the samples themselves show: values that are no measurement, and sensors that are dead or clipped."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from har_cli.data.recording import Recording, Tally, Track, true_runs
+
+_ERROR_CODES = (-32768, 32767, 65535)  # what a failed read of a 16-bit register leaves
+_FROZEN_SECONDS = 10
+Fault = tuple[np.ndarray, str]  # which values [row, axis], and what is wrong with them
+
+
+def _absurd(values: np.ndarray) -> Iterator[Fault]:
+    """Motion passes through all sizes on its way to a peak. A code such as -9999 lies far beyond them."""
+    sizes = np.nan_to_num(np.abs(values), posinf=3e38)
+    if sizes.max() < 999:
+        return
+    octaves, counts = np.unique(np.frexp(sizes[sizes > 0])[1], return_counts=True)
+    leaps = (np.diff(octaves) > 5) & (octaves[1:] >= 10) & (np.cumsum(counts)[:-1] > counts.sum() / 2)
+    if leaps.any():
+        absurd = sizes >= 2.0 ** (octaves[1:][leaps][0] - 1)
+        yield absurd, f"has absurd values, such as {values[absurd][0]:g}"
+    for code in _ERROR_CODES:
+        # A saturated sensor climbs to its limit, and a failed read jumps there.
+        is_code = values == code
+        reached = is_code[1:] & ~is_code[:-1]
+        if reached.sum() >= 3 and np.mean(np.abs(values[:-1][reached] - code) > abs(code) / 2) > 0.8:
+            yield is_code, f"jumps to {code}, as after a failed read"
+
+
+def _asleep(values: np.ndarray) -> Iterator[Fault]:
+    """An accelerometer that feels gravity cannot read 0, 0, 0."""
+    if (
+        values.shape[1] == 3
+        and (zero := values[:, 0] == 0).any()
+        and (zero := zero & ~values.any(axis=1)).any()
+        and not zero.all()
+    ):
+        sizes = np.linalg.norm(np.nan_to_num(values[~zero][:100_000]).astype(np.float64), axis=1)
+        if np.percentile(sizes, 10) > 0.3 * np.median(sizes) and np.median(sizes) > 0.5:
+            yield np.repeat(zero[:, None], 3, axis=1), "reads 0, 0, 0, as when a logger sleeps"
+
+
+def _remarks(values: np.ndarray, time: np.ndarray, axes: list[str]) -> Iterator[tuple[int, str]]:
+    """The first row and the nature of what is suspect, but may be true."""
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    if (low == high).any():
+        which = "" if (low == high).all() else f"on {' and '.join(np.compress(low == high, axes))} "
+        yield 0, f"never changes {which}and may be dead"
+    if not (low == high).all():
+        still = true_runs((values[1:] == values[:-1]).all(axis=1))
+        if len(frozen := still[time[still[:, 1]] - time[still[:, 0]] > _FROZEN_SECONDS]):
+            yield frozen[0, 0], f"is flat for {np.sum(time[frozen[:, 1]] - time[frozen[:, 0]]):,.0f} s"
+    for column, limit in zip((*values.T, *values.T), (*low, *high), strict=True):
+        # Values pile up at a sensor's limit, and thin out towards a peak of motion.
+        if abs(limit) < 0.99 * max(high.max(), -low.min()) or (count := np.sum(column == limit)) < 5:
+            continue
+        if (
+            2 * count > np.sum(np.abs(column - limit) < 0.1 * abs(limit))
+            and len(np.unique(column[:5000])) > 50
+        ):
+            yield int(np.argmax(column == limit)), f"is clipped at {limit:g} in {count:,} samples"
+
+
+def _checked(track: Track, used: Collection[str], problems: list[str], origin: float) -> Track:
+    sensors = defaultdict(list)
+    for index, channel in enumerate(track.channels):
+        if channel.name in used:
+            sensors[(channel.sensor or "the sensor") if channel.axis else channel.name].append(index)
+    time = track.seconds
+    for sensor, columns in sensors.items():
+        values, channel = np.asfortranarray(track.values[:, columns]), track.channels[columns[0]]
+        feels_gravity = channel.quantity in ("acceleration", "other") and "linear" not in sensor
+        for wrong, fault in (*_absurd(values), *(_asleep(values) if feels_gravity else ())):
+            rows = wrong.any(axis=1)
+            problems.append(
+                f"from {time[rows.argmax()] - origin:.1f} s, {sensor} {fault}; "
+                f"such rows count as missing ({rows.sum():,})"
+            )
+            values[wrong] = np.nan
+            track.values[:, columns] = values
+        if channel.axis or channel.quantity != "other":
+            for row, remark in _remarks(values, time, [track.channels[i].axis for i in columns]):
+                problems.append(f"from {time[row] - origin:.1f} s, {sensor} {remark}")
+    return track
+
+
+def checked(
+    recording: Recording, used: Collection[str], tally: Tally, origin: float | None = None
+) -> Recording:
+    """The recording with false values as missing. All that is found in the channels `used` is in `tally`."""
+    tracks = [track for track in recording.tracks if len(track.values)]
+    origin = min((track.seconds[0] for track in tracks), default=0) if origin is None else origin
+    return replace(
+        recording, tracks=tuple(_checked(t, used, tally.problems[recording.name], origin) for t in tracks)
+    )

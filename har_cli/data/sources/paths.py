@@ -1,0 +1,178 @@
+"""What the names in a path are made of, and which parts of many paths can be their classes and splits."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from har_cli.data.formats.columns import SPLIT_NAMES, motion_channels
+from har_cli.data.recording import Recording, natural
+from har_cli.data.sources.layout import suggest
+from har_cli.errors import HarError
+
+NUMBERED_PERSON = re.compile(  # not `.s1`, which numbers the pieces of a recording
+    r"(?i)(?<![^\W_])(subject|subj|sub|user|person|participant|volunteer|patient|p|(?<!\.)s)"
+    r"[ _-]?\d+(?![^\W_])"
+)
+NUMBERED_TAKE = re.compile(r"(?i)(?<![^\W_])(take|trial|rec|recording|rep|session|sample|day)[ _-]?\d+")
+DATE = re.compile(r"(19|20)\d\d([-_.]?)(\d\d|[A-Za-z]{3})\2\d\d([ T_-]\d\d([-_.:]?\d\d){1,2}(\.\d+)?)?(?!\d)")
+_LAST_NUMBER = re.compile(r"[ _.-]*\(?\d[\d _.-]*\)?$|^\d+[ _.-]+")
+
+Values = Sequence[str | None]  # one for each entry
+
+
+@dataclass
+class Entry:
+    """The files of one recording, or one file of several recordings."""
+
+    relative: str  # the first file's path, as --layout sees it
+    parts: list[str]  # its folders and its name, without the extension and the sensor
+    recordings: list[Recording]
+
+    @property
+    def classes(self) -> set[str]:
+        return {label for recording in self.recordings for label in recording.classes}
+
+
+def _bare(part: str) -> str:
+    """Without a person's number, a take's number and a date."""
+    for pattern in (DATE, NUMBERED_PERSON, NUMBERED_TAKE):
+        part = pattern.sub("", part)
+    return part.strip(" _-.")
+
+
+def _has_words(part: str) -> bool:
+    return any(map(str.isalpha, _bare(part)))
+
+
+def take_splits(entries: Sequence[Entry]) -> list[str | None]:
+    """Each entry's split, which is removed from its parts. Beside `bus/` and `walk/`, `train/` is a class."""
+    ends = [None if entry.classes else -1 for entry in entries]  # a labelled file may itself be called test
+    found = [
+        [p for p in entry.parts[:end] if p.casefold() in SPLIT_NAMES]
+        for entry, end in zip(entries, ends, strict=True)
+    ]
+    depths = {len(entry.parts) for entry, names in zip(entries, found, strict=True) if not names}
+    classes = {label.casefold() for entry in entries for label in entry.classes}
+    splits: list[str | None] = []
+    for entry, names in zip(entries, found, strict=True):
+        name = names[0].casefold() if names else ""
+        beside_classes = len(entry.parts) in depths and (
+            SPLIT_NAMES.get(name) == "train" or not _has_words(entry.parts[-1])
+        )
+        if name and not (depths and name in classes if classes else beside_classes):
+            entry.parts.remove(names[0])
+            entry.parts = entry.parts or [""]
+            splits.append(SPLIT_NAMES[name])
+        else:
+            splits.append(None)
+    return splits
+
+
+def recurs(values: Values, others: Values) -> bool:
+    """Whether the values come back beside different `others`, as people do across classes."""
+    pairs = {(value, other) for value, other in zip(values, others, strict=True) if value}
+    return len(pairs) >= 1.5 * len({value for value, _ in pairs}) > 1.5
+
+
+def _explained(entries: Sequence[Entry], values: Values) -> float:
+    """The share of the differences in strength and pace of motion that goes with the values."""
+    features = []
+    for entry in entries:
+        track = entry.recordings[0].tracks[0]
+        columns = [track.channels.index(c) for c in motion_channels(track.channels)[:3]] or [0]
+        x = np.nan_to_num(track.values[:5000, columns].astype(np.float64), posinf=0, neginf=0)
+        strength, pace = x.var(axis=0).sum() + 1e-12, np.square(np.diff(x, axis=0)).sum() / len(x) + 1e-12
+        features.append(np.log([strength, pace / strength]))
+    centred, groups = (
+        np.array(features) - np.mean(features, axis=0),
+        np.unique(list(map(str, values)), return_inverse=True)[1],
+    )
+    between = sum(
+        np.square(centred[groups == g].sum(axis=0)).sum() / np.sum(groups == g) for g in set(groups)
+    )
+    return float(between / (np.square(centred).sum() + 0.01 * len(entries)))
+
+
+def _ask(entries: Sequence[Entry], question: str, readings: Sequence[dict[str, Values]]) -> HarError:
+    paths = [entry.relative for entry in entries]
+    options = (
+        f"{suggest(paths, **fields)} for the classes {', '.join(natural(filter(None, fields['label']))[:4])}"
+        for fields in readings
+    )
+    return HarError(
+        f"In paths such as {entries[0].recordings[0].files[0]}, {question}. Give {'; or '.join(options)}."
+    )
+
+
+def _without_numbers(entries: Sequence[Entry], stems: list[str]) -> list[str]:
+    """`walk_1` and `walk (2)` are takes of `walk`, but `gesture1` and `gesture2` alone are two classes."""
+    bare = [_LAST_NUMBER.sub("", stem) or stem for stem in stems]
+    families = Counter(short.casefold() for short, _ in set(zip(bare, stems, strict=True)))
+    numbered = [family for family, count in families.items() if count > 1]
+    if len(numbered) == 1 and len(families) > 1:
+        raise _ask(
+            entries,
+            "the numbers may count takes, or be part of the classes",
+            [{"label": bare}, {"label": stems}],
+        )
+    return bare if len(numbered) > 1 else stems
+
+
+def _check_whole(entries: Sequence[Entry], labels: Sequence[str]) -> None:
+    """`ann_walk`, `ann_run`, `bob_walk` and `bob_run` may be four classes, or two people and two classes."""
+    words = [re.findall(r"[^\W_]+?(?=(?<=[a-z])[A-Z]|[\W_]|$)", label) for label in labels]
+    shared = set.intersection(*map(set, words))
+    words = [[word for word in each if word not in shared] for each in words]
+    if all(len(each) > 1 for each in words):
+        first, last = [each[0] for each in words], [each[-1] for each in words]
+        if recurs(first, last) and recurs(last, first):
+            readings: list[dict[str, Values]] = [
+                {"label": last, "subject": first},
+                {"label": first, "subject": last},
+            ]
+            readings.sort(key=lambda fields: -_explained(entries, fields["label"]))
+            raise _ask(entries, "a name may hold a person and a class", [*readings, {"label": labels}])
+
+
+def labels_from(entries: Sequence[Entry]) -> Sequence[str]:
+    """The one level of folders that can be the classes, or else the files' names."""
+    stems = [_bare(entry.parts[-1]) for entry in entries]
+    folders = [[_bare(part) for part in entry.parts[:-1] if _bare(part)] for entry in entries]
+    if not any(map(_has_words, stems)) and not any(folders):  # then p1 and p2 are classes
+        return [entry.parts[0] for entry in entries]
+    shared = ""
+    while all(folders) and len({path[0] for path in folders}) == 1:
+        shared, folders = folders[0][0], [path[1:] for path in folders]
+    if any(_has_words(part) for path in folders for part in path):
+        folders = [list(filter(_has_words, path)) for path in folders]
+    if not any(folders):
+        labels = _without_numbers(entries, stems) if any(map(_has_words, stems)) else [shared] * len(entries)
+    else:
+        names = [_LAST_NUMBER.sub("", stem) for stem in stems]
+        depth = min(len(path) for path in folders if path)
+        levels = [
+            [path[k] if path else name for path, name in zip(folders, names, strict=True)]
+            for k in range(depth)
+        ]
+        levels = [level for level in levels if len(set(level)) > 1] or levels
+        crossed = all(map(_has_words, names)) and all(recurs(names, level) for level in levels)
+        candidates = [*levels, names] if crossed else levels
+        # Activities differ in motion far more than people do, so the samples may vouch for a folder.
+        shares = (
+            {k: _explained(entries, values) for k, values in enumerate(candidates)}
+            if len(candidates) > 1
+            else {0: 1.0}
+        )
+        best, *others = sorted(shares, key=lambda k: -shares[k])
+        if best >= len(levels) or shares[best] < max([0.5, *(3 * shares[k] for k in others)]):
+            readings: list[dict[str, Values]] = [
+                {"label": candidates[label], "subject": candidates[person]}
+                for label, person in ((best, others[0]), (others[0], best))
+            ]
+            raise _ask(entries, "the class and the person could be swapped", readings)
+        labels = levels[best]
+    _check_whole(entries, labels)
+    return labels

@@ -1,0 +1,228 @@
+"""Who made each recording: a column or a part of the path whose values recur across classes."""
+
+import re
+import shlex
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from har_cli.data.formats.columns import words
+from har_cli.data.recording import Recording, Tally, natural
+from har_cli.data.sources.layout import suggest
+from har_cli.data.sources.paths import DATE, NUMBERED_PERSON, NUMBERED_TAKE, Entry, Values
+from har_cli.errors import HarError
+
+# `ann2` is a name and a number, and `S02T01` two codes. Anything less regular, such as `3r7ul`, stays whole.
+_TOKEN = re.compile(r"(?<![^\W\d_])[^\W\d_]\d+|[^\W\d_]+?(?=(?<=[a-z])[A-Z]|\d|$)|\d+")
+_REGULAR = re.compile(r"[^\W\d_]+\d*|([^\W\d_]\d+)+")
+_NUMBER = re.compile(r"([^\W\d_]?)(\d+)")
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    values: Values  # one for each recording
+    column: str | None = None  # None for a part of the path
+    is_last: bool = True  # no take's number follows it
+
+    @property
+    def names(self) -> list[str]:
+        return natural(filter(None, self.values))
+
+    @property
+    def is_numbers(self) -> bool:
+        found = [_NUMBER.fullmatch(name) for name in self.names]
+        return all(found) and len({match[1].casefold() for match in found if match}) == 1
+
+    @property
+    def groups(self) -> tuple[int, ...]:
+        """Equal for two candidates that part the recordings alike."""
+        first: dict[str | None, int] = {}
+        return tuple(first.setdefault(value and value.casefold(), len(first)) for value in self.values)
+
+
+def _tokens(parts: Sequence[str], labels: set[str]) -> list[str]:
+    """A path's folders, and the words and numbers of its name, without classes, dates and takes."""
+    *folders, stem = (NUMBERED_TAKE.sub("", DATE.sub("", part)).strip(" _-.") for part in parts)
+    pieces = re.findall(r"[^\W_]+", stem)
+    tokens = [
+        token
+        for piece in pieces
+        for token in (_TOKEN.findall(piece) if _REGULAR.fullmatch(piece) else [piece])
+    ]
+    return [
+        token.lower() if token.isalpha() else token
+        for token in (*folders, *tokens)
+        if token and not set(words(token)) <= labels
+    ]
+
+
+def _in_paths(paths: Sequence[Sequence[str]], recordings: Sequence[Recording]) -> Iterator[_Candidate]:
+    """Each place in the paths, as far as nearly all have a word there, or nearly all a number."""
+    tokens = []
+    for parts, recording in zip(paths, recordings, strict=True):
+        labels = {word for label in recording.classes for word in words(label) if not word.isdecimal()}
+        tokens.append(_tokens([part for part in parts if (part,) != recording.classes] or [""], labels))
+    shared = {token for token in set.intersection(*map(set, tokens)) if not token.isdecimal()}
+    tokens = [[token for token in each if token not in shared] for each in tokens]
+    for place in range(max(map(len, tokens))):
+        kinds = [each[place].isdecimal() if place < len(each) else None for each in tokens]
+        [(kind, count)] = Counter(kinds).most_common(1)
+        if kind is None or count < 0.8 * len(kinds):
+            return
+        yield _Candidate(
+            [each[place] if own == kind else None for each, own in zip(tokens, kinds, strict=True)]
+        )
+
+
+def _may_be_people(candidate: _Candidate, recordings: Sequence[Recording]) -> bool:
+    """Whether its values recur, and most classes have several. One for each class is just another name."""
+    pairs = [
+        (value, label)
+        for value, one in zip(candidate.groups, recordings, strict=True)
+        for label in one.labels
+    ]
+    people_by_class = Counter(label for _, label in set(pairs))
+    is_shared = 2 * sum(count > 1 for count in people_by_class.values()) > len(people_by_class)
+    recurring = len(set(pairs)) if candidate.is_numbers else len(pairs)
+    return (
+        is_shared
+        and recurring >= 1.5 * len(candidate.names)
+        and candidate.values.count(None) < 0.5 * len(recordings)
+    )
+
+
+def _counts_takes(candidate: _Candidate, recordings: Sequence[Recording], is_alone: bool) -> bool:
+    """Numbers from 0 or 1 count takes after a possible person; or alone, if there is no gap in them."""
+    if not candidate.is_numbers:
+        return False
+    pairs = {
+        (int(re.sub(r"\D", "", v)), one.labels)
+        for v, one in zip(candidate.values, recordings, strict=True)
+        if v
+    }
+    shared = [number for number, classes in Counter(number for number, _ in pairs).items() if classes > 1]
+    shared = shared or [number for number, _ in pairs]
+    return min(shared) <= 1 and (not is_alone or max(shared) - min(shared) < len(shared))
+
+
+def _candidates(paths: Sequence[Sequence[str]], recordings: Sequence[Recording]) -> list[_Candidate]:
+    titles = dict.fromkeys(title for recording in recordings for title in recording.tags)
+    found = [
+        _Candidate(
+            [one.tags[title][0] if len(one.tags.get(title, ())) == 1 else None for one in recordings], title
+        )
+        for title in titles
+    ]
+    found = [candidate for candidate in found if _may_be_people(candidate, recordings)]
+    in_paths = [candidate for candidate in _in_paths(paths, recordings) if len(candidate.names) > 1]
+    ends_in_take = any(NUMBERED_TAKE.search(path[-1]) for path in paths)
+    for number, candidate in enumerate(in_paths, 1):
+        candidate = replace(candidate, is_last=number == len(in_paths) and not ends_in_take)
+        if _may_be_people(candidate, recordings) and not (
+            (found or candidate.is_last) and _counts_takes(candidate, recordings, not found)
+        ):
+            found.append(candidate)
+    return list({candidate.groups: candidate for candidate in reversed(found)}.values())[::-1]
+
+
+def _ask(entries: Sequence[Entry], candidates: Sequence[_Candidate], question: str) -> HarError:
+    """`entries` has one for each recording."""
+    paths, labels = (
+        [entry.relative for entry in entries],
+        [min(entry.classes, default=None) for entry in entries],
+    )
+    in_path = all(
+        label and label.casefold() in path.casefold() for label, path in zip(labels, paths, strict=True)
+    )
+    fields = (
+        {"label": labels}
+        if in_path and all(one.tracks[0].labels is None for e in entries for one in e.recordings)
+        else {}
+    )
+    options = [
+        f"--subject-column {shlex.quote(candidate.column)}"
+        if candidate.column
+        else suggest(paths, **fields, subject=candidate.values)
+        for candidate in candidates
+    ]
+    choices = "; or ".join(
+        f"{option} for {', '.join(one.names[:4])}" for option, one in zip(options, candidates, strict=True)
+    )
+    return HarError(
+        f"{entries[0].recordings[0].files[0]}: {question}. Give {choices}; or --subject-column none."
+    )
+
+
+def with_people(entries: Sequence[Entry], tally: Tally, from_layout: bool) -> list[Recording]:
+    """The entries' recordings, with the people that they have or that their paths and columns suggest."""
+    each = [replace(entry, recordings=[recording]) for entry in entries for recording in entry.recordings]
+    recordings, paths = [entry.recordings[0] for entry in each], [entry.parts for entry in each]
+    if any(recording.subject for recording in recordings):
+        named = _Candidate([recording.subject for recording in recordings])
+        if (
+            from_layout
+            and len(named.names) == len(recordings)
+            and all(len(one.classes) == 1 for one in recordings)
+        ):
+            ends = [[re.split(r"[\W_]", name or "")[end] for name in named.values] for end in (-1, 0)]
+            if inside := [c for c in map(_Candidate, ends) if _may_be_people(c, recordings)]:
+                raise _ask(
+                    each, inside, f"--layout makes every file a person of its own, such as {named.names[0]}"
+                )
+        return recordings
+
+    # Beside p2, s1 is a session; beside a name, it may be.
+    numbered = [
+        min(NUMBERED_PERSON.finditer("/".join(path)), key=lambda m: m[1] in "sS", default=None)
+        for path in paths
+    ]
+    named = _Candidate(
+        [
+            found and found[0] if found and (found[0],) != one.classes else None
+            for found, one in zip(numbered, recordings, strict=True)
+        ]
+    )
+    if len(named.names) > 1 or all(named.values):
+        candidates = [named]
+        if all(found[1] in "sS" for found in numbered if found):
+            rest = [[NUMBERED_PERSON.sub("", part) for part in path] for path in paths]
+            candidates += [
+                c for c in _candidates(rest, recordings) if not c.is_numbers and c.groups != named.groups
+            ]
+    else:
+        candidates = _candidates(paths, recordings)
+    if len(candidates) > 1:
+        raise _ask(each, candidates, "more than one thing could name the people")
+    if not candidates:
+        return recordings
+    [chosen] = candidates
+    if chosen is not named:
+        tally.people_are = "group" if chosen.is_numbers and chosen.is_last else "person"
+        where = f"the column {chosen.column!r}" if chosen.column else "the paths"
+        tally.cautions.append(
+            f"Names in {where}, such as {chosen.names[0]!r}, are taken for people, so that each stays in one "
+            "split. If they are not people, give --subject-column none."
+        )
+    return [
+        replace(recording, subject=name) for recording, name in zip(recordings, chosen.values, strict=True)
+    ]
+
+
+def check_label_columns(entries: Sequence[Entry]) -> None:
+    """Before labels are taken from the paths: a column that runs through the same words in every file?"""
+    seen: list[dict[str, set[str]]] = [defaultdict(set) for _ in entries]
+    for entry, values in zip(entries, seen, strict=True):
+        for recording in entry.recordings:
+            for title, names in recording.tags.items():
+                values[title].update(names)
+    titles = [
+        title for title in seen[0] if 1 < len(set.intersection(*(values[title] for values in seen))) <= 50
+    ]
+    if titles:
+        options = "; or ".join(
+            f"--label-column {shlex.quote(t)} for {', '.join(natural(seen[0][t])[:4])}" for t in titles
+        )
+        raise HarError(
+            f"{entries[0].recordings[0].files[0]} has no column that is called the label. Give {options}; "
+            "or --label-column none to take the labels from the paths."
+        )

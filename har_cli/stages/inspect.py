@@ -1,0 +1,91 @@
+"""`har inspect`: how each file would be read, and everything that is wrong with any, in one list."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+
+from har_cli.data.recording import Recording, Tally, natural
+from har_cli.data.settings import Settings
+from har_cli.data.signal import clock
+from har_cli.data.sources import folders
+from har_cli.errors import HarError
+from har_cli.options import Option, Spread, checked
+from har_cli.recipe import Channel
+from har_cli.stages.loading import find_input, load_recordings, read_checked, settings_for
+
+
+@dataclass(frozen=True)
+class Summary:
+    file: str
+    name: str  # which also tells the recordings of one file apart, and names the other sensors' files
+    label: str | None  # several are joined with commas
+    subject: str | None
+    split: str | None
+    rate_hz: float | None  # as measured, of the fastest sensor
+    seconds: float
+    channels: list[str]
+    units: list[str]  # as the file has them; "" is unknown
+    problems: list[str]
+
+
+@dataclass(frozen=True)
+class Inspected:
+    recordings: list[Summary]
+    skipped: list[dict[str, str]]  # each with `file` and `reason`
+    refusals: list[str]  # what `preprocess` would stop at
+    warnings: list[str]
+    dropped: list[dict[str, Any]]  # each with `count`, `of` and `why`
+    mended: list[dict[str, Any]]
+    saved: Path | None
+
+
+def _summary(recording: Recording, chosen: Sequence[Channel], tally: Tally) -> Summary:
+    present = {channel.name: channel for channel in recording.channels}
+    tracks = [t for t in recording.tracks if {c.name for c in t.channels} & {c.name for c in chosen}]
+    rate = max((track.rate_hz or 0 for track in tracks), default=0)
+    return Summary(
+        file=recording.files[0],
+        name=recording.name,
+        label=", ".join(natural(recording.labels)) or None,
+        subject=recording.subject,
+        split=recording.split,
+        rate_hz=clock.nominal(rate) if rate else None,
+        seconds=round(max(float(np.ptp(track.seconds)) for track in tracks) + 1 / rate, 3) if rate else 0,
+        channels=[channel.name for channel in chosen],
+        units=[present[channel.name].unit if channel.name in present else "" for channel in chosen],
+        problems=tally.problems[recording.name],
+    )
+
+
+@checked
+def inspect(
+    source: str | Path | Sequence[str | Path],
+    *,
+    save: Annotated[
+        bool, Option("Write the options to a har.toml beside the data, for later commands.")
+    ] = False,
+    **options: Annotated[Any, Spread(Settings)],
+) -> Inspected:
+    """Read files and folders as `preprocess` would, but list what it would refuse, and go on.
+
+    `options` are the fields of `har_cli.data.settings.Settings`. Nothing is written, except with `save`.
+    """
+    asked, tally = Settings.parse(options), Tally(lenient=True)
+    sources = [source] if isinstance(source, str | Path) else source
+    found = find_input([Path(one) if Path(one).exists() else one for one in sources])
+    if found.is_published or (save and found.dataset):
+        raise HarError(
+            f"{found.name} is a data set of the catalogue, which says how to read it. Run `har preprocess`."
+        )
+    settings = settings_for(found, asked)
+    recordings, channels = read_checked(found, asked, settings, tally)
+    summaries = [_summary(recording, channels, tally) for recording in recordings]
+    with tally.refusing():
+        if recordings:
+            load_recordings(found, recordings, channels, settings, tally)
+    saved = [folders.save(asked, path) for path in found.paths] if save else [None]
+    skipped, tally.skipped = [{"file": name, "reason": reason} for name, reason in tally.skipped.items()], {}
+    return Inspected(summaries, skipped, tally.refusals, tally.cautions, **tally.entries(), saved=saved[0])

@@ -1,0 +1,224 @@
+"""What `preprocess` and `inspect` share: from names and paths to stretches of even samples."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from har_cli import artifacts
+from har_cli.artifacts import Artifact, history
+from har_cli.artifacts.kinds import RawInfo
+from har_cli.data import harmonise
+from har_cli.data.formats.fetched import Source
+from har_cli.data.formats.published import READERS
+from har_cli.data.reading import read_study
+from har_cli.data.recording import Recording, Tally, natural
+from har_cli.data.settings import Reading, Settings
+from har_cli.data.signal import plausibility
+from har_cli.data.signal.align import Stretch, timed
+from har_cli.data.signal.checks import checked
+from har_cli.data.sources.catalogue import USERS_READER, Dataset, catalogue, find_dataset
+from har_cli.data.sources.folders import is_artifact, saved_file, with_saved
+from har_cli.data.windows.census import giveaways, short_bouts
+from har_cli.data.windows.copies import without_copies
+from har_cli.data.windows.prepare import fitted, make_recipe, stretches_of
+from har_cli.errors import HarError
+from har_cli.feedback import log, progress
+from har_cli.names import find_class
+from har_cli.recipe import Channel, Recipe, channel_indices
+from har_cli.stages.fetch import cached
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    paths: tuple[Path, ...]
+    dataset: Dataset | None = None
+    raw: Artifact[RawInfo] | None = None
+
+    @property
+    def is_published(self) -> bool:
+        """Whether it has a reader of its own."""
+        return self.dataset is not None and self.dataset.reader != USERS_READER
+
+
+@dataclass(frozen=True)
+class Loaded:
+    recipe: Recipe
+    classes: list[str]
+    stretches: list[Stretch]
+    rates: list[float]  # as measured, commonest first
+
+
+def _fetched(raw: Artifact[RawInfo]) -> Input:
+    if (dataset := find_dataset(raw.info.name)) is None:
+        raise HarError(
+            f"{raw.path} holds {raw.info.name}, which no datasets.toml here describes. Set HAR_DATASETS."
+        )
+    return Input(dataset.name, (raw.path,), dataset, raw)
+
+
+def _find_one(source: str | Path) -> Input:
+    path = Path(source)
+    if isinstance(source, str) and (dataset := find_dataset(source)) and not is_artifact(path):
+        folder = f" For the folder of that name, write ./{source}." if path.exists() else ""
+        if (raw := cached(dataset)) is None:
+            raise HarError(
+                f"{dataset.name} has not been fetched. Run `har fetch {dataset.name}` first.{folder}"
+            )
+        if folder:
+            log.info("Using the data set %s.%s", dataset.name, folder)
+        return Input(dataset.name, (raw.path,), dataset, raw)
+    if path.name == "manifest.json" or is_artifact(path):
+        return _fetched(artifacts.read(path, "raw"))
+    if not path.exists():
+        raise HarError(
+            f"{source} is no file, folder or data set. The data sets are: {', '.join(catalogue())}."
+        )
+    return Input(path.as_posix(), (path,))
+
+
+def find_input(sources: Sequence[str | Path]) -> Input:
+    """A data set's name, a `raw` artifact, or files and folders. By default, the last fetched."""
+    if not sources:
+        return _fetched(artifacts.find(None, "raw"))
+    if len(sources) == 1:
+        return _find_one(sources[0])
+    found = [_find_one(Path(source) if Path(source).exists() else source) for source in sources]
+    if named := [one.name for one in found if one.dataset]:
+        raise HarError(f"The data set {named[0]} cannot be read together with other inputs. Give it alone.")
+    return Input(", ".join(one.name for one in found), tuple(one.paths[0] for one in found))
+
+
+def settings_for(source: Input, asked: Settings, preset: str | None = None) -> Settings:
+    """What was asked, over the preset, over the data set's defaults or a folder's har.toml."""
+    dataset = source.dataset
+    if preset is not None and not (dataset and preset in dataset.presets):
+        having = [name for name, other in catalogue().items() if preset in other.presets]
+        every = natural(name for other in catalogue().values() for name in other.presets)
+        hint = f"It is for: {', '.join(having)}" if having else f"The presets are: {', '.join(every)}"
+        raise HarError(f"{dataset.name if dataset else 'A path'} has no preset {preset!r}. {hint}.")
+    if dataset:
+        return asked.over(dataset.presets[preset].over(dataset.defaults) if preset else dataset.defaults)
+    for file, path in {saved_file(path): path for path in source.paths}.items():
+        if file:
+            log.info("Using the options in %s", history.shown(file))
+            asked = with_saved(asked, path)
+    return asked
+
+
+def _named_classes(wanted: Sequence[str] | None, classes: Sequence[str]) -> list[str]:
+    """In the order of `classes`, whatever the order asked."""
+    chosen = {find_class(name, classes, "--classes") for name in wanted or classes}
+    return [name for name in dict.fromkeys(classes) if name in chosen]
+
+
+def load_published(dataset: Dataset, raw: Artifact, settings: Settings, tally: Tally) -> Loaded:
+    if dataset.reader not in READERS:
+        readers = ", ".join([USERS_READER, *READERS])
+        raise HarError(
+            f"datasets.toml, {dataset.name}: there is no reader {dataset.reader!r}. Choose from: {readers}."
+        )
+    for option in Reading.model_fields.keys() - {"max_gap", "merge"}:
+        if getattr(settings, option) != getattr(dataset.defaults, option):
+            raise HarError(
+                f"{Reading.label(option)} is for your own recordings. Leave it out for {dataset.name}."
+            )
+    names = settings.channels or [channel.name for channel in dataset.channels]
+    recipe = make_recipe([dataset.channels[i] for i in channel_indices(dataset.channels, names)], settings)
+    harmonise.check_merge_applies(dataset.classes, settings.merge)
+    merged = {name: harmonise.merged_name(name, settings.merge) for name in dataset.classes}
+    wanted = settings.classes and [merged.get(name, name) for name in settings.classes]
+    classes = _named_classes(wanted, list(merged.values()))
+    with progress("Reading", len(raw.manifest.files)) as advance:
+        channels, unmerged = (
+            [c.name for c in recipe.sensor_channels],
+            [c for c in merged if merged[c] in classes],
+        )
+        recordings = (
+            timed(
+                harmonise.merged(replace(one, from_ios=dataset.platform == "ios"), settings.merge),
+                settings,
+                tally,
+            )
+            for one in READERS[dataset.reader](Source(raw, dataset, channels, unmerged, tally, advance))
+        )
+        return Loaded(recipe, classes, *stretches_of(recordings, recipe, settings.longest_gap, tally))
+
+
+def _emptying(recordings: list[Recording]) -> Iterator[Recording]:
+    """So that a recording's memory is freed once it has been dealt with."""
+    recordings.reverse()
+    with progress("Resampling", len(recordings)) as advance:
+        while recordings:
+            yield recordings.pop()
+            advance(1)
+
+
+def read_checked(
+    source: Input, asked: Settings, settings: Settings, tally: Tally
+) -> tuple[list[Recording], list[Channel]]:
+    """A user's recordings, spelled alike, without copies and with even clocks; and the channels to use."""
+    if source.raw:
+        for name in source.raw.manifest.files:
+            source.raw.file(name)  # which checks its hash
+    dataset = source.dataset
+    recordings = read_study(
+        source.paths, settings if dataset else asked, tally, source.name if dataset else None
+    )
+    if dataset and dataset.platform == "ios":
+        recordings = [replace(recording, from_ios=True) for recording in recordings]
+    recordings = harmonise.without_missing_labels(
+        recordings, settings.classes or (dataset.classes if dataset else ())
+    )
+    recordings = harmonise.with_one_spelling(recordings)
+    with tally.refusing():
+        harmonise.check_units_apply(
+            [c for recording in recordings for c in recording.channels], settings.units
+        )
+        harmonise.check_merge_applies(
+            natural(name for one in recordings for name in one.classes), asked.merge
+        )
+    recordings = without_copies(
+        [harmonise.merged(recording, settings.merge) for recording in recordings], tally
+    )
+    channels, kept = harmonise.choose_channels(recordings, settings.channels), []
+    holders = {channel: recording.name for recording in recordings for channel in recording.channels}
+    for recording in _emptying(recordings):
+        with tally.refusing(recording.name):
+            harmonise.check_has(recording, channels, holders)
+            kept.append(
+                checked(timed(recording, settings, tally), {channel.name for channel in channels}, tally)
+            )
+    return kept, channels
+
+
+def load_recordings(
+    source: Input, recordings: list[Recording], channels: Sequence[Channel], settings: Settings, tally: Tally
+) -> Loaded:
+    """`recordings` are from `read_checked`, and are used up."""
+    if unknown := dict.fromkeys(c.sensor or c.name for c in channels if c.quantity != "other" and not c.unit):
+        log.info(
+            "The unit of %s is not known. Give --units %s if `predict` or a live sensor is to convert to it.",
+            " and ".join(unknown),
+            ",".join(f"{name}=UNIT" for name in unknown),
+        )
+    listed = source.dataset.classes if source.dataset else ()
+    classes = _named_classes(
+        settings.classes, [*listed, *natural(name for one in recordings for name in one.classes)]
+    )
+    sized, are_takes = fitted(settings, recordings, channels)
+    recipe = make_recipe(channels, sized).model_copy(update={"pads_takes": are_takes})
+    stretches, rates = stretches_of(
+        _emptying(recordings), recipe, settings.longest_gap, tally, pads_whole=True
+    )
+    plausibility.check_gravity(stretches, recipe)
+    for name in giveaways(stretches, recipe):
+        found = f"The channel {name!r} has one level for each class, as a copy of the label would."
+        if not settings.channels:
+            raise HarError(f"{source.name}: {found} Name the channels to use with --channels.")
+        tally.cautions.append(found)
+    tally.cautions += short_bouts(stretches, recipe, classes)
+    # Recordings' names stand in for people, and must not depend on where the folder lies.
+    folder = source.name if source.paths[0].is_dir() else source.name.rpartition("/")[0]
+    stretches = [replace(one, recording=one.recording.removeprefix(f"{folder}/")) for one in stretches]
+    return Loaded(recipe, classes, stretches, rates)
