@@ -66,6 +66,8 @@ def section(task: Task) -> Section:
     lead = f"The {whose} on {test['windows']:,} test windows, split by {split_by}."
     if task.info.folds:
         lead = f"Each of the {test['windows']:,} windows was scored by a float model that never saw it."
+        if task.kind == "program":
+            lead += " What the integer program loses on its training windows is taken off the accuracies."
     return Section(lead, [_confusion(test), _by_person(test, split_by), _by_class(test), _overall(task)])
 
 

@@ -28,6 +28,17 @@ class Explained:
     findings: Findings
 
 
+def _split_with(windows: Windows, split: str, window: int) -> Windows:
+    """The windows of `split`, which must have one of this number."""
+    part = windows.part(split)
+    if not 0 <= window < len(part):
+        has = f"0 to {len(part) - 1}" if len(part) else "none"
+        raise HarError(
+            f"There is no window {window}: the {split} split has {has}. Check --window and --split."
+        )
+    return part
+
+
 @checked
 def explain(
     source: Annotated[Path | None, last_written("MODEL")] = None,
@@ -62,20 +73,16 @@ def explain(
     if method and by_rules:
         raise HarError(f"{parent.path} is explained by its rules, and has no gradients. Leave --method out.")
     recorded = artifacts.windows_of([chosen], data)[0] or chosen.parent("windows")
-    model = models.load(chosen)
-    windows = model.usable(Windows.load(recorded).select(model.recipe.names))
-
-    peers, known = windows.part(split), chosen.info.known_classes
+    known, windows = chosen.info.known_classes, Windows.load(recorded).select(chosen.info.recipe.names)
     named = list(dict.fromkeys(find_class(name, known, "--classes") for name in classes or known))
     wanted = tuple(map(known.index, named))
-    if not len(peers):
-        raise HarError(f"The {split} split has no windows. Choose another with --split.")
+    _split_with(windows, split, window or 0)  # a bad number is refused before PyTorch loads
+
+    model = models.load(chosen)
+    windows = model.usable(windows)
+    peers = _split_with(windows, split, window or 0)
     if window is None:
         window = int((peers.y == wanted[0]).argmax())
-    if not 0 <= window < len(peers):
-        raise HarError(
-            f"There is no window {window}: the {split} split has 0 to {len(peers) - 1}. Give one of those."
-        )
     subject, label = peers.subjects[peers.subject[window]], peers.classes[peers.y[window]]
     about = {"split": split, "index": window, "subject": subject, "label": label}
 

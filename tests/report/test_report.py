@@ -220,8 +220,8 @@ def test_a_split_that_is_not_by_person_is_named_beside_each_score(whole, show):
 
 def test_a_cross_validated_model_shows_the_folds_scores_for_every_person(show):
     write_windows(noisy_windows())
-    folds = train(options=QUICK, folds=3).artifact.metrics["test"]
-    quantize()
+    train(options=QUICK, folds=3)
+    folds = quantize().artifact.metrics["test"]
     page = show(report(explain=False).page)
     assert "Accuracy in the folds" in page.inner_text(".tiles") and "3-fold" in page.inner_text(".caution")
     assert {row[0]: row[2] for row in cells(page, "Accuracy by person")} == {
