@@ -290,3 +290,40 @@ def test_a_side_branch_or_a_capture_image_makes_no_input_stale():
     assert artifacts.find(None, "program", "model").kind == "program"
     write("model", value=2)
     assert artifacts.find(None, "program", "model").kind == "model"
+
+
+def write_tasks(windows, **more):
+    with artifacts.create("model", **more) as draft:
+        for number, part in enumerate(draft.add_tasks(windows)):
+            part.save_array("x", np.array([number]))
+            part.metrics["score"] = number
+        draft.metrics["parameters"] = 7
+        tasks = [kinds.ModelTask(name=name, classes=(name, "other"), recipe=RECIPE) for name in windows]
+        draft.info = kinds.ModelInfo(family="kan", tasks=tasks)
+    return draft.artifact
+
+
+@pytest.mark.parametrize("names", [[""], ["a"], ["a", "b/c", "tasks"]])
+def test_one_task_is_read_as_several_are(names):
+    windows = {name: write("windows", value=number) for number, name in enumerate(names)}
+    tasks = artifacts.tasks_of(artifacts.read(write_tasks(windows).path))
+    assert [task.name for task in tasks] == names
+    for number, task in enumerate(tasks):
+        assert task.array("x")[0] == task.metrics["score"] == number and task.metrics["parameters"] == 7
+        assert task.info.classes[0] == task.name and task.parent("windows").hash == windows[task.name].hash
+
+
+def test_a_task_taken_out_of_several_keeps_only_its_windows():
+    windows = {"a": write("windows"), "b": write("windows", value=2)}
+    both = write_tasks(windows)
+    alone = write_tasks({"b": artifacts.one_task(both, "B")}, inherit_from=both)
+    assert {role: link.hash for role, link in alone.manifest.parents.items()} == {
+        "windows": windows["b"].hash
+    }
+    assert list(alone.manifest.files) == ["x.npy"] and alone.metrics["score"] == 0
+
+
+def test_a_stage_cannot_store_the_info_of_another_kind():
+    with pytest.raises(ValueError, match="ModelInfo"), artifacts.create("model", OUT) as draft:
+        draft.info = INFO["raw"]
+    assert not OUT.exists()

@@ -143,7 +143,7 @@ def test_ctrl_c_and_kill_end_a_stage_quietly_and_leave_nothing(number, status, h
 
 @pytest.mark.parametrize("command", [["--help"], ["list"], ["list", "--json"]])
 def test_a_closed_pipe_is_not_taken_for_a_failed_check(command):
-    with artifacts.create("raw"):
+    with artifacts.create("zsl"):
         pass
     reader, writer = os.pipe()
     os.close(reader)

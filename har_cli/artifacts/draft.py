@@ -10,6 +10,7 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from har_cli.artifacts.artifact import Artifact
+from har_cli.artifacts.kinds import Info
 from har_cli.artifacts.tasks import Task, task_folder, windows_role
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ class Draft:
     """Put files under `path` and JSON values in `metrics` and `run`, and set `info` to the kind's type."""
 
     path: Path
-    info: Any = field(default_factory=dict)  # TEMPORARY: a dictionary; then `Info()`
+    info: Info = field(default_factory=Info)
     metrics: dict[str, Any] = field(default_factory=dict)
     run: dict[str, Any] = field(default_factory=dict)
     links: dict[str, Link] = field(default_factory=dict)  # by role

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from har_cli import __version__, files
-from har_cli.artifacts import bridge, history, swap
+from har_cli.artifacts import history, swap
 from har_cli.artifacts.artifact import Artifact
 from har_cli.artifacts.draft import Draft, Link
 from har_cli.artifacts.kinds import KINDS
@@ -138,8 +138,6 @@ def create(
         with files.writing(out or history.ROOT / kind), swap.staging(folder) as staged:
             draft = Draft(staged, links=links)
             yield draft
-            if isinstance(draft.info, dict):  # TEMPORARY
-                draft.info = bridge.typed(kind, staged, draft.info, draft.links)
             manifest = Manifest(
                 kind=kind,
                 format=FORMAT,

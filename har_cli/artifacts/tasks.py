@@ -32,8 +32,6 @@ class Task(Artifact[InfoT]):
     @classmethod
     def of(cls, whole: Artifact, index: int) -> "Task":
         info, metrics = whole.info.tasks[index], dict(whole.metrics)
-        info = info.model_copy()  # TEMPORARY
-        info._whole = whole.info  # TEMPORARY
         metrics |= metrics.pop("tasks", {}).get(info.name, {})
         parents = {role: link for role, link in whole.manifest.parents.items() if "/" not in role}
         if windows := whole.manifest.parents.get(windows_role(info.name)):
@@ -68,7 +66,7 @@ def one_task(artifact: Artifact, wanted: str | None = None) -> Task:
     """The task `wanted`, or the only one."""
     tasks = tasks_of(artifact, [wanted] if wanted else None)
     if not tasks:
-        raise HarError(f"{artifact.path} holds no model or program to run. Name one that does.")
+        raise HarError(f"{artifact.path} holds no intact model or program to run. Name one that does.")
     if len(tasks) > 1:
         raise HarError(
             f"{artifact.path} holds several tasks ({', '.join(task.name for task in tasks)}), and this "

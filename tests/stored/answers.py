@@ -1,7 +1,7 @@
 import numpy as np
 
 from har_cli import artifacts, models
-from har_cli.program import Program
+from har_cli.program import TaskProgram
 
 
 def answers(artifact):
@@ -15,7 +15,7 @@ def answers(artifact):
             shape = (3, model.recipe.window, len(model.recipe.channels))
             scores = model.scores(np.sin(np.arange(np.prod(shape)) ** 1.3).reshape(shape).astype(np.float32))
         else:
-            program = Program.load(task)
+            program = TaskProgram.load(task)
             length = 3 * program.recipe.window * len(program.units.scale)
             counts = (np.arange(length) ** 2 * 37 % 6000 - 3000).astype(np.int16)
             scores = program.stream_counts(counts.reshape(-1, len(program.units.scale))).scores

@@ -9,6 +9,7 @@ import pytest
 
 from har_cli import artifacts
 from har_cli.artifacts.manifest import FORMAT
+from tests.recordings import write_recordings
 from tests.stored.answers import answers
 
 
@@ -38,3 +39,28 @@ def test_the_next_stage_takes_each_stored_artifact(stored, har):
     assert har("bench", "firmware", "--json").json["mismatches"] == 0
     assert har("export", "ikan-program", "--kernels", "fused").status == 0
     assert har("bench", "--json").json["mismatches"] == 0
+
+
+def test_new_artifacts_grow_from_stored_ones_and_leave_them_as_they_were(stored, har):
+    def contents():
+        return {path: path.read_bytes() for name in stored for path in Path(name).rglob("*.*")}
+
+    before = contents()
+    write_recordings("newer.csv", 1, 200, {"newer": 13})
+    har("preprocess", "rows.csv", "--window", 16, "--channels", "gyro", "-o", "gyro")
+    assert har("enroll", "enrolled", "newer.csv", "--label", "newer", "-o", "more").status == 0
+    assert har("incremental", "gyro", "--from", "ikan", "-o", "three").status == 0
+    for child, parent in (("more", "enrolled"), ("three", "ikan")):
+        shown = har("show", child, "--json").json
+        stored_hash = json.loads(Path(parent, "manifest.json").read_text())["hash"]
+        assert shown["format"] == FORMAT and shown["parents"]["model"]["hash"] == stored_hash
+        assert all(ancestor["state"] == "present" for ancestor in shown["lineage"])
+    assert har("show", "more", "--json").json["info"]["classes"][-2:] == ["new", "newer"]
+    np.testing.assert_allclose(answers(artifacts.read(Path("three")))[:2], stored["ikan"], atol=1e-3)
+    assert contents() == before
+
+
+def test_firmware_whose_copy_of_the_program_was_changed_is_not_run(stored, har):
+    Path("firmware/program.json").write_text("{}")
+    assert har("show", "firmware").status == 1
+    assert har("bench", "firmware").status == har("predict", "firmware", "rows.csv").status == 2

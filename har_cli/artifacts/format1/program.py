@@ -5,7 +5,7 @@ from typing import Any
 from har_cli.artifacts.format1.model import cosine_head
 from har_cli.artifacts.format1.stored import Stored, pick
 
-_OF_TASK = ("name", "classes", "split_by", "folds", "recipe", "signal", "first_label", "program_hash")
+_OF_TASK = ("name", "classes", "split_by", "recipe", "signal", "first_label", "program_hash")
 
 
 def upgrade(old: Stored) -> dict[str, Any]:

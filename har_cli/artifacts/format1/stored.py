@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from har_cli.files import file_hash
+
 
 def pick(fields: Mapping[str, Any], *keys: str) -> dict[str, Any]:
     return {key: fields[key] for key in keys if key in fields}
@@ -31,8 +33,10 @@ class Stored:
 
     def program(self, task: Mapping[str, Any]) -> dict[str, Any]:
         """The task's program.json. It is empty if that file is missing or damaged."""
-        with suppress(OSError, ValueError):
-            return json.loads((self.path / task["folder"] / "program.json").read_bytes())
+        name = Path(task["folder"], "program.json")
+        with suppress(OSError):
+            if file_hash(self.path / name) == self.manifest["files"].get(name.as_posix()):
+                return json.loads((self.path / name).read_bytes())
         return {}
 
     def split_by(self, task: Mapping[str, Any]) -> str:
