@@ -67,10 +67,8 @@ class Gravity(StreamOperator):
         return np.array(rows, np.int16)
 
     def describe(self) -> str:
-        return (
-            "Make the _gravity and _body channels: gravity is a causal second-order Butterworth low-pass at "
-            f"{self.cutoff_hz:g} Hz, and body is the rest."
-        )
+        design = f"a causal second-order Butterworth low-pass at {self.cutoff_hz:g} Hz"
+        return f"Make each _gravity channel by {design}; _body is the rest."
 
     def initial_state(self, sample: Tensor) -> State:
         return {"started": np.zeros((), np.int32), "integrators": np.zeros((len(self.filters), 2), np.int32)}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from har_cli.operators.base import State, StreamCode, StreamOperator, Tensor
+from har_cli.operators.base import State, StreamCode, StreamOperator, Tensor, c_call
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,3 +38,4 @@ class Window(StreamOperator):
         state = code.state(self, "filled"), code.state(self, "rows", name=self.name, cleared=False)
         shape = self.length, self.stride, code.tensors[self.name].channels
         code.step(self, "har_window_push", *state, *shape, output=False)
+        code.after_classifying.append(c_call("har_window_slide", *state, *shape))

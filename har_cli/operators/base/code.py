@@ -140,6 +140,7 @@ class StreamCode(_SourceFile):
 
     members: list[Member] = field(default_factory=list)
     stream_steps: list[Step] = field(default_factory=list)
+    after_classifying: list[str] = field(default_factory=list)  # statements
     decision_steps: list[Step] = field(default_factory=list)
 
     def state(self, operator: StreamOperator, role: str, name: str = "", cleared: bool = True) -> str:
