@@ -172,14 +172,6 @@ class TaskProgram:
         vars(program)["hash"] = description["hash"]
         return program
 
-    @property
-    def program(self) -> TaskProgram:  # TEMPORARY
-        return self
-
-    @property
-    def gravity(self) -> Any:  # TEMPORARY
-        return next((op for op in self.operators if isinstance(op, Gravity)), None)
-
 
 def _batches(count: int, values_each: float) -> Iterator[slice]:
     size = max(1, int(_BATCH_VALUES / values_each))

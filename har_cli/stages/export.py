@@ -100,7 +100,7 @@ def export(
     data: Data = None,
     out: Out = None,
     force: Force = False,
-    **image_options: Annotated[Any, Spread(ImageOptions, exclude=("capture_hz",))],
+    **image_options: Annotated[Any, Spread(ImageOptions)],
 ) -> ExportResult:
     """Write a CMake project for a board and build it, or write C sources, or write a graph and check it."""
     image_options["capture_hz"] = rate_hz
@@ -108,6 +108,7 @@ def export(
     image, budget = ImageOptions.parse(chosen), Budget(max_flash, max_ram)
     flags = {ImageOptions.label(key): True for key in chosen} | {
         "--kernels": image.kernels != ImageOptions().kernels,
+        "--rate": rate_hz is not None,
         "--max-flash": max_flash != Budget.flash_bytes,
         "--max-ram": max_ram != Budget.ram_bytes,
         "--name": name is not None,

@@ -18,9 +18,7 @@ class ImageOptions(Options, frozen=True):
     axes: Annotated[
         str, Option("The sensor's axes that are the model's, as in --axes=-y,x,z.", "X,Y,Z", group=_GROUP)
     ] = "x,y,z"
-    capture_hz: Annotated[float, Option("Capture at least this fast.", "HZ", flag="--rate", group=_GROUP)] = (
-        50
-    )
+    capture_hz: float = 50  # an image without a model samples at least this fast
     shunt_ohms: Annotated[
         float | None, Option("Read an INA228 that has this shunt.", "OHMS", flag="--ina228", group=_GROUP)
     ] = None

@@ -106,8 +106,6 @@ def write_model(
     program: Program, folder: Path, kernels: str = "cmsis-nn", name: str = "har", cmsis_nn: Path | None = None
 ) -> ModelSources:
     """Writes the static library `<name>_model`, whose public header is `include/<name>_model.h`."""
-    if isinstance(program, TaskProgram):  # TEMPORARY
-        program = Program((program,))
     model = generate(program, kernels, name)
     files = {f"{name}_arena.h": model.render("model/arena.h")}
     for task in model.tasks:

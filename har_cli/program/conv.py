@@ -1,4 +1,0 @@
-# TEMPORARY
-# ruff: noqa: F401
-from har_cli.operators.base.arithmetic import MAX_MULTIPLIER, MULTIPLIER_BITS
-from har_cli.operators.conv import Conv, interpolate

@@ -1,3 +1,0 @@
-# TEMPORARY
-# ruff: noqa: F401
-from har_cli.operators import INPUT, Operator, Tensor
