@@ -78,9 +78,11 @@ def test_a_model_predicts_without_its_windows_and_quantizes_with_data(har):
 def test_a_count_is_a_real_sensors_unless_the_user_sets_another(har):
     write_windows()
     train(options=QUICK, channels=["ACC", "gyro_z"])
-    assert quantize().program.units.scale == pytest.approx([1 / 4096] * 3 + [np.radians(2000) / 32768])
+    assert quantize().program.tasks[0].units.scale == pytest.approx(
+        [1 / 4096] * 3 + [np.radians(2000) / 32768]
+    )
     result = har("quantize", "--input-scale", "acc=2/32768, gyro_z=0.001", "--json").json
-    stored = Program.load(artifacts.read(Path(result["artifact"])))
+    stored = Program.load(artifacts.read(Path(result["artifact"]))).tasks[0]
     assert stored.units.scale.tolist() == [1 / 16384] * 3 + [0.001]
     assert "saturates" in har("quantize", "--input-scale", "acc=0.5/32768").err
 

@@ -7,8 +7,8 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from har_cli.models.options.family import FamilyOptions
 from har_cli.models.options.networks import Dropout, Epochs, Gain, Rotation
+from har_cli.operators.threshold import MAX_BINS, SIGNALS
 from har_cli.options import Option
-from har_cli.program.tsetlin import MAX_BINS, SIGNALS
 
 _KEPT_LITERALS = 2500
 _PAPER_NAMES = {"T": "threshold", "t": "threshold", "s": "specificity"}
