@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import SymbolTableSection
 
 
 class Symbol(NamedTuple):
@@ -44,7 +45,7 @@ class Image:
     def symbols(self) -> list[Symbol]:
         """In order of address. `$t` and `$d` mark where code and data begin."""
         found, table = [], self._file.get_section_by_name(".symtab")
-        for entry in table.iter_symbols() if table else ():
+        for entry in table.iter_symbols() if isinstance(table, SymbolTableSection) else ():
             is_function = entry["st_info"]["type"] == "STT_FUNC"
             if entry.name and entry["st_info"]["type"] != "STT_FILE":
                 address = entry["st_value"] & ~1 if is_function else entry["st_value"]

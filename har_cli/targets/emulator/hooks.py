@@ -8,11 +8,10 @@ import ctypes
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import numba
+import numba.extending
 import numpy as np
 from llvmlite import ir
 from numba import carray, uint32, uint64
-from numba.extending import intrinsic
 
 from har_cli.compiling import can_cache
 
@@ -55,11 +54,12 @@ class Receiver(ctypes.Structure):
     )
 
 
+_intrinsic: Any = numba.extending.intrinsic  # its declared type counts the typing context as an argument
 _COUNTER, _RECEIVER = np.dtype(Counter), np.dtype(Receiver)
 _COST_BYTES_AN_ADDRESS = COST.itemsize // 2
 
 
-@intrinsic
+@_intrinsic
 def _pointer(typing_context: Any, address: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.inttoptr(arguments[0], ir.IntType(8).as_pointer())
@@ -67,7 +67,7 @@ def _pointer(typing_context: Any, address: Any) -> Any:
     return numba.types.voidptr(uint64), generate
 
 
-@intrinsic
+@_intrinsic
 def _call(typing_context: Any, address: Any, first: Any, second: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         callback = ir.FunctionType(ir.IntType(64), [ir.IntType(64)] * 2)
