@@ -40,8 +40,8 @@ class Playback:
     @classmethod
     def of(cls, path: Path | None, option: str, given: dict[str, Any]) -> Self | None:
         """The recording that `option` named, with the reading options that were `given`."""
-        if path is None and given:
-            flag = ModelReading.label(next(iter(given)))
+        if path is None and (idle := [name for name, value in given.items() if value is not None]):
+            flag = ModelReading.label(idle[0])
             raise HarError(f"{flag} says how to read the recording of {option}. Give that too.")
         return cls(path, ModelReading.parse(given)) if path else None
 
