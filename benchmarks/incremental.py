@@ -41,11 +41,11 @@ def show(columns, rows):
 def methods(runs):
     """`runs` holds each seed's summary of each method."""
     rows = []
-    for name, own in runs.items():
-        settings = "; ".join(dict.fromkeys(run["method"] for run in own))
-        figures = (spread([run[key] for run in own], scale) for key, scale in MEASURES.items())
+    for name, each_seed in runs.items():
+        settings = "; ".join(dict.fromkeys(run["method"] for run in each_seed))
+        figures = (spread([run[key] for run in each_seed], scale) for key, scale in MEASURES.items())
         rows.append(
-            (name, settings, *figures, " ".join(f"{100 * run['last_performance']:.2f}" for run in own))
+            (name, settings, *figures, " ".join(f"{100 * run['last_performance']:.2f}" for run in each_seed))
         )
     show(
         (
@@ -74,8 +74,8 @@ def images(program):
     rows = []
     for kernels in ("fused", "cmsis-nn"):
         result = bench(export(program, kernels=kernels, out=Path(kernels)).artifact.path, out=Path("bench"))
-        whole, each = result.figures, result.artifact.manifest.metrics["tasks"]
-        cycles = ", ".join(f"{name} {own['cycles_mean']:,.0f}" for name, own in each.items())
+        whole, each = result.figures, result.artifact.metrics["tasks"]
+        cycles = ", ".join(f"{name} {task['cycles_mean']:,.0f}" for name, task in each.items())
         sizes = result.firmware.flash_bytes, result.firmware.ram_bytes
         rows.append((kernels, *(f"{n:,}" for n in (*sizes, whole.windows, whole.mismatches)), cycles))
     show(("Kernels", "Flash, B", "RAM, B", "Windows", "Mismatches", "Modelled cycles"), rows)
@@ -91,11 +91,11 @@ def run(arguments):
     runs, programs = defaultdict(list), []
     for seed in range(arguments.seeds):
         model = incremental(windows, compare=True, seed=seed, out=Path(f"default-{seed}")).artifact
-        summaries = model.manifest.metrics, *model.manifest.metrics["compared"]
+        summaries = model.metrics, *model.metrics["compared"]
         for name, summary in zip(("default", "fixed grid", "EWC", "replay"), summaries, strict=True):
             runs[f"temporal, {name}"].append(summary)
         programs.append(quantize(model.path, out=Path(f"program-{seed}")).artifact)
-    tasks(runs["temporal, default"], [program.manifest.metrics for program in programs])
+    tasks(runs["temporal, default"], [program.metrics for program in programs])
     images(programs[0].path)
 
     for seed in range(arguments.seeds):
@@ -107,7 +107,7 @@ def run(arguments):
             seed=seed,
             out=Path(f"paper-{seed}"),
         )
-        runs["paper, preset"].append(paper.artifact.manifest.metrics)
+        runs["paper, preset"].append(paper.artifact.metrics)
     methods(runs)
     study = runs["paper, preset"][0]["grid_study"]
     show(

@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 from har_cli.artifacts.kinds import ModelTask
-from har_cli.cli import reading, zeroshot
-from har_cli.cli.options import Data, Force, Json, Out
+from har_cli.artifacts.manifest import MANIFEST
+from har_cli.cli.command import Json, command
 from har_cli.cli.output import percent, print_json, print_tables, table
+from har_cli.options import Argument
+from har_cli.stages.enroll import Enrolled, enroll
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
-
-    from har_cli.stages.enroll import Enrolled
 
 
 def _known_from(task: ModelTask, name: str) -> str:
@@ -46,67 +44,31 @@ def _tables(result: Enrolled) -> Iterator[RenderableType | None]:
         yield f"Until now these windows of {result.label} were taken for {counts}."
 
 
-@reading.reads(for_model=True)
-def enroll(
-    paths: Annotated[
-        list[Path] | None,
-        typer.Argument(
-            metavar="[MODEL] [RECORDING]...",
-            help="A model (by default the last written), and files or folders of the new activity.",
-        ),
-    ] = None,
-    label: Annotated[str | None, typer.Option(metavar="NAME", help="The new class.")] = None,
-    start: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="Use the recording from here.")
-    ] = None,
-    end: Annotated[float | None, typer.Option(metavar="SECONDS", help="Use it up to here.")] = None,
-    strictness: Annotated[
-        float | None,
-        typer.Option(
-            metavar="X", help="Lower finds more of the class, and takes more from others. Default: 1.5."
-        ),
-    ] = None,
-    describe: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="In place of a recording: how the body moves.")
-    ] = None,
-    descriptions: zeroshot.Descriptions = None,
-    text_model: zeroshot.TextModel = None,
-    unknown: zeroshot.Unknown = None,
-    *,
-    how: dict[str, Any],
-    data: Data = None,
-    out: Out = None,
-    force: Force = False,
-    as_json: Json = False,
-) -> None:
-    """Add a class to a model, from a short recording or a description."""
-    from har_cli.stages.enroll import enroll
+def _names_a_model(paths: Sequence[Path], needs_recording: bool) -> bool:
+    """Whether the first path is the model. One that does not exist is, unless it is the only recording."""
+    if paths[0].exists():
+        return paths[0].name == MANIFEST or (paths[0] / MANIFEST).is_file()
+    return len(paths) > 1 or not needs_recording
 
-    paths = paths or []
-    is_model = bool(paths) and (paths[0].name == "manifest.json" or (paths[0] / "manifest.json").is_file())
-    # A first path that does not exist, before a recording or in place of one, was meant for the model.
-    is_model |= bool(paths) and not paths[0].exists() and (len(paths) > 1 or not label or bool(describe))
-    result = enroll(
-        paths[0] if is_model else None,
-        paths[is_model:],
-        label=label,
-        describe=describe,
-        descriptions=descriptions,
-        text_model=text_model,
-        unknown=unknown,
-        strictness=strictness,
-        start=start,
-        end=end,
-        data=data,
-        out=out,
-        force=force,
-        **how,
-    )
+
+@command(enroll)
+def enroll_command(
+    source: Annotated[
+        Sequence[Path],
+        Argument(
+            "A model (by default the last written), and files or folders of the new activity.",
+            "[MODEL] [RECORDING]...",
+        ),
+    ] = (),
+    as_json: Json = False,
+    **given: Any,
+) -> None:
+    if source and _names_a_model(source, "label" in given and "describe" not in given):
+        result = enroll(source[0], source[1:], **given)
+    else:
+        result = enroll(None, source, **given)
     if as_json:
         extra = {"label": result.label, "classes": result.model.classes, "taken_for": result.taken_for}
-        print_json(result.artifact.manifest.metrics | extra, result.artifact)
+        print_json(result.artifact.metrics | extra, result.artifact)
     else:
         print_tables(*_tables(result), artifact=result.artifact)
-
-
-COMMANDS = (enroll,)

@@ -88,10 +88,9 @@ class Trainer:
         return NeuralModel.fit(implementation, self.options, job, fitter)
 
     def fit_on_everyone(self, job: Job, folds: Sequence[Mapping[str, Any]]) -> Fit:
-        """With no validation people: a network runs all its epochs, and keeps the last.
+        """Fit with no validation people. `folds` are the `details` of fits that had some.
 
-        What those people would have chosen (k, C, γ, the radius of `unknown`) is the median of `folds`,
-        which are the `details` of fits that had some.
+        What those people chose (the last epoch, k, C, γ and the radius of `unknown`) is set to its median.
         """
         numbers = [key for key, value in folds[0].items() if isinstance(value, int | float)] if folds else []
         chosen = {key: median_low(fold[key] for fold in folds) for key in numbers}

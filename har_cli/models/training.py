@@ -85,6 +85,7 @@ class TrainingData:
     y: np.ndarray
     val: Windows | None
     seed: int
+    last_epoch: int | None = None  # where to leave the schedule, if not at its end
 
 
 @dataclass(frozen=True)
@@ -175,7 +176,7 @@ def train(
     )
     history, lowest, best_state = History(), math.inf, {}
     with repeatable(data.seed), fast_path(), progress(description, options.epochs) as advance:
-        for epoch in range(options.epochs):
+        for epoch in range(data.last_epoch or options.epochs):
             began = time.perf_counter()
             learner.train()
             for step in range(steps):

@@ -11,15 +11,16 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 import numpy as np
 from pydantic import Field
 
-from har_cli import artifacts, models
-from har_cli.artifacts import Artifact
+from har_cli import artifacts, metrics, models
+from har_cli.artifacts import Artifact, Draft, Task
+from har_cli.artifacts.kinds import ModelTask
 from har_cli.data.conform import read_for
-from har_cli.data.settings import Reading
+from har_cli.data.settings import ModelReading
 from har_cli.data.windows import Windows
 from har_cli.errors import HarError
 from har_cli.feedback import log
 from har_cli.models.options import head
-from har_cli.options import Data, Force, Option, Out, checked, last_written
+from har_cli.options import Data, Force, Option, Out, Spread, checked, last_written
 from har_cli.stages.train import job_for, score_splits
 from har_cli.zeroshot.descriptions import Activity, Descriptions, read, shipped
 from har_cli.zeroshot.text import TextEncoder
@@ -87,10 +88,24 @@ def _warn_of_likeness(model: NeuralModel, label: str, x: np.ndarray | None, val:
     )
 
 
+def _carry_folds(parent: Task[ModelTask], draft: Draft, before: dict, after: dict) -> dict[str, float]:
+    """A model trained on everyone keeps its folds' scores, less what enrolment cost on those windows."""
+    for split in ("val", "test"):
+        draft.metrics[split] = metrics.after_loss(parent.metrics[split], before, after)
+    draft.metrics.update(folds=parent.metrics["folds"], score_note=parent.info.score_note)
+    draft.save_array("fold_scores", parent.array("fold_scores"))
+    return {f"fold_{key}": draft.metrics["test"][key] for key in ("accuracy", "macro_f1")}
+
+
+def _on_everyone(model: NeuralModel, windows: Windows) -> dict[str, Any]:
+    said = model.scores(windows.x).argmax(axis=1)
+    return metrics.evaluate(windows.y, said, model.classes, windows.subject, windows.subjects)
+
+
 @checked
 def enroll(
     source: Annotated[Path | None, last_written("MODEL")] = None,
-    recordings: Sequence[Path] = (),
+    recordings: Sequence[Path | str] = (),
     *,
     label: Annotated[str | None, Option("The new class.")] = None,
     start: Annotated[float | None, Option("Use the recording from here.", "SECONDS")] = None,
@@ -105,32 +120,29 @@ def enroll(
     text_model: head.TextModel = None,
     unknown: head.Unknown = None,
     task: Annotated[str | None, Option("The task of an incremental model. It becomes a model alone.")] = None,
-    mapping: Mapping[str, str] | None = None,
-    check_units: bool = True,
     data: Data = None,
     out: Out = None,
     force: Force = False,
-    **reading: Any,
+    **reading: Annotated[Any, Spread(ModelReading, exclude=("split_column",))],
 ) -> Enrolled:
     """Add the class `label` from `recordings`, between `start` and `end` seconds, or from words.
 
-    `reading` are the fields of `har_cli.data.settings.Reading`.
+    `reading` are the fields of `har_cli.data.settings.ModelReading`.
     """
-    recordings = [Path(path) for path in recordings]
+    paths = [Path(path) for path in recordings]
     _check(label, bool(recordings), describe is not None or descriptions is not None, unknown)
     if strictness is not None and not recordings:
         raise HarError("--strictness goes with a recording. Give one, or leave it out.")
     parent = artifacts.one_task(artifacts.find(source, "model"), task)
-    artifacts.check_destination(
-        "model", out, force, reads=[parent.path, *recordings, descriptions, text_model]
-    )
+    artifacts.check_destination("model", out, force, reads=[parent.path, *paths, descriptions, text_model])
     if not parent.info.network:
         raise HarError(
             f"The {parent.whole.info.family} model has no latent to enrol a class in. Train a kan."
         )
     recorded, recipe = parent.parent("windows", data), parent.info.recipe
-    signal, how = parent.info.signal if check_units else None, Reading.of(**reading)
-    stretches = [s for path in recordings for s in read_for(path, recipe, how, signal, mapping)]
+    how = ModelReading.parse(reading)
+    signal = parent.info.signal if how.check_units else None
+    stretches = [s for path in paths for s in read_for(path, recipe, how, signal, how.mapping)]
 
     old = cast("NeuralModel", models.load(parent))  # and with it PyTorch, which bad input should not wait for
     from har_cli.models import enrolment
@@ -160,13 +172,17 @@ def enroll(
         )
     model = enrolment.refitted(old, fitter, job)
     scores = score_splits(model.usable(windows), model.scores)
+    before = {split: parent.metrics[split] for split in scores}
     if label is not None:
         _warn_of_likeness(model, label, fitter.examples.get(label), scores["val"])
 
     with artifacts.create("model", out, force=force, options=options, parents=[parent, recorded]) as draft:
-        model.store(draft, signal=parent.info.signal, split_by=parent.info.split_by)
+        kept = parent.info.model_dump(include={"signal", "split_by", "folds"})
         draft.metrics.update(scores, parameters=model.parameters)
-        draft.run["recordings"] = [str(path) for path in recordings]
-    before = {split: parent.metrics[split] for split in scores}
+        if parent.info.folds:
+            before = score_splits(windows, old.scores)
+            kept |= _carry_folds(parent, draft, *(_on_everyone(each, windows) for each in (old, model)))
+        model.store(draft, **kept)
+        draft.run["recordings"] = [str(path) for path in paths]
     commonest = dict(taken_for.most_common())
     return Enrolled(draft.artifact, model, label, commonest, scores["val"], scores["test"], before)

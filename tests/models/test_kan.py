@@ -193,7 +193,7 @@ def test_pruning_takes_first_the_neurons_that_do_nothing():
 def test_fine_tuning_shrinks_the_program_and_keeps_it_accurate(family):
     model, job, test = trained(family), job_for(in_phase(), 0), in_phase().part("test")
     before = model.scores(test.x)
-    program = lower(model.fine_tuned(job, 0.25, True, 3), job.train)
+    program = lower(model.fine_tuned(job, 0.25, True, 12), job.train)
     assert program.multiply_accumulates < 0.8 * lower(model, job.train).multiply_accumulates
     assert accuracy(program.run(program.counts(test.x)), test) > 0.9
     assert (model.scores(test.x) == before).all()

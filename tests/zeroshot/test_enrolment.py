@@ -9,6 +9,7 @@ import pytest
 from har_cli import artifacts, models
 from har_cli.models.base import only
 from har_cli.stages.enroll import enroll
+from har_cli.stages.incremental import incremental
 from har_cli.stages.quantize import quantize
 from har_cli.stages.train import train
 from tests.described import (
@@ -223,3 +224,25 @@ def test_not_even_force_replaces_the_recordings_or_descriptions_that_are_read(ki
         ran = har(*command, "-o", "mine", "--force")
         assert ran.status == 2 and "would replace" in ran.err
     assert sorted(path.name for path in Path("mine").iterdir()) == ["classes.toml", "take.csv"]
+
+
+def test_a_task_of_an_incremental_model_is_enrolled_as_a_model_alone(kit, har):
+    incremental([kit.fewer, kit.windows], options=QUICK, out="both")
+    take = write_recording(Path("take.csv"), [(NEW, 3)])
+    assert "Choose it with --task" in har("enroll", "both", take, "--label", "new").err
+    model = enroll("both", [take], label="new", task="fewer").model
+    assert np.mean(said(model, [NEW]) == "new") > 0.9 and np.mean(said(model, ["still"]) == "still") > 0.9
+    assert har("quantize").status == 0
+
+
+def test_a_model_trained_on_everyone_keeps_its_folds_scores_when_enrolled(kit, har):
+    folded = train(kit.fewer, options=QUICK, head={"unknown": 0.05}, folds=2, threads=1)
+    ran = har("enroll", write_recording(Path("take.csv"), [(NEW, 3)]), "--label", "new")
+    enrolled = artifacts.find(None, "model")
+    (task,) = enrolled.info.tasks
+    assert "only the folds' scores" in " ".join(ran.out.split())
+    assert task.fold_accuracy == enrolled.metrics["test"]["accuracy"] <= folded.test["accuracy"]
+    assert task.decision.radius == folded.model.decision.radius
+    assert har("quantize", "--json").json["test"]["accuracy"] <= task.fold_accuracy
+    assert har("report", "--no-explain").status == 0
+    assert "trained on everyone" in har("enroll", enrolled.path, "--unknown", 0.1).err
