@@ -180,7 +180,7 @@ class OutputFile:
             raise HarError(f"{path.parent} is not a folder, so {path.name} cannot go there. Make it first.")
         check_writable(path.resolve().parent)
         if path.exists() and path.stat().st_size and not self.force and not self._is_ours():
-            remedy = "delete it first" if self.force is None else "replace it with --force"
+            remedy = "move this one away" if self.force is None else "replace it with --force"
             raise HarError(
                 f"{path} was not written by har as {self.kind}, or was edited since, so it is kept. "
                 f"Name another file, or {remedy}."

@@ -42,7 +42,7 @@ def _rows(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, st
 def _headline(metrics: Mapping[str, Any]) -> str:
     parts = []
     if (accuracy := metrics.get("test", {}).get("accuracy")) is not None:
-        parts.append(f"{percent(accuracy)} on test")
+        parts.append(f"{percent(accuracy)} {'in folds' if metrics.get('folds') else 'on test'}")
     for key, name in _FRACTIONS.items():
         if metrics.get(key) is not None:
             parts.append(f"{percent(metrics[key])} {name}")

@@ -13,7 +13,8 @@ from har_cli.errors import HarError
 
 KINDS = ("model", "program", "firmware", "bench")
 COSTS = ("parameters", "flash_bytes", "ram_bytes", "cycles_mean", "latency_ms")
-_OF_A_HEAD = ("model.unseen", "model.semantics", "model.enrolled", "model.unknown")  # named whenever set
+# Settings that most runs lack, and that a label therefore names whenever they are set.
+_NOTABLE = ("model.head", "model.unseen", "model.semantics", "model.enrolled", "model.unknown", "model.folds")
 
 
 def _lineage(given: Artifact, task: str | None) -> dict[str, Artifact]:
@@ -86,7 +87,7 @@ class Run:
             costs |= {key: value for key in COSTS if (value := ancestor.metrics.get(key)) is not None}
         if settings.get("program.prune"):
             costs.pop("parameters", None)
-        settings = {key: value for key, value in settings.items() if value or key not in _OF_A_HEAD}
+        settings = {key: value for key, value in settings.items() if value or key not in _NOTABLE}
         if scored.info.cosine:
             settings |= _head_settings(dict(scored.info.cosine) | dict(scored.info.decision))
         if trained is None:  # how it was trained is unknown, so it is like no other
@@ -106,7 +107,7 @@ class Run:
         for key, value in self.settings.items():
             rivals = runs[:1] if key == "windows" else alike
             differs = any(run.settings.get(key, value) != value for run in rivals)
-            if key != "kind" and value is not None and (differs or key in ("from", "hash", *_OF_A_HEAD)):
+            if key != "kind" and value is not None and (differs or key in ("from", "hash", *_NOTABLE)):
                 text = ",".join(map(str, value)) if isinstance(value, list | tuple) else value
                 words.append(f"{key.rpartition('.')[2].replace('_', '-')}={text}")
         return " ".join(words)

@@ -79,6 +79,11 @@ def test_an_option_that_was_left_open_is_not_in_the_name(model):
     assert [row.label for row in compare(paths).rows] == ["forest", "forest depth=3"]
 
 
+def test_folds_and_another_head_are_always_in_the_name(model):
+    paths = model("plain", [0.5]), model("folds", [0.5], folds=5), model("edges", [0.5], head="edges")
+    assert [row.label for row in compare(paths).rows] == ["kan", "kan folds=5", "kan head=edges"]
+
+
 def test_a_gain_that_one_seed_made_is_not_called_better(har, model):
     base, gain = np.full(5, 0.5), np.array([0.3, 0.31, 0.32, 0.3, 0.29])
     for seed in range(3):
