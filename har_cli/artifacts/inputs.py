@@ -11,9 +11,9 @@ from har_cli.errors import HarError
 from har_cli.feedback import log
 
 
-def read(path: Path, *kinds: str) -> Artifact:
+def read(path: Path | str, *kinds: str) -> Artifact:
     """The artifact at `path`, which must be of one of `kinds` if any are given."""
-    artifact = Artifact.open(path)
+    artifact = Artifact.open(Path(path))
     if kinds and artifact.kind not in kinds:
         wanted = " or ".join(kinds)
         raise HarError(
