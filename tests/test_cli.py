@@ -21,7 +21,7 @@ VERBS = typer.main.get_command(cli.application()).commands
 def test_help_describes_every_option_and_shows_no_python(har, verb):
     ran = har(verb, "--help")
     assert ran.status == 0
-    assert not re.search(r"None\b|<path>|<str>|\[\[|x>=", ran.out)
+    assert not re.search(r"None\b|<path>|<str>|\[\[|x>=|Required\.\s+Required", ran.out)
     for parameter in VERBS[verb].params:
         if parameter.param_type_name == "option" and not parameter.hidden:
             assert parameter.help and all(name in ran.out for name in parameter.opts)

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Callable, Collection
 from importlib import import_module
-from importlib.util import find_spec
 from inspect import getdoc
 from typing import Annotated
 
@@ -32,10 +31,6 @@ def _start(
 
 def _command(verb: str) -> Callable[..., None]:
     module = import_module(f"{__name__}.{VERBS[verb].module}")
-    for old in getattr(module, "COMMANDS", ()):  # TEMPORARY
-        if old.__name__.strip("_").replace("_", "-") == verb:
-            old.__doc__ = (getdoc(old) or "").removeprefix(VERBS[verb].summary)
-            return old
     return getattr(module, f"{verb.replace('-', '_')}_command")
 
 
@@ -50,9 +45,7 @@ def application(runnable: Collection[str] = VERBS) -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
-    for verb, (module, summary) in VERBS.items():
-        if not find_spec(f"{__name__}.{module}"):  # TEMPORARY
-            continue
+    for verb, (_, summary) in VERBS.items():
         command = _command(verb) if verb in runnable else lambda: None
         described = f"{summary}\n\n{getdoc(command) or ''}"
         app.command(verb, cls=Command, short_help=summary, help=described)(command)
