@@ -11,7 +11,6 @@ import argparse
 import copy
 import shutil
 from contextlib import chdir
-from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 from statistics import mean
@@ -54,7 +53,6 @@ def ratio(total, log_size):
     return np.where(total < 0, -1, 1) * np.maximum(256 + log(np.abs(total)) - log_size, 0)
 
 
-@dataclass(frozen=True, eq=False)
 class Features(WindowOperator):
     """peer_forest.h in NumPy."""
 
@@ -81,7 +79,6 @@ class Features(WindowOperator):
         code.step(self.name, "", f"peer_features({pointers}, {time}, {channels});")
 
 
-@dataclass(frozen=True, eq=False)
 class Trees(WindowOperator):
     """The majority's class scores 1."""
 

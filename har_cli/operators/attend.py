@@ -1,7 +1,5 @@
 """Pooling over time by attention."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from har_cli.operators.base import Code, Value, WindowOperator, c_call, saturate, shift_right
@@ -10,7 +8,6 @@ MEAN_BITS = 4  # fraction bits of the weighted mean
 GAIN_BITS = 8
 
 
-@dataclass(frozen=True, eq=False)
 class Attend(WindowOperator):
     """int8 rows and one int8 logit a row, to one int8 row: their mean under the logits' softmax, rescaled.
 

@@ -1,14 +1,11 @@
 """A convolution that filters each sensor channel apart."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from har_cli.operators.base import Code, Tensor, Value, WindowOperator, c_call, c_values
 from har_cli.operators.conv import Conv
 
 
-@dataclass(frozen=True, eq=False)
 class ChannelConv(WindowOperator):
     """int8 to int8: one `Conv` without a table, over each group of neighbouring channels in turn."""
 

@@ -5,7 +5,6 @@ on, so one shifted load tests it at many positions.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -33,7 +32,6 @@ def across_windows(rows: np.ndarray) -> np.ndarray:
     )
 
 
-@dataclass(frozen=True, eq=False)
 class Clauses(WindowOperator):
     """Rows of bits to int32 class sums. A clause adds its weight to its class if, at some position from its
     `first` to its `last`, all its literals hold."""

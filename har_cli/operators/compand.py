@@ -1,7 +1,6 @@
 """Compressing the motion in sensor counts to eight bits."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,7 +9,6 @@ from har_cli.operators.base.arithmetic import fixed_point_gains, saturate, shift
 from har_cli.operators.mean import MAX_ASSEMBLY_CHANNELS
 
 
-@dataclass(frozen=True, eq=False)
 class Compand(WindowOperator):
     """int16 to int8: a curve, by table, of each sample's scaled distance from its channel's mean.
 

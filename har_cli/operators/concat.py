@@ -1,7 +1,5 @@
 """Joining rows."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from har_cli.operators.base import Code, Value, WindowOperator, c_loop
@@ -17,7 +15,6 @@ def copy_side_by_side(code: Code, inputs: tuple[str, ...], destination: str) -> 
     return loops
 
 
-@dataclass(frozen=True, eq=False)
 class Concat(WindowOperator):
     """The channels of one-row tensors of one type, side by side."""
 

@@ -1,7 +1,5 @@
 """The layer operator: a convolution over time, requantised, then one spline a channel."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -28,7 +26,6 @@ def segment_bits(table: np.ndarray) -> int:
     return 9 - (table.shape[1] - 1).bit_length()
 
 
-@dataclass(frozen=True, eq=False)
 class Conv(WindowOperator):
     """int8 to int8, without padding. A dense layer is one whose kernel is as long as its input.
 

@@ -1,7 +1,6 @@
 """From a sensor's samples to a model's: axes, units and rate."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,7 +11,6 @@ SENSOR_LIMIT = 32700  # a sensor that is beyond its range stops a little short o
 _PHASE_BITS = 12
 
 
-@dataclass(frozen=True, eq=False)
 class Convert(StreamOperator):
     """Output k is the Catmull-Rom cubic at sensor sample k × step / phases, times each channel's gain.
 

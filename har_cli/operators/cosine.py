@@ -1,7 +1,6 @@
 """The cosine head's scores."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,7 +12,6 @@ PROTOTYPE_BITS = 13
 _SHIFT = 31 + PROTOTYPE_BITS - 15  # takes a product times a Q31 reciprocal to Q15
 
 
-@dataclass(frozen=True, eq=False)
 class Cosine(WindowOperator):
     """An int16 row to int32 scores: each class's best cosine with its prototypes, in Q15, plus its offset.
 

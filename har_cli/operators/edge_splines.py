@@ -1,7 +1,5 @@
 """The edge-spline layer: every input reaches every output through a table of its own."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from har_cli.operators.base import Code, Tensor, Value, WindowOperator, c_call
@@ -16,7 +14,6 @@ def _hats(points: int) -> np.ndarray:
     return np.maximum(spacing - np.abs(np.arange(256)[:, None] - spacing * np.arange(points)), 0)
 
 
-@dataclass(frozen=True, eq=False)
 class EdgeSplines(WindowOperator):
     """One row of int8 to one row of int32: bias + Σ over inputs of a linearly interpolated table.
 

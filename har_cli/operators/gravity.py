@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
+from har_cli.errors import HarError
 from har_cli.operators.base import State, StreamCode, StreamOperator, Tensor, c_struct, saturate
 
 STATE_BITS = 13  # fraction bits of the filter's state; int32 then has room for eight times full scale
@@ -37,7 +37,6 @@ def _compiled_low_pass() -> Callable[..., np.ndarray]:
     return compiled()(low_pass)
 
 
-@dataclass(frozen=True, eq=False)
 class Gravity(StreamOperator):
     """int16 samples to int16 rows, in which a channel is a sensor's, its gravity, or the rest (the body).
 
@@ -55,6 +54,11 @@ class Gravity(StreamOperator):
     @staticmethod
     def coefficients(cutoff_hz: float, rate_hz: float) -> list[int]:
         gain = math.tan(math.pi * cutoff_hz / rate_hz)
+        if gain >= 2:  # it would not fit int32
+            raise HarError(
+                f"The integer gravity filter cannot cut off at {cutoff_hz:g} Hz at a rate of {rate_hz:g} Hz. "
+                "Preprocess with a --gravity below a third of the rate; 0.3 is usual."
+            )
         damping = 1 / (1 + gain * (gain + math.sqrt(2)))
         return [round(value * 2**COEFFICIENT_BITS) for value in (gain, damping, gain * damping)]
 

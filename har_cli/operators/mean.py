@@ -1,7 +1,5 @@
 """The mean over time."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from har_cli.operators.base import Code, Value, WindowOperator, c_call
@@ -9,7 +7,6 @@ from har_cli.operators.base import Code, Value, WindowOperator, c_call
 MAX_ASSEMBLY_CHANNELS = 127  # longer rows are beyond the immediate offsets in har_frontend_m4.h
 
 
-@dataclass(frozen=True, eq=False)
 class Mean(WindowOperator):
     """Each channel's rounded mean over time, in the input's type."""
 
@@ -25,9 +22,8 @@ class Mean(WindowOperator):
         dtype, time, channels = code.tensors[self.inputs[0]]
         x, mean = code.pointers(self)
         code.include("har_frontend.h")
-        call = c_call(
-            "har_mean_counts" if dtype == "int16" else "har_mean_activations", x, mean, time, channels
-        )
+        function = "har_mean_counts" if dtype == "int16" else "har_mean_activations"
+        call = c_call(function, x, mean, time, channels)
         if dtype == "int16" and channels <= MAX_ASSEMBLY_CHANNELS:
             shape = {"time": time, "channels": channels}
             call = code.assembly_or(call, "har_frontend_m4.h", "har_mean", self.name, shape, x, mean)

@@ -1,7 +1,5 @@
 """The cosine head's projection, and the int16 matrix product that it shares with the cosines."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from har_cli.operators.base import Code, Tensor, Value, WindowOperator, c_call, c_loop, c_struct, shift_right
@@ -36,7 +34,6 @@ def emit_product(code: Code, name: str, x: str, weight: np.ndarray, bias: np.nda
     return f"int32_t sums[{4 * groups}];\n{product}"
 
 
-@dataclass(frozen=True, eq=False)
 class Project(WindowOperator):
     """int8 rows, side by side, to an int16 row: (bias + Σ weight × x) / 2**shift, within ±PLACE_LIMIT."""
 

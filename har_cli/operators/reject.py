@@ -1,7 +1,5 @@
 """The score of `unknown`."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from har_cli.operators.base import Code, Value, WindowOperator, c_call
@@ -14,7 +12,6 @@ def with_unknown(scores: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
     return np.concatenate([scores, unknown], axis=-1)
 
 
-@dataclass(frozen=True, eq=False)
 class Reject(WindowOperator):
     """Scores, and after them that of `unknown`: the highest exactly when no class reaches its threshold."""
 

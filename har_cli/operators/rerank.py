@@ -1,7 +1,5 @@
 """Letting a linear head order its classes, beside classes that were enrolled later."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from har_cli.operators.base import Code, Value, WindowOperator, c_call
@@ -16,7 +14,6 @@ def reranked(scores: np.ndarray, logits: np.ndarray, step: float) -> np.ndarray:
     return np.concatenate([ordered, scores[..., trained:]], axis=-1)
 
 
-@dataclass(frozen=True, eq=False)
 class Rerank(WindowOperator):
     """Scores and a linear head's int8 outputs to scores, in which that head orders the classes it knows.
 

@@ -1,13 +1,10 @@
 """Smoothing a stream's scores."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from har_cli.operators.base import DecisionOperator, State, StreamCode, Tensor
 
 
-@dataclass(frozen=True, eq=False)
 class Smooth(DecisionOperator):
     """The sum of each window's scores and those of the `windows` - 1 before it."""
 

@@ -1,7 +1,5 @@
 """The operator that gives a window's statistics."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from har_cli.operators.base import Code, Tensor, Value, WindowOperator, c_call, saturate
@@ -32,7 +30,6 @@ def paired_rows(time: int, pairs: int) -> tuple[slice, slice]:
     return slice(0, pairs * hop, hop), slice(1, pairs * hop, hop)
 
 
-@dataclass(frozen=True, eq=False)
 class Spread(WindowOperator):
     """int16 samples and their means to one int16 row: each channel's mean, size and roughness.
 

@@ -1,7 +1,5 @@
 """Centring and scaling sensor counts."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from har_cli.operators.base import (
@@ -15,7 +13,6 @@ from har_cli.operators.base import (
 )
 
 
-@dataclass(frozen=True, eq=False)
 class Standardise(WindowOperator):
     """int16 to int8: (x - centre) × multiplier / 2**shift, saturated, for the channels `source`."""
 

@@ -5,7 +5,6 @@ A row holds one Boolean feature at every step of a window, the first step in the
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
@@ -90,7 +89,6 @@ def with_negations(rows: np.ndarray) -> np.ndarray:
     return np.concatenate([rows, ~rows], axis=1)
 
 
-@dataclass(frozen=True, eq=False)
 class Threshold(WindowOperator):
     """int16 counts to uint8 [row, byte]: `threshold_rows`, then the negation of each row."""
 

@@ -1,14 +1,11 @@
 """The window buffer, where the stream operators end and the window operators begin."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from har_cli.operators.base import State, StreamCode, StreamOperator, Tensor, c_call
 
 
-@dataclass(frozen=True, eq=False)
 class Window(StreamOperator):
     """int16 rows to windows of `length` rows, which begin `stride` rows apart."""
 

@@ -116,14 +116,12 @@ class TaskProgram:
 
     def stream_counts(self, samples: np.ndarray) -> Streamed:
         """What a device answers when it is given int16 [time, sensor channel] one sample at a time."""
-        return self._streamed(self.start().push(samples))
+        scores = self.start().push(samples)
+        return Streamed(np.arange(len(scores)) * self.recipe.stride, scores, self.labels(scores))
 
     def stream(self, samples: np.ndarray) -> Streamed:
         """`stream_counts` for one unbroken stretch in physical units, at the recipe's rate."""
-        return self._streamed(self.start().push(samples, physical=True))
-
-    def _streamed(self, scores: np.ndarray) -> Streamed:
-        return Streamed(np.arange(len(scores)) * self.recipe.stride, scores, self.labels(scores))
+        return self.stream_counts(self.units.counts(samples))
 
     def _stored(self) -> tuple[dict[str, Any], bytes]:
         arrays, operators = {}, []
@@ -201,14 +199,13 @@ class Stream:
                 break
         return values[until]
 
-    def push(self, samples: np.ndarray, physical: bool = False) -> np.ndarray:
+    def push(self, samples: np.ndarray) -> np.ndarray:
         """int16 [time, sensor channel] to the int32 scores [window, class] of the windows that it completes.
 
-        `physical` samples are in their channels' units. Memory does not grow with the number of samples.
+        It works in small batches, and so makes no copy of the samples.
         """
         task, recipe = self.task, self.task.recipe
         scores = [np.empty((0, len(task.classes)), np.int32)]
         for part in _batches(len(samples), task.tensors[INPUT].size / min(recipe.stride, recipe.window)):
-            counts = task.units.counts(samples[part]) if physical else samples[part]
-            scores.append(self.trace(counts, until=task.operators[-1].name)[:, 0])
+            scores.append(self.trace(samples[part], until=task.operators[-1].name)[:, 0])
         return np.concatenate(scores, dtype=np.int32)

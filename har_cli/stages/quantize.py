@@ -86,6 +86,14 @@ def _integer_scores(
     }
 
 
+def _warn_of_loss(task: Task[ModelTask], accuracy: float, prune: float) -> None:
+    loss = task.metrics["val"]["accuracy"] - accuracy
+    remedy = "Prune less, or raise --epochs" if prune else "Check --input-scale, or try --qat"
+    whose, remedy = (f" of {task.name}", "Check --input-scale") if task.name else ("", remedy)
+    if loss > _NOTABLE_LOSS:
+        log.warning("Validation accuracy%s fell by %.1f points. %s.", whose, 100 * loss, remedy)
+
+
 def _lower_task(
     task: Task[ModelTask], recorded: Artifact | None, scales: Scales, options: Mapping[str, Any], seed: int
 ) -> tuple[TaskProgram, dict[str, Any]]:
@@ -101,16 +109,7 @@ def _lower_task(
 
     if recorded:
         scores = _integer_scores(task, model, program, windows)
-        loss = task.metrics["val"]["accuracy"] - scores["val"]["accuracy"]
-        if loss > _NOTABLE_LOSS and task.name:
-            log.warning(
-                "Validation accuracy of %s fell by %.1f points. Check --input-scale.", task.name, 100 * loss
-            )
-        elif loss > _NOTABLE_LOSS:
-            remedy = (
-                "Prune less, or raise --epochs" if options["prune"] else "Check --input-scale, or try --qat"
-            )
-            log.warning("Validation accuracy fell by %.1f points. %s.", 100 * loss, remedy)
+        _warn_of_loss(task, scores["val"]["accuracy"], options["prune"])
     else:
         log.info("The windows of %s are not at hand (--data), so it is lowered but not scored.", task.name)
         scores = _headlines([])
@@ -172,13 +171,12 @@ def quantize(
         for task, part, (operators, scores) in zip(chosen, parts, lowered, strict=True):
             operators.save(part)
             part.metrics.update(scores, score_note=task.info.score_note)
-            folds = {
-                f"fold_{key}": scores["test"][key] for key in ("accuracy", "macro_f1") if task.info.folds
-            }
+            folds = {}
+            if task.info.folds:
+                folds = {f"fold_{key}": scores["test"][key] for key in ("accuracy", "macro_f1")}
             infos.append(ProgramTask.like(task.info, program_hash=operators.hash, **folds))
         draft.info = ProgramInfo(family=parent.info.family, program_hash=program.hash, tasks=infos)
         scored = [scores for _, scores in lowered if scores["test"]["accuracy"] is not None]
         draft.metrics.update(_headlines(scored), float=_headlines([scores["float"] for scores in scored]))
-    return Quantized(
-        draft.artifact, program, *(draft.artifact.metrics[key] for key in ("val", "test", "float"))
-    )
+    stored = draft.artifact.metrics
+    return Quantized(draft.artifact, program, stored["val"], stored["test"], stored["float"])

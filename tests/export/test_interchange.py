@@ -2,7 +2,6 @@
 
 import json
 import sys
-from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -159,7 +158,6 @@ def test_tflite_differs_from_the_host_by_its_rounding_alone(name, monkeypatch):
 def test_an_operator_without_a_graph_is_refused_by_name(monkeypatch):
     monkeypatch.setattr(Operator, "kinds", dict(Operator.kinds))
 
-    @dataclass(frozen=True, eq=False)
     class Novel(WindowOperator):
         def run(self, *inputs):
             return inputs[0]

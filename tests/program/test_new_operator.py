@@ -11,14 +11,11 @@ from tests.rig import needs_gcc
 ROOT = Path(__file__).parents[2]
 
 MODULE = """
-from dataclasses import dataclass
-
 import numpy as np
 
 from har_cli.operators.base import StreamOperator, WindowOperator, c_call
 
 
-@dataclass(frozen=True, eq=False)
 class Peak(WindowOperator):
     offsets: np.ndarray
 
@@ -35,7 +32,6 @@ class Peak(WindowOperator):
         code.step(self.name, "Each channel's peak.", call)
 
 
-@dataclass(frozen=True, eq=False)
 class Decimate(StreamOperator):
     factor: int
 

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from har_cli.data.signal import filters
+from har_cli.errors import HarError
 from har_cli.operators import Tensor
 from har_cli.operators.convert import Convert
 from har_cli.operators.smooth import Smooth
@@ -34,6 +35,11 @@ def test_the_integer_gravity_filter_is_within_a_count_of_preprocessing(rate, cut
     recipe, samples = with_gravity(imu_recipe(rate_hz=rate), cutoff), motion(6000)
     integer = random_program(recipe=recipe).start().trace(samples, until="gravity")[:, 0]
     assert np.abs(integer - filters.derive(samples.astype(np.float32), recipe).clip(-32768, 32767)).max() <= 1
+
+
+def test_a_cut_off_whose_coefficients_would_overflow_is_refused():
+    with pytest.raises(HarError, match="below a third of the rate"):
+        random_program(recipe=with_gravity(imu_recipe(rate_hz=20), cutoff=8))
 
 
 def streaming(stride, gravity, smoothing):

@@ -16,7 +16,6 @@ from har_cli.program import Program, TaskProgram, memory
 
 # The type that holds an int8 value, by kernel set. Fused kernels keep them in halfwords, ready for SMLAD.
 _ACTIVATIONS: dict[str, np.dtype] = {"cmsis-nn": np.dtype(np.int8), "fused": np.dtype(np.int16)}
-KERNELS = tuple(_ACTIVATIONS)
 _RUNTIME = FIRMWARE / "runtime"
 
 
@@ -76,8 +75,6 @@ def _emit(task: TaskProgram, kernels: str, prefix: str) -> tuple[Code, StreamCod
 
 def generate(program: Program, kernels: str, name: str) -> ModelSources:
     """A sole task's calls are the model's. Several get prefixes, and the model's calls choose among them."""
-    if kernels not in KERNELS:
-        raise HarError(f"There are no kernels {kernels!r}. Choose from: {', '.join(KERNELS)}.")
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", name):
         raise HarError(
             f"--name {name!r} cannot prefix C symbols. Use up to 40 letters, digits and _, a letter first."

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, dataclass_transform
 
 import numpy as np
 
@@ -19,8 +19,15 @@ if TYPE_CHECKING:
 State = dict[str, np.ndarray]
 
 
-@dataclass(frozen=True, eq=False)
-class Operator(ABC):
+@dataclass_transform(frozen_default=True, eq_default=False)
+class _Dataclass:
+    """Each subclass is a frozen dataclass."""
+
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True, eq=False)(cls)
+
+
+class Operator(_Dataclass, ABC):
     """Reads the tensors `inputs` and writes the tensor `name`, which is also a C identifier.
 
     Further fields are its constants: NumPy arrays or JSON values, which are stored as they are.
@@ -32,6 +39,7 @@ class Operator(ABC):
     kinds: ClassVar[dict[str, type[Operator]]] = {}
 
     def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
         Operator.kinds[cls.__name__] = cls
 
     def parameters(self) -> dict[str, Any]:
