@@ -12,7 +12,8 @@ from tests.recordings import write_recordings
 ROOT = Path(__file__).parents[1]
 
 
-def test_the_installed_wheel_runs_the_chain(tmp_path):
+def test_the_installed_wheel_runs_the_chain(tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
     home = tmp_path / "a folder with spaces"
     build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path / "dist", ROOT]
     subprocess.run(build, check=True)

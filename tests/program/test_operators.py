@@ -1,8 +1,11 @@
 """The NumPy definitions against plain arithmetic on Python's exact numbers."""
 
+import json
 import math
+import tarfile
 from dataclasses import replace
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,7 +15,8 @@ from har_cli.artifacts.kinds import ProgramInfo, ProgramTask
 from har_cli.operators.compand import Compand
 from har_cli.operators.mean import Mean
 from har_cli.operators.standardise import Standardise
-from har_cli.program import TaskProgram, memory
+from har_cli.program import Program, TaskProgram, memory
+from har_cli.stages.export import export
 from tests.programs import random_conv, random_counts, random_program
 
 
@@ -75,6 +79,15 @@ def test_a_stored_program_has_the_same_hash_and_scores():
     assert loaded.hash == program.hash == replace(loaded).hash and loaded.operators[-1].windows == 3
     assert loaded.hash not in (random_program().hash, random_program(1, smoothing=3).hash)
     np.testing.assert_array_equal(loaded.run(counts), program.run(counts))
+
+
+@pytest.mark.parametrize("name", ["program", "parted-program", "ikan-program"])
+def test_a_released_program_keeps_its_hash_through_another_export(name):
+    with tarfile.open(Path(__file__).parents[1] / "stored/format-1.tar.xz") as archive:
+        archive.extractall(filter="data")
+    released = json.loads(Path(name, "manifest.json").read_text())["info"]["program_hash"]
+    firmware = export(name, kernels="fused").artifact
+    assert Program.load(firmware).hash == firmware.info.model_hash == released
 
 
 @pytest.mark.parametrize("seed", range(20))
