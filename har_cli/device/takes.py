@@ -28,7 +28,10 @@ class Take:
 
     def __init__(self, folder: Path, label: str, subject: str) -> None:
         self.path: Path | None = None
-        self.rows = 0
+        self.channels: tuple[str, ...] = ()
+        self.seconds: float | None = None
+        self.rate_hz: float | None = None
+        self.rows = self.skipped = self.dropped = 0
         self._folder, self._tail = folder / _file_name(label), (label, subject)
         self._file: io.FileIO | None = None
         files.check_writable(self._folder)
@@ -65,8 +68,9 @@ class Take:
             self._file.close()
 
     def replace_times(self, times: np.ndarray | None) -> None:
-        """After `close`: put these in the first column, or take it out."""
+        """End the take, and put these in its first column, or take that out."""
         assert self.path is not None
+        self.close()
         with (
             files.replacing(self.path) as staged,
             self.path.open(encoding="utf-8", newline="") as old,

@@ -1,22 +1,24 @@
 """`har record`: save a labelled recording from a board, as `preprocess` reads it."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from har_cli.data.naming import MISSING
+from har_cli.data.formats.columns import MISSING
 from har_cli.device.link import Link, PortClosed, RecordingEnded
 from har_cli.device.options import Play, PortName, ReadingOptions, Seconds, SimFirmware
 from har_cli.device.playback import Playback, open_live_port
 from har_cli.device.ports import SerialPort
-from har_cli.device.recorders import FromFirmware, FromLines, Overheard, Recorder
+from har_cli.device.recorders import LineRecorder, record_samples
 from har_cli.device.takes import Take
 from har_cli.errors import HarError
-from har_cli.feedback import log, progress
+from har_cli.feedback import Advance, log, progress
 from har_cli.options import Option, checked
 from har_cli.targets.descriptions import BAUD
 
@@ -64,45 +66,38 @@ def record(
 ) -> RecordResult:
     """Record until `seconds` have passed, or Ctrl-C. `baud`, `channels` and `rate_hz` are for text."""
     playback = Playback.of(play, "--play", reading)
-    with closing(open_live_port(port, firmware, playback, baud or BAUD)) as opened:
-        take, overheard = Take(out, label, subject), Overheard(opened)
-        recorder: Recorder
-        if not isinstance(opened, SerialPort) or (baud in (None, BAUD) and overheard.runs_our_firmware()):
+    with (
+        closing(open_live_port(port, firmware, playback, baud or BAUD)) as opened,
+        closing(Take(out, label, subject)) as take,
+    ):
+        lines, cut_short = LineRecorder(opened, take, channels), None
+        run: Callable[[float, Advance], None]
+        if not isinstance(opened, SerialPort) or (baud in (None, BAUD) and lines.hears_our_firmware()):
             if channels or rate_hz:
                 raise HarError(
                     f"{opened.name} runs har's firmware, which names and times its samples. "
                     "Leave out --channels and --rate."
                 )
-            link = Link(opened)
-            recorder = FromFirmware(take, seconds, link, link.hello())
+            run = partial(record_samples, Link(opened), take)
         else:
             with suppress(PortClosed):
                 opened.set_baud(baud or TEXT_BAUD)
-            recorder = FromLines(take, seconds, overheard, channels, rate_hz)
+            run, take.rate_hz = lines.record, rate_hz
         log.info("Recording %s%s", label, "" if seconds or play else ". Press Ctrl-C to stop.")
-        cut_short = None
         try:
-            with (
-                suppress(KeyboardInterrupt, RecordingEnded),
-                progress(f"Recording {label}", seconds) as advance,
-            ):
-                recorder.run(advance)
+            with suppress(KeyboardInterrupt, RecordingEnded), progress(f"Recording {label}", seconds) as step:
+                run(seconds or math.inf, step)
         except HarError as error:
             if not take.rows and not isinstance(error, PortClosed):
                 raise
             cut_short = str(error)
-        finally:
-            recorder.finish()
 
     if take.path is None:
-        heard = f"{opened.name} sent no rows of numbers" if recorder.skipped else f"{opened.name} is silent"
-        raise HarError(
-            f"Nothing was recorded: {cut_short}"
-            if cut_short
-            else f"Nothing was recorded: {heard}. Check that its sketch prints comma-separated lines, and "
-            f"give its --baud if that is not {baud or TEXT_BAUD}; or flash `har export --capture`."
+        heard = f"{opened.name} sent no rows of numbers" if take.skipped else f"{opened.name} is silent"
+        advice = (
+            f"{heard}. Check that its sketch prints comma-separated lines, and give its --baud if that is "
+            f"not {baud or TEXT_BAUD}; or flash `har export --capture`."
         )
-    counts = recorder.skipped, recorder.dropped
-    return RecordResult(
-        take.path, take.rows, recorder.seconds, recorder.rate_hz, recorder.channels, *counts, cut_short
-    )
+        raise HarError(f"Nothing was recorded: {cut_short or advice}")
+    counts = take.skipped, take.dropped
+    return RecordResult(take.path, take.rows, take.seconds, take.rate_hz, take.channels, *counts, cut_short)
