@@ -175,7 +175,7 @@ def test_force_spares_a_users_board_and_recording():
 
 def test_an_export_without_a_program_does_not_get_in_predicts_way():
     rig.write_program(program := rig.small_program())
-    np.savetxt("walk.csv", np.eye(40, len(program.recipe.names)), delimiter=",")
+    np.savetxt("walk.csv", np.random.default_rng(0).normal(size=(40, 6)), delimiter=",")
     how = {"columns": program.recipe.names, "source_rate": program.recipe.rate_hz}
     for options in ({"format": "library", "kernels": "fused"}, {"capture": True}):
         exported = export(**options).artifact.path
