@@ -13,11 +13,12 @@ import numpy as np
 
 from har_cli import artifacts, models
 from har_cli.data.windows import Windows
-from har_cli.device.trial import try_program
+from har_cli.device.simulate import time_program
 from har_cli.models.lowering import lower
 from har_cli.models.zero_shot import controls
 from har_cli.operators.cosine import ONE
 from har_cli.stages.train import job_for
+from har_cli.targets import ImageOptions
 from har_cli.zeroshot.evaluation import scored
 from har_cli.zeroshot.folds import unseen_by_fold
 from har_cli.zeroshot.text import TextEncoder
@@ -35,14 +36,15 @@ def head_cost(model, train):
         with_head.counts(train.x[:: len(train) // 8]),
     )
     for kernels in ("fused", "cmsis-nn"):
-        before, after = (try_program(program, counts, kernels) for program in (plain, with_head))
-        assert np.array_equal(after.answers.scores, with_head.run(counts))
-        added = [cycles for name, cycles in after.steps if name not in dict(before.steps)]
+        options = ImageOptions(kernels=kernels)
+        before, after = (time_program(program, counts, options).figures for program in (plain, with_head))
+        old_steps = {step["name"] for step in before.operators}
+        added = sum(step["cycles"] for step in after.operators if step["name"] not in old_steps)
         print(
-            f"{kernels}: flash {after.built.flash_bytes - before.built.flash_bytes:+,} B, "
-            f"RAM {after.built.ram_bytes - before.built.ram_bytes:+,} B, "
-            f"cycles {after.answers.cycles.max() - before.answers.cycles.max():+,} "
-            f"on {before.answers.cycles.max():,}; the head's own steps take {sum(added):,.0f}"
+            f"{kernels}: flash {after.flash_bytes - before.flash_bytes:+,} B, "
+            f"RAM {after.ram_bytes - before.ram_bytes:+,} B, "
+            f"cycles {after.cycles_max - before.cycles_max:+,} "
+            f"on {before.cycles_max:,}; the head's own steps take {added:,.0f}"
         )
 
 

@@ -19,10 +19,10 @@ _AXIAL = ("angular_rate", "magnetic_field")  # in a mirror these point the other
 
 
 def _rotations(vectors: np.ndarray) -> np.ndarray:
-    """Rodrigues' formula: rotation vectors [n, 3] in radians to matrices [n, 3, 3]."""
-    angle = np.linalg.norm(vectors, axis=1)[:, None, None]
-    cross = np.cross(np.eye(3), vectors[:, None, :])
-    return np.eye(3) + np.sinc(angle / np.pi) * cross + np.sinc(angle / (2 * np.pi)) ** 2 / 2 * cross @ cross
+    """Rotation vectors [n, 3] in radians to matrices [n, 3, 3]."""
+    from scipy.spatial.transform import Rotation
+
+    return Rotation.from_rotvec(vectors).as_matrix()
 
 
 def _at_another_pace(x: np.ndarray, spread: float, rng: np.random.Generator) -> np.ndarray:
@@ -143,6 +143,6 @@ class Augmenter:
         new_level = level @ mix
         new_level[..., self.unsigned] = level[..., self.unsigned]
         mix *= gain
-        result = x @ mix
-        result += (new_level - level @ mix).repeat(x.shape[1], axis=1)  # quicker than a broadcast
+        result = (mix.mT @ x.mT).mT  # x @ mix, with time innermost in memory, as the networks want it
+        result += new_level - level @ mix
         return result

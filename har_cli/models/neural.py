@@ -76,7 +76,8 @@ class NeuralModel(Model):
         model.encoder.calibrate(calibration_sample(job.train.x))
         learner = fitter.objective(model.trained_network, job.train)
         details = asdict(_train(learner, job))
-        return Fit(model.under(*fitter.fit(learner, job)), details.pop("seconds"), details)
+        seconds = details.pop("seconds")
+        return Fit(model.under(*fitter.fit(learner, job)), seconds, details)
 
     def under(self, head: Head, decision: Decision = Model.decision) -> Self:
         """The same encoder under another head."""
@@ -133,9 +134,8 @@ class NeuralModel(Model):
         options = FAMILY_OPTIONS[network.encoder].model_validate(network.options)
         trained = info.cosine.trained if info.cosine else info.classes
         with repeatable():  # which leaves the caller's random numbers alone
-            model = cls.untrained(
-                family(network.encoder)(info.recipe, options), trained, network.trained_head
-            )
+            encoder = family(network.encoder)(info.recipe, options)
+            model = cls.untrained(encoder, trained, network.trained_head)
         try:
             model.trained_network.load_state_dict(safetensors.torch.load(task.read(_WEIGHTS)))
         except RuntimeError as error:
@@ -145,6 +145,6 @@ class NeuralModel(Model):
         if info.cosine:
             return model.under(CosineHead.load(task, model.trained_head), info.decision)
         if info.classifier:
-            slot = Slot(task.index, model.encoder.output_quantisation(), len(trained))
+            slot = Slot(task.index, encoder.output_quantisation(), len(trained))
             return model.under(SharedHead(load_classifier(task), slot))
         return model

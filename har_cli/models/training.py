@@ -170,10 +170,8 @@ def train(
 ) -> History:
     """Train in place. It keeps the epoch with the lowest validation loss; with no validation, the last."""
     steps = max(round(len(data.y) / options.batch_size), schedule.least_steps)
-    optimisers, batches = (
-        _optimisers(learner, options, schedule.beta2),
-        _batches(data, options.batch_size, steps),
-    )
+    optimisers = _optimisers(learner, options, schedule.beta2)
+    batches = _batches(data, options.batch_size, steps)
     history, lowest, best_state = History(), math.inf, {}
     with repeatable(data.seed), fast_path(), progress(description, options.epochs) as advance:
         for epoch in range(data.last_epoch or options.epochs):
@@ -185,9 +183,9 @@ def train(
             learner.eval()
             history.seconds += time.perf_counter() - began
             advance(1)
-            loss = (
-                math.inf if data.val is None else history.validate(learner, data.val, options.label_smoothing)
-            )
+            loss = math.inf
+            if data.val is not None:
+                loss = history.validate(learner, data.val, options.label_smoothing)
             if data.val is None or epoch <= schedule.settling * options.epochs or loss < lowest:
                 history.best_epoch, lowest, best_state = epoch + 1, loss, copy.deepcopy(learner.state_dict())
             elif epoch + 1 - history.best_epoch >= options.patience:

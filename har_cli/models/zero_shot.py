@@ -113,7 +113,7 @@ def controls(model: NeuralModel, train: Windows, test: Windows, seed: int) -> di
     true, rng = fitter.vectors([*seen, *unseen]), np.random.default_rng(seed)
 
     def accuracy(vectors: np.ndarray) -> np.ndarray:
-        prototypes = fitter.imagined(space, means, vectors[: len(seen)], vectors[len(seen) :])
+        prototypes = fitter.described_prototypes(space, means, vectors[: len(seen)], vectors[len(seen) :])
         return class_averaged((directions @ prototypes.T).argmax(axis=1) == test.y, test.y)
 
     draws = range(CONTROL_DRAWS)

@@ -27,9 +27,10 @@ def class_averaged(right: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 def auroc(familiar: np.ndarray, novel: np.ndarray) -> float:
     """How often a familiar window has a higher score than a novel one; a tie counts half."""
-    ordered = np.sort(novel)
-    below = np.searchsorted(ordered, familiar, "left") + np.searchsorted(ordered, familiar, "right")
-    return float(below.mean() / 2 / len(novel))
+    from sklearn.metrics import roc_auc_score
+
+    scores = np.concatenate([familiar, novel])
+    return float(roc_auc_score(np.arange(len(scores)) < len(familiar), scores))
 
 
 @dataclass(frozen=True, eq=False)

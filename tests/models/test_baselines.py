@@ -10,7 +10,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
 from har_cli import artifacts, models
-from har_cli.device.trial import try_program
+from har_cli.device.simulate import time_program
 from har_cli.errors import HarError
 from har_cli.models.baselines.features import features
 from har_cli.models.lowering import lower
@@ -18,6 +18,7 @@ from har_cli.models.options import parse_options
 from har_cli.operators.conv import Conv
 from har_cli.stages.quantize import quantize
 from har_cli.stages.train import job_for, train
+from har_cli.targets import ImageOptions
 from tests.programs import imu_recipe
 from tests.synthetic import QUICK, make_windows, write_windows
 
@@ -122,16 +123,16 @@ def test_the_cnn_deploys_and_its_relu_costs_no_pass(kernels):
     np.testing.assert_array_equal(
         program.run(counts).argmax(axis=1), model.scores(windows.x[:30]).argmax(axis=1)
     )
-    trial = try_program(program, counts, kernels)
+    trial = time_program(program, counts, ImageOptions(kernels=kernels))
     np.testing.assert_array_equal(trial.answers.scores, program.run(counts))
-    assert not [name for name, _ in trial.steps if "spline" in name]
+    assert not [name for name in trial.firmware.tasks[0].steps if "spline" in name]
 
 
 def test_the_cnn_can_be_pruned_and_trained_with_rounding():
     write_windows()
     train(model="cnn", options=QUICK)
     whole, pruned = quantize(), quantize(prune=0.25, qat=True, epochs=2)
-    assert pruned.program.multiply_accumulates < whole.program.multiply_accumulates
+    assert pruned.program.tasks[0].multiply_accumulates < whole.program.tasks[0].multiply_accumulates
     assert pruned.test["accuracy"] > 0.95
 
 

@@ -12,7 +12,7 @@ from har_cli import artifacts, models
 from har_cli.errors import HarError
 from har_cli.models.incremental import plots
 from har_cli.models.incremental.model import IncrementalModel
-from har_cli.program import Program
+from har_cli.program import TaskProgram
 from har_cli.stages.fetch import fetch
 from har_cli.stages.incremental import incremental
 from har_cli.stages.preprocess import preprocess
@@ -71,7 +71,7 @@ def data(made):
 
 def test_twenty_tasks_added_one_at_a_time_leave_the_first_unchanged(har, without_plots):
     def first_answers(model):
-        program = quantize(Path(model), tasks=["t0"]).program
+        program = quantize(Path(model), tasks=["t0"]).program.tasks[0]
         scores = models.load(task(model, "t0")).scores(first.x)
         return scores.tobytes(), program.run(program.counts(first.x)).tobytes(), program.hash
 
@@ -89,7 +89,7 @@ def test_twenty_tasks_added_one_at_a_time_leave_the_first_unchanged(har, without
     model = artifacts.read(Path("m20"))
     assert first_answers("m20") == expected
     assert model.manifest.metrics["forgetting"] == 0
-    assert len(model.info["tasks"]) == 21 and task("m20", "t1").info["first_label"] == 3
+    assert len(model.info.tasks) == 21 and task("m20", "t1").info.first_label == 3
     assert "When learned" in result.out and "Carried over" in result.out
 
 
@@ -232,7 +232,7 @@ def test_tasks_deploy_the_same_when_their_windows_have_gone_or_moved(har, data):
     without = har("quantize", "model", "--json").json
     assert without["test"]["accuracy"] is None
     for name in data:
-        assert len({Program.load(task(run["artifact"], name)).hash for run in (with_data, without)}) == 1
+        assert len({TaskProgram.load(task(run["artifact"], name)).hash for run in (with_data, without)}) == 1
     assert "no data" in har("quantize", "model", "--task", "gym").out
     assert har("quantize", "model", "--data", "moved", "--json").json["test"] == with_data["test"]
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from sklearn.metrics import roc_auc_score
 
 from har_cli import artifacts, models
 from har_cli.models.heads.objective import alignment, semantic_cross_entropy
@@ -35,9 +34,8 @@ def test_accuracies_are_averaged_over_classes_and_gamma_cannot_move_the_pure_one
     assert [high[key] for key in CONTRACT] == pytest.approx([0.5, 0, 0.5, 0, 0.5])
 
 
-def test_auroc_is_scikit_learns_with_ties():
-    scores, familiar = np.random.default_rng(0).integers(0, 9, 200), np.arange(200) < 70
-    assert auroc(scores[familiar], scores[~familiar]) == pytest.approx(roc_auc_score(familiar, scores))
+def test_auroc_counts_a_tie_as_half():
+    assert auroc(np.array([2, 1]), np.array([1, 0])) == 3.5 / 4
 
 
 def test_hidden_classes_are_recognised_from_their_descriptions(kit, har):

@@ -37,6 +37,9 @@ class KanEncoder(Encoder):
     def _splines(self, neurons: int, start: Callable[[Tensor], Tensor]) -> Splines:
         return Splines(neurons, self.options.coefficients, self.options.table_points, start)
 
+    def _hidden_quantisations(self) -> list[Quantisation]:
+        return [layer.output_quantisation() for layer in self.layers[:-1]]
+
     def _rounding(self) -> list[Quantisation] | list[None]:
         return self.input_quantisations() if self.rounding else [None] * len(self.hidden)
 
@@ -49,7 +52,7 @@ class KanEncoder(Encoder):
 
     def penalty(self, weights: list[Tensor]) -> Tensor:
         """λ_smooth × R_smooth (eqs. 22 and 24)."""
-        theta = [layer.splines.theta for layer in self.layers if layer.splines]
+        theta: list[Tensor] = [layer.splines.theta for layer in self.layers if layer.splines]
         return self.options.smoothness * roughness(torch.cat(theta)) if theta else torch.zeros(())
 
 
@@ -100,7 +103,7 @@ class TemporalKan(KanEncoder):
         return [layer.mix.weight for layer in self.layers]
 
     def input_quantisations(self) -> list[Quantisation]:
-        *inputs, pooled = (part.output_quantisation() for part in (self.compander, *self.layers[:-1]))
+        *inputs, pooled = self.compander.output_quantisation(), *self._hidden_quantisations()
         return [*inputs, pooled.join(self.statistics.output_quantisation())]
 
     def lower(self, units: Units) -> list[Operator]:
@@ -149,7 +152,7 @@ class DenseKan(KanEncoder):
         self.standardiser.calibrate(x)
 
     def input_quantisations(self) -> list[Quantisation]:
-        return [part.output_quantisation() for part in (self.standardiser, *self.layers[:-1])]
+        return [self.standardiser.output_quantisation(), *self._hidden_quantisations()]
 
     def penalty(self, weights: list[Tensor]) -> Tensor:
         """R_KAN of eq. 24, with R_lin from eq. 20."""

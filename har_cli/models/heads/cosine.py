@@ -71,9 +71,9 @@ class CosineFitter(HeadFitter):
         return np.stack([self.semantics[name] for name in names])
 
     def objective(self, network: Network, train: Windows) -> Network:
-        return (
-            Objective(network, train, self.vectors(self.trained), self.options) if self.semantics else network
-        )
+        if not self.semantics:
+            return network
+        return Objective(network, train, self.vectors(self.trained), self.options)
 
     def _space(self, network: Network, train: Windows) -> Space:
         encoder = network.encoder
@@ -87,7 +87,9 @@ class CosineFitter(HeadFitter):
             statistics = evaluate(lambda x: measure(*mean_and_motion(x)), train.x)
         return Space.whitened(z, statistics, train.y, train.recipe)
 
-    def imagined(self, space: Space, means: np.ndarray, seen: np.ndarray, new: np.ndarray) -> np.ndarray:
+    def described_prototypes(
+        self, space: Space, means: np.ndarray, seen: np.ndarray, new: np.ndarray
+    ) -> np.ndarray:
         """A prototype for each `new` semantic vector. `means` and `seen` are the trained classes'."""
         if self.options.prototypes == "paper":  # W_sem was trained on the true vectors
             return np.pad(unit(new) @ basis_of(self.vectors(self.trained)), ((0, 0), (0, 1)))
@@ -104,7 +106,9 @@ class CosineFitter(HeadFitter):
                 vectors[self.trained[label]] = space.directions(centres).numpy()
         if described:
             means = class_means(points, train.y)
-            found = self.imagined(space, means, self.vectors(self.trained), self.vectors(described))
+            found = self.described_prototypes(
+                space, means, self.vectors(self.trained), self.vectors(described)
+            )
             vectors |= dict(zip(described, found[:, None], strict=True))
         for name, x in self.examples.items():
             centres = prototypes.enrolled_centres(points_of(encoder, space, x))
@@ -160,10 +164,8 @@ class CosineHead(Head):
         if encoder.statistics and len(self.space.weight) > encoder.features:
             inputs.append("statistics")
             quantisation = quantisation.join(encoder.statistics.output_quantisation())
-        operators = [
-            self.space.lower(tuple(inputs), quantisation),
-            self.prototypes.lower("project", self.space),
-        ]
+        project = self.space.lower(tuple(inputs), quantisation)
+        operators: list[Operator] = [project, self.prototypes.lower(project.name, self.space)]
         if self.linear:
             operators += [*self.linear.lower(encoder, z, calibration), Rerank("rerank", ("cosine", "head"))]
         return operators
@@ -177,7 +179,7 @@ class CosineHead(Head):
 
     def save(self, draft: Draft) -> dict[str, Any]:
         fitter = self.fitter
-        parts = {
+        parts: dict[str, dict[Any, Any]] = {
             "space": {key: getattr(self.space, key) for key in ("weight", "bias", "constant")},
             "prototypes": {key: getattr(self.prototypes, key) for key in ("vectors", "counts", "offsets")},
             "semantics": {fitter.classes.index(name): s for name, s in fitter.semantics.items()},

@@ -18,7 +18,6 @@ _ENCODERS = {"temporal": "kan", "paper": "attention"} | {name: name for name in 
 
 
 class ClassifierOptions(Options, frozen=True):
-    help_group = "The shared classifier"
     method: Annotated[Literal["ikan", "ewc", "replay"], Option("iKAN, or a baseline.")] = "ikan"
     cells: Annotated[int, Field(ge=1, le=16), Option("Cells of each band on the growing grid.")] = 3
     grid: Annotated[int | None, Field(ge=1, le=1000), Option("A fixed grid of N cells, as in the paper.")] = (
@@ -45,7 +44,6 @@ class ClassifierOptions(Options, frozen=True):
 
 
 class IncrementalOptions(ClassifierOptions, frozen=True):
-    help_group = None
     encoder: Annotated[
         str,
         Option(
