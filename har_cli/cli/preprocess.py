@@ -22,7 +22,7 @@ def _channels(result: Preprocessed, used: bool) -> str:
     groups: dict[tuple[str, str], list[str]] = {}
     for channel in result.recipe.channels:
         if (channel.name in result.inputs) == used:
-            groups.setdefault((channel.sensor or channel.name, channel.unit), []).append(channel.name)
+            groups.setdefault((channel.sensor, channel.unit), []).append(channel.name)
     return "\n".join(", ".join(names) + (f" ({unit})" if unit else "") for (_, unit), names in groups.items())
 
 

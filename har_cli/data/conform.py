@@ -20,7 +20,7 @@ from har_cli.errors import HarError
 from har_cli.feedback import log
 from har_cli.recipe import Channel, Recipe, Signal
 
-PIECE_ROWS = 2**20
+PIECE_ROWS = 2**19
 _OVERLAP = 8192  # rows that a piece shares with the next, so that clocks and filters see no edge
 
 

@@ -71,3 +71,16 @@ def assert_labelled_rightly(cut):
     hertz = (spectrum.argmax(axis=1) + 1) * cut.recipe.rate_hz / cut.recipe.window
     assert cut.classes == ("run", "walk")
     assert hertz == pytest.approx([HERTZ[label] for label in labels_of(cut)], abs=0.6)
+
+
+def noisy(label, seed, rows=256, rate=50):
+    """As `motion`, with a sensor's noise, so that no run of rows comes twice."""
+    return np.round(
+        motion(label, seed, rows, rate) + np.random.default_rng(seed).normal(0, 0.02, (rows, 3)), 4
+    )
+
+
+def table_of(values, header=("ax (g)", "ay (g)", "az (g)"), rate=50):
+    return text(
+        [[f"{row / rate:.4f}", *map(str, each)] for row, each in enumerate(values)], ["time", *header]
+    )

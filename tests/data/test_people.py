@@ -1,6 +1,8 @@
 """Whose a recording is: one person is never on both sides of a split."""
 
+import re
 from itertools import product
+from pathlib import Path
 
 import pytest
 
@@ -138,3 +140,53 @@ def test_a_column_of_any_name_can_name_people_though_each_file_has_one_value(tit
     root = takes("{label}/{seed}.csv", (title, "{name}"))
     assert preprocess(root).subjects["test"] == ["dee"]
     assert preprocess(root, subject_column="none").split_by == "recording"
+
+
+def suggested(refusal):
+    """The options in a message, as `preprocess` takes them."""
+    found = re.findall(r"--(layout|subject-column) ('[^']+'|[^\s;.]+)", str(refusal.value))
+    return [{option.replace("-", "_"): value.strip("'")} for option, value in found]
+
+
+def test_a_name_beside_a_place_is_asked_about_and_every_option_works():
+    root = takes("{name}_{label}_{take}.csv", ("label", "{label}"))
+    for path in sorted(Path(root).iterdir()):
+        name, label, take = path.stem.split("_")
+        path.rename(path.with_stem(f"{name}_{('garden', 'kitchen')[int(take) - 1]}_{label}"))
+    with pytest.raises(HarError, match="more than one thing could name the people") as refusal:
+        preprocess(root)
+    tested = [preprocess(root, **options).subjects["test"] for options in suggested(refusal)]
+    assert tested[:2] == [["dee"], ["kitchen"]] and len(tested) == 3
+
+
+def test_numbers_that_are_no_count_of_takes_stay_in_one_split_and_are_not_called_people():
+    root = folder("{label}/02{n}.csv")
+    (root / "run/021.csv").unlink()
+    result = preprocess(root)
+    assert (result.split_by, result.subjects) == (
+        "group",
+        {"train": ["021", "023"], "val": ["022"], "test": ["024"]},
+    )
+
+
+def test_a_layout_that_makes_each_file_a_person_is_questioned():
+    root = takes("{label}/acc-2011-03-2{take}-{seed}-{name}.csv")
+    with pytest.raises(HarError, match="every file a person") as refusal:
+        preprocess(root, layout="{label}/*-{subject}.csv")
+    assert preprocess(root, **suggested(refusal)[-2]).subjects["test"] == ["dee"]
+
+
+def test_what_only_some_names_have_at_their_end_does_not_make_two_people_of_one():
+    for seed, (label, name) in enumerate(
+        product(HERTZ, ("A-{}-heavy1", "A-{}-heavy2-rpe8", "B-{}-heavy3-rpe7"))
+    ):
+        save(f"data/{label}/{name.format(label)}_2024-05-06T10.1{seed}.03.500_1.4.4.csv", take(label, seed))
+    assert preprocess("data").subjects == {"train": ["a"], "val": ["a"], "test": ["b"]}
+
+
+def test_the_same_people_in_the_files_own_train_and_test_are_split_afresh():
+    root = Path(takes("{take}/{label}/{name}_{take}.csv"))
+    for old, new in (("1", "train"), ("2", "test")):
+        (root / old).rename(root / new)
+    result = preprocess(root)
+    assert result.subjects["test"] == ["dee"] and "The same people, such as ann" in result.warnings[1]

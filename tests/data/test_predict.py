@@ -4,12 +4,13 @@ import json
 import subprocess
 import sys
 from contextlib import chdir
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from har_cli.data.conform import read_for
+from har_cli.data.conform import read_for, stream_for
 from har_cli.data.formats.columns import channel, split_unit
 from har_cli.data.settings import Settings
 from har_cli.data.signal.filters import derive
@@ -63,7 +64,7 @@ def trained(tmp_path_factory):
     return folder
 
 
-def har(*arguments):
+def har_without_torch(*arguments):
     code = "import sys, atexit; atexit.register(lambda: print('torch' in sys.modules, file=sys.stderr))"
     command = [
         sys.executable,
@@ -203,6 +204,7 @@ def test_predictions_are_not_left_among_the_recordings_but_a_plot_may_be_drawn_t
 
 
 def test_the_commands_keep_the_contract_and_import_no_torch(trained):
+    har = har_without_torch
     cut = json.loads(har("preprocess", trained / "all.csv", "--source-rate", 50, "--json").stdout)
     assert (cut["windows"], cut["subjects"]["test"]) == ({"train": 72, "val": 36, "test": 36}, ["3"])
     assert (cut["channels"], cut["rate_hz"], cut["window"]) == (NAMES, 50, 128)
@@ -220,3 +222,26 @@ def test_the_commands_keep_the_contract_and_import_no_torch(trained):
     forms.hapt(Path("copy"))
     assert "7 of 123: a partial copy" in har("fetch", "hapt", "--from", "copy").stdout
     assert "7 of 123 files" in har("fetch", "--list").stdout
+
+
+def test_agreement_counts_windows_across_a_change_of_label_and_goes_by_class(trained, har):
+    values = np.vstack([imu("walk", 50, 12.8), imu("run", 51, 2), imu("walk", 52, 12.8)])
+    labels = [CLASSES["run" if 640 <= row < 740 else "walk"] for row in range(len(values))]
+    table = [[str(row / 50), *map(str, values[row]), label] for row, label in enumerate(labels)]
+    result = predict(str(trained / "program"), str(save("new.csv", text(table, ["time", *UNITS, "label"]))))
+    assert result.labelled == len(result.predictions) - 1  # one window is a tie
+    assert result.per_class[CLASSES["run"]]["windows"] == 1
+    assert "Agreement by class" in har("predict", trained / "program", "new.csv").out
+
+
+@pytest.mark.parametrize("kind", ["model", "program"])
+def test_a_recording_in_pieces_gets_the_answers_of_the_whole(trained, kind, monkeypatch):
+    values = np.vstack([imu(label, seed, 20, 100) for seed in range(10) for label in CLASSES])
+    save(
+        "long.csv",
+        text([[str(row / 100), *map(str, each)] for row, each in enumerate(values)], ["t", *UNITS]),
+    )
+    whole = predict(trained / kind, "long.csv").predictions
+    monkeypatch.setattr("har_cli.data.formats.text._BLOCK", 300_000)
+    monkeypatch.setattr("har_cli.stages.predict.stream_for", partial(stream_for, most_rows=10_000))
+    assert predict(trained / kind, "long.csv").predictions == whole and len(whole) == 311

@@ -14,7 +14,7 @@ from har_cli.data.windows.prepare import make_recipe
 from har_cli.errors import HarError
 from har_cli.recipe import Recipe
 from har_cli.stages.preprocess import preprocess
-from tests.data.samples import save, take, windows
+from tests.data.samples import noisy, save, take, text, windows
 
 
 def track(time, values, name="a"):
@@ -174,3 +174,51 @@ def test_a_source_rate_that_contradicts_the_times_is_refused():
     save("walk.csv", take("walk", 0))
     with pytest.raises(HarError, match=r"its times give 50 Hz.*--time-column none"):
         preprocess("walk.csv", source_rate=119)
+
+
+def radio(rate, seconds, seed):
+    """Arrival times: rows wait for a packet, some packets stall, and two swap places."""
+    rng, true = np.random.default_rng(seed), np.arange(int(rate * seconds)) / rate
+    sent = np.cumsum(rng.choice([0.03, 0.06, 0.1, 0.12, 0.3], len(true), p=[0.2, 0.2, 0.3, 0.25, 0.05]))
+    packet = np.searchsorted(sent, true)
+    stamps = sent[packet] + rng.choice([0, 0.002]) * (np.arange(len(true)) - np.searchsorted(packet, packet))
+    return true, np.round(np.maximum.accumulate(stamps), 3)
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("rate", [25, 39.5, 49.4, 100])
+def test_a_tone_keeps_its_rate_and_power_behind_a_radio(rate, seed):
+    true, stamps = radio(rate, 30, seed)
+    assert measured(stamps) == pytest.approx(rate, rel=0.005)
+    x = stretches(track(stamps, np.sin(2 * np.pi * 4 * true)))[0].samples[:, 0]
+    assert len(x) > 29.5 * 50
+    power = np.abs(np.fft.rfft(x * np.hanning(len(x)))) ** 2
+    near = np.abs(np.fft.rfftfreq(len(x), 1 / 50) - 4) < 0.2
+    assert 2 * x.var() * power[near].sum() / power.sum() > 0.99
+
+
+def test_a_packet_that_was_overtaken_goes_back_in_its_place():
+    order = np.r_[:200, 240:260, 200:240, 260:500]
+    (only,) = stretches(track(order / 50, order))
+    assert only.samples[:, 0].tolist() == list(range(500))
+
+
+def test_a_stall_is_no_gap_and_a_real_gap_behind_a_radio_is():
+    true = np.arange(2000) / 50
+    (only,) = stretches(track(np.where((true > 10) & (true < 10.6), 10.6 + true / 1000 - 0.0106, true), true))
+    assert np.abs(np.diff(only.samples[:, 0]) - 0.02).max() < 0.002
+    true, stamps = radio(50, 40, 0)
+    kept = (true < 20) | (true > 23)
+    assert len(stretches(track(stamps[kept], true[kept]))) == 2
+
+
+@pytest.mark.parametrize(
+    ("step", "unit", "rate"), [(312.5, "us", 3200), (327.68, "1/32768s", 100), (81.92, "1/32768s", 400)]
+)
+def test_counts_that_fit_two_units_are_asked_about(step, unit, rate):
+    for seed, label in enumerate(("walk", "run")):
+        rows = [[str(round(i * step)), *map(str, row)] for i, row in enumerate(noisy(label, seed, 900))]
+        save(f"data/{label}.csv", text(rows, ["timestamp", "ax", "ay", "az"]))
+    with pytest.raises(HarError, match=f"--time-unit {unit} for {rate} Hz"):
+        preprocess("data")
+    assert preprocess("data", time_unit=unit, rate=rate, window=64).source_rates_hz == [rate]

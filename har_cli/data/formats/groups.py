@@ -111,7 +111,7 @@ def _aside(table: Table) -> dict[str, str]:
             aside[column.channel.name] = "empty"
         elif motion and column.channel not in motion:
             aside[column.channel.name] = "not a motion sensor"
-        elif not motion and not column.channel.axis:
+        elif not motion:
             step = np.diff(values[np.isfinite(values)])
             if np.count_nonzero(step) <= 0.02 * len(step):
                 aside[column.channel.name] = "it seldom changes, like a label or a person"

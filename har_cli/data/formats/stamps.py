@@ -89,8 +89,10 @@ def typical_steps(stamps: np.ndarray) -> tuple[float, float]:
     if len(changes) == 1:
         return 0.0, 0.0
     steps = np.abs(np.diff(stamps[changes])) / np.diff(changes)
-    is_regular = np.mean(np.abs(steps - np.median(steps)) <= 0.2 * steps) > 0.6
-    lag = 1 if is_regular else max(1, min(len(changes) // 4, 16))  # over which bursts average out
+    usual = np.abs(steps - np.median(steps)) <= 0.2 * steps
+    if usual.mean() > 0.6:
+        return float(np.median(steps * np.diff(changes))), float(steps[usual].mean())
+    lag = max(1, min(len(changes) // 4, 16))  # over which bursts average out
     spans = np.abs(stamps[changes[lag:]] - stamps[changes[:-lag]])
     return float(np.median(spans) / lag), float(np.median(spans / (changes[lag:] - changes[:-lag])))
 

@@ -172,11 +172,13 @@ class _Rows:
         return Block(table.columns, numbers, blanks, restarts)
 
     def block(self, first: int, text: str, as_text: Collection[int]) -> Block:
-        separator = self.dialect.separator
-        odd = [' "', f"\n{separator * (self.dialect.width - 1)}\n", "  " if separator == SPACES else "\n\n"]
-        if not self.doubt and not any(sign in text for sign in odd):
+        is_padded = ('"' in text and ' "' in text) or (self.dialect.separator == SPACES and "  " in text)
+        if not self.doubt and not is_padded:
             with suppress(pa.ArrowInvalid):
-                if len(table := self.parse(text, as_text)) == text.count("\n"):
+                table = self.parse(text, as_text)
+                numbers = [column for at, column in enumerate(table.columns) if at not in as_text]
+                has_blanks = len(table) < text.count("\n") or all(column.null_count for column in numbers)
+                if not has_blanks:
                     self.has_begun = True
                     return Block(table.columns, range(first, first + len(table)))
         return self._tidied(first, text, as_text)

@@ -37,7 +37,7 @@ def _periods(time: np.ndarray) -> tuple[np.ndarray, int]:
         np.append(0, np.where(ticks > max(2.5, 5 * usual), usual * rows, ticks))
     )  # without pauses
     is_regular = np.mean(np.abs(np.diff(steps, prepend=usual)) <= 0.2 * steps) > 0.6
-    lag = max(1, min(len(changes) // 3, 20 if is_regular and usual > 0.005 else 128))
+    lag = max(1, min(len(changes) // 3, 20 if is_regular and usual > 0.005 else 400))
     averaged = (elapsed[lag:] - elapsed[:-lag]) / (changes[lag:] - changes[:-lag])
     return (steps, 1) if is_regular and usual > 0.6 * np.median(averaged) else (averaged, lag)
 
@@ -154,17 +154,17 @@ def fit(track: Track, name: str, tally: Tally) -> Track:
         raise HarError(f"{name}: the time never changes. Ignore it with --time-column none --source-rate HZ.")
     origin, time = time[0], time - time[0]
     estimates, lag = _periods(time)
-    period = usual = float(np.median(estimates))
+    period = np.full(len(time) - 1, usual := float(np.median(estimates)))
     if repeats := np.count_nonzero(np.diff(time) == 0):
         tally.mend(repeats, "rows", "a repeated time: spaced evenly")
         time = _spread(time, usual)
-    jitter, new_rate = 0.0, np.zeros(len(time) - 1, bool)
+    jitter = 0.0
     if np.diff(time).min() < 0.85 * usual:
-        from scipy.ndimage import median_filter
+        if lag == 1:  # a regular clock may change its rate
+            from scipy.ndimage import median_filter
 
-        local = median_filter(estimates, min(max(65, 4 * lag + 1), len(estimates)), mode="mirror")
-        period = np.interp(np.linspace(0, 1, len(time) - 1), np.linspace(0, 1, len(local)), local)
-        new_rate = np.abs(np.diff(period, prepend=period[0])) > 0.2 * period
+            local = median_filter(estimates, min(65, len(estimates)), mode="mirror")
+            period = np.interp(np.linspace(0, 1, len(period)), np.linspace(0, 1, len(local)), local)
         # A stamp can be late but not early, so a row is no later than the next, less about a period.
         least = np.cumsum(np.append(0, 0.9 * period))
         earliest = np.minimum.accumulate((time - least)[::-1])[::-1] + least
@@ -172,10 +172,11 @@ def fit(track: Track, name: str, tally: Tally) -> Track:
         tally.mend(jitter > usual, "clocks", "stamps in bursts: the rows were spaced evenly")
     # What is still too long a step is where samples were lost.
     lost = np.diff(time) > period + np.maximum(0.5 * period, 1.2 * jitter)
+    new_rate = np.abs(np.diff(period, prepend=period[0])) > 0.2 * period
     edges = np.flatnonzero(np.concatenate([[True], lost | new_rate, [True]]))
     for run in np.flatnonzero(np.diff(edges) >= (8 if lag > 1 else 64)):
         rows = slice(edges[run], edges[run + 1])
-        time[rows] = _smoothed(time[rows], max(0.25 * usual, jitter / 4))
+        time[rows] = _smoothed(time[rows], max(0.25 * usual, jitter / 2))
     least = 1e-3 * usual * np.arange(len(time))
     time = np.maximum.accumulate(time - least) + least if (np.diff(time) <= 0).any() else time
     step = np.diff(time)

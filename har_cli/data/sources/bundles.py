@@ -55,7 +55,11 @@ def _opened(file: File, tally: Tally) -> Iterator[Member]:
             yield member
         elif found := _fits(layout, file, f"{relative}/{sheet.tab}" if sheet.tab else file.relative):
             place, shared = found
-            parts = tuple(shared.removesuffix(extension(shared)).split("/")) if place.sensor else member.parts
+            rest = (
+                part.replace("*", "").strip(" _-.")
+                for part in shared.removesuffix(extension(shared)).split("/")
+            )
+            parts = tuple(filter(None, rest)) if place.sensor else member.parts
             yield replace(member, parts=parts, sensor=place.sensor, place=place)
         else:
             tally.skipped[sheet.name] = "outside --layout"
@@ -95,16 +99,16 @@ def _with_motion(members: list[Member], tally: Tally) -> list[Member]:
         return True  # reading it will say what is wrong
 
     moving = list(map(has_motion, members))
-    widths = {len(member.sheet.numeric) for member, moves in zip(members, moving, strict=True) if moves}
+    shapes = {member.sheet.numeric for member, moves in zip(members, moving, strict=True) if moves}
     kept = []
     for member, moves in zip(members, moving, strict=True):
-        lost_its_header = member.sheet.titles is None and len(member.sheet.numeric) in widths
+        lost_its_header = member.sheet.titles is None and member.sheet.numeric in shapes
         if (
             moves
-            or not widths
+            or not shapes
             or lost_its_header
             or member.sensor
-            or member.file.is_named
+            or (member.file.is_named and not member.sheet.tab)
             or member.file.reading.columns
         ):
             kept.append(member)

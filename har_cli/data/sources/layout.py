@@ -70,17 +70,14 @@ def _patterns(path: str, values: dict[str, str]) -> Iterator[str]:
         [(m.span(), field) for m in re.finditer(re.escape(value), path, re.IGNORECASE)]
         for field, value in values.items()
     ]
-    for chosen in product(*places):
+    for chosen, varying in product(product(*places), (r"[^\W_]+", r"\d+")):
         marked = path
         for (start, end), field in sorted(chosen, reverse=True):
             marked = f"{marked[:start]}{{{field}}}{marked[end:]}"
+        marked = re.sub(rf"(\{{\w+\}})|{varying}", lambda found: found[1] or "*", marked)
         parts = [
-            "{split}"
-            if part.casefold() in SPLIT_NAMES
-            else re.sub(r"(?<![\w{])[^\W_]+|(?<=_)[^\W_]+", "*", part)
-            if "{" in part
-            else "*"
-            for part in marked.split("/")
+            "{split}" if name.casefold() in SPLIT_NAMES else part if "{" in part else "*"
+            for name, part in zip(path.split("/"), marked.split("/"), strict=False)
         ]
         head, brace, tail = "/".join(parts).rpartition("}")
         for folders, ending in product(("", "**/"), ("/" if "/" in tail else "", tail[:1] + "*", "*", tail)):

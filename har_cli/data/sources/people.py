@@ -96,13 +96,14 @@ def _counts_takes(candidate: _Candidate, recordings: Sequence[Recording], is_alo
     if not candidate.is_numbers:
         return False
     pairs = {
-        (int(re.sub(r"\D", "", v)), one.labels)
-        for v, one in zip(candidate.values, recordings, strict=True)
-        if v
+        (int(re.sub(r"\D", "", value)), label)
+        for value, recording in zip(candidate.values, recordings, strict=True)
+        for label in recording.labels
+        if value
     }
-    shared = [number for number, classes in Counter(number for number, _ in pairs).items() if classes > 1]
-    shared = shared or [number for number, _ in pairs]
-    return min(shared) <= 1 and (not is_alone or max(shared) - min(shared) < len(shared))
+    classes = Counter(number for number, _ in pairs)
+    shared = [number for number in classes if classes[number] > 1] or list(classes)
+    return min(classes) <= 1 and (not is_alone or max(shared) - min(shared) < len(shared))
 
 
 def _candidates(paths: Sequence[Sequence[str]], recordings: Sequence[Recording]) -> list[_Candidate]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -70,4 +71,5 @@ class Windows:
 
     @classmethod
     def load(cls, artifact: Artifact[WindowsInfo]) -> Windows:
-        return cls(**dict(artifact.info) | {name: artifact.array(name) for name in _ARRAYS})
+        arrays: dict[str, Any] = {name: artifact.array(name) for name in _ARRAYS}
+        return cls(**arrays, **dict(artifact.info))

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from har_cli.data.formats.columns import motion_channels
 from har_cli.data.recording import UNLABELLED, runs
 from har_cli.data.signal.align import Stretch
 from har_cli.data.windows import SPLITS, Windows
@@ -74,7 +75,7 @@ def giveaways(stretches: Sequence[Stretch], recipe: Recipe) -> Iterator[str]:
         for channel, is_copy in zip(
             recipe.channels, 10 * spread < np.ptp(levels, axis=0) / (len(classes) - 1), strict=True
         ):
-            if is_copy and not channel.axis and channel.quantity == "other":
+            if is_copy and channel not in motion_channels(recipe.channels):
                 yield channel.name
 
 

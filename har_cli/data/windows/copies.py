@@ -42,7 +42,8 @@ def _repeats(keys: np.ndarray, owner: np.ndarray) -> Iterator[tuple[int, int, in
     first = order[np.searchsorted(keys[order], keys[rows])]
     lags = np.where(owner[first] != owner[rows], rows - first, lags)
     pair = owner[rows].astype(np.int64) * len(owner) + owner[rows - lags]
-    goes_on = (np.diff(lags) == 0) | ((np.diff(rows) == 1) & (owner[rows] != owner[rows - lags])[1:])
+    is_next = np.diff(np.cumsum(keys != 0)[rows]) == 1  # but for still rows
+    goes_on = is_next & ((np.diff(lags) == 0) | (owner[rows] != owner[rows - lags])[1:])
     for run in runs(~goes_on | (np.diff(pair) != 0)) if len(rows) else ():
         yield rows[run.start], rows[run.stop - 1] + _RUN - rows[run.start], lags[run.start]
 

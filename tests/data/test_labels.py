@@ -1,0 +1,215 @@
+"""Labels as people keep them, and the options that choose among files and classes."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from har_cli.data.conform import read_for
+from har_cli.data.settings import Reading
+from har_cli.errors import HarError
+from har_cli.stages.preprocess import preprocess
+from tests.data.samples import NAMES, assert_labelled_rightly, folder, noisy, save, text, windows
+
+SPANS = [(1.0, 7.5, "walk"), (8.5, 15.0, "run")]  # seconds from the first sample
+START_MS = 1_709_287_200_000  # 2024-03-01 10:00 UTC
+
+
+@pytest.fixture
+def study():
+    """Each person walks for 8 s and runs for 8 s. The clock is in milliseconds since 1970."""
+    for seed, name in enumerate(NAMES):
+        values = np.concatenate([noisy("walk", seed, 400), noisy("run", seed + 9, 400)])
+        rows = [[str(START_MS + 20 * i), *map(str, row)] for i, row in enumerate(values)]
+        save(f"data/{name}.csv", text(rows, ["time", "ax", "ay", "az"]))
+    return "data"
+
+
+def one_table(header, row, separator=","):
+    lines = [row(name, *span) for name in NAMES for span in SPANS]
+    return {"labels.csv": "\n".join([*header, *lines]).replace(",", separator)}
+
+
+def one_each(suffix, row, before="", after=""):
+    return {
+        f"labels/{name}{suffix}": before + "".join(row(*span) for span in SPANS) + after for name in NAMES
+    }
+
+
+def regions(spell):
+    return [
+        {"start": spell(a), "end": spell(b), "instant": False, "timeserieslabels": [c]} for a, b, c in SPANS
+    ]
+
+
+def in_ms(seconds):
+    return START_MS + round(1000 * seconds)
+
+
+def as_date(seconds):
+    return f"2024-03-01 10:00:{seconds:06.3f}"
+
+
+def eaf():
+    slots = "".join(
+        f'<TIME_SLOT TIME_SLOT_ID="ts{2 * n + k}" TIME_VALUE="{span[k] * 1000:.0f}"/>'
+        for n, span in enumerate(SPANS)
+        for k in (0, 1)
+    )
+    notes = "".join(
+        f'<ANNOTATION><ALIGNABLE_ANNOTATION TIME_SLOT_REF1="ts{2 * n}" TIME_SLOT_REF2="ts{2 * n + 1}">'
+        f"<ANNOTATION_VALUE>{span[2]}</ANNOTATION_VALUE></ALIGNABLE_ANNOTATION></ANNOTATION>"
+        for n, span in enumerate(SPANS)
+    )
+    document = (
+        f"<ANNOTATION_DOCUMENT><TIME_ORDER>{slots}</TIME_ORDER><TIER>{notes}</TIER></ANNOTATION_DOCUMENT>"
+    )
+    return {f"labels/{name}.eaf": document for name in NAMES}
+
+
+HEADER = ["file,start,end,label"]
+FORMS = {
+    "table": one_table(HEADER, "{}.csv,{},{},{}".format),
+    "no header": one_table([], "{}.csv,{},{},{}".format),
+    "paths": one_table(HEADER, "data\\{}.csv,{},{},{}".format),
+    "a title, other order": one_table(
+        ["My labels", "", "Activity,End Time,Start Time,Recording"], "{3},{2},{1},{0}".format, "\t"
+    ),
+    "decimal commas": {
+        "labels.csv": one_table(HEADER, "{},{},{},{}".format, ";")["labels.csv"].replace(".", ",")
+    },
+    "milliseconds": one_table(
+        ["file,start_ms,end_ms,label"], lambda n, a, b, c: f"{n},{a * 1000},{b * 1000},{c}"
+    ),
+    "minutes": one_table(HEADER, "{},0:{:04.1f},0:{:04.1f},{}".format),
+    "dates": one_table(HEADER, lambda n, a, b, c: f"{n},{as_date(a)},{as_date(b)},{c}"),
+    "times of day": one_table(HEADER, lambda n, a, b, c: f"{n},{as_date(a)[11:]},{as_date(b)[11:]},{c}"),
+    "the file's own clock": one_table(HEADER, lambda n, a, b, c: f"{n},{in_ms(a)},{in_ms(b)},{c}"),
+    "Audacity": one_each(".txt", "{:.6f}\t{:.6f}\t{}\n\\\t10.0\t20.0\n".format),
+    "ELAN": one_each(
+        ".txt",
+        lambda a, b, c: f"tier\t\t00:00:{a:06.3f}\t{a}\t00:00:{b:06.3f}\t{b}\t00:00:06.500\t6.5\t{c}\n",
+    ),
+    "ELAN in ms": one_each(".txt", lambda a, b, c: f"tier\tP1\t{a * 1000:.0f}\t{b * 1000:.0f}\t6500\t{c}\n"),
+    "ELAN with a header": one_each(
+        ".txt",
+        "{}\t{}\t6.5\t{}\n".format,
+        "Begin Time - ss.msec\tEnd Time - ss.msec\tDuration - ss.msec\tdoing\n",
+    ),
+    "ELAN's own file": eaf(),
+    "Label Studio": {
+        "labels.json": json.dumps(
+            [
+                {
+                    "file_upload": f"1a2b3c4d-{name}.csv",
+                    "data": {"csv": f"/data/upload/7/1a2b3c4d-{name}.csv"},
+                    "annotations": [{"result": [{"value": region} for region in regions(in_ms)]}],
+                    "predictions": [
+                        {"result": [{"value": regions(in_ms)[0] | {"timeserieslabels": ["no"]}}]}
+                    ],
+                }
+                for name in NAMES
+            ]
+        )
+    },
+    "Label Studio, minimal": {
+        "labels.json": json.dumps(
+            [{"csv": f"/data/upload/7/1a2b3c4d-{n}.csv", "label": regions(as_date)} for n in NAMES]
+        )
+    },
+    "Label Studio's CSV": {
+        "labels.csv": "csv,label\n"
+        + "".join(
+            '{}.csv,"{}"\n'.format(name, json.dumps(regions(in_ms)).replace('"', '""')) for name in NAMES
+        )
+    },
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_intervals_label_exactly_their_samples(study, form):
+    paths = [save(name, content) for name, content in FORMS[form].items()]
+    labels = [paths[0] if len(paths) == 1 else "labels"]
+    cut = windows(study, labels=labels)
+    assert (cut.classes, cut.subjects) == (("run", "walk"), NAMES)
+    [stretch] = read_for("data/bob.csv", cut.recipe, Reading(labels=labels))
+    named = [stretch.classes[code] if code >= 0 else None for code in stretch.labels]
+    assert named == [None] * 50 + ["walk"] * 325 + [None] * 50 + ["run"] * 325 + [None] * 50
+
+
+def test_intervals_without_a_label_narrow_down_the_files_own_and_may_lie_among_the_recordings():
+    root = folder("{label}/{n}.csv", length=1000)
+    marks = save(
+        root / "marks.csv",
+        "filename,start_time,end_time\n" + "".join(f"run/{n},5.12,10.24\n" for n in range(1, 6)),
+    )
+    result = preprocess(root, labels=[marks], stride=128)
+    assert [sum(result.windows_by_class[name].values()) for name in ("run", "walk")] == [4 * 2, 4 * 7]
+    assert result.dropped[0] == {
+        "count": 1,
+        "of": "interval",
+        "why": "--labels names a recording that is not here",
+    }
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("ann,1,9,walk\nann,8,15,run", "'run' from 8 s overlaps 'walk'"),
+        ("ann,9,1,walk", "ends before it starts"),
+        ("eve,1,9,walk", "names 'eve', and the recordings have names such as data/ann.csv"),
+        ("ann,1,soon,walk", "'soon' is not a time"),
+    ],
+)
+def test_intervals_that_cannot_be_right_are_refused(study, rows, message):
+    with pytest.raises(HarError, match=message):
+        preprocess(study, labels=[save("labels.csv", f"file,start,end,label\n{rows}")])
+
+
+def test_classes_are_merged_by_name_or_pattern(har):
+    for seed, name in enumerate(("F01", "F02", "D01", "Sit Down")):
+        save(
+            f"data/{name}/1.csv",
+            text(
+                [[str(i / 50), *map(str, row)] for i, row in enumerate(noisy("walk", seed, 900))],
+                ["t", *"xyz"],
+            ),
+        )
+    assert har("preprocess", "data", "--merge", "fall=F*", "--merge", "daily=D01,sit_down", "--json").json[
+        "classes"
+    ] == ["daily", "fall"]
+    assert "no class 'F03'" in har("preprocess", "data", "--merge", "fall=F01,F03").err
+
+
+@pytest.mark.parametrize(
+    "pattern", ["old", "old/*", "**/old/**", "*_bad.csv", "walk/old/1_bad.csv", "my data/walk/old"]
+)
+def test_excluded_files_are_listed_and_not_read(pattern):
+    save((root := folder("{label}/{n}.csv")) / "walk/old/1_bad.csv", "time,ax\n1,2\n1,oops\n3,4\n4,5\n5,6")
+    assert preprocess(root, exclude=[pattern]).skipped == [
+        {"file": "my data/walk/old/1_bad.csv", "reason": "excluded"}
+    ]
+
+
+@pytest.mark.parametrize("inputs", [["walk", "run"], ["*/*.csv"], ["walk", "run/*.csv", "run/1.csv"]])
+def test_several_inputs_are_read_as_one_folder_would_be(har, inputs):
+    whole = windows(root := folder("{label}/{name}_1.csv"))
+    paths = [path for pattern in inputs for path in sorted(root.glob(pattern))]
+    assert har("preprocess", *paths, "--json").json["subjects"]["test"] == ["dee"]
+    cut = windows(paths)
+    assert_labelled_rightly(cut)
+    assert sorted(cut.x.sum(axis=(1, 2))) == sorted(whole.x.sum(axis=(1, 2)))
+
+
+def test_a_label_column_of_unknown_name_is_asked_about_before_files_become_classes():
+    for seed, name in enumerate(NAMES):
+        rows = [
+            [*map(str, row), label]
+            for label in ("walk", "run")
+            for row in noisy(label, seed + len(label), 300)
+        ]
+        save(Path("data", f"{name}.csv"), text(rows, ["ax", "ay", "az", "Aktivität"]))
+    with pytest.raises(HarError, match="--label-column 'Aktivität' for run, walk"):
+        preprocess("data", source_rate=50)
+    assert windows("data", source_rate=50, label_column="Aktivität").subjects == NAMES

@@ -1,0 +1,64 @@
+"""A long recording is read in pieces, with the result that it would have had whole."""
+
+import numpy as np
+import pytest
+
+from har_cli.data import conform
+from har_cli.data.formats import text as text_module
+from har_cli.data.formats.columns import channel
+from har_cli.data.settings import Reading
+from har_cli.data.windows.segment import Slider, cut, window_starts
+from har_cli.recipe import Recipe
+from tests.data.samples import noisy, save, text
+
+ROWS = 60_000
+INDEX = np.arange(ROWS)
+CLOCKS = {
+    "even": INDEX / 100,
+    "none": None,
+    "gaps": INDEX / 100 + 30 * (INDEX // 7001),
+    "restarts": INDEX % 25_000 / 100,
+    "packets": INDEX // 10 / 10,
+}
+
+
+def joined(stretches):
+    whole = []
+    for stretch in stretches:
+        if not stretch.continues:
+            whole.append((stretch.recording, stretch.start_s, [], []))
+        whole[-1][2].append(stretch.samples)
+        whole[-1][3].append(np.array(stretch.classes)[stretch.labels])
+    return [(name, start, np.concatenate(x), np.concatenate(labels)) for name, start, x, labels in whole]
+
+
+@pytest.mark.parametrize("rate", [50, 100, 80])
+@pytest.mark.parametrize("clock", CLOCKS)
+def test_pieces_join_up_to_the_whole(monkeypatch, clock, rate):
+    rows = [[*map(str, row), "abc"[i // 19_000 % 3]] for i, row in enumerate(noisy("walk", 0, ROWS, 100))]
+    header, reading = ["ax", "ay", "az", "label"], Reading(source_rate=100)
+    if CLOCKS[clock] is not None:
+        rows, header = (
+            [[*row, f"{t:.2f}"] for row, t in zip(rows, CLOCKS[clock], strict=True)],
+            [*header, "t"],
+        )
+    path = save("long.csv", text(rows, header))
+    recipe = Recipe(channels=tuple(map(channel, header[:3])), rate_hz=rate, window=128, stride=64)
+    monkeypatch.setattr(text_module, "_BLOCK", 100_000)
+    pieces = list(conform.stream_for(path, recipe, reading, most_rows=12_000))
+    assert sum(piece.continues for piece in pieces) >= 3
+    for part, whole in zip(joined(pieces), joined(conform.read_for(path, recipe, reading)), strict=True):
+        assert part[:2] == (whole[0], pytest.approx(whole[1]))
+        assert np.abs(part[2] - whole[2]).max() < 1e-4 and np.mean(part[3] != whole[3]) < 1e-3
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_windows_are_the_same_however_the_rows_arrive(seed):
+    rng = np.random.default_rng(seed)
+    recipe = Recipe(channels=(), rate_hz=50, window=rng.integers(2, 40), stride=rng.integers(1, 60))
+    rows, slider = np.arange(1000), Slider(recipe)
+    found = [
+        cut(*slider.push(piece), recipe.window)
+        for piece in np.split(rows, np.sort(rng.integers(0, 1000, 40)))
+    ]
+    assert np.array_equal(np.concatenate(found), cut(rows, window_starts(1000, recipe), recipe.window))
