@@ -46,9 +46,7 @@ def main(folder):
             cut += len(stretches) > 1
     for name, shares in (("Falls' peaks", peaks), ("The tone's power", tones)):
         low, median = np.percentile(shares, [5, 50])
-        print(
-            f"{name}, {len(shares)} trials: mean {np.mean(shares):.1%}, median {median:.1%}, 5th percentile {low:.1%}"
-        )
+        print(f"{name}, {len(shares)} trials: median {median:.1%}, 5th percentile {low:.1%}")
     print(f"Trials cut in two or more: {cut}")
 
 

@@ -88,7 +88,8 @@ def logged(top, row):
     ("top", "row", "unit"),
     [
         (
-            "--- Data File Created By ActiGraph GT3X+ at 25 Hz  Filter Normal ---\r\nSerial Number: 1\r\nAccelerometer X,Accelerometer Y,Accelerometer Z\r\n",
+            "--- Data File Created By ActiGraph GT3X+ at 25 Hz  Filter Normal ---\r\nSerial Number: 1\r\n"
+            "Accelerometer X,Accelerometer Y,Accelerometer Z\r\n",
             "{1}".format,
             "g",
         ),

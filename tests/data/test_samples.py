@@ -76,7 +76,7 @@ def test_a_copy_of_the_label_is_no_channel(signals, jitter):
     rows = [[*row, f"{(row[4] == 'run') + rng.normal(0, jitter):.4f}"] for row in bouts()]
     save("data.csv", text(rows, ["time", *signals, "label", "y_true"]))
     if jitter and signals != AXES:
-        with pytest.raises(HarError, match="'y_true' has one level for each class.*--channels"):
+        with pytest.raises(HarError, match=r"'y_true' has one level for each class.*--channels"):
             preprocess("data.csv")
     else:
         assert len(preprocess("data.csv").recipe.names) == 3
@@ -134,7 +134,7 @@ def test_a_dead_or_frozen_sensor_is_named(change, message):
 
 
 def test_counts_that_are_called_g_are_refused_with_their_scale():
-    with pytest.raises(HarError, match="said to be in g.*--units acc=1/16384g"):
+    with pytest.raises(HarError, match=r"said to be in g.*--units acc=1/16384g"):
         spoiled(lambda values: None, 16384)
     assert np.median(windows("data", units={"acc": "1/16384g"}).x[:, :, 2]) == pytest.approx(1, abs=0.05)
 

@@ -47,7 +47,8 @@ def _asleep(values: np.ndarray) -> Iterator[Fault]:
 def _remarks(values: np.ndarray, time: np.ndarray, axes: list[str]) -> Iterator[tuple[int, str]]:
     """The first row and the nature of what is suspect, but may be true."""
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-    if (low == high).any():
+    # At rest a coarse sensor may hold one axis, so that is suspect only beside others that swing.
+    if (low == high).all() or ((low == high).any() and np.max(high - low) > 0.2 * np.abs(high).max()):
         which = "" if (low == high).all() else f"on {' and '.join(np.compress(low == high, axes))} "
         yield 0, f"never changes {which}and may be dead"
     if not (low == high).all():
