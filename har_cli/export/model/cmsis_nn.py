@@ -35,15 +35,15 @@ def _copy(root: Traversable, sources: Sequence[str], destination: Path) -> None:
         (destination / name).write_bytes((root / name).read_bytes())
 
 
-def copy(sources: Sequence[str], destination: Path, own_copy: Path | None) -> None:
+def copy(sources: Sequence[str], destination: Path, users_copy: Path | None) -> None:
     """Copies `sources` and the headers, licence notices and all, so that the project builds offline."""
-    if own_copy is None:
+    if users_copy is None:
         with zipfile.ZipFile(fetch()) as wheel:
             _copy(zipfile.Path(wheel, _INSIDE), sources, destination)
         return
     for name in ("Include/arm_nnsupportfunctions.h", *sources):
-        if not (own_copy / name).is_file():
+        if not (users_copy / name).is_file():
             raise HarError(
-                f"{own_copy} has no {name}. --cmsis-nn takes the folder that holds Include and Source."
+                f"{users_copy} has no {name}. --cmsis-nn takes the folder that holds Include and Source."
             )
-    _copy(own_copy, sources, destination)
+    _copy(users_copy, sources, destination)
