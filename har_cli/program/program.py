@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 from har_cli.artifacts import Artifact, tasks_of
 from har_cli.errors import HarError
@@ -33,8 +33,3 @@ class Program:
         if len(self.tasks) > 1:
             raise HarError(f"{reason} Choose one with --task: {', '.join(task.name for task in self.tasks)}.")
         return self.tasks[0]
-
-    def __getattr__(self, name: str) -> Any:  # TEMPORARY
-        if name.startswith("__") or name == "tasks":
-            raise AttributeError(name)
-        return getattr(self.only_task("This works on one task."), name)
