@@ -12,8 +12,7 @@ import numpy as np
 from har_cli.artifacts import Artifact
 from har_cli.errors import HarError
 from har_cli.models.options.tsetlin import InputOptions
-from har_cli.operators import INPUT
-from har_cli.program import tsetlin
+from har_cli.operators import INPUT, threshold
 from har_cli.program.scales import Units
 from har_cli.recipe import Recipe
 
@@ -39,7 +38,7 @@ class Shape(NamedTuple):
 
     @property
     def row_bits(self) -> int:
-        return 8 * tsetlin.row_bytes(self.steps)
+        return 8 * threshold.row_bytes(self.steps)
 
     def addresses(self, patch: int) -> np.ndarray:
         """The bit that each feature of a patch reads: moving rows step by step, then constant rows."""
@@ -100,10 +99,10 @@ class Booleanizer:
             raise HarError(f"--pool {pool} is longer than the window of {recipe.window} samples. Lower it.")
         signals, steps = _signals(recipe, options.signals), recipe.window // pool
         bins = options.bins or min(max(_MOST_ROWS // len(signals) + 1, _FEWEST_BINS), _USUAL_BINS)
-        sums = tsetlin.pooled(x[:: ceil(len(x) * steps / _FITTED_VALUES)], pool)
+        sums = threshold.pooled(x[:: ceil(len(x) * steps / _FITTED_VALUES)], pool)
         thresholds = [
-            fit_thresholds(tsetlin.signal(kind, sums[..., channel]), bins, options.binning, kind)
-            / tsetlin.gain(kind, pool, steps)
+            fit_thresholds(threshold.signal(kind, sums[..., channel]), bins, options.binning, kind)
+            / threshold.gain(kind, pool, steps)
             for kind, channel in signals
         ]
         chosen = options.model_dump(include=set(InputOptions.model_fields)) | {"pool": pool, "bins": bins}
@@ -134,18 +133,18 @@ class Booleanizer:
 
     @property
     def _gains(self) -> np.ndarray:
-        return np.array([[tsetlin.gain(kind, self.pool, self.steps)] for kind, _ in self.signals])
+        return np.array([[threshold.gain(kind, self.pool, self.steps)] for kind, _ in self.signals])
 
     def encode(self, x: np.ndarray) -> np.ndarray:
         """Windows [window, time, channel] in physical units to packed bits, uint8 [window, row, byte]."""
-        return self.encode_pooled(tsetlin.pooled(x.astype(np.float32, copy=False), self.pool))
+        return self.encode_pooled(threshold.pooled(x.astype(np.float32, copy=False), self.pool))
 
     def encode_pooled(self, sums: np.ndarray) -> np.ndarray:
         kinds, source = zip(*self.signals, strict=True)
         thresholds = (self.thresholds * self._gains).astype(np.float32)
-        return tsetlin.threshold_rows(sums, kinds, source, thresholds, not self.shape.thermometer)
+        return threshold.threshold_rows(sums, kinds, source, thresholds, not self.shape.thermometer)
 
-    def lower(self, name: str, units: Units) -> tsetlin.Threshold:
+    def lower(self, name: str, units: Units) -> threshold.Threshold:
         """The same tests on counts in these `units`. An integer is above x if it is above floor(x)."""
         kinds, source = zip(*self.signals, strict=True)
         scale, zero = (part[list(source), None] for part in units)
@@ -153,7 +152,7 @@ class Booleanizer:
         counts = np.floor((self.thresholds - zero) * self._gains / scale)
         thresholds = counts.clip(-(2**31) + 1, 2**31 - 1).astype(np.int32)
         channels, one_hot = np.array(source, np.int16), not self.shape.thermometer
-        return tsetlin.Threshold(name, (INPUT,), self.pool, kinds, channels, thresholds, one_hot)
+        return threshold.Threshold(name, (INPUT,), self.pool, kinds, channels, thresholds, one_hot)
 
     @classmethod
     def load(cls, artifact: Artifact) -> Booleanizer:
