@@ -52,7 +52,7 @@ def job_for(windows: Windows, seed: int, threads: int | None = None) -> models.J
         raise HarError(
             "The training windows hold fewer than two classes. Preprocess recordings of two or more."
         )
-    if not len(job.val) or not len(windows.part("test")):
+    if not job.val or not windows.part("test"):
         raise HarError("The validation or test split has no windows. Preprocess more recordings.")
     return job
 
