@@ -1,7 +1,7 @@
 """Options of reading and preprocessing: for the command line, the library, har.toml and datasets.toml."""
 
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated
 
 from pydantic import Field
 
@@ -61,10 +61,6 @@ class Reading(Options, frozen=True, coerce_numbers_to_str=True):
         Field(ge=0),
         Option("Interpolate gaps up to this long, and cut at longer ones. Default: 0.25.", "SECONDS"),
     ] = None
-
-    @classmethod
-    def of(cls, **options: Any) -> Self:  # TEMPORARY
-        return cls.parse(options)
 
     @property
     def longest_gap(self) -> float:
