@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from har_cli.compiling import compiled
 from har_cli.data.windows import Windows
 from har_cli.models.options import Variation
 from har_cli.program.scales import FULL_SCALE
@@ -25,29 +26,21 @@ def _rotations(vectors: np.ndarray) -> np.ndarray:
     return Rotation.from_rotvec(vectors).as_matrix()
 
 
-def _at_another_pace(x: np.ndarray, spread: float, rng: np.random.Generator) -> np.ndarray:
-    """Windows played faster or slower from a random start. One that runs out goes round again.
-
-    Interpolation smooths, so some are left alone: a model must also meet windows as rough as real ones.
-    """
-    count, time, channels = x.shape
-    pace = np.exp(rng.normal(0, spread, (count, 1)) * (rng.random((count, 1)) >= _LEFT_ALONE))
-    slack = (time - 1) * (1 - pace)
-    position = rng.random((count, 1)) * slack + np.arange(time) * pace
-    np.mod(position, max(time - 1, 1), out=position, where=(position < 0) | (position > time - 1))
-    before = position.astype(np.intp)
-    fraction = (position - before).astype(np.float32).repeat(channels).reshape(x.shape)
-    rows, first = x.reshape(-1, channels), np.arange(count)[:, None] * time
-    left = rows.take(first + before, axis=0)
-    rise = rows.take(first + np.minimum(before + 1, time - 1), axis=0)
-    rise -= left
-    rise *= fraction
-    return np.add(left, rise, out=left)
-
-
-def _window_means(x: np.ndarray) -> np.ndarray:
-    """[window, 1, channel]. As a matrix product it is several times as quick as `mean`."""
-    return np.full((1, x.shape[1]), 1 / x.shape[1], np.float32) @ x
+@compiled(nogil=True)
+def _resampled(x: np.ndarray, chosen: np.ndarray, start: np.ndarray, pace: np.ndarray) -> np.ndarray:
+    """Linear interpolation at start + t × pace: [chosen window, channel, time]. It wraps at the ends."""
+    _, time, channels = x.shape
+    result, last = np.empty((len(chosen), channels, time), np.float32), time - 1
+    for n, window in enumerate(chosen):
+        for t in range(time):
+            position = start[n] + t * pace[n]
+            if not 0 <= position <= last:
+                position %= max(last, 1)
+            before = int(position)
+            left, right = x[window, before], x[window, min(before + 1, last)]
+            for c in range(channels):
+                result[n, c, t] = left[c] + np.float32(position - before) * (right[c] - left[c])
+    return result
 
 
 def mean_squares(x: np.ndarray) -> np.ndarray:
@@ -86,7 +79,7 @@ class Augmenter:
     def __init__(self, windows: Windows, variation: Variation) -> None:
         self.x, self.variation = windows.x, variation
         self.varies = any(getattr(variation, name) for name in Variation.model_fields)
-        power, steady = mean_squares(self.x), mean_squares(_window_means(self.x))
+        power, steady = mean_squares(self.x), mean_squares(self.x.mean(axis=1, keepdims=True))
         self.sites = _sites(windows.recipe, power, steady)
         self.unit, self.unsigned = np.ones(len(power)), np.zeros(len(power), bool)
         for triad in (triad for site in self.sites for triad, _ in site.triads):
@@ -128,21 +121,25 @@ class Augmenter:
 
     def __call__(self, rng: np.random.Generator, chosen: np.ndarray | slice = slice(None)) -> np.ndarray:
         """The `chosen` windows as a float32 array [window, time, channel]."""
-        x, variation = self.x[chosen], self.variation
+        chosen, variation = np.arange(len(self.x))[chosen], self.variation
         if not self.varies:
-            return x
+            return self.x[chosen]
+        # Interpolation smooths, so some keep their pace: a model must meet windows as rough as real ones.
+        count, (_, time, channels) = len(chosen), self.x.shape
+        pace, start = np.ones(count), np.zeros(count)
         if variation.stretch:
-            x = _at_another_pace(x, variation.stretch, rng)
-        level = _window_means(x)
-        mix = self._mixes(level[:, 0], self.flip[chosen], rng)
-        growth = rng.normal(0, variation.gain, (len(x), 1, 1))
+            pace = np.exp(rng.normal(0, variation.stretch, count) * (rng.random(count) >= _LEFT_ALONE))
+            start = rng.random(count) * (time - 1) * (1 - pace)
+        x = _resampled(self.x, chosen, start, pace)
+        level = x @ np.full((time, 1), 1 / time, np.float32)
+        mix = self._mixes(level[..., 0], self.flip[chosen], rng).mT
+        growth = rng.normal(0, variation.gain, (count, 1, 1))
         if variation.axis_gain:
-            growth = growth + rng.normal(0, variation.axis_gain, (len(x), x.shape[2], 1))
-        gain = np.exp(growth).astype(np.float32)
+            growth = growth + rng.normal(0, variation.axis_gain, (count, 1, channels))
         # The gain scales the motion about the mean. The mean only turns, and that of unsigned counts stays.
-        new_level = level @ mix
-        new_level[..., self.unsigned] = level[..., self.unsigned]
-        mix *= gain
-        result = (mix.mT @ x.mT).mT  # x @ mix, with time innermost in memory, as the networks want it
-        result += new_level - level @ mix
-        return result
+        new_level = mix @ level
+        new_level[:, self.unsigned] = level[:, self.unsigned]
+        mix = mix * np.exp(growth).astype(np.float32)
+        result = mix @ x
+        result += new_level - mix @ level
+        return result.mT  # time stays innermost in memory, where the networks' front ends are quickest

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from har_cli import models
-from har_cli.models.augment import Augmenter
+from har_cli.models.augment import Augmenter, _resampled
 from har_cli.models.options import NO_VARIATION
 from har_cli.recipe import Channel
 from har_cli.stages.train import job_for
@@ -115,3 +115,15 @@ def test_a_sensor_worn_upside_down_is_recognised():
     model = models.Trainer.of("kan", QUICK | {"epochs": 6}).fit(job_for(windows, 0)).model
     test = windows.part("test")
     assert (model.scores(test.x * np.float32([1, -1, -1])).argmax(axis=1) == test.y).mean() > 0.95
+
+
+def test_the_compiled_resampling_is_numpys_interpolation():
+    x, chosen = np.random.default_rng(0).normal(size=(5, 20, 3)).astype(np.float32), np.array([4, 0, 2])
+    start, pace = np.array([0, 2.5, -3.0]), np.array([1, 0.7, 1.4])
+    for found, window, first, step in zip(
+        _resampled(x, chosen, start, pace), chosen, start, pace, strict=True
+    ):
+        position = first + step * np.arange(20)
+        position = np.where(position == 19, 19, position % 19)
+        expected = [np.interp(position, np.arange(20), channel) for channel in x[window].T]
+        np.testing.assert_allclose(found, expected, atol=1e-6)

@@ -12,7 +12,6 @@ from threadpoolctl import threadpool_limits
 
 from har_cli.artifacts import Draft, Task
 from har_cli.feedback import progress
-from har_cli.models.augment import Augmenter
 from har_cli.models.base import Fit, Job, Model
 from har_cli.models.baselines.features import features
 from har_cli.models.options import Variation
@@ -30,6 +29,8 @@ def _training_features(job: Job, copies: int) -> np.ndarray:
     recipe = job.train.recipe
     parts = [features(job.train.x, recipe)]
     if copies:
+        from har_cli.models.augment import Augmenter  # and with it Numba
+
         vary, rng = Augmenter(job.train, Variation()), np.random.default_rng(job.seed)
         parts += [features(vary(rng), recipe) for _ in range(copies)]
     return np.concatenate(parts)

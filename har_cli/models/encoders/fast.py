@@ -128,15 +128,17 @@ class _Activate(torch.autograd.Function):
         return *(torch.from_numpy(result) if wanted else None for result, wanted in results), None
 
 
-def layer(x: Tensor, mix: nn.Linear, stride: int, norm: nn.BatchNorm1d | None, table: Tensor) -> Tensor:
+def layer(
+    x: Tensor, mix: nn.Linear, stride: int, norm: nn.BatchNorm1d | None, table: Tensor | None
+) -> Tensor:
     """[window, time, input] to [window, position, neuron]. The convolution is one matrix product."""
     (windows, time, inputs), (neurons, patch) = x.shape, mix.weight.shape
     kernel = patch // inputs
-    if kernel == stride:
+    if kernel == stride and time % kernel:
         x = x[:, : time - time % kernel]
-    else:
+    elif kernel != stride:
         rows = np.arange(0, time - kernel + 1, stride)[:, None] + np.arange(kernel)
         x = x.index_select(1, torch.from_numpy(rows.ravel()))
-    u = torch.addmm(mix.bias[:, None], mix.weight, x.reshape(-1, patch).T)
-    y = _Activate.apply(u, table, norm and norm.weight, norm and norm.bias, norm)
+    u = nn.functional.linear(mix.weight, x.reshape(-1, patch)).add_(mix.bias[:, None])
+    y = u.T if table is None else _Activate.apply(u, table, norm and norm.weight, norm and norm.bias, norm)
     return y.view(windows, -1, neurons)

@@ -92,10 +92,10 @@ class Layer(nn.Module):
             step = weight.detach().abs().amax(dim=1, keepdim=True).clamp(min=1e-12) / 127
             u = self._convolve(quantisation.integers(x), _round(weight / step) * step, bias)
             return self._rounded_activation(u)
-        if in_fast_path() and (table := self.table()) is not None:
+        if in_fast_path():
             from har_cli.models.encoders import fast
 
-            return fast.layer(x, self.mix, self.stride, self.norm, table)
+            return fast.layer(x, self.mix, self.stride, self.norm, self.table())
         return self.activation(self.pre_activation(x))
 
     def _rounded_activation(self, u: Tensor) -> Tensor:

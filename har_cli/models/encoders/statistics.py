@@ -53,7 +53,7 @@ class Statistics(nn.Module):
     def _squares(self, motion: Tensor) -> Tensor:
         """The mean squares of motion and of its steps: [window, 2, channel]."""
         first, second = (motion[:, rows] for rows in paired_rows(motion.shape[1], self.pairs))
-        return torch.stack([first.square().mean(dim=1), (second - first).square().mean(dim=1)], dim=1)
+        return torch.cat([_over_time(first.square()), _over_time((second - first).square())], dim=1)
 
     def _raw(self, mean: Tensor, motion: Tensor) -> Tensor:
         if not self.pairs:
@@ -98,8 +98,14 @@ class Statistics(nn.Module):
         return [*operators, Standardise.of("statistics", source, np.arange(self.count), centre, gain)]
 
 
+def _over_time(x: Tensor) -> Tensor:
+    """The mean [window, 1, channel]. `mean` is slow if the few channels are innermost in memory."""
+    if x.stride(1) < x.stride(2):  # as in augmented windows
+        return x.mean(dim=1, keepdim=True)
+    return x.new_full((1, x.shape[1]), 1 / x.shape[1]) @ x
+
+
 def mean_and_motion(x: Tensor) -> tuple[Tensor, Tensor]:
     """Each channel's mean, and the window about that."""
-    x = x.mT.contiguous().mT  # with time innermost in memory, what follows is vectorised
-    mean = x.mean(dim=1, keepdim=True)
+    mean = _over_time(x)
     return mean, x - mean

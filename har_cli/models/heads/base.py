@@ -71,7 +71,7 @@ class LinearHead(Head):
         self.rounding: Callable[[], Quantisation] | None = None  # gives z's, in quantisation-aware training
 
     def forward(self, z: Tensor, statistics: Tensor | None = None) -> Tensor:
-        return self.layer(z, self.rounding() if self.rounding else None)
+        return self.layer(z[:, None], self.rounding() if self.rounding else None)[:, 0]
 
     def lower(self, encoder: Encoder, z: str, calibration: np.ndarray) -> list[Operator]:
         # Only the order of the leading scores matters, so int8 is spent on the range of the best two.
