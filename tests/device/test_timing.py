@@ -34,7 +34,11 @@ class PublicProcessor(Processor):
             counter.instructions += cost.instructions
             counter.next, counter.refill = address + size, cost.refill
 
-        costs = cache(lambda address, size: self.timing.block_cost(self.image.read(address, size), address))
+        @cache
+        def costs(address, size):
+            accesses = self.rehearsal.accesses(address)
+            return self.timing.block_cost(self.image.read(address, size), address, accesses)
+
         self.uc.hook_add(unicorn.UC_HOOK_BLOCK, count, self.counter)
 
     def map(self, base, read, write, receiver=None):
@@ -79,7 +83,14 @@ def run(folder, body):
         ("str r0, [r1, r5]; ldr r0, [r2]", 2 + 2, 2),
         ("adds r1, #4; ldr r0, [r1]", 1 + 3, 2),
         ("adds r0, #4; ldr r0, [r1]", 1 + 2, 2),
-        ("ldr r0, [r1], #4; ldr r6, [r1], #4", 3, 2),
+        ("ldr r0, [r1], #4; ldr r6, [r1], #4", 2 + 2, 2),
+        ("ldr r0, [r1], #4; ldr r6, [r2], #4", 3, 2),
+        # Flash, at r6, and RAM pipeline with themselves and not with each other.
+        ("mov r6, #0x08000000; nop; ldr r0, [r6]; ldr r0, [r6, #4]", 2 + 3, 4),
+        ("mov r6, #0x08000000; nop; ldr r0, [r6]; ldr r0, [r1]; ldr r0, [r6]", 2 + 2 + 2 + 2, 5),
+        ("mov r6, #0x08000000; nop; ldr r0, [r6]; str r0, [r1, r5]", 2 + 2 + 2, 4),
+        ("mov r6, #0x08000000; str r6, [r1]; ldr r3, [r1]; nop; ldr r0, [r3]; ldr r0, [r2]", 2 + 3 + 4, 6),
+        ("mov r6, #0x08000000; cmp r4, #3; itt eq; ldreq r0, [r6]; ldreq r0, [r1]", 2 + 2 + 2, 5),
         ("ldr r0, [r1]; ldr r6, =0x12345678", 2 + 2, 2),
         ("push {r4-r6}; pop {r4-r6}; vpush {d8, d9}", 4 + 4 + 5, 3),
         ("smlad r0, r1, r2, r0; smlal r0, r6, r1, r2; usat r0, #8, r0; sdiv r0, r1, r4", 3 + 12, 4),

@@ -18,6 +18,7 @@ from har_cli.shutdown import signals_deferred
 from har_cli.targets.descriptions import Board, Core
 from har_cli.targets.elf import Image
 from har_cli.targets.emulator import hooks
+from har_cli.targets.emulator.rehearsal import Rehearsal
 from har_cli.targets.folders import module_of
 
 PAGE = 0x400
@@ -70,6 +71,7 @@ class Processor:
         uc.ctl_set_tlb_mode(unicorn.UC_TLB_VIRTUAL)
         uc.hook_add(unicorn.UC_HOOK_TLB_FILL, translate)
 
+        self.rehearsal = Rehearsal(uc, flash, range(board.ram.start, board.ram.start + board.ram.bytes))
         self._costs = np.zeros(len(flash) // 2, hooks.COST)
         self.counter = hooks.Counter(
             costs=self._costs.ctypes.data - flash.start // 2 * hooks.COST.itemsize,
@@ -102,7 +104,9 @@ class Processor:
         return _address(self._kept[-1])
 
     def _learn(self, address: int, size: int) -> None:
-        cost = self.timing.block_cost(self.image.read(address, size), address)
+        cost = self.timing.block_cost(
+            self.image.read(address, size), address, self.rehearsal.accesses(address)
+        )
         self._costs[(address - self.image.start) // 2] = cost
 
     def cycles_of(self, address: int) -> int:

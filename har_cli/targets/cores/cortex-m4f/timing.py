@@ -1,7 +1,11 @@
 """Cortex-M4 instruction timing with zero wait states (Technical Reference Manual DDI 0439D, §3.3 and §7.2).
 
-Where the manual gives a range, the choice is stated beside it.
+Where the manual gives a range, the choice is stated beside it. The manual lets any two loads
+pipeline. Two exceptions come from measurements on an STM32F407, in "pipeline cycle test/doc/cortex_m3m4.md"
+of github.com/jnk0le/random.
 """
+
+from collections.abc import Mapping
 
 from capstone import CS_ARCH_ARM, CS_MODE_MCLASS, CS_MODE_THUMB, Cs, CsInsn
 from capstone import arm_const as arm
@@ -10,6 +14,7 @@ from har_cli.targets.emulator.hooks import BlockCost
 
 REFILL = 2  # after a taken branch; the manual gives 1 to 3
 LONGEST_REFILL = 3  # after a load into the PC, or to a 32-bit instruction that straddles two words
+_MEMORY_BITS = 28  # the address bits above these tell flash from each RAM
 
 
 def _ids(names: str) -> frozenset[int]:
@@ -59,7 +64,21 @@ def _results(instruction: CsInsn) -> set[int]:
     return set(instruction.regs_access()[1])
 
 
-def _memory_cycles(instruction: CsInsn, previous: CsInsn | None) -> int:
+def _pipelines(load: CsInsn, instruction: CsInsn, accesses: Mapping[int, int]) -> bool:
+    """Whether a load or store overlaps the load before it."""
+    address = _address_registers(instruction)
+    # A literal load competes with instruction fetch, which "might add a cycle": here it never pipelines.
+    uses_pc = arm.ARM_REG_PC in address or instruction.operands[0].reg == arm.ARM_REG_PC
+    if uses_pc or load.operands[0].reg in address:
+        return False
+    # Measured: two that each advance the same base register do not, nor do two in different memories.
+    if load.writeback and instruction.writeback and address & _address_registers(load):
+        return False
+    memories = {accesses[i.address] >> _MEMORY_BITS for i in (load, instruction) if i.address in accesses}
+    return len(memories) < 2
+
+
+def _memory_cycles(instruction: CsInsn, previous: CsInsn | None, accesses: Mapping[int, int]) -> int:
     kind, operands = instruction.id, instruction.operands
     address = _address_registers(instruction)
     # No forwarding path leads from data processing to address generation.
@@ -71,15 +90,14 @@ def _memory_cycles(instruction: CsInsn, previous: CsInsn | None) -> int:
         return 1 + _words(instruction, moved) + stall
     if kind in _STORES and not operands[1].mem.index:
         return 1 + stall  # the write buffer takes it
-    # A literal load competes with instruction fetch, which "might add a cycle": here it never pipelines.
-    uses_pc = arm.ARM_REG_PC in address or operands[0].reg == arm.ARM_REG_PC
-    pipelined = previous is not None and previous.id in _LOADS and previous.operands[0].reg not in address
-    return 1 if pipelined and not uses_pc else 2 + stall
+    if previous is not None and previous.id in _LOADS and _pipelines(previous, instruction, accesses):
+        return 1
+    return 2 + stall
 
 
-def _cycles(instruction: CsInsn, previous: CsInsn | None) -> int:
+def _cycles(instruction: CsInsn, previous: CsInsn | None, accesses: Mapping[int, int]) -> int:
     if instruction.id in _MEMORY:
-        return _memory_cycles(instruction, previous)
+        return _memory_cycles(instruction, previous, accesses)
     if instruction.id == arm.ARM_INS_IT:
         return 0 if previous is not None and previous.size == 2 else 1  # folded
     if instruction.id == arm.ARM_INS_VMOV and len(instruction.operands) > 2:
@@ -87,12 +105,16 @@ def _cycles(instruction: CsInsn, previous: CsInsn | None) -> int:
     return _FIXED.get(instruction.id, 1)
 
 
-def block_cost(code: bytes, address: int) -> BlockCost:
-    """The cost of straight-line code. An instruction whose condition fails is charged in full."""
+def block_cost(code: bytes, address: int, accesses: Mapping[int, int]) -> BlockCost:
+    """The cost of straight-line code. An instruction whose condition fails is charged in full.
+
+    `accesses` gives the address that each load or store uses, by the instruction's own address.
+    """
     instructions = list(_DECODER.disasm(code, address))
     if not instructions:  # undefined: the processor is about to fault
         return BlockCost(1, 1, REFILL, 0)
-    cycles = sum(map(_cycles, instructions, [None, *instructions]))
+    pairs = zip(instructions, [None, *instructions], strict=False)
+    cycles = sum(_cycles(instruction, previous, accesses) for instruction, previous in pairs)
     straddles = address % 4 == 2 and instructions[0].size == 4
     loads_pc = instructions[-1].id in _LOADS | _TABLE_BRANCHES
     refill = LONGEST_REFILL if loads_pc else REFILL
