@@ -7,7 +7,7 @@ import numpy as np
 
 from har_cli.compiling import compiled
 from har_cli.data.windows import Windows
-from har_cli.models.options import Variation
+from har_cli.models.options.variation import KINDS, Variation
 from har_cli.program.scales import FULL_SCALE
 from har_cli.recipe import Quantity, Recipe
 
@@ -78,7 +78,7 @@ class Augmenter:
 
     def __init__(self, windows: Windows, variation: Variation) -> None:
         self.x, self.variation = windows.x, variation
-        self.varies = any(getattr(variation, name) for name in Variation.model_fields)
+        self.varies = any(getattr(variation, name) for name in KINDS)
         power, steady = mean_squares(self.x), mean_squares(self.x.mean(axis=1, keepdims=True))
         self.sites = _sites(windows.recipe, power, steady)
         self.unit, self.unsigned = np.ones(len(power)), np.zeros(len(power), bool)

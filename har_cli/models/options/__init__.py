@@ -7,8 +7,9 @@ from har_cli.errors import HarError
 from har_cli.models.options import classical, networks
 from har_cli.models.options.family import FamilyOptions
 from har_cli.models.options.head import HeadOptions
-from har_cli.models.options.networks import NO_VARIATION, TrainingOptions, Variation
+from har_cli.models.options.networks import TrainingOptions
 from har_cli.models.options.tsetlin import InputOptions, TsetlinOptions
+from har_cli.models.options.variation import KINDS, NO_VARIATION, Variation
 from har_cli.options import Option, Spread
 
 __all__ = ["NO_VARIATION", "HeadOptions", "TrainingOptions", "Variation"]
@@ -52,4 +53,6 @@ def parse_options(family: str, given: Mapping[str, Any], preset: str | None = No
     if preset is not None and preset not in options.presets:
         raise HarError(f"--model {family} has no preset {preset!r}. Leave --preset out.")
     values = {**options.presets.get(preset or "", {}), **options.implied(given)}
+    if "fixed_variations" in options.model_fields:
+        values.setdefault("fixed_variations", [kind for kind in KINDS if kind in given])
     return options.parse(values, f"--model {family}")

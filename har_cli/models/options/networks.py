@@ -1,11 +1,12 @@
-"""The options of the networks, and of the variation of their training windows."""
+"""The options of the networks."""
 
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from har_cli.models.options.family import FamilyOptions
-from har_cli.options import Option, Options
+from har_cli.models.options.variation import NO_VARIATION, NonNegative, Variation
+from har_cli.options import Option
 
 ATTENTION_HEADS = 2  # of the transformer
 _SIZES: dict[str, dict[str, Any]] = {
@@ -25,8 +26,6 @@ def _whole(value: Any) -> Any:
     return int(value) if isinstance(value, str) and value.isdecimal() else value
 
 
-NonNegative = Annotated[float, Field(ge=0)]
-Fraction = Annotated[float, Field(ge=0, le=1)]
 Widths = Annotated[
     tuple[Annotated[int, Field(ge=1, le=4096)], ...],
     Field(min_length=1, max_length=8),
@@ -36,30 +35,7 @@ Widths = Annotated[
 # Families that have no base class in common share these.
 Epochs = Annotated[int, Field(ge=1), Option("Most passes over the data. The default depends on the model.")]
 Dropout = Annotated[float, Field(ge=0, lt=1), Option("Share of neurons, or clauses, dropped.", "P")]
-Rotation = Annotated[
-    NonNegative, Option("Random sensor rotation about each axis, a standard deviation.", "DEGREES")
-]
-Gain = Annotated[NonNegative, Option("Random change in motion's size.")]
 DEPTH = Option("forest: a tree's most levels. transformer: blocks.", group="Baselines")
-
-
-class Variation(Options, frozen=True):
-    """How training windows are varied. Gains and pace are standard deviations of a logarithm."""
-
-    help_group = "Augmentation"
-    rotation: Rotation = 13.0
-    swivel: Annotated[
-        NonNegative, Option("The same about gravity. 0 also keeps a magnetometer's heading.", "DEGREES")
-    ] = 20.0
-    flip: Annotated[
-        Fraction, Option("Share of windows with a sensor upside down, reversed or mirrored.", "P")
-    ] = 0.15
-    gain: Gain = 0.15
-    axis_gain: Annotated[NonNegative, Option("The same for each channel alone.")] = 0.18
-    stretch: Annotated[Fraction, Option("Random change of pace.")] = 0.15
-
-
-NO_VARIATION = Variation.model_validate(dict.fromkeys(Variation.model_fields, 0))
 
 
 class TrainingOptions(Variation, FamilyOptions, frozen=True):

@@ -6,7 +6,8 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from har_cli.models.options.family import FamilyOptions
-from har_cli.models.options.networks import Dropout, Epochs, Gain, Rotation
+from har_cli.models.options.networks import Dropout, Epochs
+from har_cli.models.options.variation import Gain, Rotation
 from har_cli.operators.threshold import MAX_BINS, SIGNALS
 from har_cli.options import Option
 
@@ -115,6 +116,7 @@ class TsetlinOptions(InputOptions, frozen=True):
     dropout: Dropout = 0.25
     rotation: Annotated[Rotation, Field(le=180)] = 14.0
     gain: Annotated[Gain, Field(le=1)] = 0.1
+    fixed_variations: tuple[str, ...] = ()  # as in `Variation`
     refit: Annotated[
         bool, Option("Fit all weights together at the end, and prune.", flag="--refit/--no-refit")
     ] = True

@@ -12,7 +12,7 @@ from har_cli import process
 from har_cli.feedback import progress
 from har_cli.models.augment import Augmenter
 from har_cli.models.base import Job
-from har_cli.models.options import NO_VARIATION
+from har_cli.models.options import NO_VARIATION, Variation
 from har_cli.models.options.tsetlin import TsetlinOptions
 from har_cli.models.tsetlin import packing
 from har_cli.models.tsetlin.booleanizer import Booleanizer
@@ -32,7 +32,7 @@ def _augmented_copies(
     if not (options.rotation or options.gain):
         yield from [machine.arrange(booleanizer.encode_pooled(sums))] * count
         return
-    variation = NO_VARIATION.model_copy(update={"rotation": options.rotation, "gain": options.gain})
+    variation = NO_VARIATION.model_copy(update=options.model_dump(include=set(Variation.model_fields)))
     augment = Augmenter(replace(job.train, x=sums), variation)
 
     def make(copy: int) -> Arranged:
