@@ -32,8 +32,12 @@ def _image_rows(firmware: Firmware, result: ExportResult) -> Rows:
 def _source_rows(artifact: Artifact[FirmwareInfo]) -> Rows:
     options, sizes = artifact.manifest.options, artifact.metrics
     yield "Model", artifact.info.model_hash[:12], f"{options['kernels']} kernels"
-    yield "Constants", size(sizes["constant_bytes"]), "in flash; your compiler decides the code's size"
-    yield "Arena", size(sizes["arena_bytes"]), "in RAM, besides the window and the stack"
+    if options["format"] == "library":
+        yield "Flash", size(sizes["flash_bytes"]), "the library alone, built with zig for a Cortex-M4F"
+        yield "RAM", size(sizes["ram_bytes"]), f"with one stream and {sizes['stack_bytes']:,} B of stack"
+    else:
+        yield "Constants", size(sizes["constant_bytes"]), "in flash; your compiler decides the code's size"
+        yield "Arena", size(sizes["arena_bytes"]), "in RAM, besides the stream and the stack"
     yield "Header", f"{options['name']}_model.h", f"and {options['name']}_selftest.h"
 
 

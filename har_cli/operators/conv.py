@@ -83,20 +83,18 @@ class Conv(WindowOperator):
 
 
 def _emit_cmsis_nn(op: Conv, code: Code, comment: str) -> None:
-    """With a row stride the matrix product is the convolution, and is quicker than Arm's wrapper for it."""
     channels, kernel, depth = op.weight.shape
     positions = code.tensors[op.name].time
-    code.include("arm_nnsupportfunctions.h")
+    code.include("har_cmsis_nn.h")
     source = "Source/NNSupportFunctions/arm_nn_mat_mult_nt_t_s8.c"
     if source not in code.cmsis_sources:
         code.cmsis_sources.append(source)
-        # With a shift of zero CMSIS-NN rounds once, as the specification does, whichever way it was built.
         widest = max(len(other.weight) for other in code.operators if isinstance(other, Conv))
         code.define(f"static const int32_t no_shift[{widest}] = {{0}};", 4 * widest)
     (x, y), (weight, bias) = code.pointers(op), code.arrays(op, "weight", "bias")
     multiplier = code.array(op, "multiplier", op.multiplier << (31 - MULTIPLIER_BITS))
-    shape = positions, channels, kernel * depth, 0, 0, -128, 127, op.stride * depth
-    call = c_call("arm_nn_mat_mult_nt_t_s8", x, weight, bias, y, multiplier, "no_shift", *shape)
+    shape = positions, channels, kernel * depth, op.stride * depth
+    call = c_call("har_cmsis_nn_layer", x, weight, bias, y, multiplier, "no_shift", *shape)
     code.step(op.name, f"{comment}.", call)
     if op.table is not None:
         code.include("har_spline.h")

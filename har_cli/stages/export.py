@@ -13,6 +13,7 @@ from har_cli.export.firmware import ELF, Firmware
 from har_cli.export.library import write_arduino, write_library
 from har_cli.export.project import Budget, build_project
 from har_cli.export.sensor import without_gravity
+from har_cli.export.standalone import library_size
 from har_cli.feedback import progress
 from har_cli.options import Data, Force, Option, Out, Size, Spread, Tasks, checked, last_written
 from har_cli.program import Program
@@ -70,6 +71,7 @@ def _write_sources(
         model = write_arduino(*arguments, gravity=not _sensor_without_gravity(program, sources))
     else:
         model = write_library(*arguments)
+        draft.metrics.update(library_size(draft.path, model)._asdict())
     draft.info = FirmwareInfo(model_hash=program.hash)
     draft.metrics.update(constant_bytes=model.constant_bytes, arena_bytes=model.arena_bytes)
 
@@ -132,14 +134,17 @@ def export(
         loaded, sources = Program.load(found, tasks), artifacts.tasks_of(found, tasks)
         lineage = {"parents": [found], "inherit_from": sources[0] if len(sources) == 1 else found}
     if loaded and format != "firmware":
+        kernels = image.kernels if "kernels" in chosen or cmsis_nn else "fused"
         options: dict[str, Any] = {
             "format": format,
-            "kernels": image.kernels,
+            "kernels": kernels,
             "name": "har" if name is None else name,
         }
         with artifacts.create("firmware", out, force=force, options=options, **lineage) as draft:
             _write_sources(draft, loaded, sources, options, cmsis_nn)
             budget.check(draft.metrics["constant_bytes"], draft.metrics["arena_bytes"], at_least=True)
+            if format == "library":
+                budget.check(draft.metrics["flash_bytes"], draft.metrics["ram_bytes"])
         return ExportResult(draft.artifact, budget)
 
     if loaded and image.live and (sensor := _sensor_without_gravity(loaded, sources)):

@@ -11,7 +11,11 @@ _GROUP = "Sensor and meter"
 class ImageOptions(Options, frozen=True):
     board: Annotated[str, Option("One of `har boards`, or a board's folder.")] = DEFAULT_BOARD
     kernels: Annotated[
-        Literal["cmsis-nn", "fused"], Option("Arm's, or har's smaller and quicker ones, with equal scores.")
+        Literal["cmsis-nn", "fused"],
+        Option(
+            "Arm's, or har's smaller and quicker ones, with equal scores. Default: cmsis-nn in firmware, "
+            "fused in a library."
+        ),
     ] = "cmsis-nn"
     toolchain: Annotated[Literal["zig", "gcc"], Option("The compiler; gcc is arm-none-eabi-gcc.")] = "zig"
     live: Annotated[bool, Option("Classify what the board's sensor feels.", group=_GROUP)] = False

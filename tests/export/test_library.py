@@ -11,9 +11,11 @@ from har_cli.errors import HarError
 from har_cli.export.library import write_arduino, write_library
 from har_cli.export.model import cmsis_nn
 from har_cli.program import Program
+from har_cli.stages.export import export
 from tests.programs import imu_recipe, random_program
-from tests.rig import needs_arm_gcc, needs_gcc, small_program
+from tests.rig import built, needs_arm_gcc, needs_gcc, small_program, write_program
 
+MATRIX_PRODUCT = "Source/NNSupportFunctions/arm_nn_mat_mult_nt_t_s8.c"
 AWKWARD = ("3", 'say "hi"\\', "*/ #error /*", "é走??/", "two\nlines", "%s${x}{{ 1 }}", "é1")
 
 
@@ -143,12 +145,36 @@ def test_a_name_that_is_no_identifier_is_refused(tmp_path, name):
 
 
 def test_a_users_own_cmsis_nn_is_copied_with_its_notices(tmp_path):
-    source = "Source/NNSupportFunctions/arm_nn_mat_mult_nt_t_s8.c"
-    cmsis_nn.copy([source], tmp_path / "sdk", None)
-    with (tmp_path / "sdk" / source).open("a") as file:
+    cmsis_nn.copy([MATRIX_PRODUCT], tmp_path / "sdk", None)
+    with (tmp_path / "sdk" / MATRIX_PRODUCT).open("a") as file:
         file.write("/* own */")
     write_library(Program((small_program(),)), tmp_path / "out", "cmsis-nn", "m", tmp_path / "sdk")
-    copied = (tmp_path / "out/cmsis-nn" / source).read_text()
+    copied = (tmp_path / "out/cmsis-nn" / MATRIX_PRODUCT).read_text()
     assert copied.endswith("/* own */") and "Apache-2.0" in copied
     with pytest.raises(HarError, match="holds Include and Source"):
         write_library(Program((small_program(),)), tmp_path / "bad", "cmsis-nn", "m", tmp_path)
+
+
+def test_offline_the_error_names_cmsis_nn_and_the_way_round_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("HAR_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    with pytest.raises(HarError, match=r"(?s)CMSIS-NN is not in har's cache.*--kernels fused"):
+        write_library(Program((small_program(),)), tmp_path / "out", "cmsis-nn", "m")
+
+
+def test_a_library_has_fused_kernels_unless_cmsis_nn_is_asked_for(tmp_path):
+    write_program()
+    cmsis_nn.copy([MATRIX_PRODUCT], tmp_path / "sdk", None)
+    given = ({}, {"kernels": "cmsis-nn"}, {"cmsis_nn": tmp_path / "sdk"})
+    exported = [export(format="arduino", **options).artifact for options in given]
+    assert [each.manifest.options["kernels"] for each in exported] == ["fused", "cmsis-nn", "cmsis-nn"]
+
+
+def test_a_librarys_size_counts_its_code_and_state_and_none_of_the_application():
+    write_program()
+    sizes, image = export(format="library").artifact.metrics, built()
+    assert sizes["constant_bytes"] + 500 < sizes["flash_bytes"] < image.flash_bytes - 1000
+    assert sizes["stack_bytes"] + 100 < sizes["ram_bytes"] < image.ram_bytes
+    assert 0 < sizes["stack_bytes"] < image.stack_bytes
+    with pytest.raises(HarError, match=f"needs {sizes['flash_bytes']:,} bytes of flash"):
+        export(format="library", max_flash=sizes["flash_bytes"] - 1)

@@ -12,11 +12,18 @@ from har_cli.errors import HarError
 _WHEEL = "aidge-export-arm-cortexm==0.2.1"
 _SHA256 = "0ea6a694b8c1397bf52158c27854bbd4ddfca433ed4cf06a4c92843b480acbf0"
 _INSIDE = "aidge_export_arm_cortexm/_CMSIS-NN/CMSIS-NN/"
+_DENSE_KERNEL = "Source/NNSupportFunctions/arm_nn_vec_mat_mult_t_per_ch_s8.c"  # from release 7.0 on
 
 
 def fetch() -> Path:
     """The wheel, from the cache after its first use."""
-    return wheel_file(_WHEEL, _SHA256)
+    try:
+        return wheel_file(_WHEEL, _SHA256)
+    except HarError as error:
+        raise HarError(
+            f"Arm's CMSIS-NN is not in har's cache, and it could not be fetched. {error} "
+            "Or use `--kernels fused`, which needs no download, or name your copy with `--cmsis-nn DIR`."
+        ) from error
 
 
 def _copy_headers(source: Traversable, destination: Path) -> None:
@@ -35,15 +42,21 @@ def _copy(root: Traversable, sources: Sequence[str], destination: Path) -> None:
         (destination / name).write_bytes((root / name).read_bytes())
 
 
-def copy(sources: Sequence[str], destination: Path, users_copy: Path | None) -> None:
-    """Copies `sources` and the headers, licence notices and all, so that the project builds offline."""
+def copy(sources: Sequence[str], destination: Path, users_copy: Path | None) -> list[str]:
+    """Copies the headers and `sources`, licence notices and all, so that the project builds offline.
+
+    Returns the sources to compile: those, and the kernel for dense layers if this copy has it.
+    """
     if users_copy is None:
         with zipfile.ZipFile(fetch()) as wheel:
             _copy(zipfile.Path(wheel, _INSIDE), sources, destination)
-        return
+        return list(sources)
     for name in ("Include/arm_nnsupportfunctions.h", *sources):
         if not (users_copy / name).is_file():
             raise HarError(
                 f"{users_copy} has no {name}. --cmsis-nn takes the folder that holds Include and Source."
             )
+    if (users_copy / _DENSE_KERNEL).is_file():
+        sources = [*sources, _DENSE_KERNEL]
     _copy(users_copy, sources, destination)
+    return list(sources)

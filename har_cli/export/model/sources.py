@@ -120,9 +120,9 @@ def write_model(
         copy_runtime(text, folder / "runtime")
 
     cmsis_sources = sorted({source for task in model.tasks for source in task.code.cmsis_sources})
+    if cmsis_sources:
+        cmsis_sources = cmsis.copy(cmsis_sources, folder / "cmsis-nn", cmsis_nn)
     assembly = [path for path in files if path.endswith(".S")]
     lists = {"sources": list(files), "assembly": assembly, "cmsis_sources": cmsis_sources}
     write_text(folder / "CMakeLists.txt", model.render("model/CMakeLists.txt", **lists))
-    if cmsis_sources:
-        cmsis.copy(cmsis_sources, folder / "cmsis-nn", cmsis_nn)
     return model
