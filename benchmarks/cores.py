@@ -46,9 +46,9 @@ void Reset_Handler(void)
     for (;;) {
         const int count = PORT[0];
         for (int i = 0; i < count; i++) input[i] = (int16_t)PORT[0];
+        const int is_sample = count == HAR_SENSOR_CHANNELS;
         PORT[1] = 0;
-        const int label =
-            count == HAR_SENSOR_CHANNELS ? har_stream_push(&stream, input, scores) : har_classify(input, scores);
+        const int label = is_sample ? har_stream_push(&stream, input, scores) : har_classify(input, scores);
         PORT[1] = 0;
         for (int i = 0; label != HAR_PENDING && i < HAR_CLASSES; i++) PORT[2] = scores[i];
     }

@@ -5,7 +5,17 @@
 #ifndef HAR_TARGET_H
 #define HAR_TARGET_H
 
-#if defined(__GNUC__) && defined(__thumb2__) && defined(__ARMEL__) && defined(__ARM_FEATURE_DSP) &&           \
+/* Given no -mcpu, an Arm compiler builds for an ARM7, whose code links for a Cortex-M and then faults. */
+#if defined(__arm__) && defined(__ARM_ARCH) && __ARM_ARCH < 6 && !defined(__linux__) && !defined(HAR_PORTABLE)
+#ifdef __ASSEMBLER__
+/* Some Arduino cores give -mcpu to C files only. The kernels are assembled, and linked if the C calls them. */
+.cpu cortex-m4
+.object_arch armv6s-m
+#define HAR_ASSEMBLY 1
+#else
+#error "No Cortex-M was named: give this library your firmware's -mcpu. For an ARM7 or ARM9, define HAR_PORTABLE."
+#endif
+#elif defined(__GNUC__) && defined(__thumb2__) && defined(__ARMEL__) && defined(__ARM_FEATURE_DSP) &&           \
     defined(__ARM_FEATURE_UNALIGNED) && !defined(HAR_PORTABLE)
 #define HAR_ASSEMBLY 1
 #else
