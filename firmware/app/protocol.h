@@ -5,7 +5,7 @@
 #include "frame.h"
 #include "har_config.h"
 
-#define PROTOCOL_VERSION 1
+#define PROTOCOL_VERSION 2
 
 enum {
     REQUEST_HELLO = 1,    /* -> hello_t */

@@ -12,8 +12,11 @@ progress_t replay_progress;
 /* The one that the last REQUEST_MODE chose. */
 static uint32_t task;
 
-/* Whole windows arrive in the stream's own buffer, so that the image holds only one. */
-static task_stream_t stream;
+/* A mode uses one or the other. */
+static union {
+    task_stream_t stream;
+    task_window_t window;
+} input;
 
 static union {
     int16_t samples[REPLAY_BATCH * MOST_SENSOR_CHANNELS];
@@ -36,29 +39,36 @@ void replay_start(uint32_t argument, frame_reader_t *reader)
 
     reading_cycles = cpu_cycles() - before;
     task = task_of(argument);
-    task_stream_init(task, &stream);
-    replay_progress.samples = replay_progress.windows = replay_progress.between_cycles = 0;
-    reader->payload = mode == MODE_WINDOWS ? (uint8_t *)task_window(task, &stream) : (uint8_t *)scratch.samples;
+    task_stream_init(task, &input.stream);
+    replay_progress.samples = replay_progress.windows = 0;
+    replay_progress.between_cycles = replay_progress.longest_push = 0;
+    reader->payload = mode == MODE_WINDOWS ? (uint8_t *)&input.window : (uint8_t *)scratch.samples;
     reader->capacity = mode == MODE_WINDOWS ? WINDOW_BYTES : sizeof scratch.samples;
 }
 
 static void classify(void)
 {
     result_t *result = &replay_progress.last;
+    int confidence;
     const uint32_t before = cpu_cycles();
 
-    result->label = task_classify(task, task_window(task, &stream), result->scores);
+    result->label = task_classify(task, &input.window, result->scores, &confidence);
     result->cycles = cpu_cycles() - before - reading_cycles;
+    result->confidence = confidence;
+    result->event = (task_event_t){NO_EVENT, 0, 0};
 }
 
 int replay_push(const int16_t *sample)
 {
     progress_t *progress = &replay_progress;
     const uint32_t before = cpu_cycles();
-    const int label = task_stream_push(task, &stream, sample, progress->last.scores);
+    const int label = task_stream_push(task, &input.stream, sample, progress->last.scores);
     const uint32_t cycles = cpu_cycles() - before - reading_cycles;
 
     progress->samples++;
+    if (cycles > progress->longest_push) {
+        progress->longest_push = cycles;
+    }
     if (label == HAR_PENDING) {
         progress->between_cycles += cycles;
         return 0;
@@ -66,6 +76,8 @@ int replay_push(const int16_t *sample)
     progress->windows++;
     progress->last.label = label;
     progress->last.cycles = cycles;
+    progress->last.confidence = task_stream_confidence(task, &input.stream);
+    progress->last.event = task_stream_event(task, &input.stream);
     return 1;
 }
 
@@ -79,12 +91,14 @@ static void end_step(unsigned step)
 
 static void profile(void)
 {
+    int confidence;
+
     for (unsigned step = 0; step < MOST_STEPS; step++) {
         scratch.profile.steps[step] = 0;
     }
     task_profile_with(end_step);
     scratch.profile.started = cpu_cycles();
-    task_classify(task, task_window(task, &stream), replay_progress.last.scores);
+    task_classify(task, &input.window, replay_progress.last.scores, &confidence);
     task_profile_with(0);
 }
 
@@ -100,12 +114,14 @@ static void push(uint32_t first, uint32_t count)
 #if HAR_HAS_METER
 static uint8_t meter(uint32_t runs)
 {
+    int confidence;
+
     if (!ina228_start()) {
         return STATUS_NO_METER;
     }
     const uint32_t before = cpu_cycles();
     for (; runs; runs--) {
-        task_classify(task, task_window(task, &stream), replay_progress.last.scores);
+        task_classify(task, &input.window, replay_progress.last.scores, &confidence);
     }
     scratch.energy.cycles = cpu_cycles() - before;
     return ina228_read(&scratch.energy) ? STATUS_OK : STATUS_NO_METER;

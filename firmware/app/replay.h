@@ -10,6 +10,8 @@
 typedef struct {
     int32_t label;
     uint32_t cycles;
+    int32_t confidence; /* per cent, or NO_CONFIDENCE */
+    task_event_t event;
     int32_t scores[MOST_CLASSES];
 } result_t;
 
@@ -17,6 +19,7 @@ typedef struct {
     uint32_t samples;        /* pushed so far */
     uint32_t windows;        /* classified so far */
     uint32_t between_cycles; /* spent on the samples that ended no window; wraps */
+    uint32_t longest_push;   /* cycles */
     result_t last;
 } progress_t;
 

@@ -1,5 +1,6 @@
 """`har bench`."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,7 +9,7 @@ from rich.table import Table
 from har_cli.cli import output
 from har_cli.cli.command import Json, command
 from har_cli.device.bench import Figures
-from har_cli.device.energy import BATTERY
+from har_cli.device.energy import BATTERY, hours_awake
 from har_cli.errors import CheckFailed
 from har_cli.stages.bench import BenchResult, bench
 from har_cli.targets import Board
@@ -26,21 +27,24 @@ def _cost_rows(f: Figures, board: Board) -> Iterator[tuple[str, str, str]]:
     if f.cycles_mean is None:
         yield "Cycles", "none", "this emulator has no cycle counter"
         return
-    yield "Cycles", f"{f.cycles_mean:,.0f}", f"{f.cycles_source}; mean a window, at most {f.cycles_max:,}"
+    what = "mean a window" if f.cycles_per_second is None else "mean for a push that answers"
+    yield "Cycles", f"{f.cycles_mean:,.0f}", f"{f.cycles_source}; {what}, at most {f.cycles_max:,}"
     if f.stalls:
         total = f.cycles_mean + sum(f.stalls.values())
         causes = "{code:,} for code, {data:,} for constants, {unaligned:,} unaligned".format(**f.stalls)
         yield "With stalls", f"{total:,.0f}", f"modelled flash waits: {causes}"
-    if f.cycles_between_windows is not None:
-        yield "Between windows", f"{f.cycles_between_windows:,.0f}", "cycles for each other sample"
+    if f.cycles_per_second is not None:
+        yield "Other pushes", f"{f.cycles_between_windows:,.0f}", "cycles, on average"
+        yield "Longest push", f"{f.cycles_max_push:,}", "cycles"
+        load = f"{f.cycles_per_second / board.clock_hz:.3%} of the processor"
+        yield "Cycles a second", f"{f.cycles_per_second:,.0f}", f"of signal, over all pushes; {load}"
     waits = ", with the modelled stalls" if f.stalls else ""
     yield "Latency", f"{f.latency_ms:.3f} ms", f"at {board.clock_hz / 1e6:g} MHz{waits}"
-    if f.energy_uj is not None:
-        yield "Energy", f"{f.energy_uj:.1f} µJ", f"{f.energy_source}; {f.active_mw:.1f} mW, {f.energy_basis}"
-    if f.battery_days is not None and board.power:
-        assumed = f"a window every {f.stride_s:.3g} s, {1000 * board.power.sleep_mw:g} µW asleep, {BATTERY}"
-        note = f"estimated for the model alone: {assumed}; no sensor, radio or self-discharge"
-        yield "Battery", f"{f.battery_days:,.0f} days", note
+    if f.active_mw:
+        power = f"{f.active_mw:.1f} mW, {f.energy_basis}"
+        yield "Energy", f"{f.energy_uj:.1f} µJ", f"{f.energy_source}, for each answer; {power}"
+        note = f"estimated for {BATTERY}, before the sensor's share: this image never sleeps"
+        yield "Battery", f"under {math.ceil(hours_awake(f.active_mw)):,} hours", note
 
 
 def _task_row(name: str, f: Figures) -> list[str]:

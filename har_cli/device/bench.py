@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from itertools import zip_longest
 from statistics import fmean
 from typing import Any, NamedTuple, Self
 
@@ -12,7 +11,8 @@ import numpy as np
 from har_cli import metrics
 from har_cli.device import energy
 from har_cli.device.link import Link
-from har_cli.device.replay import Answers, Replay
+from har_cli.device.protocol import Results
+from har_cli.device.replay import Replay, Streamed
 from har_cli.export.firmware import Firmware
 from har_cli.program import TaskProgram
 
@@ -21,7 +21,9 @@ _TRACED_CYCLES = 500_000  # following every access of so many takes about a seco
 # How the figures of several tasks become those of the image.
 _COMBINED: dict[str, Any] = {
     **dict.fromkeys(("windows", "mismatches", "scores_compared"), sum),
-    **dict.fromkeys(("ram_bytes", "stack_peak_bytes", "cycles_max", "latency_max_ms"), max),
+    **dict.fromkeys(
+        ("ram_bytes", "stack_peak_bytes", "cycles_max", "cycles_max_push", "latency_max_ms"), max
+    ),
     **dict.fromkeys(("accuracy", "macro_f1", "cycles_mean", "latency_ms", "energy_uj"), fmean),
 }
 
@@ -53,6 +55,9 @@ class Figures:
     cycles_mean: float | None = None
     cycles_max: int | None = None
     cycles_between_windows: float | None = None  # in a stream, for each sample that ends no window
+    cycles_per_second: float | None = None  # of signal, over all the pushes of a stream
+    cycles_max_push: int | None = None
+    signal_s: float | None = None  # how much was streamed
     stalls: dict | None = None  # modelled cycles a window beyond `cycles_mean`: `code`, `data`, `unaligned`
     latency_ms: float | None = None  # with the stalls, as is energy
     latency_max_ms: float | None = None
@@ -61,7 +66,7 @@ class Figures:
     energy_basis: str | None = None
     active_mw: float | None = None
     stride_s: float | None = None
-    battery_days: float | None = None
+    battery_days: float | None = None  # only for an image that sleeps, which none does
     operators: list[dict] = field(default_factory=list)  # each step's `name` and mean `cycles`
 
     @classmethod
@@ -80,7 +85,7 @@ class Figures:
 class Measurement(NamedTuple):
     firmware: Firmware
     figures: Figures
-    answers: Answers  # the board's
+    answers: Results  # the board's
     resets: int  # that the run went on after
 
 
@@ -88,19 +93,34 @@ def spread(windows: np.ndarray, most: int) -> np.ndarray:
     return windows[:: math.ceil(len(windows) / most)]
 
 
-def _run_streams(
-    replay: Replay, program: TaskProgram, stretches: list[np.ndarray]
-) -> tuple[Answers, int, float]:
-    """A window that only one side answered, or that ended at another sample, is a mismatch too."""
-    streams, mismatches = [replay.stream(samples) for samples in stretches], 0
-    for samples, board in zip(stretches, streams, strict=True):
-        host = program.stream_counts(samples)
-        answered = np.column_stack([board.ends, board.answers.labels, board.answers.scores])
-        expected = np.column_stack([host.starts + program.recipe.window, host.labels, host.scores])
-        mismatches += sum(a != b for a, b in zip_longest(answered.tolist(), expected.tolist()))
-    between = np.average([s.cycles_between for s in streams], weights=[len(samples) for samples in stretches])
-    answers = Answers._make(map(np.concatenate, zip(*(s.answers for s in streams), strict=True)))
-    return answers, mismatches, float(between)
+def _differing(board: Sequence[np.ndarray], host: Sequence[np.ndarray]) -> int:
+    """How many windows differ in any of these arrays, or were answered by one side only."""
+    answered, expected = np.column_stack(board), np.column_stack(host)
+    both = min(len(answered), len(expected))
+    return int((answered[:both] != expected[:both]).any(axis=1).sum()) + abs(len(answered) - len(expected))
+
+
+def _window_mismatches(program: TaskProgram, windows: np.ndarray, board: Results) -> int:
+    scores = program.run(windows)
+    return _differing([board.labels, board.scores], [program.labels(scores), scores])
+
+
+def _stream_mismatches(program: TaskProgram, samples: np.ndarray, board: Streamed) -> int:
+    host = program.stream_counts(samples)
+    return _differing(
+        [board.ends, board.results.labels, board.results.scores],
+        [host.starts + program.recipe.window, host.labels, host.scores],
+    )
+
+
+def _stream_costs(streams: list[Streamed], samples: int, rate_hz: float) -> dict:
+    between, windows = sum(s.cycles_between for s in streams), sum(len(s.ends) for s in streams)
+    total = between + sum(int(s.results.cycles.sum()) for s in streams)
+    return {
+        "cycles_between_windows": between / max(samples - windows, 1),
+        "cycles_per_second": round(total * rate_hz / samples, 1),
+        "cycles_max_push": max(s.longest_push for s in streams),
+    }
 
 
 def _quality(truth: np.ndarray, labels: np.ndarray, classes: int) -> dict:
@@ -110,38 +130,36 @@ def _quality(truth: np.ndarray, labels: np.ndarray, classes: int) -> dict:
     return {"accuracy": scores["accuracy"], "macro_f1": scores["macro_f1"]}
 
 
-def _stalls(replay: Replay, windows: np.ndarray, cycles: np.ndarray) -> dict[str, int] | None:
+def _stall_shares(replay: Replay, windows: np.ndarray, cycles: np.ndarray) -> dict[str, float]:
     from har_cli.device.virtual.stalls import stall_shares  # Unicorn and Numba are slow to import
 
     mean = float(cycles.mean())
     # Where every window takes the same path, only the table entries that it reads differ.
     wanted = len(windows) if np.ptp(cycles) > 0.02 * mean else min(len(cycles) // 100, 4)
     traced = spread(windows, max(min(int(_TRACED_CYCLES / mean), wanted), 1))
-    shares = stall_shares(replay.firmware, traced, replay.task)
-    return {cause: round(share * mean) for cause, share in shares.items()} or None
+    return stall_shares(replay.firmware, traced, replay.task)
 
 
-def _costs(replay: Replay, windows: np.ndarray, cycles: np.ndarray, between: float | None) -> dict:
+def _costs(replay: Replay, windows: np.ndarray, cycles: np.ndarray, stream: dict) -> dict:
+    """`cycles` are those of each answer. `stream` has the costs of a stream, if the answers came from one."""
     board, task, mean = replay.firmware.board, replay.firmware.tasks[replay.task], float(cycles.mean())
-    stalls = None if replay.hello.is_silicon else _stalls(replay, windows, cycles)
-    ms_a_cycle = 1000 * (1 + sum((stalls or {}).values()) / mean) / board.clock_hz
+    whole = replay.classify(windows).cycles if stream else cycles  # stalls and power are those of `classify`
+    shares = {} if replay.hello.is_silicon else _stall_shares(replay, windows, whole)
+    stalls = {cause: round(share * mean) for cause, share in shares.items()}
+    ms_a_cycle = 1000 * (1 + sum(stalls.values()) / mean) / board.clock_hz
     steps = zip(task.steps, replay.profile(windows).mean(axis=0), strict=True)
-    stride_s = task.recipe.stride / task.recipe.rate_hz
-    costs = {
+    costs = stream | {
         "cycles_mean": round(mean, 1),
         "cycles_max": int(cycles.max()),
-        "cycles_between_windows": between,
-        "stalls": stalls,
+        "stalls": stalls or None,
         "latency_ms": mean * ms_a_cycle,
-        "latency_max_ms": int(cycles.max()) * ms_a_cycle,
-        "stride_s": stride_s,
+        "latency_max_ms": stream.get("cycles_max_push", int(cycles.max())) * ms_a_cycle,
+        "stride_s": task.recipe.stride / task.recipe.rate_hz,
         "operators": [{"name": name, "cycles": round(count)} for name, count in steps],
     }
-    if power := energy.active_power(replay, windows[0], mean):
-        costs |= asdict(power) | {"energy_uj": power.active_mw * mean * ms_a_cycle}
-        if board.power:
-            busy_s = (mean + (between or 0) * (task.recipe.stride - 1)) * ms_a_cycle / 1000
-            costs["battery_days"] = energy.battery_days(power, board.power, busy_s, stride_s)
+    if power := energy.active_power(replay, windows[0], float(whole.mean())):
+        an_answer = mean + stream.get("cycles_between_windows", 0) * (task.recipe.stride - 1)
+        costs |= asdict(power) | {"energy_uj": power.active_mw * an_answer * ms_a_cycle}
     return costs
 
 
@@ -150,20 +168,27 @@ def measure(
 ) -> Measurement:
     """Run `workload` on the board and on the host. `program` is the image's task at the place `task`."""
     replay, recipe = Replay(link, firmware, task), program.recipe
-    windows, samples, between = workload.windows, None, None
-    if windows is not None:
-        answers, scores = replay.classify(windows), program.run(windows)
-        differ = (answers.scores != scores).any(axis=1) | (answers.labels != program.labels(scores))
-        mismatches = int(differ.sum())
-    else:
-        answers, mismatches, between = _run_streams(replay, program, workload.stretches)
-        start = workload.stretches[0][: recipe.window + (PROFILED_WINDOWS - 1) * recipe.stride]
-        windows, samples = program.windows(start), start[: recipe.window]
+    windows, samples = workload.windows, None
     known: dict = {}
+    stream_costs: dict = {}
+    if windows is not None:
+        answers = replay.classify(windows)
+        mismatches = _window_mismatches(program, windows, answers)
+    else:
+        stretches, pushed = workload.stretches, sum(map(len, workload.stretches))
+        streams = [replay.stream(stretch) for stretch in stretches]
+        mismatches = sum(_stream_mismatches(program, *pair) for pair in zip(stretches, streams, strict=True))
+        answers = Results._make(map(np.concatenate, zip(*(s.results for s in streams), strict=True)))
+        known["signal_s"], stream_costs = (
+            pushed / recipe.rate_hz,
+            _stream_costs(streams, pushed, recipe.rate_hz),
+        )
+        start = stretches[0][: recipe.window + (PROFILED_WINDOWS - 1) * recipe.stride]
+        windows, samples = program.windows(start), start[: recipe.window]
     if workload.truth is not None:
         known |= _quality(workload.truth, answers.labels, len(program.classes))
     if replay.hello.has_counter and len(answers.cycles):
-        known |= _costs(replay, spread(windows, PROFILED_WINDOWS), answers.cycles, between)
+        known |= _costs(replay, spread(windows, PROFILED_WINDOWS), answers.cycles, stream_costs)
     peak = replay.stack_peak(windows[:1], samples)
     replay.finish()
     figures = Figures(

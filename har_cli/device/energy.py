@@ -1,4 +1,4 @@
-"""Energy and battery life of an inference."""
+"""The power that a board draws while its model runs."""
 
 import struct
 from dataclasses import dataclass
@@ -9,13 +9,14 @@ from har_cli.device.protocol import Kind, Status
 from har_cli.device.replay import Replay
 from har_cli.errors import HarError
 from har_cli.feedback import log
-from har_cli.targets.descriptions import Power
 
 BATTERY = "225 mAh at 3 V"  # a CR2032
 _BATTERY_MWH = 225 * 3.0
 _METERED_SECONDS = {True: 2.0, False: 0.25}  # on silicon, and on an emulator
 _OVERFLOWS = 1 << 11 | 1 << 9  # DIAG_ALRT: of the energy, and of the arithmetic
 _FEWEST_COUNTS = 50
+_SHUNT_LIMIT_VOLTS = 0.16384  # the INA228 clips there, and sets no flag
+_LOWEST_SUPPLY_VOLTS = 1.7
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,16 @@ def _metered_mw(replay: Replay, window: np.ndarray, cycles: float) -> float | No
             f"The INA228 saw {found}. Check that the supply runs through its shunt, that VBUS is connected, "
             f"and that the shunt is the {options.shunt_ohms:g} ohm given to `har export --ina228`."
         )
-    return 1000 * meter_joules(counts, options.shunt_cal, options.shunt_ohms or 0) * clock_hz / elapsed
+    ohms = options.shunt_ohms or 0
+    watts = meter_joules(counts, options.shunt_cal, ohms) * clock_hz / elapsed
+    # The supply's voltage is not read, so the current is taken at its most.
+    if watts / _LOWEST_SUPPLY_VOLTS * ohms >= _SHUNT_LIMIT_VOLTS:
+        raise HarError(
+            f"At {1000 * watts:.0f} mW a shunt of {ohms:g} ohm is at or near the INA228's limit of "
+            "163.84 mV, so the reading may be too low. Fit a smaller shunt, and give it to "
+            "`har export --ina228`."
+        )
+    return 1000 * watts
 
 
 def active_power(replay: Replay, window: np.ndarray, cycles: float) -> Energy | None:
@@ -59,7 +69,6 @@ def active_power(replay: Replay, window: np.ndarray, cycles: float) -> Energy | 
     return Energy(power.active_mw, "estimated", power.basis) if power else None
 
 
-def battery_days(energy: Energy, power: Power, busy_seconds: float, stride_seconds: float) -> float:
-    """If the chip slept whenever it was not running the model, and nothing else drew from the cell."""
-    busy = min(busy_seconds / stride_seconds, 1)
-    return _BATTERY_MWH / (busy * energy.active_mw + (1 - busy) * power.sleep_mw) / 24
+def hours_awake(active_mw: float) -> float:
+    """The most that the cell lasts under an image that never sleeps: the sensor draws from it too."""
+    return _BATTERY_MWH / active_mw

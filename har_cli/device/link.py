@@ -4,7 +4,7 @@ import time
 from collections import deque
 from typing import Protocol
 
-from har_cli.device.protocol import REPLY, VERSION, Decoder, Frame, Hello, Kind, Mode, Status
+from har_cli.device.protocol import REPLY, VERSIONS, Decoder, Frame, Hello, Kind, Mode, Status
 from har_cli.errors import HarError
 from har_cli.export.firmware import Firmware
 from har_cli.targets.descriptions import BAUD
@@ -120,7 +120,7 @@ class Link:
 
     def hello(self) -> Hello:
         payload = self.request(Kind.HELLO).payload
-        if payload[:4] != VERSION.to_bytes(4, "little") or len(payload) != Hello.LAYOUT.size:
+        if int.from_bytes(payload[:4], "little") not in VERSIONS or len(payload) != Hello.LAYOUT.size:
             raise HarError(
                 f"The firmware on {self.port.name} is from another version of har. Flash it again."
             )

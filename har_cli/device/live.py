@@ -57,9 +57,8 @@ def predictions(link: Link, hello: Hello) -> Iterator[Prediction]:
     expected = 0
     for frame in _events(link, max(window, stride) * period):
         if frame.kind == Kind.PREDICTION:
-            number, clipped, dropped, label, cycles, *scores = struct.unpack(
-                f"<3IiI{hello.classes}i", frame.payload
-            )
+            number, clipped, dropped = struct.unpack_from("<3I", frame.payload)
+            label, cycles, _, _, scores = (part[0].tolist() for part in hello.results([frame.payload]))
             if number < expected:
                 log.warning("The board was reset, and its clock starts again.")
             elif number > expected:

@@ -2,12 +2,16 @@
 
 import struct
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple, Self
 
-VERSION = 1
+import numpy as np
+
+VERSIONS = (1, 2)  # images of the first send no confidence, events or longest push
 REPLY = 0x80
+NO_CONFIDENCE = NO_EVENT = -1
 
 _END, _ESCAPE = b"\xc0", b"\xdb"
 _ESCAPED_END, _ESCAPED_ESCAPE = b"\xdb\xdc", b"\xdb\xdd"
@@ -89,10 +93,21 @@ class Decoder:
         return frames
 
 
+class Results(NamedTuple):
+    """What the firmware answered for some windows."""
+
+    labels: np.ndarray  # int32 [window]
+    cycles: np.ndarray  # int64 [window]
+    confidence: np.ndarray  # int32 [window], per cent, or NO_CONFIDENCE
+    events: np.ndarray  # int32 [window, 3]: a label or NO_EVENT, its confidence, and its age in samples
+    scores: np.ndarray  # int32 [window, class]
+
+
 @dataclass(frozen=True)
 class Hello:
     """What the firmware says of itself."""
 
+    version: int
     image_crc: int
     unique_id: bytes
     has_counter: bool
@@ -108,9 +123,19 @@ class Hello:
 
     @classmethod
     def parse(cls, payload: bytes) -> Self:
-        _, crc, chip, counter, mode, classes, batch, rate, g, dps, model = cls.LAYOUT.unpack(payload)
-        model_hash = model.rstrip(b"\0").decode("ascii")
-        return cls(crc, chip, bool(counter), Mode(mode), classes, batch, rate, g / 1e6, dps / 1e6, model_hash)
+        version, crc, chip, counter, mode, classes, batch, rate, g, dps, model = cls.LAYOUT.unpack(payload)
+        sensor, model_hash = (rate, g / 1e6, dps / 1e6), model.rstrip(b"\0").decode("ascii")
+        return cls(version, crc, chip, bool(counter), Mode(mode), classes, batch, *sensor, model_hash)
+
+    def results(self, payloads: Sequence[bytes]) -> Results:
+        """From payloads that each end in a `result_t`."""
+        fields = 2 if self.version == 1 else 6
+        width = fields + self.classes
+        words = np.frombuffer(b"".join(each[-4 * width :] for each in payloads), "<i4").reshape(-1, width)
+        if self.version == 1:
+            words = np.insert(words, [2] * 4, [NO_CONFIDENCE, NO_EVENT, 0, 0], axis=1)
+        cycles = words[:, 1].astype(np.int64) & 0xFFFFFFFF
+        return Results(words[:, 0], cycles, words[:, 2], words[:, 3:6], words[:, 6:])
 
     @property
     def is_silicon(self) -> bool:

@@ -1,12 +1,13 @@
 """Running a board's model on windows or samples from the host, across damaged frames and resets."""
 
+import struct
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from har_cli.device.link import Link, NoAnswer, WasReset
-from har_cli.device.protocol import Frame, Kind, Mode
+from har_cli.device.protocol import Frame, Kind, Mode, Results
 from har_cli.errors import HarError
 from har_cli.export.firmware import Firmware
 from har_cli.feedback import log, progress
@@ -17,16 +18,11 @@ _OVERFLOWED = 0xFFFFFFFF
 T = TypeVar("T")
 
 
-class Answers(NamedTuple):
-    labels: np.ndarray  # int32 [window]
-    cycles: np.ndarray  # int64 [window]
-    scores: np.ndarray  # int32 [window, class]
-
-
 class Streamed(NamedTuple):
-    answers: Answers  # their cycles are those of the sample that ended each window
+    results: Results  # their cycles are those of the push that ended each window
     ends: np.ndarray  # [window], how many samples had been pushed when it was answered
-    cycles_between: float  # mean, for a sample that ends no window
+    cycles_between: int  # of all the pushes that ended no window
+    longest_push: int  # cycles
 
 
 class Replay:
@@ -38,11 +34,10 @@ class Replay:
         self.resets = 0
         self._mode: Mode | None = None
 
-    def _answers(self, results: list[bytes]) -> Answers:
+    def _results(self, payloads: list[bytes]) -> Results:
         """A reply has room for the scores of the task with the most classes."""
-        words = np.frombuffer(b"".join(results), "<i4").reshape(len(results), 2 + self.hello.classes)
-        classes = len(self.firmware.tasks[self.task].classes)
-        return Answers(words[:, 0], words[:, 1].astype(np.int64) & 0xFFFFFFFF, words[:, 2 : 2 + classes])
+        results = self.hello.results(payloads)
+        return results._replace(scores=results.scores[:, : len(self.firmware.tasks[self.task].classes)])
 
     def _in_mode(self, mode: Mode, work: Callable[[], T]) -> T:
         while True:
@@ -68,14 +63,14 @@ class Replay:
         payload = window.astype("<i2", copy=False).tobytes()
         return self._in_mode(Mode.WINDOWS, lambda: self.link.request(kind, argument, payload, seconds))
 
-    def classify(self, windows: np.ndarray) -> Answers:
+    def classify(self, windows: np.ndarray) -> Results:
         """`windows`: int16 [window, time, channel]."""
         results = []
         with progress("Classifying on the board", len(windows)) as advance:
             for window in windows:
                 results.append(self.on_window(Kind.CLASSIFY, window).payload)
                 advance(1)
-        return self._answers(results)
+        return self._results(results)
 
     def profile(self, windows: np.ndarray) -> np.ndarray:
         """Cycles [window, step]."""
@@ -88,26 +83,27 @@ class Replay:
         return self._in_mode(Mode.STREAM, lambda: self._stream(samples.astype("<i2")))
 
     def _stream(self, samples: np.ndarray) -> Streamed:
-        results: list[bytes] = []
+        payloads: list[bytes] = []
         ends = []
-        pushed = between = 0
+        pushed = between = longest = 0
+        stride, batch = self.firmware.tasks[self.task].recipe.stride, self.hello.batch
         with progress("Streaming to the board", len(samples)) as advance:
             while pushed < len(samples):
-                reply = self.link.request(
-                    Kind.PUSH, pushed, samples[pushed : pushed + self.hello.batch].tobytes()
-                )
-                total, windows, counter = np.frombuffer(reply.payload, "<u4", 3).tolist()
-                if not 0 < total - pushed <= self.hello.batch or not 0 <= windows - len(results) <= 1:
+                sent = samples[pushed : pushed + min(batch, stride)]  # the firmware stops after a window
+                reply = self.link.request(Kind.PUSH, pushed, sent.tobytes()).payload
+                total, windows, counter, longest = struct.unpack_from("<4I", reply)
+                if not 0 < total - pushed <= batch or not 0 <= windows - len(ends) <= 1:
                     raise WasReset
-                if windows > len(results):
-                    results.append(reply.payload[12:])
+                if windows > len(ends):
+                    payloads.append(reply)
                     ends.append(total)
                 between += (counter - between) % 2**32
                 advance(total - pushed)
                 pushed = total
-        return Streamed(
-            self._answers(results), np.array(ends, np.int64), between / max(pushed - len(ends), 1)
-        )
+        results = self._results(payloads)
+        if self.hello.version == 1:  # such an image does all its work in the push that ends a window
+            longest = int(results.cycles.max(initial=0))
+        return Streamed(results, np.array(ends, np.int64), between, longest)
 
     def stack_peak(self, windows: np.ndarray, samples: np.ndarray | None = None) -> int:
         """The most stack used, in bytes. A reset erases the mark, so each kind of request is made again."""

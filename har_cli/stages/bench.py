@@ -95,7 +95,7 @@ def _failures(figures: Figures, max_latency_ms: float | None, min_accuracy: floa
             "Do not ship this image; try the other --kernels or --toolchain, and report it."
         )
     if max_latency_ms and (slowest := figures.latency_max_ms or 0) > max_latency_ms:
-        yield f"The slowest window takes {slowest:.4g} ms, over the limit of {max_latency_ms:g}."
+        yield f"The slowest call takes {slowest:.4g} ms, over the limit of {max_latency_ms:g}."
     if min_accuracy and (accuracy := figures.accuracy or 0) < min_accuracy:
         yield f"Accuracy is {accuracy:.4f}, under the limit of {min_accuracy:g}."
 
@@ -111,7 +111,7 @@ def bench(
         Path | None, Option(f"Push this sample by sample instead. {HOW_IT_IS_READ}", "RECORDING")
     ] = None,
     max_latency_ms: Annotated[
-        float | None, Field(gt=0), Option("Exit 1 if any window takes longer.", "MS")
+        float | None, Field(gt=0), Option("Exit 1 if any window or push takes longer.", "MS")
     ] = None,
     min_accuracy: Annotated[
         float | None, Field(ge=0, le=1), Option("Exit 1 if accuracy is lower.", "0..1")

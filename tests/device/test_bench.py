@@ -155,10 +155,32 @@ def test_the_meters_scale_follows_from_its_calibration():
     assert energy.meter_joules(1_061_683_200, 4050, 0.0162) == pytest.approx(1_036_800, rel=1e-6)
 
 
-def test_battery_life_weighs_running_and_sleeping_by_their_time():
-    power = rig.built().board.power
-    days = energy.battery_days(energy.Energy(30, "estimated", ""), power, 0.001, 1)
-    assert days == pytest.approx(675 / (0.03 + 0.999 * power.sleep_mw) / 24)
+def test_a_shunt_that_saturates_the_meter_gives_an_error_and_no_low_figure():
+    firmware = rig.built(shunt_ohms=2.5)
+    assert figures_on(rig.virtual(firmware), firmware).active_mw == pytest.approx(30, rel=0.01)
+    board = rig.virtual(firmware)
+    board.buses["meter"][Ina228.address] = Ina228(2.5, 0.5, lambda: board.seconds)
+    with pytest.raises(HarError, match=r"At 216 mW .* limit of 163.84 mV"):
+        figures_on(board, firmware)
+
+
+def test_an_image_that_never_sleeps_gets_no_sleeping_figure(har):
+    rig.write_program()
+    export(kernels="fused")
+    assert har("bench", "--json").json["battery_days"] is None
+    assert re.search(r"Battery.*under 23 hours.*never sleeps", har("bench").out)
+
+
+def test_a_streams_cycles_are_those_of_all_its_pushes():
+    firmware, program = rig.built(), rig.small_program()
+    samples = random_counts(program, 12).reshape(-1, 6)
+    _, figures, answers, _ = measure(rig.linked(firmware), firmware, program, Workload(stretches=[samples]))
+    total = answers.cycles.sum() + figures.cycles_between_windows * (len(samples) - figures.windows)
+    assert (figures.mismatches, figures.windows, figures.signal_s) == (0, 23, len(samples) / 50)
+    assert figures.cycles_per_second == pytest.approx(total / figures.signal_s, abs=0.1)
+    assert (
+        total / len(samples) < figures.cycles_max <= figures.cycles_max_push < total / figures.windows * 1.5
+    )
 
 
 def test_force_spares_a_users_board_and_recording():

@@ -23,6 +23,7 @@ _ROW = 8  # bytes in one read of the flash
 _ROWS_A_LINE = 4
 _THUMB = 1 << 24
 _IT_REACH = 14  # bytes
+_CLASSIFY = re.compile(r"har\w*_classify(_with_confidence)?")
 
 
 class _Cache:
@@ -96,7 +97,7 @@ def stall_shares(firmware: Firmware, windows: np.ndarray, task: int = 0) -> dict
     replay, processor = Replay(Link(board), firmware, task), board.processor
     models: list[FlashModel] = []
     timed, conditional, unaligned = False, True, 0
-    entries = {symbol.address for symbol in image.symbols if re.fullmatch(r"har\w*_classify", symbol.name)}
+    entries = {symbol.address for symbol in image.symbols if _CLASSIFY.fullmatch(symbol.name)}
 
     @cache
     def may_be_conditional(address: int, size: int) -> bool:

@@ -82,11 +82,12 @@ class Ina228(I2cPart):
     """A meter on a 3.3 V supply from which the board draws constant power."""
 
     address = 0x40
-    _VOLTS = 3.3
+    _VOLTS, _MOST_SHUNT_VOLTS = 3.3, 0.16384
     _CONFIG, _ADC_CONFIG, _SHUNT_CAL, _ENERGY, _DIAG_ALRT, _DEVICE_ID = 0x00, 0x01, 0x02, 0x09, 0x0B, 0x3F
 
     def __init__(self, shunt_ohms: float, watts: float, seconds: Callable[[], float]) -> None:
-        self._shunt_volts, self._seconds = watts / self._VOLTS * shunt_ohms, seconds
+        self._shunt_volts = min(watts / self._VOLTS * shunt_ohms, self._MOST_SHUNT_VOLTS)
+        self._seconds = seconds
         self._registers = {self._ADC_CONFIG: 0xFB68, self._SHUNT_CAL: 0x1000, self._DEVICE_ID: 0x2281}
         self._pointer = 0
         self._cleared = 0.0
