@@ -40,9 +40,15 @@ def _tables(result: Preprocessed) -> Iterator[Table]:
         ("Channels", _channels(result, used=True)),
         ("Also stored", _channels(result, used=False)),
         ("Gravity filter", recipe.gravity_hz and f"{recipe.gravity_hz:g} Hz"),
+        ("Events", _listed(result.events)),
         ("Split by", result.split_note),
         *((f"  {split}", _listed(names)) for split, names in result.subjects.items()),
     ]
+    if background := result.background:
+        estimated = "; its gyroscope is estimated from acceleration" if background["estimated"] else ""
+        rows.append(("Background", f"split by {background['split_by']}{estimated}"))
+        for split, names in background["subjects"].items():
+            rows.append((f"  {split}", f"{background['hours'][split]:.3g} hours: {_listed(names)}"))
     yield output.table("Recordings", ["", ""], [row for row in rows if row[1]], text=(0, 1))
 
     counts = [*result.windows_by_class.items(), ("All", result.windows)]

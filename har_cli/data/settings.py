@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from har_cli.options import Option, Options, split
 
@@ -97,6 +97,13 @@ class Settings(Reading, frozen=True):
     channels: Annotated[Names | None, Option("Channels, sensors or sites. Default: motion sensors.")] = None
     inputs: tuple[str, ...] | None = None  # those of `channels` that models use unless told otherwise
     classes: Annotated[Names | None, Option("Only these classes.")] = None
+    events: Annotated[
+        Names | None, Option("Classes that are short events, such as gestures or falls.", "A,B|all")
+    ] = None
+    background: Annotated[
+        Annotated[str, BeforeValidator(str)] | None,
+        Option("Everyday motion with no event in it: a fetched data set, or recordings.", "NAME|PATH"),
+    ] = None
     gravity: Annotated[
         Hertz | None, Option("Separate gravity from body motion at this cut-off; 0.3 is usual.", "HZ")
     ] = None

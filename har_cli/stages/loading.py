@@ -27,6 +27,8 @@ from har_cli.names import find_class
 from har_cli.recipe import Channel, Recipe, channel_indices
 from har_cli.stages.fetch import cached
 
+_SHORTEST_STRETCH = 4
+
 
 @dataclass(frozen=True)
 class Input:
@@ -47,6 +49,11 @@ class Loaded:
     classes: list[str]
     stretches: list[Stretch]
     rates: list[float]  # as measured, commonest first
+
+
+def for_finding_events(settings: Settings, rate: float) -> Settings:
+    """The window follows from the events, so until they are found every stretch is kept, however short."""
+    return settings.model_copy(update={"rate": rate, "window": _SHORTEST_STRETCH, "stride": 1000})
 
 
 def _fetched(raw: Artifact[RawInfo]) -> Input:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,18 +12,23 @@ from har_cli import artifacts
 from har_cli.artifacts import Artifact
 from har_cli.data.recording import Tally
 from har_cli.data.settings import Settings
-from har_cli.data.windows import SPLITS, Windows
+from har_cli.data.windows import SPLITS, Windows, events
+from har_cli.data.windows.background import Background, triads
 from har_cli.data.windows.census import census, concerns
+from har_cli.data.windows.events import Marked
+from har_cli.data.windows.prepare import fitted
 from har_cli.data.windows.segment import find_cuts
 from har_cli.data.windows.splits import TEST, Assignment, assign
 from har_cli.errors import HarError
 from har_cli.feedback import log, progress
 from har_cli.options import Force, Option, Out, Spread, checked
 from har_cli.recipe import Recipe, channel_indices
+from har_cli.stages.background import Everyday, conformed, read_everyday
 from har_cli.stages.loading import (
     Input,
     Loaded,
     find_input,
+    for_finding_events,
     load_published,
     load_recordings,
     read_checked,
@@ -48,9 +53,55 @@ class Preprocessed:
     mended: list[dict[str, Any]]
     skipped: list[dict[str, str]]  # each with `file` and `reason`
     warnings: list[str]
+    events: tuple[str, ...]  # the classes that are events
+    background: dict[str, Any] | None  # its `hours` and `subjects` by split, and what its sensor was like
 
 
-def _split(source: Input, loaded: Loaded, asked: Settings, settings: Settings, tally: Tally) -> Assignment:
+def _load(
+    source: Input, asked: Settings, settings: Settings, everyday: Everyday | None, tally: Tally
+) -> Loaded:
+    """Events get a rate that neither the recordings nor the background must be stretched to."""
+    rates = [events.RATE_HZ, everyday.rate_hz] if everyday else [events.RATE_HZ]
+    if source.dataset and source.raw and source.is_published:
+        if settings.events:
+            settings = for_finding_events(settings, asked.rate or min(*rates, settings.rate or np.inf))
+        return load_published(source.dataset, source.raw, settings, tally)
+    recordings, channels = read_checked(source, asked, settings, tally)
+    if settings.events:
+        usual = fitted(settings, recordings, channels)[0].rate or np.inf
+        settings = for_finding_events(settings, settings.rate or min(*rates, usual))
+    return load_recordings(source, recordings, channels, settings, tally)
+
+
+def _in_one_range(marked: Marked, background: Background, tally: Tally) -> None:
+    """Clip the events and the background alike, in place, so that a model cannot tell the devices apart."""
+    recipe, info = marked.recipe, background.info
+    limits = np.array([info.limits.get(channel.measured.name, np.inf) for channel in recipe.channels])
+    peaks = np.max([np.abs(stretch.samples).max(axis=0) for stretch in marked.stretches], axis=0)
+    for triad in triads(recipe.channels):
+        peaks[triad] = peaks[triad].max()
+    for samples in (background.samples, *(stretch.samples for stretch in marked.stretches)):
+        np.clip(samples, -np.minimum(limits, peaks), np.minimum(limits, peaks), out=samples)
+    if recipe.rate_hz > 1.05 * info.source_rate_hz:
+        tally.cautions.append(
+            f"The background was sampled at {info.source_rate_hz:g} Hz, below the model's "
+            f"{recipe.rate_hz:g} Hz, so a model may take any fast motion for an event. Leave --rate out."
+        )
+
+
+def _background_summary(windows: Windows) -> dict[str, Any] | None:
+    if not windows.background:
+        return None
+    parts = {split: windows.background.part(number) for number, split in enumerate(SPLITS)}
+    return windows.background.info.model_dump(exclude={"shares_people"}) | {
+        "hours": {split: part.hours if part else 0.0 for split, part in parts.items()},
+        "subjects": {split: part.people if part else [] for split, part in parts.items()},
+    }
+
+
+def _split(
+    source: Input, loaded: Loaded, marked: Marked | None, asked: Settings, settings: Settings, tally: Tally
+) -> Assignment:
     recipe = loaded.recipe
 
     def refuse(cause: str, remedy: str) -> HarError:
@@ -59,7 +110,7 @@ def _split(source: Input, loaded: Loaded, asked: Settings, settings: Settings, t
     length = f"{recipe.window} samples at {recipe.rate_hz:g} Hz, {recipe.window / recipe.rate_hz:.3g} s"
     if not loaded.stretches:
         raise refuse(f"has no stretch as long as a window ({length})", "Lower --window, or raise --max-gap.")
-    cuts = find_cuts(loaded.stretches, recipe, loaded.classes, tally)
+    cuts = marked.cuts() if marked else find_cuts(loaded.stretches, recipe, loaded.classes, tally)
     if len(present := cuts.without_empty_classes().classes) < 2:
         raise refuse(
             f"has windows of one class only, {present[0]!r}" if present else "has no labelled window",
@@ -152,17 +203,34 @@ def preprocess(
     asked, tally = Settings.parse(options), Tally()
     found = find_input([source] if isinstance(source, str | Path) else source or ())
     settings = settings_for(found, asked, preset)
-    artifacts.check_destination("windows", out, force, reads=[*found.paths, *(settings.labels or ())])
-    if found.dataset and found.raw and found.is_published:
-        loaded = load_published(found.dataset, found.raw, settings, tally)
-    else:
-        loaded = load_recordings(found, *read_checked(found, asked, settings, tally), settings, tally)
+    other = find_input([settings.background]) if settings.background else None
+    reads = [*found.paths, *(settings.labels or ()), *(other.paths if other else ())]
+    artifacts.check_destination("windows", out, force, reads=reads)
+    everyday = read_everyday(other, settings) if other else None
+    loaded, marked = _load(found, asked, settings, everyday, tally), None
+    if settings.events and loaded.stretches:
+        # A data set's usual window is for its activities.
+        sizes = asked.model_copy(update={"events": settings.events}) if found.is_published else settings
+        marked = events.mark(loaded.stretches, loaded.recipe, loaded.classes, sizes, tally)
+        loaded = replace(loaded, recipe=marked.recipe, stretches=marked.stretches)
+    background = conformed(everyday, loaded.recipe) if everyday else None
+    if marked and background:
+        _in_one_range(marked, background, tally)
     try:
-        done = _split(found, loaded, asked, settings, tally)
+        done = _split(found, loaded, marked, asked, settings, tally)
     finally:  # they may be why it failed
         for warning in (warnings := tally.warnings()):
             log.warning("%s", warning)
     windows, recipe = _windows(done, loaded, found, settings), loaded.recipe
+    windows = replace(windows, background=background).with_split(windows.split)
+    if marked:
+        kept = tuple(name for name in marked.events if name in windows.classes)
+        if len(kept) in (0, len(windows.classes)):
+            lacking = "time between the events" if kept else "event"
+            raise HarError(f"The training split of {found.name} has no {lacking}. Record more.")
+        windows = replace(
+            windows, events=kept, event_lead=marked.lead, continuous=marked.continuous(done.cuts)
+        )
     counts = census(windows)
     for warning in (
         *concerns(windows, loaded.classes),
@@ -171,8 +239,9 @@ def preprocess(
         warnings.append(warning)
         log.warning("%s", warning)
 
-    # Where the label files lie is no part of the result.
-    used = settings.model_dump(exclude_none=True, exclude={"labels"}) | ({"preset": preset} if preset else {})
+    # Where the label files and the background lie is no part of the result.
+    used = settings.model_dump(exclude_none=True, exclude={"labels", "background"})
+    used |= {"preset": preset} if preset else {}
     used |= {"rate": recipe.rate_hz, "window": recipe.window, "stride": recipe.stride}
     parents = [found.raw] if found.raw else []
     with (
@@ -181,6 +250,7 @@ def preprocess(
     ):
         windows.save(draft, done.cuts.blocks())
         draft.metrics.update(windows=counts["windows"], windows_by_class=counts["windows_by_class"])
+        draft.run.update(background=settings.background)
         draft.run.update(source=found.name, labels=list(map(str, settings.labels or ())), **tally.entries())
     return Preprocessed(
         draft.artifact,
@@ -195,4 +265,6 @@ def preprocess(
         **tally.entries(),
         skipped=[{"file": name, "reason": reason} for name, reason in tally.skipped.items()],
         warnings=warnings,
+        events=windows.events,
+        background=_background_summary(windows),
     )

@@ -47,9 +47,21 @@ class ScoredTask(Info, frozen=True):
         return " ".join(notes) or None
 
 
+class EventInfo(Info, frozen=True):
+    """A task's trigger. Its margin is the lead of the best event over the best other class, in logits."""
+
+    classes: tuple[str, ...]  # those that are events
+    lead: int  # samples from an event's middle to the end of the window that suits it best
+    false_per_hour: float  # as asked for
+    threshold: float  # the least mean margin that fires
+    limits: dict[str, float] = Field(default_factory=dict)  # the range that it was trained in, by channel
+    note: str | None = None  # what to say beside its false triggers, if they promise less than was asked
+
+
 class TaskInfo(ScoredTask, frozen=True):
     """A task that can be run: a model's, a program's or an image's."""
 
     recipe: Recipe
     signal: Signal = Field(default_factory=dict)
+    events: EventInfo | None = None
     first_label: int = 0  # a class's global label is this plus its place in `classes`

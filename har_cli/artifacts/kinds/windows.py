@@ -2,6 +2,17 @@ from har_cli.artifacts.kinds.base import Info
 from har_cli.recipe import Recipe
 
 
+class BackgroundInfo(Info, frozen=True):
+    name: str  # in the catalogue; "" for a user's recordings
+    subjects: tuple[str, ...]  # people, or whatever stands in for them
+    split_by: str  # "person", "recording" or "time"
+    shares_people: bool  # whether a name in both it and the labelled recordings means one person
+    source_rate_hz: float
+    estimated: tuple[str, ...]  # the gyroscope's channels, if they were worked out from acceleration
+    steps: dict[str, float]  # its sensor's resolution, by channel
+    limits: dict[str, float]  # and its range, where it was seen to clip
+
+
 class WindowsInfo(Info, frozen=True):
     name: str  # the data set's name in the catalogue; "" for a user's recordings
     recipe: Recipe
@@ -13,3 +24,6 @@ class WindowsInfo(Info, frozen=True):
     # For each stretch that windows were cut from: its recording, and the second in it at which it starts.
     files: tuple[str, ...] = ()
     offsets_s: tuple[float, ...] = ()
+    events: tuple[str, ...] = ()  # the classes that are events; the others are activities
+    event_lead: int = 0  # samples from an event's middle to the end of its window
+    background: BackgroundInfo | None = None

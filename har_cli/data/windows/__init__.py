@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 
 from har_cli.artifacts import Artifact, Draft
 from har_cli.artifacts.kinds import WindowsInfo
+from har_cli.data.windows.background import Background
+from har_cli.data.windows.continuous import Continuous
 from har_cli.recipe import Recipe
 
 SPLITS = ("train", "val", "test")
@@ -33,6 +35,10 @@ class Windows:
     source_rates_hz: tuple[float, ...] = ()  # as measured, commonest first
     files: tuple[str, ...] = ()  # the file of each stretch; empty if the artifact does not record them
     offsets_s: tuple[float, ...] = ()  # the second in that file at which the stretch starts
+    events: tuple[str, ...] = ()  # the classes that are events; the others are activities
+    event_lead: int = 0  # samples from an event's middle to the end of its window
+    continuous: Continuous | None = None  # with events: the stretches that the windows were cut from
+    background: Background | None = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -49,14 +55,30 @@ class Windows:
         return replace(self, **{name: getattr(self, name)[which] for name in _ARRAYS})
 
     def part(self, split: str) -> Windows:
-        return self.take(self.split == SPLITS.index(split))
+        number = SPLITS.index(split)
+        background = self.background and self.background.part(number)
+        return replace(self.take(self.split == number), background=background)
+
+    def with_split(self, split: np.ndarray, fold: int = 0, folds: int = 4) -> Windows:
+        """Under another split, which is one of so many `folds`. The background's people are dealt afresh."""
+        people = {self.subjects[person]: part for person, part in zip(self.subject, split, strict=True)}
+        background = self.background and self.background.dealt(people, fold, folds)
+        return replace(self, split=split, background=background)
 
     def select(self, channels: Sequence[str] | None = None) -> Windows:
         """Only these channels or sensor groups; by default, `inputs`."""
         names = channels or self.inputs
         recipe = self.recipe.select(names)
-        x = self.x if recipe == self.recipe else self.x.take(self.recipe.indices(names), axis=2)
-        return replace(self, x=x, recipe=recipe, inputs=tuple(recipe.names))
+        if recipe == self.recipe:
+            return replace(self, inputs=tuple(recipe.names))
+        return replace(
+            self,
+            x=self.x.take(self.recipe.indices(names), axis=2),
+            recipe=recipe,
+            inputs=tuple(recipe.names),
+            continuous=self.continuous and self.continuous.select(self.recipe.indices(names)),
+            background=self.background and self.background.select(recipe),
+        )
 
     def save(self, draft: Draft, blocks: Iterable[np.ndarray] | None = None) -> None:
         """`blocks` gives `x` a part at a time, so that it need never be whole in memory."""
@@ -67,9 +89,24 @@ class Windows:
                 file.write(np.ascontiguousarray(block, "<f4").data)
         for name in _ARRAYS[1:]:
             draft.save_array(name, getattr(self, name))
-        draft.info = WindowsInfo(**{name: getattr(self, name) for name in WindowsInfo.model_fields})
+        info = {name: getattr(self, name) for name in WindowsInfo.model_fields}
+        if self.continuous:
+            for name, array in vars(self.continuous).items():
+                draft.save_array(f"continuous_{name}", array)
+        if self.background:
+            draft.save_array("background_samples", self.background.samples)
+            draft.save_array("background_spans", self.background.spans)
+            info["background"] = self.background.info
+        draft.info = WindowsInfo(**info)
 
     @classmethod
     def load(cls, artifact: Artifact[WindowsInfo]) -> Windows:
         arrays: dict[str, Any] = {name: artifact.array(name) for name in _ARRAYS}
-        return cls(**arrays, **dict(artifact.info))
+        info = artifact.info
+        if info.events:
+            parts = (artifact.array(f"continuous_{field.name}") for field in fields(Continuous))
+            arrays["continuous"] = Continuous(*parts)
+        if info.background:
+            samples, spans = artifact.array("background_samples"), artifact.array("background_spans")
+            arrays["background"] = Background(info.background, info.recipe, samples, spans)
+        return cls(**dict(info) | arrays)

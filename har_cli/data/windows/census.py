@@ -1,5 +1,6 @@
 """Counts of windows by class and split, and what in them would make a score misleading."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -54,7 +55,8 @@ def short_bouts(stretches: Sequence[Stretch], recipe: Recipe, classes: Sequence[
             yield (
                 f"Of the {len(lengths[name])} bouts of {name!r}, {short} are too short to win a window's "
                 "vote, and are lost or learned as their neighbours. They last about "
-                f"{usual / recipe.rate_hz:.2g} s: try --window {max(usual, 8)}."
+                f"{usual / recipe.rate_hz:.2g} s. If each should give one trigger, add --events "
+                f"{shlex.quote(name)}; otherwise try --window {max(usual, 8)}."
             )
 
 

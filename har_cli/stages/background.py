@@ -1,0 +1,184 @@
+"""Reading `--background`: everyday motion from any device, in the channels and at the rate of a recipe."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from har_cli.data.formats.fetched import Source
+from har_cli.data.formats.published import READERS
+from har_cli.data.matching import match_channels
+from har_cli.data.reading import read_in_pieces
+from har_cli.data.recording import Recording, Tally, natural
+from har_cli.data.settings import Reading, Settings
+from har_cli.data.signal import clock, filters, units
+from har_cli.data.signal.align import Stretch, align, timed
+from har_cli.data.sources.folders import with_saved
+from har_cli.data.windows.background import Background, estimated_rate, triads
+from har_cli.errors import HarError
+from har_cli.feedback import progress
+from har_cli.recipe import Channel, Recipe, channel_indices
+from har_cli.stages.loading import Input
+
+_LEAST_PEOPLE = 3  # one for each split
+_BLOCKS = 8  # of time, which stand in for people where there are too few
+_OF_THE_DEVICE = {"source_rate", "units", "columns", "time_column", "time_unit", "encoding"}
+
+
+@dataclass(frozen=True)
+class Everyday:
+    """A background as it was recorded."""
+
+    source: Input
+    recordings: list[Recording]
+    max_gap: float
+
+    @property
+    def rate_hz(self) -> float:
+        rates = [max(track.rate_hz or 0 for track in one.tracks) for one in self.recordings]
+        return clock.nominal(float(np.median(rates)))
+
+
+def _recordings(source: Input, reading: Reading) -> Iterator[Recording]:
+    dataset, tally = source.dataset, Tally()
+    if dataset and source.raw and source.is_published:
+        names = dataset.defaults.channels or [channel.name for channel in dataset.channels]
+        channels = [dataset.channels[i].name for i in channel_indices(dataset.channels, names)]
+        wanted = Source(source.raw, dataset, channels, list(dataset.classes), tally, lambda _: None)
+        found = READERS[dataset.reader](wanted)
+    else:
+        found = read_in_pieces(source.paths[0], reading, tally, np.inf)
+    for recording in found:
+        from_ios = recording.from_ios or bool(dataset and dataset.platform == "ios")
+        yield timed(replace(recording, from_ios=from_ios), with_saved(reading, source.paths[0]), tally)
+
+
+def read_everyday(source: Input, labelled: Settings) -> Everyday:
+    """Files that do not give their rate or units are taken to be from the device of the `labelled` ones."""
+    reading = source.dataset.defaults if source.dataset else Reading()
+    same_device = Reading(**labelled.model_dump(include=_OF_THE_DEVICE))
+    can_borrow = not source.dataset and same_device != reading
+    with progress("Reading the background"):
+        try:
+            recordings = list(_recordings(source, reading))
+            if can_borrow and labelled.units and not any(c.unit for r in recordings for c in r.channels):
+                recordings = list(_recordings(source, same_device))
+        except HarError as error:
+            if not can_borrow:
+                raise HarError(
+                    f"--background: {error} A background takes its reading options from a har.toml in "
+                    "its folder, which `har inspect --save` writes."
+                ) from error
+            recordings = list(_recordings(source, same_device))
+    if not (recordings := [one for one in recordings if any(track.rate_hz for track in one.tracks)]):
+        raise HarError(f"--background: {source.name} holds no recording. Check the path.")
+    return Everyday(source, recordings, reading.longest_gap)
+
+
+def _matches(recording: Recording, recipe: Recipe) -> dict[int, Channel]:
+    """The recording's channel for each sensor channel, by its place. Only a gyroscope may be missing."""
+    wanted = recipe.sensor_channels
+    needed = [channel for channel in wanted if channel.quantity != "angular_rate"]
+    with suppress(HarError):
+        return dict(enumerate(match_channels(recording, recipe, {})))
+    sensors = [wanted[triad[0]].quantity for triad in triads(wanted)]
+    if sensors.count("acceleration") == sensors.count("angular_rate") == 1:
+        with suppress(HarError):
+            found = match_channels(recording, recipe.model_copy(update={"channels": tuple(needed)}), {})
+            return dict(zip(map(wanted.index, needed), found, strict=True))
+    raise HarError(
+        f"--background: {recording.name} has {', '.join(c.name for c in recording.channels)}, and the "
+        f"windows need {', '.join(c.name for c in wanted)}. It may lack only the gyroscope. Choose sensors "
+        "that both have with --channels."
+    )
+
+
+def _sensor_limits(recording: Recording, channel: Channel) -> tuple[float, float]:
+    """The step between a channel's values, and the size at which they are clipped, or infinity."""
+    track = next(track for track in recording.tracks if channel in track.channels)
+    values = track.values[:, track.channels.index(channel)]
+    unit = units.find_unit(channel.unit, channel.quantity)
+    sizes = np.abs(values[np.isfinite(values)]) * (unit.size if unit else 1)
+    steps, top = np.diff(np.unique(sizes[:100_000])), sizes.max(initial=0)
+    at_top, below = (sizes > 0.98 * top).sum(), ((sizes > 0.9 * top) & (sizes <= 0.98 * top)).sum()
+    is_clipped = at_top >= 10 and at_top > below and at_top < 0.02 * len(sizes)
+    return float(steps.min()) if len(steps) else 0.0, float(top) if is_clipped else np.inf
+
+
+def _people(names: Sequence[str]) -> tuple[list[str], str]:
+    """The first level at which the paths differ. A folder there is taken to be a person."""
+    paths = [Path(name).parts for name in names]
+    for depth in range(max(map(len, paths))):
+        people = [parts[min(depth, len(parts) - 1)] for parts in paths]
+        if len(set(people)) > 1:
+            return people, "person" if all(depth < len(parts) - 1 for parts in paths) else "recording"
+    return list(names), "recording"
+
+
+def _in_blocks(stretches: Sequence[Stretch], window: int) -> list[Stretch]:
+    """In equal blocks of time, which stand in for people."""
+    size = max(sum(len(stretch.samples) for stretch in stretches) // _BLOCKS, window)
+    parts = [
+        replace(stretch, samples=part)
+        for stretch in stretches
+        for part in np.array_split(stretch.samples, max(len(stretch.samples) // size, 1))
+    ]
+    return [replace(part, subject=f"block {number}") for number, part in enumerate(parts, 1)]
+
+
+def conformed(everyday: Everyday, recipe: Recipe) -> Background:
+    """It uses up `everyday.recordings`, to free their memory."""
+    source, wanted = everyday.source, recipe.sensor_channels
+    names, split_by = _people([one.name for one in everyday.recordings])
+    if all(one.subject for one in everyday.recordings):
+        names, split_by = [one.subject or "" for one in everyday.recordings], "person"
+    rate_hz, stretches = everyday.rate_hz, []
+    steps, limits, estimated = np.zeros(len(wanted)), np.full(len(wanted), np.inf), set()
+    with progress("Resampling the background", len(names)) as advance:
+        for person in names:
+            recording = everyday.recordings.pop(0)
+            found = _matches(recording, recipe)
+            for place, channel in found.items():
+                if bool(channel.unit) != bool(wanted[place].unit):
+                    raise HarError(
+                        f"--background: only one of {recording.name} and the labelled recordings gives a "
+                        f"unit for {channel.name}. Give it in the header, or as `units` in a har.toml."
+                    )
+                step, limit = _sensor_limits(recording, channel)
+                steps[place], limits[place] = max(steps[place], step), min(limits[place], limit)
+            missing = [place for place in range(len(wanted)) if place not in found]
+            estimated.update(missing)
+            present = recipe.model_copy(update={"channels": tuple(wanted[place] for place in found)})
+            columns = [channel.name for channel in found.values()]
+            for stretch in align(recording, columns, present, everyday.max_gap, Tally()):
+                if len(stretch.samples) >= recipe.window:
+                    samples = np.empty((len(stretch.samples), len(wanted)), np.float32)
+                    samples[:, list(found)] = stretch.samples
+                    if missing:
+                        [triad] = (t for t in triads(wanted) if wanted[t[0]].quantity == "acceleration")
+                        samples[:, missing] = estimated_rate(samples[:, triad], recipe.rate_hz)
+                    derived = filters.derive(samples, recipe)
+                    stretches.append(Stretch(derived, 0, np.empty(0), (), recording.name, person, None))
+            advance(1)
+
+    if len({stretch.subject for stretch in stretches}) < _LEAST_PEOPLE:
+        stretches, split_by = _in_blocks(stretches, recipe.window), "time"
+    if len(people := natural(stretch.subject or "" for stretch in stretches)) < _LEAST_PEOPLE:
+        raise HarError(
+            f"--background: {source.name} is too short to split. Record for some minutes at least."
+        )
+    for triad in triads(wanted):
+        limits[triad] = limits[triad].min()
+    return Background.of(
+        sorted(stretches, key=lambda stretch: people.index(stretch.subject or "")),
+        recipe,
+        name=source.dataset.name if source.dataset else "",
+        split_by=split_by,
+        shares_people=split_by == "person" and not source.dataset,
+        source_rate_hz=rate_hz,
+        estimated=[wanted[place].name for place in sorted(estimated)],
+        steps={c.name: float(step) for c, step in zip(wanted, steps, strict=True) if step},
+        limits={c.name: float(limit) for c, limit in zip(wanted, limits, strict=True) if limit < np.inf},
+    )
