@@ -8,8 +8,8 @@
 #include "har_arith.h"
 
 /* CMSIS-NN has no version number for the preprocessor, so each release is known by a macro that it added.
- * 24.02 gave the matrix product the length of an output row. */
-#ifdef MAX_COL_COUNT
+ * 24.02 gave the matrix product the length of an output row. It added no macro, so har marks its copy. */
+#if defined(MAX_COL_COUNT) || defined(HAR_CMSIS_NN_24_02)
 #define HAR_CMSIS_NN_STRIDES(output, input) (output), (input)
 #else
 #define HAR_CMSIS_NN_STRIDES(output, input) (input)

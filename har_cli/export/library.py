@@ -1,4 +1,4 @@
-"""A program for other people's builds: a CMake library or an Arduino library, each with a self-test."""
+"""A program for other people's builds: a library for CMake, Zephyr and PlatformIO, or one for Arduino."""
 
 import math
 import shutil
@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from har_cli.export.model import ModelSources, write_model
+from har_cli.export.model.cmsis_nn import make_private
 from har_cli.export.model.text import write_text
 from har_cli.feedback import log
 from har_cli.files import copy_tree
@@ -53,7 +54,8 @@ def write_library(
     model.write(folder / f"include/{name}_selftest.h", "library/selftest.h", checks=checks)
     model.write(folder / f"{name}_selftest.c", "library/selftest.c", goldens=goldens)
     model.write(folder / "selftest_main.c", "library/selftest_main.c", checks=checks)
-    model.write(folder / "README.md", "library/README.md")
+    for path in ("README.md", "library.json", "zephyr/module.yml", "zephyr/CMakeLists.txt"):
+        model.write(folder / path, f"library/{path}", has_cmsis_nn=(folder / "cmsis-nn").is_dir())
     cmake = folder / "CMakeLists.txt"
     write_text(cmake, cmake.read_text(encoding="utf-8") + model.render("library/CMakeLists.txt"))
     return model
@@ -96,6 +98,8 @@ def write_arduino(
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         library = Path(scratch)
         model = write_library(program, library, kernels, name, cmsis_nn)
+        if (library / "cmsis-nn").is_dir():
+            make_private(library / "cmsis-nn", name)
         for part in ("include", "runtime", "cmsis-nn/Include"):
             copy_tree(library / part, folder / "src")
         for path in [*library.glob(f"{name}_*"), *library.glob("cmsis-nn/Source/*/*.c")]:

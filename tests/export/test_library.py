@@ -1,3 +1,4 @@
+import json
 import re
 import shutil
 import subprocess
@@ -13,7 +14,7 @@ from har_cli.export.model import cmsis_nn
 from har_cli.program import Program
 from har_cli.stages.export import export
 from tests.programs import imu_recipe, random_program
-from tests.rig import built, needs_arm_gcc, needs_gcc, small_program, write_program
+from tests.rig import built, needs_gcc, small_program, write_program
 
 MATRIX_PRODUCT = "Source/NNSupportFunctions/arm_nn_mat_mult_nt_t_s8.c"
 AWKWARD = ("3", 'say "hi"\\', "*/ #error /*", "é走??/", "two\nlines", "%s${x}{{ 1 }}", "é1")
@@ -111,19 +112,30 @@ def test_arduino_sketches_run_against_a_mock_board(tmp_path, kernels):
     assert set(answers) <= set(program.classes)
 
 
-@needs_arm_gcc
-def test_arduino_sources_link_with_the_flags_of_the_nano_core(tmp_path):
-    write_arduino(Program((small_program(),)), tmp_path, "fused", "m")
-    gcc = ["arm-none-eabi-gcc", "-c", "-mcpu=cortex-m4", "-mfpu=fpv4-sp-d16", "-Isrc"]
-    subprocess.run([*gcc, "-x", "assembler-with-cpp", "src/m_kernels.S"], cwd=tmp_path, check=True)
-    c_flags = ["-mthumb", "-mfloat-abi=softfp", "-Os", "-std=gnu11"]
-    subprocess.run([*gcc, *c_flags, *tmp_path.glob("src/*.c")], cwd=tmp_path, check=True)
-    link = ["arm-none-eabi-ld", "-r", *tmp_path.glob("*.o"), "-o", "all.elf"]
-    subprocess.run(link, cwd=tmp_path, check=True)
-    symbols = subprocess.run(
-        ["arm-none-eabi-nm", tmp_path / "all.elf"], capture_output=True, text=True
-    ).stdout
-    assert " T m_conv1_m4" in symbols and " U m_" not in symbols
+@needs_gcc
+def test_two_arduino_libraries_with_cmsis_nn_link_into_one_sketch(tmp_path):
+    for seed, name in enumerate("ab"):
+        write_arduino(Program((small_program(seed),)), tmp_path / name, "cmsis-nn", name)
+    (tmp_path / "main.c").write_text(
+        "#include <a_selftest.h>\n#include <b_selftest.h>\n"
+        "int main(void) { return a_selftest() + b_selftest(); }"
+    )
+    subprocess.run(["gcc", "-Ia/src", "-Ib/src", "main.c", *tmp_path.glob("?/src/*.[cS]")], check=True)
+    subprocess.run([tmp_path / "a.out"], check=True)
+
+
+@needs_gcc
+@pytest.mark.parametrize("kernels", ["fused", "cmsis-nn"])
+def test_the_platformio_manifest_names_all_that_the_library_needs(tmp_path, kernels):
+    write_library(Program((small_program(),)), tmp_path, kernels, "m")
+    settings = json.loads((tmp_path / "library.json").read_text())["build"]
+    patterns = [
+        rule[2:-1].replace("Source/", "Source/*/*") for rule in settings["srcFilter"] if rule[0] == "+"
+    ]
+    sources = [path for pattern in patterns for path in tmp_path.glob(pattern)]
+    command = ["gcc", f"-I{settings['includeDir']}", *settings["flags"], *sources, "selftest_main.c"]
+    subprocess.run(command, check=True)
+    subprocess.run([tmp_path / "a.out"], check=True)
 
 
 def worn_apart():
@@ -178,3 +190,33 @@ def test_a_librarys_size_counts_its_code_and_state_and_none_of_the_application()
     assert 0 < sizes["stack_bytes"] < image.stack_bytes
     with pytest.raises(HarError, match=f"needs {sizes['flash_bytes']:,} bytes of flash"):
         export(format="library", max_flash=sizes["flash_bytes"] - 1)
+
+
+@needs_gcc
+@pytest.mark.parametrize("release", ["24.02", "7.0"])
+def test_later_releases_of_cmsis_nn_get_the_arguments_that_they_take(tmp_path, release):
+    """Their two interfaces, put in front of the kernel of the release that har fetches."""
+    sdk = tmp_path / "sdk"
+    cmsis_nn.copy([MATRIX_PRODUCT], sdk, None)
+    header = sdk / "Include/arm_nnsupportfunctions.h"
+    for path in (header, sdk / MATRIX_PRODUCT):
+        text = path.read_text().replace("const int32_t lhs_cols_offset)", "int row_address_offset, int hop)")
+        check = "const int lhs_cols_offset = hop; if (row_address_offset != rhs_rows) return 1;"
+        path.write_text(text.replace("int hop)\n{", "int hop)\n{" + check))
+    if release == "7.0":
+        dense = """arm_cmsis_nn_status arm_nn_vec_mat_mult_t_per_ch_s8(
+            const int8_t *x, const int8_t *w, const int32_t *sums, const int32_t *bias, int8_t *y,
+            int x_offset, int y_offset, const int32_t *multiplier, const int32_t *shift, int columns,
+            int rows, int low, int high, int step, int w_offset)"""
+        macros = "#define MAX_COL_COUNT\n#define REVERSE_TCOL_EFFICIENT_THRESHOLD\n"
+        header.write_text(f"{header.read_text()}{macros}{dense};\n")
+        (sdk / MATRIX_PRODUCT).with_name("arm_nn_vec_mat_mult_t_per_ch_s8.c").write_text(
+            f"""#include "arm_nnsupportfunctions.h"\n{dense} {{
+            return sums || step != 1 || w_offset ? 1 : arm_nn_mat_mult_nt_t_s8(
+                x, w, bias, y, multiplier, shift, 1, rows, columns, x_offset, y_offset, low, high, rows, 0);
+            }}"""
+        )
+    write_library(Program((small_program(),)), tmp_path / "out", "cmsis-nn", "m", sdk)
+    build(tmp_path / "out")
+    subprocess.run([tmp_path / "out/build/m_selftest"], check=True)
+    assert (b"per_ch_s8" in (tmp_path / "out/build/m_selftest").read_bytes()) == (release == "7.0")

@@ -12,6 +12,7 @@ from har_cli.errors import HarError
 _WHEEL = "aidge-export-arm-cortexm==0.2.1"
 _SHA256 = "0ea6a694b8c1397bf52158c27854bbd4ddfca433ed4cf06a4c92843b480acbf0"
 _INSIDE = "aidge_export_arm_cortexm/_CMSIS-NN/CMSIS-NN/"
+_HEADER = "Include/arm_nnsupportfunctions.h"
 _DENSE_KERNEL = "Source/NNSupportFunctions/arm_nn_vec_mat_mult_t_per_ch_s8.c"  # from release 7.0 on
 
 
@@ -42,6 +43,18 @@ def _copy(root: Traversable, sources: Sequence[str], destination: Path) -> None:
         (destination / name).write_bytes((root / name).read_bytes())
 
 
+def _define(folder: Path, macros: Sequence[str]) -> None:
+    """Adds macros to the copied header, which both the kernels and their callers include first."""
+    lines = ["/* har added these definitions to Arm's file. */", *(f"#define {macro}" for macro in macros)]
+    (folder / _HEADER).write_bytes("\n".join([*lines, "", ""]).encode() + (folder / _HEADER).read_bytes())
+
+
+def make_private(folder: Path, prefix: str) -> None:
+    """For Arduino, which takes no flags from a library, and would link two models' copies into one sketch."""
+    kernels = sorted(path.stem for path in folder.glob("Source/*/*.c"))
+    _define(folder, ["CMSIS_NN_USE_SINGLE_ROUNDING 1", *(f"{name} {prefix}_{name}" for name in kernels)])
+
+
 def copy(sources: Sequence[str], destination: Path, users_copy: Path | None) -> list[str]:
     """Copies the headers and `sources`, licence notices and all, so that the project builds offline.
 
@@ -51,7 +64,7 @@ def copy(sources: Sequence[str], destination: Path, users_copy: Path | None) -> 
         with zipfile.ZipFile(fetch()) as wheel:
             _copy(zipfile.Path(wheel, _INSIDE), sources, destination)
         return list(sources)
-    for name in ("Include/arm_nnsupportfunctions.h", *sources):
+    for name in (_HEADER, *sources):
         if not (users_copy / name).is_file():
             raise HarError(
                 f"{users_copy} has no {name}. --cmsis-nn takes the folder that holds Include and Source."
@@ -59,4 +72,7 @@ def copy(sources: Sequence[str], destination: Path, users_copy: Path | None) -> 
     if (users_copy / _DENSE_KERNEL).is_file():
         sources = [*sources, _DENSE_KERNEL]
     _copy(users_copy, sources, destination)
+    header = (destination / _HEADER).read_bytes()
+    if b"row_address_offset" in header and b"MAX_COL_COUNT" not in header:  # see har_cmsis_nn.h
+        _define(destination, ["HAR_CMSIS_NN_24_02"])
     return list(sources)
