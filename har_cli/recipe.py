@@ -28,6 +28,11 @@ class Channel(BaseModel, frozen=True, extra="forbid"):
         return self.model_copy(update={**names, "part": part, "source": self.name})
 
     @property
+    def is_invariant(self) -> bool:
+        """Whether `--mounting any` made it, from all three axes of its sensor."""
+        return self.part not in (None, "gravity", "body")
+
+    @property
     def measured(self) -> "Channel":
         """The sensor's channel that this one is, or is derived from."""
         if self.source is None:

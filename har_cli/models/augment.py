@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from har_cli.axes import AXIAL, triads_in
 from har_cli.compiling import compiled
 from har_cli.data.windows import Windows
+from har_cli.models.holding_back import Amounts, hold_back
 from har_cli.models.options.variation import KINDS, Variation
 from har_cli.program.scales import FULL_SCALE
 from har_cli.recipe import Quantity, Recipe
@@ -16,7 +18,6 @@ _LEAST_GRAVITY = 0.3  # of an accelerometer's power lies in its window means, un
 _MOST_FLIPPED = 0.5  # windows of any class, for each window of the rarest
 _FEWEST_TO_LEARN = 10  # windows of a class
 _LEFT_ALONE = 0.25  # the share of windows that keep their pace
-_AXIAL = ("angular_rate", "magnetic_field")  # in a mirror these point the other way
 
 
 def _rotations(vectors: np.ndarray) -> np.ndarray:
@@ -57,15 +58,11 @@ class _Site(NamedTuple):
 
 def _sites(recipe: Recipe, power: np.ndarray, steady: np.ndarray) -> list[_Site]:
     """`power` is each channel's mean square, and `steady` that of its window means."""
-    axes: dict[tuple[str, str, str | None], dict[str, int]] = defaultdict(dict)
-    for index, channel in enumerate(recipe.channels):
-        if channel.axis:
-            axes[channel.site, channel.sensor, channel.part][channel.axis] = index
     triads: dict[str, list[tuple[np.ndarray, Quantity]]] = defaultdict(list)
-    for (site, _, _), found in axes.items():
-        triad = np.array([found[axis] for axis in "xyz" if axis in found])
-        if len(triad) == 3 and power[triad].all():
-            triads[site].append((triad, recipe.channels[triad[0]].quantity))
+    for triad in triads_in(recipe.channels):
+        if power[triad].all():
+            channel = recipe.channels[triad[0]]
+            triads[channel.site].append((np.array(triad), channel.quantity))
 
     def shows_gravity(triad: np.ndarray, quantity: Quantity) -> bool:
         return quantity == "acceleration" and steady[triad].sum() > _LEAST_GRAVITY * power[triad].sum()
@@ -74,10 +71,13 @@ def _sites(recipe: Recipe, power: np.ndarray, steady: np.ndarray) -> list[_Site]
 
 
 class Augmenter:
-    """Varies the windows that it is made with. The x, y, z triads of one site turn together."""
+    """Varies the windows that it is made with. The x, y, z triads of one site turn together.
 
-    def __init__(self, windows: Windows, variation: Variation) -> None:
-        self.x, self.variation = windows.x, variation
+    It holds back what would turn one class into another, as those windows and the `val` ones show.
+    """
+
+    def __init__(self, windows: Windows, variation: Variation, val: Windows | None = None) -> None:
+        self.x, self.y, self.variation = windows.x, windows.y, variation
         self.varies = any(getattr(variation, name) for name in KINDS)
         power, steady = mean_squares(self.x), mean_squares(self.x.mean(axis=1, keepdims=True))
         self.sites = _sites(windows.recipe, power, steady)
@@ -90,29 +90,33 @@ class Augmenter:
             self.unsigned[triad] = all(
                 windows.recipe.channels[c].unit not in FULL_SCALE and self.x[..., c].min() > 0 for c in triad
             )
-        # One class flipped may be another, as lying face up and face down are. The rarer must still win.
+        # A flipped class may look like one that has too few windows to show it. The rarer must still win.
         counts = np.bincount(windows.y)
         rarest = counts[counts >= _FEWEST_TO_LEARN].min(initial=len(windows.y))
-        self.flip = np.minimum(variation.flip, _MOST_FLIPPED * rarest / counts[windows.y])
+        self.amounts = {kind: np.full(len(counts), float(getattr(variation, kind))) for kind in KINDS}
+        self.amounts["flip"] = np.minimum(variation.flip, _MOST_FLIPPED * rarest / counts.clip(min=1))
+        free = [kind for kind in KINDS if getattr(variation, kind) and kind not in variation.fixed_variations]
+        self.amounts = hold_back(self.amounts, free, windows, val, self._vary)
 
-    def _mixes(self, level: np.ndarray, flip: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def _mixes(self, level: np.ndarray, amount: Amounts, rng: np.random.Generator) -> np.ndarray:
         """A matrix [channel, channel] for each window, which turns its rows."""
         (count, channels), variation = level.shape, self.variation
         mix = np.tile(np.eye(channels, dtype=np.float32), (count, 1, 1))
-        heading = rng.uniform(0, 2 * np.pi, (count, 1)) if variation.swivel else 0
+        rotation, swivel = (np.radians(amount[kind][:, None]) for kind in ("rotation", "swivel"))
+        heading = np.where(swivel > 0, rng.uniform(0, 2 * np.pi, (count, 1)), 0) if variation.swivel else 0
         for site in self.sites:
-            turn = _rotations(rng.normal(0, np.radians(variation.rotation), (count, 3)))
+            turn = _rotations(rng.normal(0, rotation, (count, 3)))
             mirror, up = np.ones((count, 1, 1)), None
             if variation.flip:
-                flipped = rng.random(count) < flip / len(self.sites)
+                flipped = rng.random(count) < amount["flip"] / len(self.sites)
                 signs = np.where(flipped[:, None, None], rng.choice([-1.0, 1.0], (count, 3, 1)), 1)
                 turn, mirror = signs * turn, signs.prod(axis=1, keepdims=True)
             if variation.swivel and site.gravity is not None and not self.unsigned[site.gravity].any():
                 up = (level / self.unit)[:, site.gravity]
                 up /= np.maximum(np.linalg.norm(up, axis=1, keepdims=True), 1e-30)
-                turn = _rotations(up * rng.normal(0, np.radians(variation.swivel), (count, 1))) @ turn
+                turn = _rotations(up * rng.normal(0, swivel, (count, 1))) @ turn
             for triad, quantity in site.triads:
-                matrix = turn * mirror if quantity in _AXIAL else turn
+                matrix = turn * mirror if quantity in AXIAL else turn
                 if quantity == "magnetic_field" and up is not None:
                     matrix = _rotations(up * heading) @ matrix
                 mix[:, triad[:, None], triad] = matrix
@@ -121,21 +125,28 @@ class Augmenter:
 
     def __call__(self, rng: np.random.Generator, chosen: np.ndarray | slice = slice(None)) -> np.ndarray:
         """The `chosen` windows as a float32 array [window, time, channel]."""
-        chosen, variation = np.arange(len(self.x))[chosen], self.variation
+        chosen = np.arange(len(self.x))[chosen]
         if not self.varies:
             return self.x[chosen]
+        return self._vary(self.x, chosen, {kind: a[self.y[chosen]] for kind, a in self.amounts.items()}, rng)
+
+    def _vary(
+        self, x: np.ndarray, chosen: np.ndarray, amount: Amounts, rng: np.random.Generator
+    ) -> np.ndarray:
+        """`amount` has a value for each of the `chosen` windows of `x`."""
+        variation = self.variation
         # Interpolation smooths, so some keep their pace: a model must meet windows as rough as real ones.
-        count, (_, time, channels) = len(chosen), self.x.shape
+        count, (_, time, channels) = len(chosen), x.shape
         pace, start = np.ones(count), np.zeros(count)
         if variation.stretch:
-            pace = np.exp(rng.normal(0, variation.stretch, count) * (rng.random(count) >= _LEFT_ALONE))
+            pace = np.exp(rng.normal(0, amount["stretch"], count) * (rng.random(count) >= _LEFT_ALONE))
             start = rng.random(count) * (time - 1) * (1 - pace)
-        x = _resampled(self.x, chosen, start, pace)
+        x = _resampled(x, chosen, start, pace)
         level = x @ np.full((time, 1), 1 / time, np.float32)
-        mix = self._mixes(level[..., 0], self.flip[chosen], rng).mT
-        growth = rng.normal(0, variation.gain, (count, 1, 1))
+        mix = self._mixes(level[..., 0], amount, rng).mT
+        growth = rng.normal(0, amount["gain"][:, None, None], (count, 1, 1))
         if variation.axis_gain:
-            growth = growth + rng.normal(0, variation.axis_gain, (count, 1, channels))
+            growth = growth + rng.normal(0, amount["axis_gain"][:, None, None], (count, 1, channels))
         # The gain scales the motion about the mean. The mean only turns, and that of unsigned counts stays.
         new_level = mix @ level
         new_level[:, self.unsigned] = level[:, self.unsigned]

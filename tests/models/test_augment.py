@@ -7,7 +7,7 @@ import pytest
 
 from har_cli import models
 from har_cli.models.augment import Augmenter, _resampled
-from har_cli.models.options import NO_VARIATION
+from har_cli.models.options import NO_VARIATION, parse_options
 from har_cli.recipe import Channel
 from har_cli.stages.train import job_for
 from tests.synthetic import QUICK, make_windows
@@ -127,3 +127,51 @@ def test_the_compiled_resampling_is_numpys_interpolation():
         position = np.where(position == 19, 19, position % 19)
         expected = [np.interp(position, np.arange(20), channel) for channel in x[window].T]
         np.testing.assert_allclose(found, expected, atol=1e-6)
+
+
+def swaying(pace=1.0, strength=1.0, tilt=0.0):
+    """Class 0 sways along x. Class 1 does the same but for the arguments, and class 2 is unlike both."""
+    rng, y = np.random.default_rng(0), np.arange(600) % 3
+    time = np.array([0.5, 0.5 * pace, 0.2])[y, None] * np.arange(64) + rng.uniform(0, 7, (600, 1))
+    x = rng.normal(0, 0.02, (600, 64, 3)) + rng.normal([0, 0, 1], 0.02, (600, 1, 3))
+    x[:, :, 0] += np.array([0.4, 0.4 * strength, 1.5])[y, None] * np.sin(time)
+    x[y == 1, :, 1] += np.sin(np.radians(tilt))
+    return replace(windows_of(x, ("acc",)), y=y, classes=("a", "b", "c"))
+
+
+def shares(windows, **given):
+    """Of each variation's default amount, for each class."""
+    amounts, usual = Augmenter(windows, parse_options("kan", given)).amounts, parse_options("kan", {})
+    return {kind: (amount / getattr(usual, kind)).tolist() for kind, amount in amounts.items()}
+
+
+@pytest.mark.parametrize(
+    ("difference", "kind", "harmless"),
+    [
+        ({"pace": 1.15}, "stretch", "rotation"),
+        ({"strength": 1.3}, "gain", "flip"),
+        ({"tilt": 12}, "rotation", "stretch"),
+    ],
+)
+def test_the_variation_that_would_blur_two_classes_is_held_back_for_them_alone(difference, kind, harmless):
+    found = shares(swaying(**difference))
+    assert max(found[kind][:2]) <= 0.5 and found[kind][2] == 1
+    assert found[harmless] == [1, 1, 1]
+
+
+def test_nothing_is_held_back_for_classes_that_are_far_apart_or_the_same():
+    for windows in (swaying(pace=3), swaying()):
+        assert all(each == [1, 1, 1] for each in shares(windows).values())
+
+
+def test_an_amount_that_the_user_gives_is_kept():
+    assert shares(swaying(pace=1.15), stretch=0.15)["stretch"] == [1, 1, 1]
+
+
+def test_gestures_that_differ_only_in_direction_are_not_mirrored():
+    rng, y = np.random.default_rng(0), np.arange(600) % 3
+    time = (np.arange(64) - rng.uniform(20, 44, (600, 1))) / 5
+    x = rng.normal(0, 0.03, (600, 64, 3)) + np.array([0, 0, 1])
+    x[:, :, 0] += np.array([1, -1, 0])[y, None] * time * np.exp(-time * time / 2)  # to the left, to the right
+    windows = replace(windows_of(x, ("acc",)), y=y, classes=("left", "right", "rest"))
+    assert shares(windows)["flip"] == [0, 0, 1]
