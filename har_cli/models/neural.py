@@ -38,7 +38,7 @@ _TRAINED_HEADS = {"linear": LinearHead, "perceptron": PerceptronHead}
 def _train(learner: Network, job: Job, description: str = "Training", **changes: float) -> History:
     """With the encoder's options, but for `changes`."""
     encoder = learner.encoder
-    augment = Augmenter(job.train, encoder.options)
+    augment = Augmenter(job.train, encoder.options, job.val)
     data = TrainingData(augment, job.train.y, job.val, job.seed, job.chosen.get("best_epoch"))
     history = train(learner, data, encoder.options.model_copy(update=changes), encoder.schedule, description)
     encoder.fit_ranges(job.train.x)
