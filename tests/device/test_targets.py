@@ -99,7 +99,7 @@ def test_flags_emulator_and_timing_come_from_the_core(more_targets):
     description = 'title = "M3"\nclang_target = "{}"\nflags = "{}"\nemulator_cpu = "UC_CPU_ARM_CORTEX_M3"\n'
     (core / "timing.py").write_text(
         "from har_cli.targets.emulator.hooks import BlockCost\n"
-        "def block_cost(code, address): return BlockCost(1, 10 * len(code), 0, 0)\n"
+        "def block_cost(code, address, accesses): return BlockCost(1, 10 * len(code), 0, 0)\n"
         "def unaligned_cycles(address, size): return 0\n"
     )
     board = board_with(core="slow-m3")

@@ -41,13 +41,13 @@ class PublicProcessor(Processor):
 
         self.uc.hook_add(unicorn.UC_HOOK_BLOCK, count, self.counter)
 
-    def map(self, base, read, write, receiver=None):
+    def map(self, base, read, write, line=None):
         def load(uc, offset, size, data):
-            if receiver and receiver.next < receiver.end and offset == receiver.status_offset:
-                return receiver.status
-            if receiver and receiver.next < receiver.end and offset == receiver.data_offset:
-                receiver.next += 1
-                return ctypes.string_at(receiver.next - 1, 1)[0]
+            if line and line.next < line.end and offset == line.status_offset:
+                return line.status
+            if line and line.next < line.end and offset == line.receive_offset:
+                line.next += 1
+                return ctypes.string_at(line.next - 1, 1)[0]
             return read(base + offset)
 
         self.uc.mmio_map(

@@ -69,7 +69,7 @@ class VirtualBoard:
 
     def _settle(self) -> None:
         """Run until the firmware has nothing to do."""
-        self._uart.empty_polls = 0
+        self._uart.line.empty_polls = 0
         self.processor.run(_HUNG_SECONDS * self.board.clock_hz)
         if self.processor.counter.deadline:
             raise self.processor.crash(f"it has not looked at its serial port for {_HUNG_SECONDS} s")

@@ -1,7 +1,7 @@
-"""The two emulator callbacks that run millions of times in a bench, compiled by Numba.
+"""The emulator callbacks that run millions of times in a bench, compiled by Numba.
 
 In Python they would be nine tenths of a run. They only add up costs that Python has worked out, and hand
-over bytes that Python has queued. Their state is in C structs of 64-bit words, addresses included.
+over the bytes of the serial port. Their state is in C structs of 64-bit words, addresses included.
 """
 
 import ctypes
@@ -26,7 +26,6 @@ class BlockCost(NamedTuple):
 
 
 Callback = ctypes.CFUNCTYPE(ctypes.c_uint64, ctypes.c_uint64, ctypes.c_uint64)
-Write = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_uint64, ctypes.c_uint, ctypes.c_uint64)
 COST = np.dtype([(name, np.uint16) for name in BlockCost._fields])
 
 
@@ -43,19 +42,28 @@ class Counter(ctypes.Structure):
     )
 
 
-class Receiver(ctypes.Structure):
+class Line(ctypes.Structure):
+    """A serial port's bytes, each way. One that is all zeros leaves every access to Python."""
+
     _fields_ = (
-        ("next", ctypes.c_uint64),  # the queued bytes lie from here to `end`
+        ("next", ctypes.c_uint64),  # the bytes to receive lie from here to `end`
         ("end", ctypes.c_uint64),
+        ("sent", ctypes.c_uint64),  # there is room for sent bytes from here to `sent_end`
+        ("sent_end", ctypes.c_uint64),
         ("status_offset", ctypes.c_uint64),
-        ("data_offset", ctypes.c_uint64),
+        ("receive_offset", ctypes.c_uint64),
+        ("transmit_offset", ctypes.c_uint64),
         ("status", ctypes.c_uint64),  # the status register while a byte is waiting
-        ("otherwise", ctypes.c_uint64),  # a Callback that answers every other read, from its offset and size
+        ("empty_status", ctypes.c_uint64),  # and while none is
+        ("empty_polls", ctypes.c_uint64),  # since a byte was last sent
+        ("quiet_polls", ctypes.c_uint64),  # so many of those need no Python
+        ("other_read", ctypes.c_uint64),  # a Callback, given the offset and the size
+        ("other_write", ctypes.c_uint64),  # a Callback, given the offset and the value
     )
 
 
 _intrinsic: Any = numba.extending.intrinsic  # its declared type counts the typing context as an argument
-_COUNTER, _RECEIVER = np.dtype(Counter), np.dtype(Receiver)
+_COUNTER, _LINE = np.dtype(Counter), np.dtype(Line)
 _COST_BYTES_AN_ADDRESS = COST.itemsize // 2
 
 
@@ -99,10 +107,24 @@ def count_block(uc: int, address: int, size: int, state: int) -> int:
 
 @_hook
 def read_register(uc: int, offset: int, size: int, state: int) -> int:
-    receiver = carray(_pointer(state), 1, _RECEIVER)[0]
-    if receiver.next < receiver.end and offset == receiver.status_offset:
-        return receiver.status
-    if receiver.next < receiver.end and offset == receiver.data_offset:
-        receiver.next += 1
-        return carray(_pointer(receiver.next - 1), 1, np.uint8)[0]
-    return _call(receiver.otherwise, offset, size)
+    line = carray(_pointer(state), 1, _LINE)[0]
+    if line.next < line.end and offset == line.status_offset:
+        return line.status
+    if line.next < line.end and offset == line.receive_offset:
+        line.next += 1
+        return carray(_pointer(line.next - 1), 1, np.uint8)[0]
+    if line.empty_polls < line.quiet_polls and offset == line.status_offset:
+        line.empty_polls += 1
+        return line.empty_status
+    return _call(line.other_read, offset, size)
+
+
+@numba.cfunc(uint64(uint64, uint64, uint32, uint64, uint64), cache=can_cache(_hook))
+def write_register(uc: int, offset: int, size: int, value: int, state: int) -> int:
+    line = carray(_pointer(state), 1, _LINE)[0]
+    if line.sent >= line.sent_end or offset != line.transmit_offset:
+        return _call(line.other_write, offset, value)
+    carray(_pointer(line.sent), 1, np.uint8)[0] = value
+    line.sent += 1
+    line.empty_polls = 0
+    return 0

@@ -89,7 +89,7 @@ class Processor:
         handle, everywhere = ctypes.byref(ctypes.c_size_t()), (ctypes.c_uint64(1), ctypes.c_uint64(0))
         _check(uclib.uc_hook_add(self.uc._uch, handle, unicorn.UC_HOOK_BLOCK, *hook, *everywhere))
 
-    def _callback(self, function: Callable[..., Any], prototype: Any = hooks.Callback) -> int:
+    def _callback(self, function: Callable[..., Any]) -> int:
         """The address of `function` for C. ctypes would print and drop its exception; `run` raises it."""
 
         def call(*arguments: int) -> int:
@@ -100,7 +100,7 @@ class Processor:
                 self.pause()
                 return 0
 
-        self._kept.append(prototype(call))
+        self._kept.append(hooks.Callback(call))
         return _address(self._kept[-1])
 
     def _learn(self, address: int, size: int) -> None:
@@ -124,15 +124,15 @@ class Processor:
         base: int,
         read: Callable[[int], int],
         write: Callable[[int, int], None],
-        receiver: hooks.Receiver | None = None,
+        line: hooks.Line | None = None,
     ) -> None:
-        """Put a page of registers at `base`. With `receiver`, bytes queued there are read without Python."""
-        receiver = receiver or hooks.Receiver()
-        receiver.otherwise = self._callback(lambda offset, size: read(base + offset))
-        writer = self._callback(lambda uc, offset, size, value: write(base + offset, value), hooks.Write)
-        self._kept.append(receiver)
-        reader = hooks.read_register.address, ctypes.byref(receiver)
-        _check(uclib.uc_mmio_map(self.uc._uch, base, PAGE, *reader, writer, None))
+        """Put a page of registers at `base`. With `line`, a serial port's bytes pass without Python."""
+        line = line or hooks.Line()
+        line.other_read = self._callback(lambda offset, size: read(base + offset))
+        line.other_write = self._callback(lambda offset, value: write(base + offset, value))
+        self._kept.append(line)
+        reader, writer, state = hooks.read_register.address, hooks.write_register.address, ctypes.byref(line)
+        _check(uclib.uc_mmio_map(self.uc._uch, base, PAGE, reader, state, writer, state))
 
     def pause(self) -> None:
         """From a callback: stop `run` at the end of this block."""

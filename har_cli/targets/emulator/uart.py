@@ -10,6 +10,7 @@ from har_cli.targets.emulator.processor import Processor
 # Polls of an empty receiver, with nothing sent between them, after which the firmware counts as idle.
 # Two are not enough: the poll that follows a reply, and the transmitter's own, look the same.
 _IDLE_POLLS = 3
+_BUFFER_BYTES = 1024
 
 
 class Uart:
@@ -18,22 +19,36 @@ class Uart:
     def __init__(
         self, processor: Processor, layout: SerialRegisters, check: Callable[[dict[int, int]], None]
     ) -> None:
-        self.sent = bytearray()
-        self.empty_polls = 0
         self._processor, self._layout = processor, layout
         self._check: Callable[[dict[int, int]], None] | None = check
         self._registers: dict[int, int] = {}
-        self._queue = ctypes.create_string_buffer(0)
-        self._receiver = hooks.Receiver(0, 0, layout.status, layout.receive, layout.empty | layout.received)
-        processor.map(layout.base, self._read, self._write, self._receiver)
+        self._queue, self._buffer = ctypes.create_string_buffer(0), ctypes.create_string_buffer(_BUFFER_BYTES)
+        self._sent = bytearray()
+        self.line = hooks.Line(
+            sent=ctypes.addressof(self._buffer),
+            sent_end=ctypes.addressof(self._buffer) + _BUFFER_BYTES,
+            status_offset=layout.status,
+            receive_offset=layout.receive,
+            transmit_offset=layout.transmit,
+            status=layout.empty | layout.received,
+            empty_status=layout.empty,
+        )
+        processor.map(layout.base, self._read, self._write, self.line)
+
+    @property
+    def sent(self) -> bytearray:
+        """What the firmware has sent. The reader clears it."""
+        start = ctypes.addressof(self._buffer)
+        self._sent += ctypes.string_at(start, self.line.sent - start)
+        self.line.sent = start
+        return self._sent
 
     def queue(self, data: bytes) -> None:
-        receiver = self._receiver
-        data = ctypes.string_at(receiver.next, receiver.end - receiver.next) + data
+        line = self.line
+        data = ctypes.string_at(line.next, line.end - line.next) + data
         self._queue = ctypes.create_string_buffer(data, len(data))
-        receiver.next = ctypes.addressof(self._queue)
-        receiver.end = receiver.next + len(data)
-        self.empty_polls = 0
+        line.next = ctypes.addressof(self._queue)
+        line.end = line.next + len(data)
 
     def _read(self, address: int) -> int:
         offset = address - self._layout.base
@@ -41,9 +56,9 @@ class Uart:
             return self._registers.get(offset, 0)
         if self._check:
             self._check(self._registers)
-            self._check = None
-        self.empty_polls += 1
-        if self.empty_polls >= _IDLE_POLLS:
+            self._check, self.line.quiet_polls = None, _IDLE_POLLS - 1
+        self.line.empty_polls += 1
+        if self.line.empty_polls >= _IDLE_POLLS:
             self._processor.pause()
         return self._layout.empty
 
@@ -51,6 +66,6 @@ class Uart:
         offset = address - self._layout.base
         if offset == self._layout.transmit:
             self.sent.append(value & 0xFF)
-            self.empty_polls = 0
+            self.line.empty_polls = 0
         else:
             self._registers[offset] = value
