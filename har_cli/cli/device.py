@@ -97,7 +97,7 @@ def record_command(as_json: Json = False, **given: Any) -> None:
     else:
         timing = f", {result.seconds:.1f} s at {result.rate_hz:.4g} Hz" if result.seconds else ""
         rows = [
-            ("File", result.path),
+            *(("File", path) for path in result.paths),
             ("Rows", f"{result.rows:,}{timing}"),
             ("Channels", ", ".join(result.channels)),
             ("Skipped", f"{result.skipped:,} banners, half rows or damaged lines"),
@@ -107,6 +107,8 @@ def record_command(as_json: Json = False, **given: Any) -> None:
         title = f"Recorded {given['label']}, by {given['subject']}"
         output.print_tables(output.table(title, ["", ""], rows, text=(0, 1)))
     if result.cut_short:
+        if "takes" in given:
+            raise CheckFailed(f"{len(result.paths)} of {given['takes']} takes are saved. {result.cut_short}")
         message = f"{result.cut_short} What was recorded is in {result.path}."
         if "seconds" in given:
             raise CheckFailed(f"The recording is shorter than {given['seconds']:g} s. {message}")

@@ -45,6 +45,7 @@ class LineParser:
         """The rows still held back. A last line with no end may have been cut, and is skipped."""
         if self._partial.strip():
             self.skipped += 1
+            self._suspect = True  # should the rest of that line come
         self._partial = b""
         return self._decide() if self._waiting else []
 

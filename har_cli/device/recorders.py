@@ -4,7 +4,7 @@ Rows go to the `Take` as they come, so they are all on disk however a recording 
 """
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -25,31 +25,46 @@ _LINE_SECONDS = 0.1  # a port that is quiet for this long after opening was not 
 _FIRST_ROW_SECONDS = (5, 30)  # the first row may take as long as the recording, within these
 
 
-def record_samples(link: Link, take: Take, seconds: float, advance: Advance) -> None:
+class SampleRecorder:
     """From har's firmware, whose samples are timed by their count."""
-    hello = link.hello()
-    damaged, take.rate_hz = link.damaged, hello.sensor_hz
-    take.channels = _ACCELEROMETER + _GYROSCOPE if hello.dps_per_count else _ACCELEROMETER
-    try:
-        for number, acceleration, angular_rate in live.samples(link, hello):
-            values = number / hello.sensor_hz, *acceleration, *angular_rate
-            take.add((TIME, *take.channels), [[f"{value:.6f}" for value in values]])
-            take.seconds, take.dropped = (number + 1) / hello.sensor_hz, number + 1 - take.rows
-            advance(1 / hello.sensor_hz)
-            if take.seconds >= seconds:
-                return
-    finally:
-        take.skipped = link.damaged - damaged
+
+    def __init__(self, link: Link) -> None:
+        self._link, self._hello = link, link.hello()
+        self._samples = live.samples(link, self._hello)
+
+    def skip(self) -> None:
+        """Pass over what the board sends next."""
+        next(self._samples)
+
+    def record(self, take: Take, seconds: float, advance: Advance) -> None:
+        damaged, rate_hz, first = self._link.damaged, self._hello.sensor_hz, None
+        take.rate_hz = rate_hz
+        take.channels = _ACCELEROMETER + _GYROSCOPE if self._hello.dps_per_count else _ACCELEROMETER
+        try:
+            for sample in self._samples:
+                first = sample.number if first is None else first
+                number = sample.number - first
+                values = number / rate_hz, *sample.acceleration, *sample.angular_rate
+                take.add((TIME, *take.channels), [[f"{value:.6f}" for value in values]])
+                take.seconds, take.dropped = (number + 1) / rate_hz, number + 1 - take.rows
+                advance(1 / rate_hz)
+                if take.seconds >= seconds:
+                    return
+        finally:
+            take.skipped = self._link.damaged - damaged
+
+    def close(self) -> None:
         with suppress(HarError):
-            link.enter(hello.first_mode)
+            self._link.enter(self._hello.first_mode)
 
 
 class LineRecorder:
     """Rows are stamped as they arrive, and evened out at the end. A board's own time column is preferred."""
 
-    def __init__(self, port: Port, take: Take, names: Sequence[str] | None) -> None:
-        self._port, self._take, self._names, self._opened = port, take, names, time.monotonic()
+    def __init__(self, port: Port, names: Sequence[str] | None, rate_hz: float | None) -> None:
+        self._port, self._names, self._rate_hz, self._opened = port, names, rate_hz, time.monotonic()
         self._overheard: list[tuple[float, bytes]] = []
+        self._parser: LineParser | None = None
         self._arrivals: list[float] = []
 
     def _listen(self) -> tuple[float, bytes]:
@@ -69,51 +84,60 @@ class LineRecorder:
                         return True
         return False
 
-    def _chunks(self, seconds: float, advance: Advance) -> Iterator[tuple[float, bytes]]:
-        """What arrives and when, until the recording is long enough, or has not begun in time."""
-        before = self._opened
-        while True:
-            arrived, data = self._overheard.pop(0) if self._overheard else self._listen()
-            if data:
-                yield arrived, data
-            if self._arrivals:
-                advance(arrived - before)
-                if arrived - self._arrivals[0] >= seconds:
-                    return
-            elif arrived - self._opened > np.clip(seconds, *_FIRST_ROW_SECONDS):
-                return
-            before = arrived
+    def _next_rows(self) -> tuple[float, list[Row]]:
+        """The time, and the rows that have come by then."""
+        arrived, data = self._overheard.pop(0) if self._overheard else self._listen()
+        if not data:
+            return arrived, []
+        self._parser = self._parser or LineParser(joined_mid_line=arrived - self._opened < _LINE_SECONDS)
+        return arrived, self._parser.feed(data, arrived)
 
-    def _keep(self, rows: list[Row], header: Sequence[str], seconds: float) -> None:
-        if not rows:
+    def skip(self) -> None:
+        """Pass over what the board sends next."""
+        self._next_rows()
+
+    def _keep(self, take: Take, rows: list[Row], seconds: float) -> None:
+        if not rows or not self._parser:
             return
-        take, width = self._take, len(rows[0].values)
+        width = len(rows[0].values)
         if self._names and len(self._names) != width:
             raise HarError(
                 f"--channels has {len(self._names)} names, and {self._port.name} prints "
                 f"{width} columns. Name each."
             )
-        take.channels = tuple(self._names or header or (f"c{n + 1}" for n in range(width)))
+        take.channels = tuple(self._names or self._parser.header or (f"c{n + 1}" for n in range(width)))
         first = self._arrivals[0] if self._arrivals else rows[0].arrived
         rows = [row for row in rows if row.arrived - first < seconds]
         self._arrivals += [row.arrived for row in rows]
         take.add((TIME, *take.channels), ([f"{row.arrived - first:.6f}", *row.values] for row in rows))
 
-    def record(self, seconds: float, advance: Advance) -> None:
-        parser = None
+    def record(self, take: Take, seconds: float, advance: Advance) -> None:
+        """Until the take is long enough, or has not begun in time."""
+        self._arrivals, take.rate_hz = [], self._rate_hz
+        skipped = self._parser.skipped if self._parser else 0
+        began = before = self._overheard[0][0] if self._overheard else time.monotonic()
         try:
-            for arrived, data in self._chunks(seconds, advance):
-                parser = parser or LineParser(joined_mid_line=arrived - self._opened < _LINE_SECONDS)
-                self._keep(parser.feed(data, arrived), parser.header, seconds)
+            while True:
+                arrived, rows = self._next_rows()
+                self._keep(take, rows, seconds)
+                if self._arrivals:
+                    advance(arrived - before)
+                    if arrived - self._arrivals[0] >= seconds:
+                        return
+                elif arrived - began > np.clip(seconds, *_FIRST_ROW_SECONDS):
+                    return
+                before = arrived
         finally:
-            if parser:
-                self._keep(parser.finish(), parser.header, seconds)
-                self._take.skipped = parser.skipped
-            if self._take.rows:
-                self._take.replace_times(self._times())
+            if self._parser:
+                self._keep(take, self._parser.finish(), seconds)
+                take.skipped = self._parser.skipped - skipped
+            if take.rows:
+                take.replace_times(self._times(take))
 
-    def _times(self) -> np.ndarray | None:
-        take = self._take
+    def close(self) -> None:
+        pass
+
+    def _times(self, take: Take) -> np.ndarray | None:
         if any(columns.role(columns.split_unit(name)[0]) == "time" for name in take.channels):
             return None
         if not (evened := even_times(np.array(self._arrivals[: take.rows]), take.rate_hz)):

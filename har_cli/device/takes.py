@@ -67,6 +67,10 @@ class Take:
         if self._file:
             self._file.close()
 
+    def discard(self) -> None:
+        if self.path:
+            self.path.unlink()
+
     def replace_times(self, times: np.ndarray | None) -> None:
         """End the take, and put these in its first column, or take that out."""
         assert self.path is not None

@@ -1,21 +1,23 @@
 """`har record`: save a labelled recording from a board, as `preprocess` reads it."""
 
 import math
-from collections.abc import Callable, Sequence
+import os
+import sys
+import threading
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
 from har_cli.data.formats.columns import MISSING
-from har_cli.device.link import Link, PortClosed, RecordingEnded
+from har_cli.device.link import Link, Port, PortClosed, RecordingEnded
 from har_cli.device.options import Play, PortName, ReadingOptions, Seconds, SimFirmware
 from har_cli.device.playback import Playback, open_live_port
 from har_cli.device.ports import SerialPort
-from har_cli.device.recorders import LineRecorder, record_samples
+from har_cli.device.recorders import LineRecorder, SampleRecorder
 from har_cli.device.takes import Take
 from har_cli.errors import HarError
 from har_cli.feedback import Advance, log, progress
@@ -23,11 +25,15 @@ from har_cli.options import Option, checked
 from har_cli.targets.descriptions import BAUD
 
 TEXT_BAUD = 115_200
+_TAKE_SECONDS, _LEAD_SECONDS = 4, 1  # a take, and the rest before its event
+
+Recorder = LineRecorder | SampleRecorder
 
 
 @dataclass(frozen=True)
 class RecordResult:
-    path: Path
+    path: Path  # the last of `paths`
+    paths: tuple[Path, ...]  # a file for each take
     rows: int
     seconds: float | None
     rate_hz: float | None
@@ -43,15 +49,61 @@ def _name(text: str) -> str:
     return text.strip()
 
 
+def _recorder(
+    port: Port, baud: int | None, channels: Sequence[str] | None, rate_hz: float | None
+) -> Recorder:
+    lines = LineRecorder(port, channels, rate_hz)
+    if isinstance(port, SerialPort) and not (baud in (None, BAUD) and lines.hears_our_firmware()):
+        with suppress(PortClosed):
+            port.set_baud(baud or TEXT_BAUD)
+        return lines
+    if channels or rate_hz:
+        raise HarError(
+            f"{port.name} runs har's firmware, which names and times its samples. "
+            "Leave out --channels and --rate."
+        )
+    return SampleRecorder(Link(port))
+
+
+def _wait_for_user(recorder: Recorder, title: str, is_worn: bool) -> None:
+    """In a terminal, until Enter. What the board sends meanwhile must not end up in the take."""
+    if not (is_worn and sys.stdin.isatty()):
+        log.info("%s: hold still.", title)
+        return
+    log.info("%s: press Enter, and hold still.", title)
+    enter = threading.Thread(target=os.read, args=(sys.stdin.fileno(), 1024), daemon=True)
+    enter.start()
+    while enter.is_alive():
+        recorder.skip()
+
+
+def _cue(label: str) -> Advance:
+    """Follows a take's time, and says when its rest is over."""
+    elapsed = 0.0
+
+    def advance(seconds: float) -> None:
+        nonlocal elapsed
+        if elapsed < _LEAD_SECONDS <= elapsed + seconds:
+            log.info("Now: %s, once. Then hold still.", label)
+        elapsed += seconds
+
+    return advance
+
+
 @checked
 def record(
     firmware: SimFirmware = None,
     *,
     port: PortName,
-    label: Annotated[str, AfterValidator(_name), Option("The activity.", "TEXT")],
+    label: Annotated[str, AfterValidator(_name), Option("The activity or event.", "TEXT")],
     subject: Annotated[str, AfterValidator(_name), Option("Who does it.", "TEXT")],
     out: Annotated[Path, Option("Add a file to this folder.", "DIR", flag="-o --out")] = Path("recordings"),
     seconds: Seconds = None,
+    takes: Annotated[
+        int | None,
+        Field(ge=1),
+        Option(f"Prompt for N takes of an event, a file each, of --seconds (default {_TAKE_SECONDS})."),
+    ] = None,
     baud: Annotated[
         int | None, Field(ge=1), Option(f"The speed of a board that prints lines. Default: {TEXT_BAUD}.")
     ] = None,
@@ -66,38 +118,60 @@ def record(
 ) -> RecordResult:
     """Record until `seconds` have passed, or Ctrl-C. `baud`, `channels` and `rate_hz` are for text."""
     playback = Playback.of(play, "--play", reading)
+    if takes and seconds and seconds < 2 * _LEAD_SECONDS:
+        raise HarError(
+            f"A take begins with {_LEAD_SECONDS} s of rest. Give --seconds {2 * _LEAD_SECONDS} or more."
+        )
+    made: list[Take] = []
+    cut_short, whole = None, 0
     with (
         closing(open_live_port(port, firmware, playback, baud or BAUD)) as opened,
-        closing(Take(out, label, subject)) as take,
+        closing(_recorder(opened, baud, channels, rate_hz)) as recorder,
     ):
-        lines, cut_short = LineRecorder(opened, take, channels), None
-        run: Callable[[float, Advance], None]
-        if not isinstance(opened, SerialPort) or (baud in (None, BAUD) and lines.hears_our_firmware()):
-            if channels or rate_hz:
-                raise HarError(
-                    f"{opened.name} runs har's firmware, which names and times its samples. "
-                    "Leave out --channels and --rate."
-                )
-            run = partial(record_samples, Link(opened), take)
-        else:
-            with suppress(PortClosed):
-                opened.set_baud(baud or TEXT_BAUD)
-            run, take.rate_hz = lines.record, rate_hz
-        log.info("Recording %s%s", label, "" if seconds or play else ". Press Ctrl-C to stop.")
         try:
-            with suppress(KeyboardInterrupt, RecordingEnded), progress(f"Recording {label}", seconds) as step:
-                run(seconds or math.inf, step)
+            with suppress(KeyboardInterrupt):
+                while whole < (takes or 1):
+                    made.append(take := Take(out, label, subject))
+                    with closing(take):
+                        if takes:
+                            _wait_for_user(recorder, f"Take {whole + 1} of {takes}", not play)
+                            recorder.record(take, seconds or _TAKE_SECONDS, _cue(label))
+                        else:
+                            log.info(
+                                "Recording %s%s", label, "" if seconds or play else ". Press Ctrl-C to stop."
+                            )
+                            with suppress(RecordingEnded), progress(f"Recording {label}", seconds) as advance:
+                                recorder.record(take, seconds or math.inf, advance)
+                    if not take.rows:
+                        cut_short = f"{opened.name} stopped sending rows." if whole else None
+                        break
+                    whole += 1
         except HarError as error:
-            if not take.rows and not isinstance(error, PortClosed):
+            if not any(take.rows for take in made) and not isinstance(error, PortClosed):
                 raise
             cut_short = str(error)
 
-    if take.path is None:
-        heard = f"{opened.name} sent no rows of numbers" if take.skipped else f"{opened.name} is silent"
+    if takes and len(made) > whole and made[-1].path:
+        made.pop().discard()
+        log.warning("The take that was cut short is not kept, since it may not hold the event.")
+    kept = [take for take in made if take.path]
+    if not kept:
+        skipped = any(take.skipped for take in made)
+        heard = f"{opened.name} sent no rows of numbers" if skipped else f"{opened.name} is silent"
         advice = (
             f"{heard}. Check that its sketch prints comma-separated lines, and give its --baud if that is "
             f"not {baud or TEXT_BAUD}; or flash `har export --capture`."
         )
-        raise HarError(f"Nothing was recorded: {cut_short or advice}")
-    counts = take.skipped, take.dropped
-    return RecordResult(take.path, take.rows, take.seconds, take.rate_hz, take.channels, *counts, cut_short)
+        raise HarError(f"Nothing was recorded: {cut_short or (advice if made else 'no take was finished.')}")
+    paths = tuple(take.path for take in kept if take.path)
+    return RecordResult(
+        path=paths[-1],
+        paths=paths,
+        rows=sum(take.rows for take in kept),
+        seconds=sum(take.seconds or 0 for take in kept) or None,
+        rate_hz=kept[-1].rate_hz,
+        channels=kept[-1].channels,
+        skipped=sum(take.skipped for take in kept),
+        dropped=sum(take.dropped for take in kept),
+        cut_short=cut_short,
+    )

@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -266,3 +267,34 @@ def test_a_recording_never_replaces_a_file():
     Path("out/a/b_1.csv").write_text("mine")
     saved = record(port="sim", play=str(write_motion(2.0, seconds=1)), label="a", subject="b", out="out")
     assert (saved.path, Path("out/a/b_1.csv").read_text()) == (Path("out/a/b_2.csv"), "mine")
+
+
+def test_each_take_is_prompted_for_and_saved_apart_and_a_cut_one_is_not_kept(har):
+    export(capture=True)
+    command = ["record", "--port", "sim", "--label", "tap", "--subject", "me", "--play"]
+    done = har(*command, write_motion(2.3, seconds=10), "--takes", 2, "--json")
+    assert re.findall(r"Take \d of 2|Now: tap", done.err) == [
+        "Take 1 of 2",
+        "Now: tap",
+        "Take 2 of 2",
+        "Now: tap",
+    ]
+    first, second = (np.array(rows_of(path))[1:, :7].astype(float) for path in done.json["paths"])
+    assert first.shape == second.shape == (4 * 52, 7) and second[0, 0] == 0 and (first != second).any()
+
+    cut = har(*command, write_motion(2.3, seconds=10), "--takes", 3, "-o", "cut")
+    assert cut.status == 1 and "2 of 3 takes are saved" in cut.err
+    assert len(list(Path("cut/tap").iterdir())) == 2
+
+
+def test_in_a_terminal_a_take_waits_for_enter_and_holds_nothing_from_before(monkeypatch):
+    keyboard, terminal = os.openpty()
+    monkeypatch.setattr(sys, "stdin", os.fdopen(terminal))
+    threading.Timer(1.5, os.write, (keyboard, b"\n\n")).start()
+    with sketch([b"count,x\n", *(b"%d,1\n" % n for n in range(350))], pause=0.02) as port:
+        saved = record(port=port, label="a", subject="b", takes=2, seconds=2)
+    first, second = map(rows_of, saved.paths)
+    assert first[0] == second[0] == ["time (s)", "count", "x", "label", "subject"]
+    assert 20 < int(first[1][1]) < int(first[-1][1]) < int(second[1][1])
+    sys.stdin.close()
+    os.close(keyboard)
