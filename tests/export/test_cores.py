@@ -18,7 +18,7 @@ from tests.rig import needs_arm_gcc, small_program
 
 START = Path(__file__).with_name("selftest_start.c")
 LIBC = FIRMWARE / "app/libc"
-STRICT = ["-Wall", "-Wextra", "-Wconversion", "-Werror"]
+STRICT = ["-std=c99", "-Wall", "-Wextra", "-Wconversion", "-Werror"]
 
 
 class Machine(NamedTuple):
@@ -99,9 +99,11 @@ def test_a_three_channel_model_runs_where_unaligned_accesses_trap():
     assert passes(M4, "-DTRAP_UNALIGNED", "-mno-unaligned-access", *library(three_channels()))
 
 
-@pytest.mark.parametrize("machine", [M0, M4], ids=["plain C", "assembly"])
-def test_the_sources_compile_with_strict_warnings(machine):
-    compiled(machine, "-std=c99", "-fsyntax-only", *STRICT, *library(three_channels()))
+@pytest.mark.parametrize("compiler", ["gcc", M0.compiler, M4.compiler])
+def test_the_sources_compile_with_strict_warnings(compiler):
+    if not shutil.which(compiler.split()[0]):
+        pytest.skip(f"{compiler.split()[0]} is not installed")
+    subprocess.run([*compiler.split(), "-fsyntax-only", *STRICT, *library(three_channels())], check=True)
 
 
 @needs_arm_gcc
