@@ -17,7 +17,8 @@
             const type *sample = x + c;                                                                      \
             HAR_UNROLL(8)                                                                                    \
             for (int t = 0; t < time; t++) {                                                                 \
-                sum += (uint32_t)(int32_t)sample[t * channels];                                              \
+                const int32_t value = sample[t * channels];                                                  \
+                sum += (uint32_t)value;                                                                      \
             }                                                                                                \
             mean[c] = (type)((int32_t)(sum / (uint32_t)time) - 32768);                                       \
         }                                                                                                    \
