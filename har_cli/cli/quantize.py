@@ -5,6 +5,7 @@ from typing import Any
 from rich.table import Table
 
 from har_cli import artifacts
+from har_cli.cli import scores
 from har_cli.cli.command import Json, command
 from har_cli.cli.output import percent, print_json, print_tables, table
 from har_cli.program import TaskProgram
@@ -55,11 +56,13 @@ def quantize_command(as_json: Json = False, **given: Any) -> None:
     result = quantize(**given)
     if as_json:
         return print_json(result.artifact.metrics, result.artifact)
-    parts: list[Table | str] = []
+    parts: list[Table | str | None] = []
     for task, stored in zip(result.program.tasks, artifacts.tasks_of(result.artifact), strict=True):
         of_task = f" of {task.name}" if task.name else ""
         parts += [_inputs(task, of_task), _operators(task, of_task)]
         parts.append(_scores(stored, of_task, pruned=bool(given.get("prune"))))
+        if stored.info.events:
+            parts += [*scores.events(stored.metrics["val"], stored.metrics["test"]), stored.info.events.note]
         if stored.info.folds:
             parts.append(
                 "The integer scores are the folds', less what the program lost on the training windows."

@@ -29,6 +29,40 @@ def overview(title: str, val: Scores, test: Scores) -> Table:
     return table(title, ("", "Validation", "Test"), rows)
 
 
+def _false_triggers(scores: Scores) -> str:
+    if scores["false_per_hour"] is None:
+        return "not measured"
+    low, high = scores["false_per_hour_interval"]
+    return f"{scores['false_per_hour']:.2f} ({low:.2f} to {high:.2f})"
+
+
+def events(val: Scores, test: Scores) -> list[Table]:
+    """The scores of the trigger on continuous recordings, if the model has one."""
+    if "events" not in test:
+        return []
+    both = val["events"], test["events"]
+    by_name = [
+        (name, percent(each["recall"]), percent(each["precision"]), each["repeats"], each["count"])
+        for name, each in test["events"]["per_class"].items()
+    ]
+    rows = [
+        ("Events", *(f"{each['count']:,}" for each in both)),
+        ("Recall: one trigger, of the right class", *(percent(each["recall"]) for each in both)),
+        ("Precision in the labelled recordings", *(percent(each["precision"]) for each in both)),
+        ("Events with repeated triggers", *(each["repeats"] for each in both)),
+        (
+            "Median delay from the end",
+            *("-" if e["delay_s"] is None else f"{e['delay_s']:.2f} s" for e in both),
+        ),
+        ("False triggers an hour (95% interval)", *map(_false_triggers, both)),
+        ("Hours of background", *(f"{each['background_hours']:.3g}" for each in both)),
+    ]
+    return [
+        table("Test events by class", ("Class", "Recall", "Precision", "Repeats", "Events"), by_name),
+        table("Events in continuous recordings", ("", "Validation", "Test"), rows),
+    ]
+
+
 def by_class(scores: Scores) -> Table:
     rows = []
     for number, (name, each) in enumerate(scores["per_class"].items(), 1):

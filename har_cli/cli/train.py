@@ -15,6 +15,8 @@ def train_command(as_json: Json = False, **given: Any) -> None:
     model, task = result.model, result.artifact.info.tasks[0]
     if as_json:
         added = {"fit_seconds": result.fit_seconds, "split_by": task.split_by, "score_note": task.score_note}
+        if task.events:
+            added["events_note"] = task.events.note
         print_json(result.artifact.metrics | added, result.artifact)
         return
     title = f"{model.name}: {model.parameters:,} parameters, fitted in {result.fit_seconds:.1f} s"
@@ -24,6 +26,8 @@ def train_command(as_json: Json = False, **given: Any) -> None:
         scores.by_subject(result.test, task.split_by),
         scores.spread(result.folds, task.split_by) if result.folds else None,
         scores.overview(title, result.val, result.test),
+        *scores.events(result.val, result.test),
+        task.events and task.events.note,
         task.score_note,
         artifact=result.artifact,
     )

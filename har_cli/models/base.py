@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from har_cli.artifacts import Draft, Task
 from har_cli.artifacts.kinds.model import Decision, ModelInfo, ModelTask
+from har_cli.artifacts.kinds.task import EventInfo
 from har_cli.data.windows import Windows
 from har_cli.errors import HarError
 from har_cli.operators import Operator
@@ -42,6 +43,8 @@ class Job:
     threads: int | None = None  # at most; None is every core
     booleanizer: Booleanizer | None = None  # when the input is a `bits` artifact
     chosen: Mapping[str, Any] = field(default_factory=dict)  # with no `val`: the details of fits that had one
+    # With events: given the model's class scores so far, it rewrites `train` in place for the next epoch.
+    renew: Callable[[Callable[[np.ndarray], np.ndarray]], None] | None = None
 
     def only(self, classes: Sequence[str]) -> Job:
         val = None if self.val is None else only(self.val, classes)
@@ -62,6 +65,7 @@ class Model(ABC):
     recipe: Recipe
     classes: tuple[str, ...]  # `unknown` is the last, if the decision has thresholds
     decision = Decision()
+    events: EventInfo | None = None
     deploys = True  # whether it has an integer form
     temperature = 1.0  # the lead in class score that makes a class e times as likely
 
@@ -115,7 +119,7 @@ class Model(ABC):
 
     def save_task(self, draft: Draft, **fields: Any) -> ModelTask:
         """Write its files, and return its entry in the manifest, with these further `fields`."""
-        fields = self.save(draft) | fields
+        fields = self.save(draft) | {"events": self.events} | fields
         return ModelTask(recipe=self.recipe, classes=self.classes, decision=self.decision, **fields)
 
     def store(self, draft: Draft, **fields: Any) -> None:

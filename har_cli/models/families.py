@@ -43,6 +43,9 @@ def family(name: str) -> Any:
 def load(artifact: Artifact) -> Model:
     """A task, or the only task of a model artifact."""
     task = one_task(artifact)
-    if task.info.network:
-        return _imported("neural:NeuralModel", "the model").load(task)
-    return family(task.whole.info.family).load(task)
+    kind = (
+        _imported("neural:NeuralModel", "the model") if task.info.network else family(task.whole.info.family)
+    )
+    model = kind.load(task)
+    model.events = task.info.events
+    return model

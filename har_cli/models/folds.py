@@ -4,7 +4,7 @@ Where there are no people, `Windows.subjects` holds the recordings or blocks of 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from statistics import stdev
 from typing import Annotated, Any, Literal
@@ -15,6 +15,7 @@ from pydantic import BeforeValidator
 from har_cli import metrics, process
 from har_cli.data.windows import SPLITS, Windows
 from har_cli.errors import HarError
+from har_cli.events.scoring import Outcome, Trial
 from har_cli.feedback import log, progress
 from har_cli.models import Job, Trainer
 from har_cli.options import Option
@@ -120,6 +121,7 @@ class _Scored:
     y: np.ndarray
     subject: np.ndarray
     scores: np.ndarray
+    events: Outcome | None
 
 
 @dataclass(frozen=True)
@@ -134,9 +136,12 @@ class _Outcome:
 def _run_fold(trainer: Trainer, windows: Windows, seed: int, threads: int) -> _Outcome:
     fit = trainer.fit(Job(windows.part("train"), windows.part("val"), seed, threads))
     usable = fit.model.usable(windows)
-    val, test = (
-        _Scored(part.y, part.subject, fit.model.scores(part.x)) for part in map(usable.part, ("val", "test"))
-    )
+
+    def scored(part: Windows) -> _Scored:
+        events = Trial(fit.model, part).outcome() if part.events else None
+        return _Scored(part.y, part.subject, fit.model.scores(part.x), events)
+
+    val, test = scored(usable.part("val")), scored(usable.part("test"))
     return _Outcome(val, test, usable.classes, fit.seconds, fit.details)
 
 
@@ -163,7 +168,10 @@ def _metrics(outcomes: Sequence[_Outcome], subjects: Sequence[str]) -> dict[str,
         truth = np.concatenate([part.y for part in parts])
         predicted = np.concatenate([part.scores.argmax(axis=1) for part in parts])
         subject = np.concatenate([part.subject for part in parts])
-        return metrics.evaluate(truth, predicted, outcomes[0].classes, subject, subjects)
+        scores = metrics.evaluate(truth, predicted, outcomes[0].classes, subject, subjects)
+        if events := [part.events for part in parts if part.events]:
+            scores["events"] = sum(events[1:], events[0]).scores
+        return scores
 
     def of_fold(outcome: _Outcome) -> dict[str, Any]:
         scores = evaluate([outcome.test])
@@ -187,7 +195,8 @@ def cross_validate(
     cores = process.cores(threads)
     workers = min(cores, len(splits))
     calls = [
-        partial(_run_fold, trainer, replace(windows, split=split), seed, cores // workers) for split in splits
+        partial(_run_fold, trainer, windows.with_split(split, fold, len(splits)), seed, cores // workers)
+        for fold, split in enumerate(splits)
     ]
     outcomes = []
     with progress(f"Training {len(splits)} folds", len(splits)) as advance:

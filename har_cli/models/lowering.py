@@ -6,6 +6,7 @@ import numpy as np
 
 from har_cli.data.windows import Windows
 from har_cli.errors import HarError
+from har_cli.events.lowering import trained_scales, with_trigger
 from har_cli.models.base import Model
 from har_cli.program.scales import input_units
 from har_cli.program.task import TaskProgram, complete
@@ -25,6 +26,6 @@ def lower(
         raise HarError(
             f"A device window holds at most {MAX_WINDOW:,} samples. Preprocess with a shorter --window."
         )
-    units = input_units(recipe, x, scales or {})
+    units = input_units(recipe, x, trained_scales(model, scales or {}))
     operators = complete(recipe, model.lower(units.of_window(recipe), x), smooth)
-    return TaskProgram(recipe, model.classes, units, operators)
+    return with_trigger(TaskProgram(recipe, model.classes, units, operators), model, x)

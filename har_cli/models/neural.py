@@ -39,7 +39,7 @@ def _train(learner: Network, job: Job, description: str = "Training", **changes:
     """With the encoder's options, but for `changes`."""
     encoder = learner.encoder
     augment = Augmenter(job.train, encoder.options, job.val)
-    data = TrainingData(augment, job.train.y, job.val, job.seed, job.chosen.get("best_epoch"))
+    data = TrainingData(augment, job.train.y, job.val, job.seed, job.chosen.get("best_epoch"), job.renew)
     history = train(learner, data, encoder.options.model_copy(update=changes), encoder.schedule, description)
     encoder.fit_ranges(job.train.x)
     return history

@@ -5,18 +5,30 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import median_low
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import Field
 
 from har_cli.data.windows import Windows
 from har_cli.errors import HarError
 from har_cli.models.base import Fit, Job
 from har_cli.models.families import NETWORKS, family
-from har_cli.models.options import HeadOptions, parse_options
+from har_cli.models.options import HeadOptions, Variation, parse_options
 from har_cli.names import find_class
+from har_cli.options import Option
 
 if TYPE_CHECKING:
     from har_cli.models.heads.cosine import CosineFitter
     from har_cli.zeroshot.text import TextEncoder
+
+FALSE_PER_HOUR = 0.5
+FalsePerHour = Annotated[
+    float | None,
+    Field(gt=0),
+    Option(
+        f"With events: the false triggers an hour to set the threshold for. Default: {FALSE_PER_HOUR}.", "X"
+    ),
+]
 
 
 @dataclass(frozen=True)
@@ -27,6 +39,7 @@ class Trainer:
     options: Any  # the family's
     head: HeadOptions
     every_channel: bool = False  # whether its preset reads all stored channels
+    false_per_hour: float | None = None  # as asked for
     cosine: CosineFitter | None = None  # set by `prepared`
 
     @classmethod
@@ -36,6 +49,7 @@ class Trainer:
         options: Mapping[str, Any] | None = None,
         head: Mapping[str, Any] | None = None,
         preset: str | None = None,
+        false_per_hour: float | None = None,
     ) -> Trainer:
         """`options` and `head` are named as on the command line: `{"epochs": 10}`, `{"unknown": 0.05}`."""
         if name == "ikan":
@@ -48,7 +62,7 @@ class Trainer:
             raise HarError(f"The {name} model has no latent to put a head on. Use --model kan.")
         if (head_options.semantics or head_options.unknown) and head_options.head not in (None, "cosine"):
             raise HarError("--unseen, --semantics and --unknown need the cosine head. Leave --head out.")
-        return cls(name, checked, head_options, every_channel=name == "tsetlin" and preset == "paper")
+        return cls(name, checked, head_options, name == "tsetlin" and preset == "paper", false_per_hour)
 
     @property
     def head_name(self) -> str:
@@ -57,10 +71,15 @@ class Trainer:
     @property
     def recorded(self) -> dict[str, Any]:
         """The options for a manifest."""
-        return {"model": self.name, **self.options.model_dump(), **self.head.recorded}
+        rate = {"false_per_hour": self.false_per_hour} if self.false_per_hour else {}
+        return {"model": self.name, **self.options.model_dump(), **self.head.recorded, **rate}
 
     def select(self, windows: Windows, channels: Sequence[str] | None) -> Windows:
         """With the channels asked for, else the preset's, else the data set's."""
+        if self.false_per_hour is not None and not windows.events:
+            raise HarError("--false-per-hour is for events. Give `har preprocess` --events, or leave it out.")
+        if self.head.unseen and windows.events:
+            raise HarError("A model with events cannot have --unseen classes. Leave that option out.")
         for name in self.head.unseen:
             find_class(name, windows.classes, "--unseen")
         return windows.select(channels or (windows.recipe.names if self.every_channel else None))
@@ -74,6 +93,20 @@ class Trainer:
         return replace(self, cosine=cosine_fitter(self.head, train, encode))
 
     def fit(self, job: Job) -> Fit:
+        if not job.train.events:
+            return self._fit(job)
+        from har_cli.events.fitting import fit_events
+
+        options = self.options
+        if self.name in NETWORKS:
+            # Events change pace as they are cut. One in a mirror may be another, or everyday motion.
+            flip = options.flip if "flip" in options.fixed_variations else 0
+            options = options.model_copy(update={"stretch": 0, "flip": flip})
+        pace = getattr(self.options, "stretch", Variation().stretch)
+        fit = replace(self, options=options)._fit
+        return fit_events(fit, job, self.false_per_hour or FALSE_PER_HOUR, pace, self.name in NETWORKS)
+
+    def _fit(self, job: Job) -> Fit:
         implementation = family(self.name)
         if self.name not in NETWORKS:
             return implementation.fit(job, self.options)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import torch
@@ -86,6 +87,7 @@ class TrainingData:
     val: Windows | None
     seed: int
     last_epoch: int | None = None  # where to leave the schedule, if not at its end
+    renew: Callable[[Callable[[np.ndarray], np.ndarray]], None] | None = None  # as in `Job`
 
 
 @dataclass(frozen=True)
@@ -181,12 +183,16 @@ def train(
                 rate = options.learning_rate * schedule.rate((epoch + step / steps) / options.epochs)
                 _step(optimisers, learner.loss(*next(batches), options.label_smoothing), rate)
             learner.eval()
+            if data.renew and epoch + 1 < options.epochs:
+                data.renew(partial(evaluate, learner))
             history.seconds += time.perf_counter() - began
             advance(1)
             loss = math.inf
             if data.val is not None:
                 loss = history.validate(learner, data.val, options.label_smoothing)
-            if data.val is None or epoch <= schedule.settling * options.epochs or loss < lowest:
+            # Validation windows hold too little background to judge a model that is mining it.
+            is_kept = data.val is None or data.renew or epoch <= schedule.settling * options.epochs
+            if is_kept or loss < lowest:
                 history.best_epoch, lowest, best_state = epoch + 1, loss, copy.deepcopy(learner.state_dict())
             elif epoch + 1 - history.best_epoch >= options.patience:
                 break

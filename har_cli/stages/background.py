@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from har_cli.axes import triads_in
 from har_cli.data.formats.fetched import Source
 from har_cli.data.formats.published import READERS
 from har_cli.data.matching import match_channels
@@ -16,7 +17,7 @@ from har_cli.data.settings import Reading, Settings
 from har_cli.data.signal import clock, filters, units
 from har_cli.data.signal.align import Stretch, align, timed
 from har_cli.data.sources.folders import with_saved
-from har_cli.data.windows.background import Background, estimated_rate, triads
+from har_cli.data.windows.background import Background, estimated_rate
 from har_cli.errors import HarError
 from har_cli.feedback import progress
 from har_cli.recipe import Channel, Recipe, channel_indices
@@ -83,7 +84,7 @@ def _matches(recording: Recording, recipe: Recipe) -> dict[int, Channel]:
     needed = [channel for channel in wanted if channel.quantity != "angular_rate"]
     with suppress(HarError):
         return dict(enumerate(match_channels(recording, recipe, {})))
-    sensors = [wanted[triad[0]].quantity for triad in triads(wanted)]
+    sensors = [wanted[triad[0]].quantity for triad in triads_in(wanted)]
     if sensors.count("acceleration") == sensors.count("angular_rate") == 1:
         with suppress(HarError):
             found = match_channels(recording, recipe.model_copy(update={"channels": tuple(needed)}), {})
@@ -157,7 +158,7 @@ def conformed(everyday: Everyday, recipe: Recipe) -> Background:
                     samples = np.empty((len(stretch.samples), len(wanted)), np.float32)
                     samples[:, list(found)] = stretch.samples
                     if missing:
-                        [triad] = (t for t in triads(wanted) if wanted[t[0]].quantity == "acceleration")
+                        [triad] = (t for t in triads_in(wanted) if wanted[t[0]].quantity == "acceleration")
                         samples[:, missing] = estimated_rate(samples[:, triad], recipe.rate_hz)
                     derived = filters.derive(samples, recipe)
                     stretches.append(Stretch(derived, 0, np.empty(0), (), recording.name, person, None))
@@ -169,7 +170,7 @@ def conformed(everyday: Everyday, recipe: Recipe) -> Background:
         raise HarError(
             f"--background: {source.name} is too short to split. Record for some minutes at least."
         )
-    for triad in triads(wanted):
+    for triad in triads_in(wanted):
         limits[triad] = limits[triad].min()
     return Background.of(
         sorted(stretches, key=lambda stretch: people.index(stretch.subject or "")),

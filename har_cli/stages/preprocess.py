@@ -10,10 +10,11 @@ import numpy as np
 
 from har_cli import artifacts
 from har_cli.artifacts import Artifact
+from har_cli.axes import triads_in
 from har_cli.data.recording import Tally
 from har_cli.data.settings import Settings
 from har_cli.data.windows import SPLITS, Windows, events
-from har_cli.data.windows.background import Background, triads
+from har_cli.data.windows.background import Background
 from har_cli.data.windows.census import census, concerns
 from har_cli.data.windows.events import Marked
 from har_cli.data.windows.prepare import fitted
@@ -78,7 +79,7 @@ def _in_one_range(marked: Marked, background: Background, tally: Tally) -> None:
     recipe, info = marked.recipe, background.info
     limits = np.array([info.limits.get(channel.measured.name, np.inf) for channel in recipe.channels])
     peaks = np.max([np.abs(stretch.samples).max(axis=0) for stretch in marked.stretches], axis=0)
-    for triad in triads(recipe.channels):
+    for triad in triads_in(recipe.channels):
         peaks[triad] = peaks[triad].max()
     for samples in (background.samples, *(stretch.samples for stretch in marked.stretches)):
         np.clip(samples, -np.minimum(limits, peaks), np.minimum(limits, peaks), out=samples)

@@ -73,7 +73,7 @@ def _integer_scores(
         return program.run(program.counts(x))
 
     if not task.info.folds:
-        return score_splits(windows, run)
+        return score_splits(windows, run, program)
     # The model was trained on every window, so they can only show what rounding and pruning have lost.
     before, after = (
         metrics.evaluate(windows.y, scores.argmax(axis=1), windows.classes, windows.subject, windows.subjects)
@@ -94,6 +94,18 @@ def _warn_of_loss(task: Task[ModelTask], accuracy: float, prune: float) -> None:
         log.warning("Validation accuracy%s fell by %.1f points. %s.", whose, 100 * loss, remedy)
 
 
+def _fine_tuned(model: models.Model, job: models.Job, options: Mapping[str, Any]) -> models.Model:
+    def fit(job: models.Job) -> models.Fit:
+        return models.Fit(model.fine_tuned(job, options["prune"], options["qat"], options["epochs"]), 0)
+
+    if not model.events:
+        return fit(job).model
+    from har_cli.events.fitting import fit_events
+
+    job = replace(job, chosen={"event_threshold": model.events.threshold})
+    return fit_events(fit, job, model.events.false_per_hour, pace=0, renews=True).model
+
+
 def _lower_task(
     task: Task[ModelTask], recorded: Artifact | None, scales: Scales, options: Mapping[str, Any], seed: int
 ) -> tuple[TaskProgram, dict[str, Any]]:
@@ -103,7 +115,7 @@ def _lower_task(
         windows = model.usable(Windows.load(recorded).select(model.recipe.names))
         job = models.Job(windows, None, seed) if task.info.folds else job_for(windows, seed)
     if "epochs" in options:
-        tuned = model.fine_tuned(job, options["prune"], options["qat"], options["epochs"])
+        tuned = _fine_tuned(model, job, options)
     # An incremental task keeps its channels' levels, so its program is the same with or without its windows.
     program = lower(tuned, task.array("levels") if task.name else job.train, scales, options["smooth"])
 

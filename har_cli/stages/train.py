@@ -12,10 +12,14 @@ from har_cli.artifacts import Artifact
 from har_cli.data.signal import plausibility
 from har_cli.data.windows import Windows
 from har_cli.errors import HarError
+from har_cli.events.detect import Detector
+from har_cli.events.scoring import score
 from har_cli.models.folds import Folds, cross_validate
 from har_cli.models.options import Family, OfAnyFamily, OfHead, Preset
+from har_cli.models.trainer import FalsePerHour
 from har_cli.models.tsetlin.booleanizer import Booleanizer
 from har_cli.options import Channels, Data, Force, Out, Seed, Threads, checked, last_written
+from har_cli.program import TaskProgram
 
 
 @dataclass(frozen=True)
@@ -57,13 +61,22 @@ def job_for(windows: Windows, seed: int, threads: int | None = None) -> models.J
     return job
 
 
-def score_splits(windows: Windows, scores: Callable[[np.ndarray], np.ndarray]) -> dict[str, dict[str, Any]]:
-    """The metrics of `scores`, a function of windows, on the validation and test splits."""
+def score_splits(
+    windows: Windows,
+    scores: Callable[[np.ndarray], np.ndarray],
+    runner: models.Model | TaskProgram | None = None,
+) -> dict[str, dict[str, Any]]:
+    """The metrics of `scores`, a function of windows, on the validation and test splits.
+
+    With the `runner` that gives them, those of its events too.
+    """
     result = {}
     for split in ("val", "test"):
         part = windows.part(split)
         predicted = scores(part.x).argmax(axis=1)
         result[split] = metrics.evaluate(part.y, predicted, part.classes, part.subject, part.subjects)
+        if runner and Detector.of(runner):
+            result[split]["events"] = score(runner, part)
     return result
 
 
@@ -75,6 +88,7 @@ def train(
     options: OfAnyFamily = None,
     head: OfHead = None,
     folds: Folds = None,
+    false_per_hour: FalsePerHour = None,
     preset: Preset = None,
     channels: Channels = None,
     data: Data = None,
@@ -95,7 +109,7 @@ def train(
             raise HarError(f"{found.parents[0].path} has its channels. Give --channels to `har booleanize`.")
         channels = found.booleanizer.recipe.names
         options = {**(options or {}), **found.booleanizer.options.model_dump()}
-    trainer = models.Trainer.of(found.model, options, head, preset)
+    trainer = models.Trainer.of(found.model, options, head, preset, false_per_hour)
     reads = [parent.path for parent in found.parents] + trainer.head.files
     artifacts.check_destination("model", out, force, reads=reads)
     windows = trainer.select(Windows.load(found.parents[-1]), channels)
@@ -103,7 +117,7 @@ def train(
     if folds:
         # Each fold fits thresholds of its own: those of the bits were fitted on some of its test people.
         validated = cross_validate(trainer, windows, folds, seed, threads)
-        windows = replace(windows, split=np.zeros_like(windows.split))
+        windows = replace(windows, split=np.zeros_like(windows.split))  # its background is all used, too
         job = models.Job(windows, None, seed, threads, found.booleanizer)
         fit = trainer.fit_on_everyone(job, validated.details)
         scores, seconds, fold_fields = (
@@ -114,7 +128,7 @@ def train(
     else:
         fit = trainer.fit(replace(job_for(windows, seed, threads), booleanizer=found.booleanizer))
         scores, seconds, fold_fields = (
-            score_splits(fit.model.usable(windows), fit.model.scores),
+            score_splits(fit.model.usable(windows), fit.model.scores, fit.model),
             fit.seconds,
             {},
         )

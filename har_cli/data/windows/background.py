@@ -2,26 +2,18 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from har_cli.artifacts.kinds.windows import BackgroundInfo
+from har_cli.axes import triads_in
 from har_cli.data.signal.align import Stretch
 from har_cli.recipe import Channel, Recipe
 
 _POSTURE_S = 0.3  # acceleration averaged over this long shows which way is up
 _TRAIN, _VAL, _TEST = 0, 1, 2
-
-
-def triads(channels: Sequence[Channel]) -> list[list[int]]:
-    """The x, y and z channels of each sensor that has all three."""
-    axes: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
-    for index, channel in enumerate(channels):
-        axes[channel.site, channel.sensor][channel.axis] = index
-    return [[found[axis] for axis in "xyz"] for found in axes.values() if found.keys() == set("xyz")]
 
 
 def turned_at_random(x: np.ndarray, channels: Sequence[Channel], rng: np.random.Generator) -> np.ndarray:
@@ -31,7 +23,7 @@ def turned_at_random(x: np.ndarray, channels: Sequence[Channel], rng: np.random.
     mix = np.tile(np.eye(len(channels), dtype=np.float32), (len(x), 1, 1))
     if len(x):
         turn = Rotation.from_quat(rng.normal(size=(len(x), 4))).as_matrix()
-        for triad in triads(channels):
+        for triad in triads_in(channels):
             mix[:, np.array(triad)[:, None], triad] = turn
     return x @ mix
 

@@ -113,7 +113,7 @@ def _in_takes(
 def _sized(recipe: Recipe, asked: Settings, lengths: np.ndarray, take_length: float) -> tuple[Recipe, int]:
     """The recipe with a window and a stride for events of these `lengths`, and the `lead`.
 
-    A window is twice the usual event. Long takes show that what comes before and after matters, as with
+    A window is 1.6 times the usual event. Long takes show that what comes before and after matters, as with
     falls, and then it is up to half a take.
     """
     usual, long = np.quantile(lengths, [0.5, 0.75])
@@ -122,7 +122,7 @@ def _sized(recipe: Recipe, asked: Settings, lengths: np.ndarray, take_length: fl
             f"The classes in --events last about {usual / recipe.rate_hz:.0f} s, which is too long for "
             "events. Name only those that are over in a few seconds; the others stay activities."
         )
-    wanted = max(long, min(max(2 * usual, take_length / 2), _LONGEST_CONTEXT_S * recipe.rate_hz))
+    wanted = max(long, min(max(1.6 * usual, take_length / 2), _LONGEST_CONTEXT_S * recipe.rate_hz))
     window = asked.window or max(_STEPS * ceil(wanted / _STEPS), 2 * _STEPS)
     stride = asked.stride or max(2 ** int(np.log2(max(window / _STEPS, 4))), 1)
     if 4 * stride > window:

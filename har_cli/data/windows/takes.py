@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from har_cli.axes import triads_in
 from har_cli.data.recording import true_runs
-from har_cli.data.windows.background import triads
 from har_cli.recipe import Recipe
 
 _POSTURE_S = 1.0  # slower changes are posture, not motion
@@ -25,7 +25,7 @@ def motion(samples: np.ndarray, rate_hz: float) -> np.ndarray:
 def weights(takes: Sequence[np.ndarray], recipe: Recipe) -> np.ndarray:
     """For each channel, so that every sensor's squared motion counts alike, whatever its unit."""
     power = np.mean([np.square(motion(take, recipe.rate_hz)).mean(axis=0) for take in takes], axis=0)
-    for triad in triads(recipe.channels):
+    for triad in triads_in(recipe.channels):
         power[triad] = power[triad].mean()
     return np.divide(1, power, out=np.zeros_like(power), where=power > 0)
 
@@ -61,7 +61,7 @@ def with_rest(samples: np.ndarray, before: int, after: int, recipe: Recipe, deri
     for rows, count in ((samples, before), (samples[::-1], after)):
         rest = rows[:edge].mean(axis=0)
         rest[[channel.quantity == "angular_rate" for channel in channels]] = 0
-        for triad in triads(channels):
+        for triad in triads_in(channels):
             if channels[triad[0]].unit == "g":
                 has_gravity = np.linalg.norm(level[triad]) > 0.3
                 rest[triad] *= 1 / max(np.linalg.norm(rest[triad]), 1e-6) if has_gravity else 0

@@ -1,0 +1,1 @@
+"""Short events in a stream: the trigger, training against false triggers, and scores as events."""

@@ -1,0 +1,89 @@
+"""Fitting a model of any family against false triggers, and choosing its threshold on validation people."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from har_cli.artifacts.kinds.task import EventInfo
+from har_cli.data.windows.continuous import NONE
+from har_cli.events.detect import FLOAT_COUNTS, SMOOTHING
+from har_cli.events.examples import Examples
+from har_cli.events.scoring import Trial, rate_interval, summary
+from har_cli.models.base import Fit, Job, Model
+
+_CANDIDATES = 100
+_ROUNDS, _SCANS = 2, 8  # for a family that cannot be shown new windows as it learns
+_GIVEN_UP = 0.05  # of the hits, where nothing shows what else would fire
+
+
+def _threshold(trial: Trial, false_per_hour: float) -> int:
+    """The best event F1 among the thresholds that keep to the rate, or the middle one of those that tie."""
+    part = trial.part
+    highest = max(int(leads.max(initial=1)) for leads, _ in trial.leads) + 1
+    candidates = np.unique(np.linspace(1, highest, _CANDIDATES).round().astype(int))
+    counts = [trial.counts(threshold) for threshold in candidates]
+    scores = [summary(each.cases, part.events) for each in counts]
+    if not part.background and part.classes == (*part.events, NONE):
+        recall = np.array([each["recall"] for each in scores])
+        # A few events cannot show which share is lost, so the last of them keeps a margin.
+        last = candidates[recall >= (1 - _GIVEN_UP) * recall.max()][-1] if recall.any() else 1
+        return round(last * min(1, 0.5 + scores[0]["count"] * _GIVEN_UP / 2))
+    f1 = np.array([each["f1"] for each in scores])
+    f1[[each.false_triggers > false_per_hour * each.hours for each in counts]] = -1
+    tied = candidates[f1 == f1.max()]
+    return int(tied[len(tied) // 2] if f1.max() > 0 else tied[0])
+
+
+def promise_note(hours: float, false_per_hour: float, estimated: bool) -> str | None:
+    """What `hours` of validation background cannot promise."""
+    if not hours:
+        return (
+            "False triggers were not measured, and the model was trained against invented motion alone. "
+            "Give `har preprocess` some hours of everyday motion with --background."
+        )
+    notes, needed = [], rate_interval(0, 1)[1] / false_per_hour
+    if hours < needed:
+        notes.append(
+            f"The validation people have {hours:.3g} hours of background, too few to promise "
+            f"{false_per_hour:g} false triggers an hour. Even with none, that takes {needed:.3g} hours."
+        )
+    if estimated:
+        notes.append("The background has no gyroscope, so false triggers were counted with an estimated one.")
+    return " ".join(notes) or None
+
+
+def _with_threshold(model: Model, job: Job, false_per_hour: float) -> float:
+    """Gives the model its `events`, and returns the hours that the threshold was chosen on."""
+    train, background = job.train, job.train.background
+    limits = background.info.limits if background else {}
+    model.events = info = EventInfo(
+        classes=train.events,
+        lead=train.event_lead,
+        false_per_hour=false_per_hour,
+        threshold=job.chosen.get("event_threshold", 0),
+        limits={c.name: limits[c.name] for c in train.recipe.sensor_channels if c.name in limits},
+    )
+    threshold, hours = info.threshold, job.chosen.get("threshold_hours", 0.0)
+    if job.val is not None:
+        trial = Trial(model, job.val, "Choosing the threshold")
+        threshold = _threshold(trial, false_per_hour) / (SMOOTHING * FLOAT_COUNTS)
+        hours = job.val.background.hours if job.val.background else 0.0
+    estimated = bool(background and set(background.info.estimated) & set(train.recipe.names))
+    note = promise_note(hours, false_per_hour, estimated)
+    model.events = info.model_copy(update={"threshold": threshold, "note": note})
+    return hours
+
+
+def fit_events(fit: Callable[[Job], Fit], job: Job, false_per_hour: float, pace: float, renews: bool) -> Fit:
+    """If `fit` `renews` its windows before each epoch, one call does. Otherwise mining goes between calls."""
+    examples = Examples(job.train, job.seed, pace, renews)
+    fitted = fit(replace(job, train=examples.windows, renew=examples.renew))
+    for _ in range(0 if renews else _ROUNDS):
+        examples.renew(fitted.model.class_scores, _SCANS)
+        again = fit(replace(job, train=examples.windows))
+        fitted = replace(again, seconds=fitted.seconds + again.seconds)
+    hours = _with_threshold(fitted.model, job, false_per_hour)
+    assert fitted.model.events
+    chosen = {"event_threshold": fitted.model.events.threshold, "threshold_hours": hours}
+    return replace(fitted, details=fitted.details | chosen)
