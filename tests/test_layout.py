@@ -9,8 +9,8 @@ ORDER = [
     "cli",
     "stages",
     *("report", "sweep", "explain", "device"),
-    *("export", "models", "zeroshot"),
-    *("program", "operators", "data"),
+    *("export", "models", "events", "zeroshot"),
+    *("program", "operators", "data", "axes"),
     *("artifacts", "targets", "metrics", "recipe", "csv_text", "names", "figures", "process"),
     *("options", "compiling", "shutdown", "files", "feedback", "paths", "errors", "__version__", "__init__"),
 ]

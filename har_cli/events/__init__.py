@@ -1,1 +1,1 @@
-"""Short events in a stream: the trigger, training against false triggers, and scores as events."""
+"""Short events in a stream: their triggers, and scores as events."""

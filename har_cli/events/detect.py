@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from math import ceil
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -16,15 +16,23 @@ from har_cli.operators.trigger import Firing, Trigger
 from har_cli.program import TaskProgram
 from har_cli.recipe import Recipe
 
-if TYPE_CHECKING:
-    from har_cli.models import Model
-
 SMOOTHING = 3  # answers
 FLOAT_COUNTS = 256  # a logit of a float model, as the trigger's integers
 _HOLD = 1  # answers
 _REFRACTORY = 0.75  # of a window: by then most of the event has left it
 _CONFIDENCE_STEP, _CONFIDENCES = 0.25, 24  # logits from one entry of the table to the next, and entries
 _AT_ONCE = 8192  # windows
+
+
+class Model(Protocol):
+    """What a trigger needs of a float model."""
+
+    recipe: Recipe
+    classes: tuple[str, ...]
+    events: EventInfo | None
+    temperature: float
+
+    def class_scores(self, x: np.ndarray) -> np.ndarray: ...
 
 
 class Event(NamedTuple):

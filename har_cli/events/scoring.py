@@ -9,18 +9,15 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from har_cli.data.recording import UNLABELLED
 from har_cli.data.windows import Windows
-from har_cli.events.detect import Detector, Event, stream_scores
+from har_cli.events.detect import Detector, Event, Model, stream_scores
 from har_cli.feedback import progress
 from har_cli.program import TaskProgram
-
-if TYPE_CHECKING:
-    from har_cli.models import Model
 
 _CURVE = np.linspace(0, 3, 31)  # thresholds, as multiples of the one in use
 _ON_CURVE = ("recall", "precision")

@@ -6,8 +6,8 @@ import numpy as np
 
 from har_cli.data.windows import Windows
 from har_cli.errors import HarError
-from har_cli.events.lowering import trained_scales, with_trigger
 from har_cli.models.base import Model
+from har_cli.models.events.lowering import trained_scales, with_trigger
 from har_cli.program.scales import input_units
 from har_cli.program.task import TaskProgram, complete
 

@@ -95,7 +95,7 @@ class Trainer:
     def fit(self, job: Job) -> Fit:
         if not job.train.events:
             return self._fit(job)
-        from har_cli.events.fitting import fit_events
+        from har_cli.models.events.fitting import fit_events
 
         options = self.options
         if self.name in NETWORKS:

@@ -100,7 +100,7 @@ def _fine_tuned(model: models.Model, job: models.Job, options: Mapping[str, Any]
 
     if not model.events:
         return fit(job).model
-    from har_cli.events.fitting import fit_events
+    from har_cli.models.events.fitting import fit_events
 
     job = replace(job, chosen={"event_threshold": model.events.threshold})
     return fit_events(fit, job, model.events.false_per_hour, pace=0, renews=True).model

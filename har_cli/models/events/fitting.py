@@ -8,9 +8,9 @@ import numpy as np
 from har_cli.artifacts.kinds.task import EventInfo
 from har_cli.data.windows.continuous import NONE
 from har_cli.events.detect import FLOAT_COUNTS, SMOOTHING
-from har_cli.events.examples import Examples
 from har_cli.events.scoring import Trial, rate_interval, summary
 from har_cli.models.base import Fit, Job, Model
+from har_cli.models.events.examples import Examples
 
 _CANDIDATES = 100
 _ROUNDS, _SCANS = 2, 8  # for a family that cannot be shown new windows as it learns

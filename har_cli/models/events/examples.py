@@ -9,7 +9,7 @@ from har_cli.data.recording import UNLABELLED
 from har_cli.data.windows import Windows
 from har_cli.data.windows.background import estimated_rate, turned_at_random
 from har_cli.data.windows.continuous import NONE, PADDING
-from har_cli.events.invented import Inventor
+from har_cli.models.events.invented import Inventor
 
 Scorer = Callable[[np.ndarray], np.ndarray]
 Batch = tuple[np.ndarray, np.ndarray]  # windows, and their classes or _ANY
