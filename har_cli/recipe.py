@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from har_cli.errors import HarError
 
 Quantity = Literal["acceleration", "angular_rate", "magnetic_field", "other"]
+Part = Literal["gravity", "body", "vertical", "horizontal", "size", "yaw", "roll", "pitch"]
 # What a model's training signals were like: percentiles of each measure of each sensor.
 Signal = dict[str, dict[str, list[float]]]
 
@@ -19,8 +20,8 @@ class Channel(BaseModel, frozen=True, extra="forbid"):
     sensor: str = ""  # the group that the channel belongs to, such as "total_acc" or "ankle_gyro"
     axis: Literal["x", "y", "z", ""] = ""
     site: str = ""  # sensors at one site sit in one housing, and turn together
-    # Set when gravity separation made this channel from the sensor's channel `source`.
-    part: Literal["gravity", "body"] | None = None
+    # Set when gravity separation or `--mounting any` put this channel in place of the sensor's `source`.
+    part: Part | None = None
     source: str | None = None
 
     def derive(self, part: Literal["gravity", "body"]) -> "Channel":
@@ -77,6 +78,11 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
     def sensor_channels(self) -> tuple[Channel, ...]:
         """What a sensor must give: each channel, or a derived one's source, once, in order of first use."""
         return tuple({channel.measured.name: channel.measured for channel in self.channels}.values())
+
+    @property
+    def any_mounting(self) -> bool:
+        """Whether its channels are those of `har_cli.invariants`."""
+        return any(channel.is_invariant for channel in self.channels)
 
     def indices(self, names: Sequence[str]) -> list[int]:
         return channel_indices(self.channels, names)

@@ -51,6 +51,20 @@ HAR_INLINE int har_top_bit(uint32_t value)
 #endif
 }
 
+/* The square root, rounded down, of a value from 1 to 2^32 - 2^17: Newton's steps fall to it from above. */
+HAR_INLINE uint32_t har_root(uint32_t value)
+{
+    const int half = (har_top_bit(value) + 1) / 2;
+    uint32_t root = ((1u << half) + (value >> half)) / 2;
+    for (;;) {
+        const uint32_t next = (root + value / root) / 2;
+        if (next >= root) {
+            return root;
+        }
+        root = next;
+    }
+}
+
 /* The first of the highest scores. */
 HAR_INLINE int har_argmax(const int32_t *scores, int classes)
 {

@@ -25,20 +25,6 @@ static inline void har_products(const int16_t *x, int32_t *sums, int columns, co
     }
 }
 
-/* The square root, rounded down, of a value from 1 to 2^32 - 2^17: Newton's steps fall to it from above. */
-HAR_INLINE uint32_t har_root(uint32_t value)
-{
-    const int half = (har_top_bit(value) + 1) / 2;
-    uint32_t root = ((1u << half) + (value >> half)) / 2;
-    for (;;) {
-        const uint32_t next = (root + value / root) / 2;
-        if (next >= root) {
-            return root;
-        }
-        root = next;
-    }
-}
-
 /* Each class's best product over the length of (place, lift), in Q15, plus its offset. The products are with
  * Q13 prototypes, `counts` of them a class. */
 HAR_INLINE void har_cosines(const int16_t *place, const int32_t *products, int32_t *scores, int rank,

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
+from har_cli.axes import Axes
 from har_cli.options import Option, Options, split
 
 Hertz = Annotated[float, Field(gt=0, le=100_000)]
@@ -31,6 +32,10 @@ class Reading(Options, frozen=True, coerce_numbers_to_str=True):
     units: Annotated[
         dict[str, str] | None,
         Option("Units that the files lack, as in acc=m/s2,gyro=deg/s or acc=1/256g.", "NAME=UNIT,..."),
+    ] = None
+    axes: Annotated[
+        Axes | None,
+        Option("The recording's axes that are the model's x, y and z, as in --axes=-y,x,z.", "X,Y,Z"),
     ] = None
     layout: Annotated[str | None, Option("What the paths say, as in '{label}/{subject}.csv'.", "PATTERN")] = (
         None

@@ -96,6 +96,10 @@ class Augmenter:
         self.amounts = {kind: np.full(len(counts), float(getattr(variation, kind))) for kind in KINDS}
         self.amounts["flip"] = np.minimum(variation.flip, _MOST_FLIPPED * rarest / counts.clip(min=1))
         free = [kind for kind in KINDS if getattr(variation, kind) and kind not in variation.fixed_variations]
+        if windows.recipe.any_mounting and "axis_gain" in free:
+            self.amounts["axis_gain"] /= (
+                4  # it stands for a sensor that sits differently, which is undone here
+            )
         self.amounts = hold_back(self.amounts, free, windows, val, self._vary)
 
     def _mixes(self, level: np.ndarray, amount: Amounts, rng: np.random.Generator) -> np.ndarray:

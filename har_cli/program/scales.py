@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from har_cli.axes import triads_in
+from har_cli.errors import HarError
 from har_cli.feedback import log
 from har_cli.operators.base import saturate
 from har_cli.program.input_scale import read_scale
@@ -87,6 +89,13 @@ def input_units(recipe: Recipe, x: np.ndarray, chosen: Mapping[str, float | str]
         else:
             units.scale[index], units.zero[index] = _guess(channel, low[index], high[index])
             guessed.append(channel.name)
+    for triad in triads_in(channels) if recipe.any_mounting else ():
+        if given.keys() & set(triad) and np.ptp(units.scale[triad]):
+            raise HarError(
+                f"--mounting any mixes the axes of {channels[triad[0]].sensor}, so they need one scale. "
+                "Give --input-scale for the whole sensor."
+            )
+        units.scale[triad] = units.scale[triad].max()
     if guessed:
         log.info(
             "No sensor range is known for %s, so full scale is at least four times the training data's. "

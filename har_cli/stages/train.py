@@ -9,7 +9,7 @@ import numpy as np
 
 from har_cli import artifacts, metrics, models
 from har_cli.artifacts import Artifact
-from har_cli.data.signal import plausibility
+from har_cli.data.signal import plausibility, wearing
 from har_cli.data.windows import Windows
 from har_cli.errors import HarError
 from har_cli.events.detect import Detector
@@ -139,8 +139,12 @@ def train(
     with artifacts.create(
         "model", out, force=force, options=recorded, seed=seed, parents=found.parents
     ) as draft:
-        signal = plausibility.describe(fit.model.usable(windows).part("train").x, windows.recipe)
-        fit.model.store(draft, signal=signal, split_by=windows.split_by, **fold_fields)
+        x = fit.model.usable(windows).part("train").x
+        signal, motions = (
+            plausibility.describe(x, windows.recipe),
+            wearing.describe(x, windows.recipe.channels),
+        )
+        fit.model.store(draft, signal=signal, motions=motions, split_by=windows.split_by, **fold_fields)
         draft.metrics.update(scores, parameters=fit.model.parameters, **fit.details)
         draft.run["fit_seconds"] = seconds
         if folds:

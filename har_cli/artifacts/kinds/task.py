@@ -58,10 +58,18 @@ class EventInfo(Info, frozen=True):
     note: str | None = None  # what to say beside its false triggers, if they promise less than was asked
 
 
+class Motions(Info, frozen=True):
+    """Typical training windows, as points of `data/signal/wearing.py`. They show how the sensor was worn."""
+
+    centres: list[list[float]]
+    spread: float  # the median distance from a training window to the nearest
+
+
 class TaskInfo(ScoredTask, frozen=True):
     """A task that can be run: a model's, a program's or an image's."""
 
     recipe: Recipe
     signal: Signal = Field(default_factory=dict)
     events: EventInfo | None = None
+    motions: Motions | None = None
     first_label: int = 0  # a class's global label is this plus its place in `classes`

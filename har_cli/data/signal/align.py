@@ -26,6 +26,7 @@ class Stretch:
     subject: str | None
     split: str | None
     continues: bool = False  # when a long recording is read in pieces: it follows on from the last stretch
+    axes: str | None = None  # the --axes that turned it
 
     def padded(self, length: int) -> "Stretch":
         """In the middle of `length` samples, with its first and last held before and after it."""

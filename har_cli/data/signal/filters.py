@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from har_cli.invariants import invariants
 from har_cli.recipe import Recipe
 
 
@@ -44,6 +45,9 @@ class GravitySplitter:
         if self._state is None:
             self._state = sosfilt_zi(sections)[..., None] * whole[0]
         slow, self._state = sosfilt(sections, whole, axis=0, zi=self._state)
+        if recipe.any_mounting:
+            result[:, parted] = slow
+            return invariants(samples, result, recipe.sensor_channels)
         result[:, parted] = np.where(
             [recipe.channels[i].part == "gravity" for i in parted], slow, whole - slow
         )

@@ -82,6 +82,7 @@ def _size_objection(seen: _Seen, trained: _Trained, channel: Channel, stated: bo
     usual, most = trained["level"][50], trained["level"][100]
     # Gravity is a ruler: whatever the activity, the level stays near 1 g, and never far below it.
     ruler = channel.axis and channel.quantity in ("acceleration", "other") and _has_gravity(trained)
+    ruler = ruler and channel.part != "horizontal"
     if ruler and (
         typical < 0.4 * trained["level"][1] or np.median(seen["steady"]) > 2.5 * trained["steady"][99]
     ):

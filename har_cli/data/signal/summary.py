@@ -10,9 +10,9 @@ from har_cli.axes import triads_in
 from har_cli.recipe import Channel
 
 
-def spaced(indices: np.ndarray, most: int) -> np.ndarray:
-    """At most so many of `indices`, evenly spread."""
-    return indices[np.linspace(0, len(indices) - 1, min(most, len(indices))).astype(int)]
+def spaced(count: int, most: int) -> np.ndarray:
+    """At most `most` indices below `count`, evenly spread."""
+    return np.linspace(0, count - 1, min(most, count)).astype(int)
 
 
 def axis_pairs(channels: Sequence[Channel]) -> np.ndarray:

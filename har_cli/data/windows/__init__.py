@@ -12,6 +12,8 @@ from har_cli.artifacts import Artifact, Draft
 from har_cli.artifacts.kinds import WindowsInfo
 from har_cli.data.windows.background import Background
 from har_cli.data.windows.continuous import Continuous
+from har_cli.data.windows.turning import for_any_mounting
+from har_cli.invariants import invariant_channel
 from har_cli.recipe import Recipe
 
 SPLITS = ("train", "val", "test")
@@ -66,8 +68,11 @@ class Windows:
         return replace(self, split=split, background=background)
 
     def select(self, channels: Sequence[str] | None = None) -> Windows:
-        """Only these channels or sensor groups; by default, `inputs`."""
+        """Only these channels or sensor groups; by default, `inputs`. It makes those of `--mounting any`."""
         names = channels or self.inputs
+        measured = {invariant_channel(c).name: c.name for c in self.recipe.channels if not c.part}
+        if any(name in measured and name not in self.recipe.names for name in names):
+            return for_any_mounting(self.select([measured.get(name, name) for name in names]))
         recipe = self.recipe.select(names)
         if recipe == self.recipe:
             return replace(self, inputs=tuple(recipe.names))
