@@ -96,12 +96,15 @@ def run(image, inputs, unit, profile):
     return costs, np.array(scores, np.uint32).view(np.int32)
 
 
-def measure(task, kernels, build, cmsis_nn=None, profile=False):
+def measure(task, kernels, build, cmsis_nn=None, profile=False, unrolled=False):
     """The cost of a second of samples, of the longest push, and of a whole window through `classify`."""
     core, compiler, unit = build
     recipe = task.recipe
     with files.scratch() as folder:
         model = write_model(Program((task,)), folder, kernels, cmsis_nn=cmsis_nn)
+        if unrolled:
+            cmake = folder / "CMakeLists.txt"
+            cmake.write_text(cmake.read_text().replace("-O2;-fno-unroll-loops", "-Ofast;-funroll-loops"))
         image = link(folder, model, MAIN, core, BOARD, compiler)
     steady = STRIDES * recipe.stride
     samples = np.resize(golden_vectors(task).samples, (recipe.window + steady, len(task.units.scale)))
@@ -125,13 +128,15 @@ def main():
 
     print("| Core | Kernels | Compiler | Unit | A second | Longest push | `classify` |\n" + "|---" * 7 + "|")
     best = {}
-    for kernels in [options.only] if options.only else ["fused", "cmsis-nn"]:
-        for build in BUILDS:
+    # Unrolled, CMSIS-NN can take fewer cycles where flash has no wait states, so that build is tried too.
+    for kernels, unrolled in (("fused", False), ("cmsis-nn", False), ("cmsis-nn", True)):
+        for build in BUILDS if options.only in (None, kernels) else ():
             core, compiler, unit = build
-            costs = measure(task, kernels, build, options.cmsis_nn, options.profile)
+            costs = measure(task, kernels, build, options.cmsis_nn, options.profile, unrolled)
             best[core, kernels] = np.minimum(costs, best.get((core, kernels), costs))
             figures = " | ".join(f"{cost:,.0f}" for cost in costs)
-            print(f"| {core.title} | `{kernels}` | {compiler} | {unit} | {figures} |", flush=True)
+            built = f"{compiler}, unrolled" if unrolled else compiler
+            print(f"| {core.title} | `{kernels}` | {built} | {unit} | {figures} |", flush=True)
     for core in () if options.only else (M4F, M0):
         second, _, window = best[core, "cmsis-nn"] / best[core, "fused"]
         print(
