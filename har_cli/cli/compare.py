@@ -1,5 +1,6 @@
 """`har compare`."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -21,18 +22,41 @@ _COSTS = {
 }
 
 
+def event_cells(scores: Mapping[str, Any]) -> dict[str, str]:
+    """What lies behind an event F1 over seeds, by heading. It is empty without events."""
+    if "event_f1" not in scores:
+        return {}
+    false, spread = scores.get("false_per_hour"), scores.get("false_per_hour_std")
+    rate = (
+        "not measured" if false is None else f"{false:.2f}" + ("" if spread is None else f" ± {spread:.2f}")
+    )
+    shares = {name: with_spread(scores, f"event_{name.lower()}") for name in ("Recall", "Precision")}
+    return shares | {"False an hour": rate}
+
+
+def _cells(row: Row, split: str) -> dict[str, str]:
+    scores = getattr(row, split)
+    cells = {heading: with_spread(scores, metric) for metric, heading in METRICS.items() if metric in scores}
+    cells |= event_cells(scores)
+    if scores.get("unknown_share"):
+        cells["Unknown"] = with_spread(scores, "unknown_share")
+    return cells
+
+
 def _scores(result: Compared) -> Table:
+    cells = [_cells(row, result.split) for row in result.rows]
+    headings = list(dict.fromkeys(heading for theirs in cells for heading in theirs))
     costs = [key for key in _COSTS if any(key in row.costs for row in result.rows)]
     rows = [
         (
             row.label,
             len(row.seeds),
-            *(with_spread(getattr(row, result.split), metric) for metric in METRICS),
+            *(theirs.get(heading, "-") for heading in headings),
             *(format(row.costs[key], _COSTS[key][1]) if key in row.costs else "-" for key in costs),
         )
-        for row in result.rows
+        for row, theirs in zip(result.rows, cells, strict=True)
     ]
-    columns = "Model", "Seeds", *METRICS.values(), *(_COSTS[key][0] for key in costs)
+    columns = "Model", "Seeds", *headings, *(_COSTS[key][0] for key in costs)
     return table(f"{_SPLITS[result.split]} scores: mean ± standard deviation over seeds", columns, rows)
 
 

@@ -6,12 +6,14 @@ from typing import Any
 from rich.table import Table
 
 from har_cli.cli.command import Json, command
+from har_cli.cli.compare import event_cells
 from har_cli.cli.output import print_json, print_tables, size, table, with_spread
 from har_cli.errors import CheckFailed, HarError
 from har_cli.stages.search import Searched, search
 from har_cli.stages.sweep import Swept, sweep
 from har_cli.sweep import ranking
 from har_cli.sweep.options import SearchOptions, SweepOptions
+from har_cli.sweep.significance import in_words
 
 _OF_A_SEARCH = SearchOptions.model_fields.keys() - SweepOptions.model_fields.keys()
 _MOST_ROWS = 40
@@ -20,11 +22,12 @@ _MOST_CLASS_COLUMNS = 12
 
 def _search_tables(result: Searched) -> Iterator[Table | str]:
     metric, counts = result.artifact.manifest.options["metric"], result.artifact.metrics
-    name, figures, firmware = metric.replace("_f1", " F1"), result.bench.figures, result.bench.firmware
+    name, figures, firmware = in_words(metric), result.bench.figures, result.bench.firmware
     rows = [
         (
             result.rows.index(row) + 1,
             with_spread(row.val, metric),
+            *event_cells(row.val).values(),
             *(f"{count:,}" for count in (row.cost.flash_bytes, row.cost.ram_bytes, row.cost.cycles)),
             f"{row.cost.latency_ms:.3f}",
             row.setting.label,
@@ -34,9 +37,11 @@ def _search_tables(result: Searched) -> Iterator[Table | str]:
     ]
     title = f"The front of {name} against cost: "
     title += f"{counts['trials']} settings trained, {counts['over_budget']} over the budget"
-    yield table(title, ("#", "Validation", "Flash, B", "RAM, B", "Cycles", "ms", "Setting"), rows, text=(6,))
+    columns = "#", "Validation", *event_cells(counts["val"]), "Flash, B", "RAM, B", "Cycles", "ms", "Setting"
+    yield table(title, columns, rows, text=(len(columns) - 1,))
     winner = [
         (f"Test {name}", with_spread(counts["test"], metric), "of the integer program; no other was tested"),
+        *((heading, cell, "on the test people") for heading, cell in event_cells(counts["test"]).items()),
         ("Flash", size(figures.flash_bytes), f"the whole image, with {firmware.options.kernels} kernels"),
         ("RAM", size(figures.ram_bytes), "static data and stack"),
         ("Latency", f"{figures.latency_max_ms:.3f} ms", "modelled, with stalls; the slowest test window"),
@@ -61,20 +66,21 @@ def _grid_tables(result: Swept) -> Iterator[Table]:
             place,
             *(row.setting.varied.values() or [row.setting.model]),
             with_spread(row.val, metric),
+            *event_cells(row.val).values(),
             with_spread(row.test, metric),
             f"{row.parameters:,}",
             f"{row.fit_seconds:.1f} s",
         )
         for place, row in enumerate(rows, 1)
     ]
-    title = f"Ranked by validation {metric.replace('_f1', ' F1')}"
+    title = f"Ranked by validation {in_words(metric)}"
     if options["folds"] > 1:
         title += f" on {options['folds']} folds"
     if options["seeds"] > 1:
         title += f", mean ± deviation of {options['seeds']} seeds"
     if len(rows) < len(result.rows):
         title += f": the best {len(rows)} of {len(result.rows)}"
-    columns = ("#", *varied, "Validation", "Test", "Parameters", "Fit")
+    columns = ("#", *varied, "Validation", *event_cells(rows[0].val), "Test", "Parameters", "Fit")
     yield table(title, columns, lines, text=range(1, len(varied) + 1))
 
 

@@ -9,6 +9,7 @@ from har_cli.artifacts.kinds import ExplanationInfo, ModelInfo
 from har_cli.explain import tables
 from har_cli.report.blocks import Block, Curves, Picture, Section, Table
 from har_cli.report.formatting import figure, metric_tables, percent, words
+from har_cli.sweep.significance import in_words
 
 _SHOWN_ELSEWHERE = ("val", "test", "tasks", "folds", "score_note", "val_loss", "val_accuracy")
 # An explanation's pictures in order, with their titles. The first two that it has are open.
@@ -60,12 +61,16 @@ def sweep_section(sweep: Artifact) -> Section:
     rows, metric = json.loads(sweep.read("results.json"))["rows"], sweep.manifest.options["metric"]
     costs = {"flash_bytes": "Flash, B", "ram_bytes": "RAM, B", "latency_ms": "ms", "on_front": "On the front"}
     columns = {key: title for key, title in costs.items() if key in rows[0]} or {"parameters": "Parameters"}
+    rates = ["False an hour"] if "false_per_hour" in rows[0]["val"] else []
     lines = []
     for place, row in enumerate(rows, 1):
         scores = [percent(row[split] and row[split][metric]) for split in ("val", "test")]
+        if rates:
+            scores.insert(1, f"{row['val']['false_per_hour']:.2f}")
         lines.append((place, row["label"], *scores, *(figure(row[key]) for key in columns)))
-    title = f"Ranked by validation {metric.replace('_f1', ' F1')}"
-    ranked = Table(title, ("#", "Setting", "Validation", "Test", *columns.values()), lines, (1,), wide=True)
+    title = f"Ranked by validation {in_words(metric)}"
+    headings = "#", "Setting", "Validation", *rates, "Test", *columns.values()
+    ranked = Table(title, headings, lines, (1,), wide=True)
     return Section(f"The best of {len(rows):,} settings: {rows[0]['label']}.", [*_pictures(sweep), ranked])
 
 

@@ -17,7 +17,7 @@ from har_cli.feedback import log
 from har_cli.options import Argument, Option, checked
 from har_cli.stages.show import list_artifacts
 from har_cli.sweep.runs import COSTS, KINDS, Run
-from har_cli.sweep.significance import Metric, Paired, holm, over_seeds, paired
+from har_cli.sweep.significance import Metric, Paired, figures_of, holm, metric_for, over_seeds, paired
 
 
 @dataclass(frozen=True)
@@ -81,11 +81,16 @@ def _tests(
         return [{name for name, scores in part.items() if scores["windows"]} for part in parts]
 
     def by_person(runs: Sequence[Run]) -> dict[str, float]:
-        people = [run.scored.metrics[split]["per_subject"] for run in runs]
-        return {name: fmean(one[name][metric] for one in people) for name in people[0]}
+        scores = [run.scored.metrics[split] for run in runs]
+        if metric == "event_f1":
+            people, key = [one["events"]["per_subject"] for one in scores], "f1"
+        else:
+            people, key = [one["per_subject"] for one in scores], metric
+        return {name: fmean(one[name][key] for one in people) for name in people[0]}
 
     def by_seed(runs: Sequence[Run]) -> dict[int, float]:
-        return {run.seed: run.scored.metrics[split][metric] for run in runs if run.seed is not None}
+        scores = {run.seed: figures_of(run.scored.metrics[split])[metric] for run in runs}
+        return {seed: score for seed, score in scores.items() if seed is not None}
 
     people: list[Paired | None] = [None]
     seeds: list[Paired | None] = [None]
@@ -122,7 +127,10 @@ def compare(
         Argument("Models, programs, firmware or benches. Default: the models written here.", "[ARTIFACT]..."),
     ] = (),
     *,
-    metric: Annotated[Metric, Option("The score that the tests are on.")] = "accuracy",
+    metric: Annotated[
+        Metric | None,
+        Option("The score that the tests are on. Default: event_f1 with events, else accuracy."),
+    ] = None,
     split: Annotated[Literal["test", "val"], Option("To choose a model, use val.")] = "test",
     task: Annotated[str | None, Option("Which task of an incremental model.")] = None,
 ) -> Compared:
@@ -131,5 +139,6 @@ def compare(
     groups = _by_settings([Run.of(artifact, task) for artifact in given])
     firsts = [runs[0] for runs in groups]
     labels = [run.label(firsts) for run in firsts]
+    metric = metric_for(metric, all(run.scored.metrics[split].get("events") for run in firsts))
     rows = list(map(_row, groups, labels, *_tests(groups, labels, split, metric)))
     return Compared(rows, metric, split, firsts[0].scored.info.split_by)

@@ -5,8 +5,6 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
-import numpy as np
-
 from har_cli import artifacts, files
 from har_cli.artifacts import Artifact
 from har_cli.data.windows import SPLITS
@@ -29,7 +27,7 @@ from har_cli.sweep.ranking import Row
 from har_cli.sweep.runs import KINDS
 from har_cli.sweep.search import Search
 from har_cli.sweep.space import SPACES
-from har_cli.sweep.trial import Setting, Target
+from har_cli.sweep.trial import Scored, Setting, Target
 from har_cli.targets import ImageOptions, find_board, shipped_boards
 
 
@@ -136,7 +134,8 @@ def search(
         )
     winner, benched = _deploy(experiment.parents[-1], rows[0].setting, options, folders, force)
     program = artifacts.one_task(winner["program"])
-    test = ranking.scores_of(np.array([program.metrics["test"]["confusion"]]), program.info.classes)
+    tested = Scored(program.metrics["test"]["confusion"], program.metrics["test"].get("events"))
+    test = ranking.scores_of([[tested]], program.info.classes)
     rows[0] = replace(rows[0], test=test)
     points = list(map(found.aims, rows))
     on_front = front(points)
@@ -161,7 +160,7 @@ def search(
         draft.metrics.update(trials=found.trained, over_budget=len(found.over), complete=complete)
         draft.metrics["score_note"] = experiment.score_note
         ranking.save(draft, rows, results)
-        plot_front(draft.path / "front.png", points, on_front, options.metric, str(limits))
+        plot_front(draft.path / "front.png", points, on_front, experiment.metric, str(limits))
     if complete:
         runner.discard_journal()
     return Searched(

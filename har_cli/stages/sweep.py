@@ -69,7 +69,9 @@ def sweep(
         raise HarError(f"No setting could be trained. {failed[0][1]}")
     for setting, reason in failed:
         log.warning("Left out %s: %s", setting.label, reason)
-    rows = ranking.rank([row for _, row in results if isinstance(row, ranking.Row)], options.metric, test_all)
+    rows = ranking.rank(
+        [row for _, row in results if isinstance(row, ranking.Row)], experiment.metric, test_all
+    )
 
     with artifacts.create(
         "sweep", out, force=force, options=experiment.recorded, seed=options.seed, parents=experiment.parents
@@ -78,6 +80,6 @@ def sweep(
         ranking.save(
             draft, rows, {"rows": list(map(ranking.as_json, rows)), "failed": ranking.failures(failed)}
         )
-        plot(draft.path / "ranking.png", rows, options.metric)
+        plot(draft.path / "ranking.png", rows, experiment.metric)
     runner.discard_journal()
     return Swept(draft.artifact, rows, failed, trials, runner.resumed)

@@ -24,6 +24,7 @@ from har_cli.sweep.channels import channel_label, channel_study
 from har_cli.sweep.options import MAX_TRIALS, SweepOptions
 from har_cli.sweep.ranking import Row
 from har_cli.sweep.runner import Runner, running
+from har_cli.sweep.significance import Metric, metric_for
 from har_cli.sweep.trial import HEAD_FILES, Outcome, Setting, Target, Trial, fold_of
 
 
@@ -48,6 +49,7 @@ class Experiment:
             raise HarError(
                 f"That is {trials:,} trials, and the limit is {MAX_TRIALS:,}. Make the grid smaller."
             )
+        metric_for(self.options.metric, bool(self.windows.events))
         for fold in range(self.options.folds):
             fold_of(self.windows, fold, self.options.folds)
         if self.options.cluster and self.files:
@@ -57,6 +59,12 @@ class Experiment:
         for name in ("gamma", "unknown"):
             if len(self.grid.get(name, ())) > 1:
                 log.warning("Validation holds only known classes, so it favours the lowest --%s.", name)
+        if len(self.grid.get("false_per_hour", ())) > 1:
+            log.warning("Event F1 leaves out the background, so it favours the highest --false-per-hour.")
+
+    @property
+    def metric(self) -> Metric:
+        return metric_for(self.options.metric, bool(self.windows.events))
 
     @property
     def files(self) -> list[Path]:
@@ -138,6 +146,7 @@ class Experiment:
         """For the manifest."""
         return {
             "model": self.grid["model"][0],
-            **self.options.model_dump(include={"preset", "seeds", "folds", "metric"}),
+            **self.options.model_dump(include={"preset", "seeds", "folds"}),
+            "metric": self.metric,
             "grid": {key: list(map(str, values)) for key, values in self.grid.items()},
         }

@@ -52,7 +52,10 @@ class SweepOptions(Options, frozen=True):
     folds: Annotated[
         int, Field(ge=1), Option("Validate on K folds of all the people outside the test split.", "K")
     ] = 1
-    metric: Annotated[Metric, Option("The validation score to rank by.")] = "accuracy"
+    metric: Annotated[
+        Metric | None,
+        Option("The validation score to rank by. Default: event_f1 with events, else accuracy."),
+    ] = None
     threads: Threads = None
     cluster: Annotated[str | None, Option("Run the trials on this Dask scheduler's workers.", "ADDRESS")] = (
         None

@@ -4,6 +4,7 @@ import csv
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,8 @@ from har_cli import metrics
 from har_cli.artifacts import Draft
 from har_cli.csv_text import as_text
 from har_cli.sweep.budget import Cost
-from har_cli.sweep.significance import METRICS, over_seeds
-from har_cli.sweep.trial import HEAD_FILES, Outcome, Setting
+from har_cli.sweep.significance import over_seeds
+from har_cli.sweep.trial import HEAD_FILES, Outcome, Scored, Setting
 
 
 @dataclass(frozen=True)
@@ -28,32 +29,48 @@ class Row:
     @classmethod
     def of(cls, setting: Setting, outcomes: Sequence[Outcome], folds: int) -> "Row":
         """`outcomes` has each seed's folds in turn. A seed is scored on all its folds together."""
-        classes = outcomes[0].classes
-
-        def scores(confusions: list[Any]) -> dict[str, Any]:
-            by_seed = np.reshape(confusions, (-1, folds, len(classes), len(classes))).sum(axis=1)
-            return scores_of(by_seed, classes)
-
-        costs = [outcome.cost for outcome in outcomes if outcome.cost]
+        seeds = [outcomes[first : first + folds] for first in range(0, len(outcomes), folds)]
+        tests = [[fold.test for fold in seed if fold.test] for seed in seeds]
+        classes, costs = outcomes[0].classes, [outcome.cost for outcome in outcomes if outcome.cost]
         return cls(
             setting,
-            scores([outcome.val for outcome in outcomes]),
-            scores([outcome.test for outcome in outcomes]) if outcomes[0].test else None,
+            scores_of([[fold.val for fold in seed] for seed in seeds], classes),
+            scores_of(tests, classes) if tests[0] else None,
             round(np.mean([outcome.parameters for outcome in outcomes])),
             float(np.mean([outcome.fit_seconds for outcome in outcomes])),
             Cost.highest(costs) if costs else None,
         )
 
 
-def scores_of(matrices: np.ndarray, classes: Sequence[str]) -> dict[str, Any]:
-    """From counts [seed, true, predicted]: the metrics over the seeds, and each class's recall and F1."""
-    result = over_seeds([metrics.summary(matrix) for matrix in matrices])
+def _by_count(parts: Sequence[Mapping[str, Any]]) -> dict[str, float]:
+    """Event scores, averaged by how many events each part has."""
+    weights = [part["count"] for part in parts]
+    keys = [key for key in ("recall", "precision", "f1", "false_per_hour") if parts[0].get(key) is not None]
+    return {key: fmean([part[key] for part in parts], weights if any(weights) else None) for key in keys}
+
+
+def scores_of(seeds: Sequence[Sequence[Scored]], classes: Sequence[str]) -> dict[str, Any]:
+    """From each seed's folds: the figures over the seeds, and each class's recall and F1.
+
+    Those of an event class are of its events, not of windows.
+    """
+    matrices = [np.sum([fold.confusion for fold in seed], axis=0) for seed in seeds]
+    events = [[fold.events for fold in seed if fold.events] for seed in seeds]
+    result = over_seeds(
+        [
+            metrics.summary(matrix) | {"events": _by_count(folds) if folds else None}
+            for matrix, folds in zip(matrices, events, strict=True)
+        ]
+    )
     present = matrices[0].sum(axis=1) > 0
     _, recall, f1 = np.mean([metrics.per_class(matrix) for matrix in matrices], axis=0)
-    result["per_class"] = {
+    per_class = {
         name: {"recall": float(recall[k]), "f1": float(f1[k])} for k, name in enumerate(classes) if present[k]
     }
-    return result
+    for name in per_class.keys() & (events[0][0]["per_class"] if events[0] else ()):
+        pooled = _by_count([fold["per_class"][name] for folds in events for fold in folds])
+        per_class[name] = {"recall": pooled["recall"], "f1": pooled["f1"]}
+    return result | {"per_class": per_class}
 
 
 def rank(rows: Sequence[Row], metric: str, test_all: bool) -> list[Row]:
@@ -79,7 +96,7 @@ def as_json(row: Row) -> dict[str, Any]:
 def _columns(split: str, scores: Mapping[str, Any] | None) -> dict[str, Any]:
     if scores is None:
         return {}
-    figures = {f"{split}_{metric}{end}": scores[metric + end] for metric in METRICS for end in ("", "_std")}
+    figures = {f"{split}_{key}": scores[key] for key in scores if not key.endswith(("_by_seed", "per_class"))}
     return figures | {f"{split}_f1_{name}": each["f1"] for name, each in scores["per_class"].items()}
 
 

@@ -36,7 +36,7 @@ class Search:
     def aims(self, row: Row) -> tuple[float, float]:
         """Its validation score, and its share of the budget."""
         assert row.cost
-        return row.val[self.experiment.options.metric], self.limits.share(row.cost)
+        return row.val[self.experiment.metric], self.limits.share(row.cost)
 
     def _setting(self, point: Mapping[str, Any], channel_set: int = 0) -> Setting:
         setting = self.experiment.setting(point, self.experiment.channel_sets[channel_set])

@@ -5,17 +5,40 @@ from dataclasses import dataclass, replace
 from statistics import fmean, stdev
 from typing import Any, Literal
 
-Metric = Literal["accuracy", "macro_f1"]
-METRICS = {"accuracy": "Accuracy", "macro_f1": "Macro F1"}  # with their headings
+from har_cli.errors import HarError
+
+Metric = Literal["accuracy", "macro_f1", "event_f1"]
+METRICS = {"accuracy": "Accuracy", "macro_f1": "Macro F1", "event_f1": "Event F1"}  # with their headings
+
+
+def in_words(metric: str) -> str:
+    return metric.replace("_f1", " F1")
+
+
+def metric_for(asked: Metric | None, has_events: bool) -> Metric:
+    """Windows say little of an event model, so it is judged on its events unless another score is asked."""
+    if asked == "event_f1" and not has_events:
+        raise HarError("--metric event_f1 needs event models. Use windows from `har preprocess --events`.")
+    return asked or ("event_f1" if has_events else "accuracy")
+
+
+def figures_of(scores: Mapping[str, Any]) -> dict[str, float]:
+    """The single figures that a split's scores have, those of its events among them."""
+    events = scores.get("events") or {}
+    figures = {key: scores.get(key) for key in ("accuracy", "macro_f1", "unknown_share")}
+    figures |= {f"event_{key}": events.get(key) for key in ("f1", "recall", "precision")}
+    figures["false_per_hour"] = events.get("false_per_hour")
+    return {key: value for key, value in figures.items() if value is not None}
 
 
 def over_seeds(scores: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    """Each metric's mean, its values, and their standard deviation, which one seed does not have."""
+    """Each figure's mean, its values, and their standard deviation, which one seed does not have."""
     result: dict[str, Any] = {}
-    for metric in METRICS:
-        values = [seed[metric] for seed in scores]
+    seeds = list(map(figures_of, scores))
+    for key in seeds[0]:
+        values = [seed[key] for seed in seeds if key in seed]
         spread = stdev(values) if len(values) > 1 else None
-        result |= {metric: fmean(values), f"{metric}_std": spread, f"{metric}_by_seed": values}
+        result |= {key: fmean(values), f"{key}_std": spread, f"{key}_by_seed": values}
     return result
 
 

@@ -11,6 +11,7 @@ from har_cli import metrics, models
 from har_cli.data.windows import SPLITS, Windows
 from har_cli.device.simulate import time_program
 from har_cli.errors import HarError
+from har_cli.events import scoring
 from har_cli.export.project import Budget
 from har_cli.models.lowering import lower
 from har_cli.sweep.budget import Cost
@@ -62,10 +63,18 @@ class Trial:
 
 
 @dataclass(frozen=True)
+class Scored:
+    """One trial on one split."""
+
+    confusion: list[list[int]]  # counts [true class, predicted class]
+    events: dict[str, Any] | None  # an event model's scores: see `events.scoring`
+
+
+@dataclass(frozen=True)
 class Outcome:
     classes: tuple[str, ...]  # the model's, which may include `unknown`
-    val: list[list[int]]  # counts [true class, predicted class]
-    test: list[list[int]] | None  # None if the windows have no test people
+    val: Scored
+    test: Scored | None  # None if the windows have no test people
     parameters: int
     fit_seconds: float
     cost: Cost | None
@@ -101,7 +110,7 @@ def _evenly(indices: np.ndarray, most: int) -> np.ndarray:
 
 def _few_of_each_class(windows: Windows) -> Windows:
     few = [_evenly(np.flatnonzero(windows.y == label), _DRY_RUN_WINDOWS) for label in np.unique(windows.y)]
-    return windows.take(np.concatenate(few))
+    return replace(windows.take(np.sort(np.concatenate(few))), background=None)
 
 
 def _outcome(windows: Windows, trial: Trial, threads: int) -> Outcome:
@@ -119,9 +128,11 @@ def _outcome(windows: Windows, trial: Trial, threads: int) -> Outcome:
     train, val, test = map(fit.model.usable, (train, val, windows.part("test")))
     program = lower(fit.model, train) if trial.target else None
 
-    def confusion(part: Windows) -> list[list[int]]:
+    def scored(part: Windows) -> Scored:
         scores = program.run(program.counts(part.x)) if program else fit.model.scores(part.x)
-        return metrics.confusion(part.y, scores.argmax(axis=1), len(fit.model.classes)).tolist()
+        confusion = metrics.confusion(part.y, scores.argmax(axis=1), len(fit.model.classes)).tolist()
+        has_events = part.events and not trial.dry_run
+        return Scored(confusion, scoring.score(program or fit.model, part) if has_events else None)
 
     cost = None
     if program and trial.target:
@@ -129,8 +140,8 @@ def _outcome(windows: Windows, trial: Trial, threads: int) -> Outcome:
         figures = time_program(program, counts, trial.target.image, trial.target.budget).figures
         assert figures.latency_max_ms and figures.cycles_max
         cost = Cost(figures.flash_bytes, figures.ram_bytes, figures.latency_max_ms, figures.cycles_max)
-    tested = confusion(test) if len(test) else None
-    return Outcome(fit.model.classes, confusion(val), tested, fit.model.parameters, fit.seconds, cost)
+    tested = scored(test) if len(test) else None
+    return Outcome(fit.model.classes, scored(val), tested, fit.model.parameters, fit.seconds, cost)
 
 
 def run_trial(windows: Windows, trial: Trial, threads: int) -> tuple[Trial, Outcome | HarError]:
