@@ -29,7 +29,7 @@ def overview(title: str, val: Scores, test: Scores) -> Table:
     return table(title, ("", "Validation", "Test"), rows)
 
 
-def _false_triggers(scores: Scores) -> str:
+def false_triggers(scores: Scores) -> str:
     if scores["false_per_hour"] is None:
         return "not measured"
     low, high = scores["false_per_hour_interval"]
@@ -54,7 +54,7 @@ def events(val: Scores, test: Scores) -> list[Table]:
             "Median delay from the end",
             *("-" if e["delay_s"] is None else f"{e['delay_s']:.2f} s" for e in both),
         ),
-        ("False triggers an hour (95% interval)", *map(_false_triggers, both)),
+        ("False triggers an hour (95% interval)", *map(false_triggers, both)),
         ("Hours of background", *(f"{each['background_hours']:.3g}" for each in both)),
     ]
     return [

@@ -7,7 +7,7 @@ trigger, of the right class. False triggers an hour are those on the background.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -22,7 +22,7 @@ from har_cli.program import TaskProgram
 _CURVE = np.linspace(0, 3, 31)  # thresholds, as multiples of the one in use
 _ON_CURVE = ("recall", "precision")
 _OF_MISTAKES = ("kind", "file", "time_s", "label", "confidence")
-_MOST_MISTAKES = 40  # that are listed, the most confident first
+_MOST_MISTAKES = 40  # misses are listed, and as many false triggers, the most confident first
 
 
 def rate_interval(count: int, hours: float) -> list[float]:
@@ -70,6 +70,9 @@ class Case(NamedTuple):
             return "repeat" if self.said else "missed"
         return "hit" if self.said[0] == self.label else "wrong"
 
+    def as_json(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in _OF_MISTAKES} | {"said": list(self.said)}
+
 
 def summary(cases: Sequence[Case], names: Sequence[str]) -> dict[str, Any]:
     """Of these classes. Precision counts each event that was found once, so a repeat is a wrong trigger."""
@@ -96,6 +99,7 @@ class Counts:
     false_triggers: int = 0  # in it
     cases: list[Case] = field(default_factory=list)  # in the labelled recordings
     quiet: list[bool] = field(default_factory=list)  # whether each recording with no event had no trigger
+    in_background: list[Case] = field(default_factory=list)  # its false triggers, where they are listed
 
     def __add__(self, other: Counts) -> Counts:
         return Counts(**{name: value + getattr(other, name) for name, value in vars(self).items()})
@@ -163,12 +167,23 @@ class Trial:
                 counts.quiet.append(not cases)
         return counts
 
+    def _in_background(self, threshold: int) -> Iterator[Case]:
+        if background := self.part.background:
+            for stretch, triggers in enumerate(self._events(threshold)[len(self.pieces) :]):
+                file, start_s = background.origin(stretch)
+                for trigger in triggers:
+                    time_s = round(start_s + trigger.sample / self.part.recipe.rate_hz, 2)
+                    yield Case(
+                        "", file, time_s, None, (self.part.classes[trigger.label],), trigger.confidence
+                    )
+
     def outcome(self) -> Outcome:
         threshold = self.detector.trigger.threshold
         # A threshold near zero would leave no room for the stricter part of the curve.
         span = max(threshold, 8 * self.detector.trigger.confidence_step)
         curve = [self.counts(round(threshold * min(share, 1) + span * max(share - 1, 0))) for share in _CURVE]
-        return Outcome(self.part.events, self.counts(threshold), curve)
+        counts = replace(self.counts(threshold), in_background=list(self._in_background(threshold)))
+        return Outcome(self.part.events, counts, curve)
 
 
 @dataclass(frozen=True)
@@ -187,8 +202,9 @@ class Outcome:
         counts = self.counts
         delays = [case.delay_s or 0.0 for case in counts.cases if case.kind == "hit"]
         interval = rate_interval(counts.false_triggers, counts.hours) if counts.hours else None
-        mistakes = [case for case in counts.cases if case.kind != "hit"]
-        mistakes.sort(key=lambda case: -(case.confidence or 0))
+        surest = sorted(counts.cases + counts.in_background, key=lambda case: -(case.confidence or 0))
+        missed = [case for case in surest if case.kind not in ("hit", "false")]
+        false = [case for case in surest if case.kind == "false"]
         curve = [
             {key: value for key, value in summary(each.cases, self.classes).items() if key in _ON_CURVE}
             | {"threshold": round(float(share), 2), "false_per_hour": each.false_per_hour}
@@ -207,10 +223,7 @@ class Outcome:
                 for name in dict.fromkeys(case.subject for case in counts.cases if case.label)
             },
             "curve": curve,
-            "mistakes": [
-                {key: getattr(case, key) for key in _OF_MISTAKES} | {"said": list(case.said)}
-                for case in mistakes[:_MOST_MISTAKES]
-            ],
+            "mistakes": [case.as_json() for cases in (missed, false) for case in cases[:_MOST_MISTAKES]],
         }
 
 

@@ -21,6 +21,11 @@ def percent(fraction: float | None) -> str:
     return "–" if fraction is None else f"{100 * fraction:.1f}%"
 
 
+def clock(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds, 1), 60)
+    return f"{minutes:.0f}:{rest:04.1f}"
+
+
 def size(count: int) -> str:
     return f"{count / 1024**2:,.1f} MB" if count >= 1024**2 else f"{count / 1024:.1f} kB"
 

@@ -11,7 +11,7 @@ from har_cli.artifacts import Artifact, Task, tasks_of
 from har_cli.errors import HarError
 from har_cli.feedback import log
 from har_cli.paths import TEMPLATES
-from har_cli.report import data, device, results, scores, suspects
+from har_cli.report import data, device, events, results, scores, suspects
 from har_cli.report.blocks import Block, Section, Table, Tile
 from har_cli.report.formatting import facts, words
 from har_cli.report.lineage import Lineage
@@ -87,6 +87,8 @@ class Page:
         if subject.kind in _SECTIONS_BY_KIND:
             page._add(*_SECTIONS_BY_KIND[subject.kind], subject)
         for task in lineage.tasks:
+            if "events" in task.metrics["test"]:
+                page._add("Events", events.section, task, task=task.name)
             page._add("Scores", scores.section, task, task=task.name)
         if firmware or bench:
             page._add("Device", device.section, firmware, bench)

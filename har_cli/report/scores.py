@@ -7,6 +7,7 @@ import numpy as np
 
 from har_cli.artifacts import Task
 from har_cli.artifacts.kinds import ScoredTask
+from har_cli.report import events
 from har_cli.report.blocks import Bar, Bars, Block, Matrix, Section, Table, Tile
 from har_cli.report.formatting import percent, words
 from har_cli.report.lineage import Lineage
@@ -49,12 +50,15 @@ def _overall(task: Task) -> Table:
     forms = {"Model": task.metrics}
     if task.kind == "program":
         forms = {"Float": task.metrics["float"], "Integer": task.metrics}
+    columns = {"accuracy": "Accuracy", "macro_f1": "Macro F1"}
+    if any(task.metrics[split].get("unknown_share") for split in ("val", "test")):
+        columns["unknown_share"] = "Unknown"
     rows = [
-        (f"{form}, {title}", percent(scores[split]["accuracy"]), percent(scores[split]["macro_f1"]))
+        (f"{form}, {title}", *(percent(scores[split].get(key)) for key in columns))
         for split, title in (("val", "validation"), ("test", "folds" if task.info.folds else "test"))
         for form, scores in forms.items()
     ]
-    return Table("Overall", ("", "Accuracy", "Macro F1"), rows, note=task.info.score_note or "")
+    return Table("Overall", ("", *columns.values()), rows, note=task.info.score_note or "")
 
 
 def section(task: Task) -> Section:
@@ -79,10 +83,14 @@ def tiles(lineage: Lineage) -> list[Tile]:
     if "last_performance" in figures:
         found.append(Tile("Last performance", percent(figures["last_performance"]), "weighted F1"))
         found.append(Tile("Forgetting", percent(figures["forgetting"]), "of the earlier tasks"))
+    elif "events" in (figures.get("test") or {}):
+        found += events.tiles(figures["test"]["events"])
     elif (test := figures.get("test")) and test["accuracy"] is not None:
         title = "Accuracy in the folds" if any(task.info.folds for task in lineage.tasks) else "Test accuracy"
         note = "mean of the tasks" if len(lineage.tasks) > 1 else f"macro F1 {percent(test['macro_f1'])}"
         found.append(Tile(title, percent(test["accuracy"]), note))
+        if test.get("unknown_share"):
+            found.append(Tile("Unknown", percent(test["unknown_share"]), "of these known windows"))
     return found
 
 

@@ -12,7 +12,7 @@ from har_cli.data.windows import SPLITS, Windows
 from har_cli.feedback import progress
 from har_cli.models.base import only
 from har_cli.report.blocks import Section, Table
-from har_cli.report.formatting import percent
+from har_cli.report.formatting import clock, percent
 
 _MOST_SUSPECTS = 20
 _LEAST_CONFIDENCE = 0.5
@@ -83,11 +83,6 @@ def find(task: Task[ModelTask], recorded: Artifact) -> list[Suspect]:
     return contradicted(windows, softmax(logits, axis=1), task.name)
 
 
-def _clock(seconds: float) -> str:
-    minutes, rest = divmod(round(seconds, 1), 60)
-    return f"{minutes:.0f}:{rest:04.1f}"
-
-
 def section(task: Task, found: list[Suspect]) -> Section:
     source = "Each answer comes from the fold that held the window out."
     if not task.info.folds:
@@ -97,8 +92,8 @@ def section(task: Task, found: list[Suspect]) -> Section:
     rows = [
         (
             s.file,
-            _clock(s.start_s),
-            _clock(s.end_s),
+            clock(s.start_s),
+            clock(s.end_s),
             s.subject,
             s.split,
             s.label,

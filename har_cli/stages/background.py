@@ -118,14 +118,15 @@ def _people(names: Sequence[str]) -> tuple[list[str], str]:
     return list(names), "recording"
 
 
-def _in_blocks(stretches: Sequence[Stretch], window: int) -> list[Stretch]:
+def _in_blocks(stretches: Sequence[Stretch], recipe: Recipe) -> list[Stretch]:
     """In equal blocks of time, which stand in for people."""
-    size = max(sum(len(stretch.samples) for stretch in stretches) // _BLOCKS, window)
-    parts = [
-        replace(stretch, samples=part)
-        for stretch in stretches
-        for part in np.array_split(stretch.samples, max(len(stretch.samples) // size, 1))
-    ]
+    size = max(sum(len(stretch.samples) for stretch in stretches) // _BLOCKS, recipe.window)
+    parts = []
+    for stretch in stretches:
+        start_s = stretch.start_s
+        for part in np.array_split(stretch.samples, max(len(stretch.samples) // size, 1)):
+            parts.append(replace(stretch, samples=part, start_s=start_s))
+            start_s += len(part) / recipe.rate_hz
     return [replace(part, subject=f"block {number}") for number, part in enumerate(parts, 1)]
 
 
@@ -161,11 +162,11 @@ def conformed(everyday: Everyday, recipe: Recipe) -> Background:
                         [triad] = (t for t in triads_in(wanted) if wanted[t[0]].quantity == "acceleration")
                         samples[:, missing] = estimated_rate(samples[:, triad], recipe.rate_hz)
                     derived = filters.derive(samples, recipe)
-                    stretches.append(Stretch(derived, 0, np.empty(0), (), recording.name, person, None))
+                    stretches.append(replace(stretch, samples=derived, labels=np.empty(0), subject=person))
             advance(1)
 
     if len({stretch.subject for stretch in stretches}) < _LEAST_PEOPLE:
-        stretches, split_by = _in_blocks(stretches, recipe.window), "time"
+        stretches, split_by = _in_blocks(stretches, recipe), "time"
     if len(people := natural(stretch.subject or "" for stretch in stretches)) < _LEAST_PEOPLE:
         raise HarError(
             f"--background: {source.name} is too short to split. Record for some minutes at least."

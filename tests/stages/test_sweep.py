@@ -9,7 +9,7 @@ from har_cli.errors import HarError
 from har_cli.stages.sweep import sweep
 from har_cli.stages.train import train
 from har_cli.sweep import channels, ranking
-from har_cli.sweep.trial import Setting, fold_of
+from har_cli.sweep.trial import Scored, Setting, fold_of
 from tests import synthetic
 from tests.programs import imu_recipe
 from tests.synthetic import make_windows, write_windows
@@ -157,7 +157,7 @@ def test_a_ranking_that_is_not_on_new_people_says_so(har):
 
 
 def test_a_spreadsheet_will_not_run_a_channels_name():
-    scores = ranking.scores_of(np.eye(2, dtype=int)[None], ("a", "b"))
+    scores = ranking.scores_of([[Scored([[1, 0], [0, 1]], None)]], ("a", "b"))
     setting = Setting("kan", {}, {}, ("=1+1",), {"channels": "=1+1"})
     ranking.write_csv(Path("rows.csv"), [ranking.Row(setting, scores, None, 1, 0.0)])
     assert ",'=1+1," in Path("rows.csv").read_text()

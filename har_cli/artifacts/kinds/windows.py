@@ -11,6 +11,9 @@ class BackgroundInfo(Info, frozen=True):
     estimated: tuple[str, ...]  # the gyroscope's channels, if they were worked out from acceleration
     steps: dict[str, float]  # its sensor's resolution, by channel
     limits: dict[str, float]  # and its range, where it was seen to clip
+    origins: tuple[
+        tuple[int, str, float], ...
+    ] = ()  # each stretch's first sample, its file and its time there
 
 
 class WindowsInfo(Info, frozen=True):

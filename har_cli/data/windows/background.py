@@ -57,7 +57,8 @@ class Background:
             for stretch, end in zip(stretches, ends, strict=True)
         ]
         samples = np.concatenate([stretch.samples for stretch in stretches], dtype=np.float32)
-        described = BackgroundInfo.model_validate({"subjects": people, **info})
+        origins = [(span[0], one.recording, one.start_s) for span, one in zip(spans, stretches, strict=True)]
+        described = BackgroundInfo.model_validate({"subjects": people, "origins": origins, **info})
         return cls(described, recipe, samples, np.array(spans, np.int64))
 
     @property
@@ -94,6 +95,12 @@ class Background:
         if self.info.shares_people:
             splits = np.array([labelled.get(*each) for each in zip(self.info.subjects, splits, strict=True)])
         return self.with_splits(splits)
+
+    def origin(self, stretch: int) -> tuple[str, float]:
+        """A stretch's file, and the second in it at which the stretch starts."""
+        first, _, person, _ = self.spans[stretch]
+        origins = {sample: (file, start_s) for sample, file, start_s in self.info.origins}
+        return origins.get(first, (self.info.subjects[person], 0.0))
 
     def stretches(self) -> Iterator[np.ndarray]:
         return (self.samples[first:end] for first, end in self.spans[:, :2])

@@ -1,0 +1,111 @@
+"""Events in a user's own recordings: reading them for a trigger, and scoring it against their labels."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from har_cli.artifacts.kinds import TaskInfo
+from har_cli.data.conform import stream_for
+from har_cli.data.recording import UNLABELLED, runs
+from har_cli.data.settings import ModelReading
+from har_cli.data.signal.align import Stretch
+from har_cli.data.windows import takes
+from har_cli.data.windows.continuous import PADDING, QUIET
+from har_cli.events.detect import Event
+from har_cli.events.scoring import Case, match, rate_interval, summary
+from har_cli.names import class_named
+
+_LONGEST_TAKE = 4  # windows
+
+
+def stretches_for(path: Path, task: TaskInfo, how: ModelReading) -> Iterator[Stretch]:
+    """The recordings at `path` as `task` takes them, a long one in pieces.
+
+    A trigger needs signal on both sides of an event. So if the task learned from takes, a stretch as short
+    as one gets a window of rest at each end, as in training. Those samples have the label PADDING.
+    """
+    recipe, signal = task.recipe, task.signal if how.check_units else None
+    if not (task.events and recipe.pads_takes):
+        yield from stream_for(path, recipe, how, signal, how.mapping)
+        return
+    window = recipe.window
+    shortest = recipe.model_copy(update={"window": window // 2})
+    for stretch in stream_for(path, shortest, how, signal, how.mapping):
+        if stretch.continues or len(stretch.samples) > _LONGEST_TAKE * window:
+            yield stretch
+        else:
+            yield replace(
+                stretch,
+                samples=takes.with_rest(stretch.samples, window, window, recipe, derived=False),
+                labels=np.pad(stretch.labels, window, constant_values=PADDING),
+                start_s=stretch.start_s - window / recipe.rate_hz,
+            )
+
+
+@dataclass
+class _Unbroken:
+    recording: str
+    start_s: float
+    labels: list[np.ndarray] = field(default_factory=list)  # of each piece: an event's class, or a code
+    triggers: list[Event] = field(default_factory=list)
+
+
+class Scorer:
+    """Takes stretches with their triggers. A trigger is false unless an event is labelled near it.
+
+    Where activities are labelled too, an event may hide in the time without a label, so that is not scored.
+    """
+
+    def __init__(self, task: TaskInfo) -> None:
+        assert task.events
+        self._task, self._events = task, task.events.classes
+        self._stretches: list[_Unbroken] = []
+
+    def add(self, stretch: Stretch, triggers: Sequence[Event]) -> None:
+        if not stretch.continues:
+            self._stretches.append(_Unbroken(stretch.recording, stretch.start_s))
+        names = [class_named(name, self._events) for name in stretch.classes]
+        codes = [self._task.classes.index(name) if name else QUIET for name in names]
+        self._stretches[-1].labels.append(
+            np.array([*codes, PADDING, QUIET, UNLABELLED], np.int16)[stretch.labels]
+        )
+        self._stretches[-1].triggers += triggers
+
+    def _cases(self, stretch: _Unbroken, labels: np.ndarray) -> Iterator[Case]:
+        classes, recipe = self._task.classes, self._task.recipe
+        bouts = [(run.start, run.stop) for run in runs(np.diff(labels) != 0) if labels[run.start] >= 0]
+        theirs, false = match(stretch.triggers, np.array(bouts).reshape(-1, 2), labels, recipe.window)
+        found: list[tuple[float, str | None, list[Event]]] = [(each.sample, None, [each]) for each in false]
+        found += [
+            ((first + end) / 2, classes[labels[first]], near)
+            for (first, end), near in zip(bouts, theirs, strict=True)
+        ]
+        for sample, label, near in sorted(found, key=lambda each: each[0]):
+            time_s = round(stretch.start_s + sample / recipe.rate_hz, 2)
+            said = tuple(classes[trigger.label] for trigger in near)
+            yield Case("", stretch.recording, time_s, label, said, near[0].confidence if near else None)
+
+    def scores(self) -> dict[str, Any]:
+        """As JSON values. Recall and precision are None if no event is labelled."""
+        cases: list[Case] = []
+        quiet = 0
+        for stretch in self._stretches:
+            labels = np.concatenate(stretch.labels)
+            if not (labels == QUIET).any():
+                labels[labels == UNLABELLED] = QUIET
+            quiet += int((labels == QUIET).sum())
+            cases += self._cases(stretch, labels)
+        found, hours = summary(cases, self._events), quiet / self._task.recipe.rate_hz / 3600
+        if not found["count"]:
+            found |= dict.fromkeys(("recall", "precision", "f1"))
+        false = sum(case.kind == "false" for case in cases)
+        return found | {
+            "false_triggers": false,
+            "background_hours": hours,
+            "false_per_hour": false / hours if hours else None,
+            "false_per_hour_interval": rate_interval(false, hours) if hours else None,
+            "mistakes": [case.as_json() for case in cases if case.kind != "hit"],
+        }
