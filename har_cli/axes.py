@@ -40,10 +40,18 @@ def matrix_of(axes: str) -> np.ndarray:
     return matrix
 
 
+def _named(matrix: np.ndarray) -> str:
+    return next(axes for axes in EVERY_MOUNTING if (matrix_of(axes) == matrix).all())
+
+
 def followed_by(first: str, second: str) -> str:
     """The one `--axes` that does both."""
-    both = matrix_of(second) @ matrix_of(first)
-    return next(axes for axes in EVERY_MOUNTING if (matrix_of(axes) == both).all())
+    return _named(matrix_of(second) @ matrix_of(first))
+
+
+def undoing(axes: str) -> str:
+    """The `--axes` that takes the model's axes back to the sensor's."""
+    return _named(matrix_of(axes).T)
 
 
 def source_axis(axes: str, channel: Channel) -> tuple[str, int]:
@@ -82,3 +90,9 @@ def rearrangement(axes: str, channels: Sequence[Channel]) -> tuple[np.ndarray, n
                 )
             sources[index] = sensor[axis]
     return sources, signs
+
+
+def turned(x: np.ndarray, axes: str, channels: Sequence[Channel]) -> np.ndarray:
+    """From values [..., channel] in a sensor's axes to those in the model's."""
+    sources, signs = rearrangement(axes, channels)
+    return x[..., sources] * signs

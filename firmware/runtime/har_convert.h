@@ -60,4 +60,23 @@ HAR_INLINE int har_convert_push(const int16_t *x, int16_t *y, int16_t *history, 
     return due;
 }
 
+/* Takes one sample, and returns whether y[channels] now holds the rounded mean of the last `factor`.
+ * sums[channels] and `count` start at zero. */
+HAR_INLINE int har_average_push(const int16_t *x, int16_t *y, int32_t *sums, int32_t *count, int channels,
+                                int32_t factor)
+{
+    for (int c = 0; c < channels; c++) {
+        sums[c] += x[c];
+    }
+    if (++*count < factor) {
+        return 0;
+    }
+    for (int c = 0; c < channels; c++) { /* raised above zero, where division rounds down */
+        y[c] = (int16_t)((sums[c] + 32768 * factor + factor / 2) / factor - 32768);
+        sums[c] = 0;
+    }
+    *count = 0;
+    return 1;
+}
+
 #endif

@@ -1,10 +1,10 @@
 """Setting up a board's sensor for a program, and the conversion from the one to the other."""
 
 import math
-import re
 from collections.abc import Collection
 from fractions import Fraction
 
+from har_cli.axes import source_axis
 from har_cli.errors import HarError
 from har_cli.operators import SAMPLE
 from har_cli.operators.convert import GAIN_BITS, Convert
@@ -46,15 +46,6 @@ def sensor_settings(board: Board, rate_hz: float, g: float = 8, dps: float = 200
     )
 
 
-def parse_axes(text: str) -> list[tuple[int, int]]:
-    """For the model's x, y and z: the sensor's axis, and its sign."""
-    items = [re.fullmatch(r"([+-]?)([xyz])", item.strip()) for item in text.lower().split(",")]
-    axes = [("xyz".index(item[2]), -1 if item[1] == "-" else 1) for item in items if item]
-    if len(items) != 3 or sorted(axis for axis, _ in axes) != [0, 1, 2]:
-        raise HarError(f"--axes {text} does not name x, y and z once each. Write it like --axes=-y,x,z.")
-    return axes
-
-
 def _check_channels(channels: tuple[Channel, ...], board: Board) -> None:
     has_gyroscope = bool(sensor_of(board).ranges_dps)
     quantities = list(_UNITS) if has_gyroscope else ["acceleration"]
@@ -92,17 +83,13 @@ def plan_live(program: TaskProgram, board: Board, axes: str) -> tuple[SensorSett
     rate_hz, sensor = program.recipe.rate_hz, sensor_of(board)
     settings = sensor_settings(board, rate_hz, limits["acceleration"], math.degrees(limits["angular_rate"]))
 
-    turned = parse_axes(axes)
     counts = {"acceleration": sensor.ranges_g[settings.range_g].micro_per_count / 1e6}
     if gyroscope := sensor.ranges_dps.get(settings.range_dps):
-        # A mirror reverses rotations: angular rate takes the mapping's determinant as a further sign.
-        in_order = (turned[1][0] - turned[0][0]) % 3 == 1
-        handedness = math.prod(sign for _, sign in turned) * (1 if in_order else -1)
-        counts["angular_rate"] = handedness * math.radians(gyroscope.micro_per_count / 1e6)
+        counts["angular_rate"] = math.radians(gyroscope.micro_per_count / 1e6)
     sources, gains = [], []
     for channel, scale in scales:
-        axis, sign = turned["xyz".index(channel.axis)]
-        sources.append(_FIRST_CHANNEL[channel.quantity] + axis)
+        axis, sign = source_axis(axes, channel)
+        sources.append(_FIRST_CHANNEL[channel.quantity] + "xyz".index(axis))
         gain = counts[channel.quantity] / scale
         if not 2**-8 <= abs(gain) <= 2**8:
             raise HarError(

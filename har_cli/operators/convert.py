@@ -26,6 +26,10 @@ class Convert(StreamOperator):
     def describe(self) -> str:
         return "Convert the sensor's axes, units and rate to the model's."
 
+    def samples_for(self, outputs: np.ndarray) -> np.ndarray:
+        """How many samples it takes to give so many outputs."""
+        return (outputs - 1) * self.step // self.phases + 3
+
     def initial_state(self, sample: Tensor) -> State:
         return {
             "history": np.zeros((len(self.sources), 3), np.int16),  # oldest first

@@ -1,12 +1,12 @@
 """What the int16 counts of each sensor channel mean."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from har_cli.axes import triads_in
+from har_cli.axes import rearrangement, triads_in
 from har_cli.errors import HarError
 from har_cli.feedback import log
 from har_cli.operators.base import saturate
@@ -31,6 +31,11 @@ class Units(NamedTuple):
     def of_window(self, recipe: Recipe) -> "Units":
         """From those of the recipe's sensor channels, those of a window's channels."""
         return Units(self.scale[sources(recipe)], self.zero[sources(recipe)])
+
+    def turned(self, axes: str, channels: Sequence[Channel]) -> "Units":
+        """Those of the counts of these channels, after `--axes`."""
+        sources, signs = rearrangement(axes, channels)
+        return Units(self.scale[sources], self.zero[sources] * signs + 0.0)  # which is never -0.0
 
     def real_counts(self, x: np.ndarray) -> np.ndarray:
         return (x - self.zero) / self.scale

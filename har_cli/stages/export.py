@@ -21,7 +21,7 @@ from har_cli.stages.interchange import MIN_AGREEMENT, RUNTIMES, export_graph
 from har_cli.targets import ImageOptions, board_folder
 
 _SENSOR = "Sensor and meter"
-_OF_IMAGES = ("--board", "--toolchain", "--ina228", "--live", "--axes", "--capture", "--rate")
+_OF_IMAGES = ("--board", "--toolchain", "--ina228", "--live", "--capture", "--rate")
 _OF_C = ("--kernels", "--name", "--cmsis-nn", "--max-flash", "--max-ram")
 
 
@@ -48,7 +48,7 @@ def _check_combination(format: str, given: Collection[str]) -> None:
         return refuse(_OF_IMAGES + _OF_C, f"with --format {format}")
     refuse(["--min-agreement", "--data"], "without --format onnx or tflite")
     if format != "firmware":
-        return refuse(_OF_IMAGES, f"with --format {format}")
+        return refuse([*_OF_IMAGES, "--axes"], f"with --format {format}")
     refuse(["--name"], "without --format library or arduino")
     if "--capture" in given:
         refuse(["--live", "--ina228", "--task"], "with --capture")
@@ -122,7 +122,9 @@ def export(
     }
     _check_combination(format, [flag for flag, given in flags.items() if given])
     if format in RUNTIMES:
-        return ExportResult(export_graph(program, format, tasks, min_agreement, data, out, force), budget)
+        return ExportResult(
+            export_graph(program, format, image.axes, tasks, min_agreement, data, out, force), budget
+        )
     if capture and program:
         raise HarError("A --capture image has no model. Leave out the program, or use --live instead.")
     artifacts.check_destination("firmware", out, force, reads=[cmsis_nn, board_folder(image.board)])

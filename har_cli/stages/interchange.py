@@ -10,11 +10,12 @@ import numpy as np
 from har_cli import artifacts, models
 from har_cli.artifacts import Artifact, Task
 from har_cli.artifacts.kinds.firmware import FirmwareInfo, GraphInfo
+from har_cli.axes import turned, undoing
 from har_cli.data.windows import Windows
 from har_cli.errors import CheckFailed, HarError
 from har_cli.export.interchange import express_program
 from har_cli.feedback import progress
-from har_cli.operators.base import DecisionOperator, StreamOperator
+from har_cli.operators.base import DecisionOperator, StreamOperator, saturate
 from har_cli.operators.base.graph import Graph
 from har_cli.program import TaskProgram
 from har_cli.program.task import complete
@@ -26,13 +27,13 @@ RUNTIMES = {"onnx": "onnxruntime", "tflite": "TensorFlow Lite"}
 MIN_AGREEMENT = 0.995
 
 
-def _float_graph(task: Task, format: str) -> "OnnxNetwork":
+def _float_graph(task: Task, format: str, axes: str) -> "OnnxNetwork":
     from har_cli.export.interchange.network import OnnxNetwork
     from har_cli.models.neural import NeuralModel
 
     model = models.load(task)
     if format == "onnx" and isinstance(model, NeuralModel):
-        return OnnxNetwork(model)
+        return OnnxNetwork(model, axes)
     if format == "tflite":
         reason = "and --format tflite is int8"
     elif model.deploys:
@@ -45,22 +46,23 @@ def _float_graph(task: Task, format: str) -> "OnnxNetwork":
     raise HarError(f"{task.path} is a float {model.name} model, {reason}. {remedy}")
 
 
-def _integer_graph(program: TaskProgram, format: str) -> Graph:
+def _integer_graph(program: TaskProgram, format: str, axes: str) -> Graph:
     if format == "onnx":
         from har_cli.export.interchange.onnx import OnnxGraph
 
-        return express_program(program, OnnxGraph())
+        return express_program(program, OnnxGraph(), axes)
     from har_cli.export.interchange.tflite import TfliteGraph
 
-    return express_program(program, TfliteGraph())
+    return express_program(program, TfliteGraph(), axes)
 
 
-def _interface(task: Task, program: TaskProgram | None) -> dict[str, Any]:
+def _interface(task: Task, program: TaskProgram | None, axes: str) -> dict[str, Any]:
     """The graph's input and output, and the steps that are left to its user. A float model has no program."""
     recipe = task.info.recipe
     channels: list[dict[str, Any]] = [{"name": c.name, "unit": c.unit} for c in recipe.channels]
     if program:
-        for channel, scale, zero in zip(channels, *program.channel_units, strict=True):
+        units = program.channel_units.turned(undoing(axes), recipe.channels)
+        for channel, scale, zero in zip(channels, *units, strict=True):
             channel.update(units_a_count=float(scale), units_at_zero=float(zero))
     before = [f"Sample at {recipe.rate_hz:g} Hz, in {'sensor counts' if program else 'physical units'}."]
     after: list[str] = []
@@ -72,6 +74,7 @@ def _interface(task: Task, program: TaskProgram | None) -> dict[str, Any]:
         "model_hash": program.hash if program else task.hash,
         "window": {"type": "int16" if program else "float32", "samples": recipe.window, "channels": channels},
         "scores": {"type": "int32" if program else "float32", "classes": task.info.classes},
+        "axes": axes,
         "rate_hz": recipe.rate_hz,
         "stride": recipe.stride,
         "outside": {"before": before, "after": after},
@@ -107,6 +110,7 @@ def _compare(
 def export_graph(
     path: Path | None,
     format: str,
+    axes: str,
     tasks: Sequence[str] | None,
     min_agreement: float | None,
     data: Path | None,
@@ -126,25 +130,30 @@ def export_graph(
             f"The graph is checked on the windows of {task.name}. Give their new place with --data."
         )
     x = Windows.load(recorded).part("test").select(task.info.recipe.names).x
+    channels = task.info.recipe.channels
+    felt = turned(x, undoing(axes), channels)  # as the sensor would give them
 
     graph: Graph | OnnxNetwork
     program = TaskProgram.load(task) if task.kind == "program" else None
     if program:
-        graph, x = _integer_graph(program, format), program.counts(x)
-        ours = program.run(x)
+        graph = _integer_graph(program, format, axes)
+        felt = program.channel_units.turned(undoing(axes), channels).counts(felt)
+        ours = program.run(saturate(turned(felt.astype(np.int32), axes, channels), np.int16))
     else:
-        graph = network = _float_graph(task, format)
+        graph = network = _float_graph(task, format, axes)
         ours = network.model.scores(x)
 
-    interface, runtime = _interface(task, program), RUNTIMES[format]
+    interface, runtime = _interface(task, program, axes), RUNTIMES[format]
     lineage: dict[str, Any] = {"parents": [task], "inherit_from": task}
     with (
-        artifacts.create("firmware", out, force=force, options={"format": format}, **lineage) as draft,
+        artifacts.create(
+            "firmware", out, force=force, options={"format": format, "axes": axes}, **lineage
+        ) as draft,
         progress(f"Checking it in {runtime}"),
     ):
         file, exact = draft.path / f"model.{format}", format == "onnx" and program is not None
         interface |= graph.write(file, {"har": json.dumps(interface)})
-        draft.metrics.update(_compare(graph.run(file, x), ours, runtime, exact, min_agreement))
+        draft.metrics.update(_compare(graph.run(file, felt), ours, runtime, exact, min_agreement))
         draft.metrics["file_bytes"] = file.stat().st_size
         draft.save_json("interface.json", interface)
         graph_info = GraphInfo(runtime=runtime, interface=interface)

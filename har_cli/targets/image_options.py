@@ -2,6 +2,7 @@
 
 from typing import Annotated, Literal
 
+from har_cli.axes import AS_TRAINED, Axes
 from har_cli.options import Option, Options
 from har_cli.targets.descriptions import DEFAULT_BOARD, Table
 
@@ -20,8 +21,8 @@ class ImageOptions(Options, frozen=True):
     toolchain: Annotated[Literal["zig", "gcc"], Option("The compiler; gcc is arm-none-eabi-gcc.")] = "zig"
     live: Annotated[bool, Option("Classify what the board's sensor feels.", group=_GROUP)] = False
     axes: Annotated[
-        str, Option("The sensor's axes that are the model's, as in --axes=-y,x,z.", "X,Y,Z", group=_GROUP)
-    ] = "x,y,z"
+        Axes, Option("The sensor's axes that are the model's, as in --axes=-y,x,z.", "X,Y,Z", group=_GROUP)
+    ] = AS_TRAINED
     capture_hz: float = 50  # an image without a model samples at least this fast
     shunt_ohms: Annotated[
         float | None, Option("Read an INA228 that has this shunt.", "OHMS", flag="--ina228", group=_GROUP)

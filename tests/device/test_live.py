@@ -13,6 +13,7 @@ from har_cli.errors import HarError
 from har_cli.export.sensor import plan_live, without_gravity
 from har_cli.program.scales import Units
 from har_cli.recipe import Channel
+from har_cli.targets import ImageOptions
 from har_cli.targets.descriptions import Sensor
 from tests import rig
 from tests.programs import imu_recipe, random_program
@@ -82,7 +83,7 @@ def test_52_hz_in_the_sensors_units_becomes_50_hz_in_the_models():
 
 @pytest.mark.parametrize("axes", ["-y,x,z", "z,x,y", "y,x,z", "-x,-y,-z", "X, -Z, +y"])
 def test_angular_rate_turns_with_the_axes_as_a_cross_product_does(axes):
-    conversion = plan_live(rig.small_program(), rig.built().board, axes)[1]
+    conversion = plan_live(rig.small_program(), rig.built().board, ImageOptions(axes=axes).axes)[1]
     matrix = np.zeros((6, 6))
     matrix[np.arange(6), conversion.sources] = np.sign(conversion.gains)
     for_acceleration, for_rotation = matrix[:3, 3:], matrix[3:, :3]

@@ -2,16 +2,20 @@
 
 import numpy as np
 
+from har_cli.axes import AS_TRAINED, rearrangement
 from har_cli.operators import INPUT
 from har_cli.operators.base.graph import Graph
 from har_cli.program import TaskProgram
 
 
-def express_program(task: TaskProgram, graph: Graph) -> Graph:
-    """Adds the window operators, from an int16 window to its int32 scores [window, class]."""
+def express_program(task: TaskProgram, graph: Graph, axes: str = AS_TRAINED) -> Graph:
+    """Adds the window operators, from an int16 window in the sensor's `axes` to its int32 scores."""
     window = task.tensors[INPUT]
     graph.window = graph.value(window.dtype, (1, window.time, window.channels))
     values = {INPUT: graph.window}
+    if axes != AS_TRAINED:
+        graph.scope, (sources, signs) = "axes", rearrangement(axes, task.recipe.channels)
+        values[INPUT] = (graph.window.take(sources, axis=2) * signs).clip(-32768, 32767).to(np.int16)
     for operator in task.window_operators:
         graph.scope = operator.name
         values[operator.name] = operator.graph(*(values[name] for name in operator.inputs))

@@ -10,10 +10,23 @@ from typing import Any
 import numpy as np
 import torch
 
+from har_cli.axes import AS_TRAINED, rearrangement
 from har_cli.export.interchange.onnx import run_onnx, save_onnx
 from har_cli.models.neural import NeuralModel
 
 _OPSET = 18  # the oldest that torch's exporter writes
+
+
+class _Turn(torch.nn.Module):
+    """From a window in the sensor's axes to one in the model's."""
+
+    def __init__(self, sources: np.ndarray, signs: np.ndarray) -> None:
+        super().__init__()
+        self.sources = torch.nn.Buffer(torch.from_numpy(sources))
+        self.signs = torch.nn.Buffer(torch.from_numpy(signs).float())
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return x.index_select(2, self.sources) * self.signs
 
 
 @dataclass(frozen=True)
@@ -21,15 +34,21 @@ class OnnxNetwork:
     """It writes and runs its file as a `Graph` does."""
 
     model: NeuralModel
+    axes: str = AS_TRAINED
 
     def write(self, path: Path, metadata: Mapping[str, str]) -> dict[str, Any]:
+        network: torch.nn.Module = self.model.network
+        if self.axes != AS_TRAINED:
+            network = torch.nn.Sequential(
+                _Turn(*rearrangement(self.axes, self.model.recipe.channels)), network
+            )
         example = torch.zeros(2, self.model.recipe.window, len(self.model.recipe.channels))
         logging.getLogger("torch.onnx").setLevel(
             logging.ERROR
         )  # it lists the optional packages that it lacks
         with warnings.catch_warnings(action="ignore"):
             exported = torch.onnx.export(
-                self.model.network,
+                network.eval(),
                 (example,),
                 input_names=["window"],
                 output_names=["scores"],
