@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -9,12 +10,12 @@ import numpy as np
 from har_cli.data import harmonise
 from har_cli.data.matching import match_channels
 from har_cli.data.reading import read_in_pieces
-from har_cli.data.recording import Recording, Tally, Track
+from har_cli.data.recording import UNLABELLED, Recording, Tally, Track
 from har_cli.data.settings import Reading
 from har_cli.data.signal import clock, filters, plausibility
 from har_cli.data.signal.align import Progress, Stretch, align, long_enough, timed
 from har_cli.data.signal.checks import checked
-from har_cli.data.sources.folders import saved_file, with_saved
+from har_cli.data.sources.folders import with_saved
 from har_cli.data.windows.segment import check_size, cut, window_starts
 from har_cli.errors import HarError
 from har_cli.feedback import log
@@ -24,37 +25,42 @@ PIECE_ROWS = 2**19
 _OVERLAP = 8192  # rows that a piece shares with the next, so that clocks and filters see no edge
 
 
+def _concatenated(first: Track, second: Track) -> Track:
+    labels = second.labels
+    if labels is not None:
+        earlier = np.full(len(first.values), UNLABELLED, np.int32) if first.labels is None else first.labels
+        labels = np.append(earlier, labels)
+    values = np.concatenate([first.values, second.values])
+    return replace(second, values=values, time=np.append(first.seconds, second.seconds), labels=labels)
+
+
 class _Pieces:
-    """Puts the end of each piece of a long recording before the next one."""
+    """Puts the end of each piece of a long recording before the next one, on one unbroken clock."""
 
-    def __init__(self) -> None:
-        self.progress, self._shift = Progress(), 0.0
+    def __init__(self, max_gap: float, tally: Tally) -> None:
+        self.progress, self._max_gap, self._tally = Progress(), max_gap, tally
         self._tail: Track | None = None
+        self._offset = 0.0  # seconds from the next piece's own clock to the unbroken one
 
-    def joined(self, piece: Recording, max_gap: float, tally: Tally) -> Recording:
-        if not (piece.continues or piece.goes_on):
-            return piece
-        [track], tail = piece.tracks, self._tail
-        stamps = track.seconds + self._shift
-        if tail:
-            if track.time is None:
-                stamps = tail.seconds[-1] + track.seconds + 1 / (track.rate_hz or 1)
-            labels = (
-                None
-                if track.labels is None
-                else np.append(
-                    -np.ones(len(tail.values), np.int32) if tail.labels is None else tail.labels, track.labels
-                )
-            )
-            track = replace(track, values=np.concatenate([tail.values, track.values]), labels=labels)
-        track = replace(track, time=np.append(tail.seconds, stamps) if tail else stamps)
-        track = clock.in_order(track, piece.name, max_gap, False, tally)
-        self._shift += np.nanmedian(track.seconds[-9:]) - np.nanmedian(
-            stamps[-9:]
-        )  # what restarts have added
+    def joined(self, piece: Recording, is_last: bool) -> Recording:
+        [new] = piece.tracks
+        shifted = replace(new, time=new.seconds + self._offset)
+        track = _concatenated(self._tail, shifted) if self._tail else shifted
+        track = clock.in_order(track, piece.name, self._max_gap, False, self._tally)
+        if new.time is None:
+            self._offset += len(new.values) / (new.rate_hz or 1)
+        else:  # each restart of the clock has moved the later rows on
+            self._offset = np.median(track.seconds[-9:]) - np.median(new.time[np.isfinite(new.time)][-9:])
         self._tail = track.take(np.arange(len(track.values))[-_OVERLAP:])
-        self.progress.until = self._tail.seconds[len(self._tail.values) // 2] if piece.goes_on else np.inf
+        self.progress.until = np.inf if is_last else np.median(self._tail.seconds)
         return replace(piece, tracks=(track,))
+
+
+def _warn_if_slow(recording: Recording, sources: Sequence[Channel], recipe: Recipe) -> None:
+    tracks = [track for track in recording.tracks if any(c.axis and c in sources for c in track.channels)]
+    if (rate := min((track.rate_hz or np.inf for track in tracks), default=np.inf)) < 0.45 * recipe.rate_hz:
+        message = "%s was sampled at %.3g Hz and the model takes %g Hz, so it lacks the faster motion."
+        log.warning(message, recording.name, rate, recipe.rate_hz)
 
 
 def _check_units(
@@ -71,18 +77,6 @@ def _check_units(
         plausibility.check(np.concatenate(x), recipe, signal, stretches[0].recording, named)
 
 
-def for_model(reading: Reading | None, path: Path) -> Reading:
-    """The options `given`, without a saved layout if that is about other files than these."""
-    from har_cli.data.sources.layout import Layout
-
-    given = reading or Reading()
-    saved, file = with_saved(given, path), saved_file(path)
-    if file and saved.layout and not given.layout and path.is_file():
-        relative = path.absolute().relative_to(file.parent).as_posix()
-        return given if Layout(saved.layout).match(relative) else given.model_copy(update={"layout": ""})
-    return given
-
-
 def stream_for(
     path: Path,
     recipe: Recipe,
@@ -92,51 +86,37 @@ def stream_for(
     most_rows: float = PIECE_ROWS,
 ) -> Iterator[Stretch]:
     """As `read_for`, but a long stretch comes in pieces, each of which `continues` the one before."""
-    given, tally, windows = for_model(reading, path), Tally(), 0
-    reading = with_saved(given, path)
-    notices: dict[str, None] = {}
-    for piece in read_in_pieces(path, given, tally, most_rows):
+    given, tally, windows = reading or Reading(), Tally(), 0
+    reading, renamed = with_saved(given, path), {}
+    for piece, following in pairwise(chain(read_in_pieces(path, given, tally, most_rows), [None])):
+        assert piece
         harmonise.check_units_apply(piece.channels, given.units)
         sources = match_channels(piece, recipe, mapping or {})
         names = [channel.name for channel in sources]
-        if renamed := [
-            f"{name} as {c.name}"
-            for name, c in zip(names, recipe.sensor_channels, strict=True)
-            if name != c.name
-        ]:
-            notices[f"Reading {', '.join(renamed)}."] = None
-        if not piece.continues:
-            pieces = _Pieces()
-        recording = timed(pieces.joined(piece, reading.longest_gap, tally), reading, tally)
-        [recording] = harmonise.with_labels_spelled_alike(
-            [checked(recording, names, tally, pieces.progress.origin)]
-        )
-        rates = [
-            t.rate_hz
-            for t in recording.tracks
-            if t.rate_hz and any(c.axis and c in sources for c in t.channels)
-        ]
-        if rates and min(rates) < 0.45 * recipe.rate_hz and not piece.continues:
-            log.warning(
-                "%s was sampled at %.3g Hz and the model takes %g Hz, so it lacks the faster motion.",
-                *(recording.name, min(rates), recipe.rate_hz),
-            )
-        found = align(
-            harmonise.merged(recording, reading.merge),
-            names,
-            recipe,
-            reading.longest_gap,
-            tally,
-            pieces.progress,
-        )
-        if not (piece.continues or piece.goes_on):
+        renamed |= {
+            name: c.name for name, c in zip(names, recipe.sensor_channels, strict=True) if name != c.name
+        }
+        is_first, is_last = not piece.continues, not (following and following.continues)
+        if is_first:
+            pieces, unchecked = _Pieces(reading.longest_gap, tally), signal
+        recording = piece if is_first and is_last else pieces.joined(piece, is_last)
+        recording = checked(timed(recording, reading, tally), names, tally, pieces.progress.origin)
+        [recording] = harmonise.with_labels_spelled_alike([recording])
+        recording = harmonise.merged(recording, reading.merge)
+        found = align(recording, names, recipe, reading.longest_gap, tally, pieces.progress)
+        if is_first:
+            _warn_if_slow(recording, sources, recipe)
+        if is_first and is_last:
             found = long_enough(found, recipe.window, recipe.pads_takes and len(found) == 1, tally)
-        if signal and not piece.continues:
-            _check_units(found, recipe, signal, sources)
+        if unchecked and found:
+            _check_units(found, recipe, unchecked, sources)
+            unchecked = None
         windows += sum(len(window_starts(len(stretch.samples), recipe)) for stretch in found)
         check_size(windows, 0)
         yield from found
-    for notice in (*notices, *tally.notices()):
+    if renamed:
+        log.info("Reading %s.", ", ".join(f"{theirs} as {ours}" for theirs, ours in renamed.items()))
+    for notice in tally.notices():
         log.info("%s", notice)
     for warning in tally.warnings():
         log.warning("%s", warning)

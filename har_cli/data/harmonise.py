@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
@@ -28,9 +28,8 @@ def _relabelled(recording: Recording, names: Sequence[str | None]) -> Recording:
     classes = tuple(name for name in dict.fromkeys(names) if name is not None)
     if len(classes) == len(names):
         return replace(recording, classes=classes)
-    codes = np.array(
-        [UNLABELLED if name is None else classes.index(name) for name in (*names, None)], np.int32
-    )
+    places = [UNLABELLED if name is None else classes.index(name) for name in names]
+    codes = np.array([*places, UNLABELLED], np.int32)
     tracks = (t if t.labels is None else replace(t, labels=codes[t.labels]) for t in recording.tracks)
     return replace(recording, tracks=tuple(tracks), classes=classes)
 
@@ -39,15 +38,13 @@ def with_units(recording: Recording, stated: Mapping[str, str]) -> Recording:
     """The recording with the units of --units, which outrank its header's."""
 
     def restated(channel: Channel) -> Channel:
-        for unit in (
-            unit for name, unit in reversed(dict(stated).items()) if columns.is_called(channel, name)
-        ):
-            known = units.find_unit(unit, channel.quantity)
-            if channel.quantity != "other" and not (known and known.quantity == channel.quantity):
-                choices = ", ".join(u.name for u in units.UNITS if u.quantity == channel.quantity)
-                raise HarError(f"--units: {unit!r} is no unit for {channel.name}. Choose from: {choices}.")
-            return columns.channel(channel.name, unit)
-        return channel
+        if not (given := [unit for name, unit in stated.items() if columns.is_called(channel, name)]):
+            return channel
+        unit, known = given[-1], units.find_unit(given[-1], channel.quantity)
+        if channel.quantity != "other" and not (known and known.quantity == channel.quantity):
+            choices = ", ".join(u.name for u in units.UNITS if u.quantity == channel.quantity)
+            raise HarError(f"--units: {unit!r} is no unit for {channel.name}. Choose from: {choices}.")
+        return columns.channel(channel.name, unit)
 
     return _with_channels(recording, restated) if stated else recording
 
@@ -65,9 +62,8 @@ def merged_name(name: str, merge: Mapping[str, Sequence[str]] | None) -> str:
 
 
 def _is_among(name: str, pattern: str) -> bool:
-    return _label_key(name) == _label_key(pattern) or (
-        "*" in pattern and fnmatchcase(name.casefold(), pattern.casefold())
-    )
+    fits = "*" in pattern and fnmatchcase(name.casefold(), pattern.casefold())
+    return fits or _label_key(name) == _label_key(pattern)
 
 
 def merged(recording: Recording, merge: Mapping[str, Sequence[str]] | None) -> Recording:
@@ -86,9 +82,8 @@ def without_missing_labels(recordings: Sequence[Recording], asked: Sequence[str]
     for recording in recordings:
         missing = [name for name in recording.classes if name in columns.MISSING and name not in asked]
         if missing and any(track.labels is not None for track in recording.tracks):
-            recording = _relabelled(
-                recording, [None if name in missing else name for name in recording.classes]
-            )
+            names = [None if name in missing else name for name in recording.classes]
+            recording = _relabelled(recording, names)
             seen.update(missing)
         result.append(recording)
     for name in sorted(seen):
@@ -96,10 +91,9 @@ def without_missing_labels(recordings: Sequence[Recording], asked: Sequence[str]
     return result
 
 
-def _spellings(names: Iterable[str], key: Callable[[str], str], what: str) -> dict[str, str]:
+def _spellings(counts: Counter[str], key: Callable[[str], str], what: str) -> dict[str, str]:
     """For each name, the commonest of those that share its key."""
     chosen: dict[str, str] = {}
-    counts = Counter(names)
     for name, _ in counts.most_common():
         if (usual := chosen.setdefault(key(name), name)) != name:
             log.info("The %s %r is taken to be %r.", what, name, usual)
@@ -123,30 +117,23 @@ def _person_key(name: str) -> str:
     return " ".join(word.lstrip("0") or "0" for word in words) or name
 
 
-def _commonest_first(recording: Recording) -> list[str]:
-    """Each label, once for every hundred rows that have it."""
-    labels = next((track.labels for track in recording.tracks if track.labels is not None), None)
-    if labels is None:
-        return list(recording.classes)
-    counts = np.bincount(labels[labels >= 0], minlength=len(recording.classes))
-    return [
-        name for name, count in zip(recording.classes, counts, strict=True) for _ in range(-(-count // 100))
-    ]
-
-
 def with_labels_spelled_alike(recordings: Sequence[Recording]) -> list[Recording]:
-    used = (_plain_number(name) for recording in recordings for name in _commonest_first(recording))
-    labels = _spellings(used, _label_key, "label")
-    return [
-        _relabelled(one, [labels.get(_plain_number(name), name) for name in one.classes])
-        for one in recordings
-    ]
+    rows: Counter[str] = Counter()
+    for recording in recordings:
+        track = next((track for track in recording.tracks if track.labels is not None), recording.tracks[0])
+        for code, name in enumerate(recording.classes):
+            rows[_plain_number(name)] += (
+                len(track.values) if track.labels is None else int(np.sum(track.labels == code))
+            )
+    usual = _spellings(rows, _label_key, "label")
+    return [_relabelled(one, [usual[_plain_number(name)] for name in one.classes]) for one in recordings]
 
 
 def with_one_spelling(recordings: Sequence[Recording]) -> list[Recording]:
     """Labels, people and channels that differ only in letter case or the like, made the same."""
     recordings = with_labels_spelled_alike(recordings)
-    people = _spellings((_plain_number(r.subject) for r in recordings if r.subject), _person_key, "person")
+    subjects = Counter(_plain_number(one.subject) for one in recordings if one.subject)
+    people = _spellings(subjects, _person_key, "person")
     first: dict[object, Channel] = {}
 
     def usual(channel: Channel) -> Channel:
@@ -157,7 +144,7 @@ def with_one_spelling(recordings: Sequence[Recording]) -> list[Recording]:
     for recording in recordings:
         renamed = _with_channels(recording, usual)
         if len({c.name for c in renamed.channels}) < len({c.name for c in recording.channels}):
-            renamed = recording  # its own columns differ by no more than that
+            renamed = recording  # two of its columns differ by no more than that
         pairs = zip(recording.channels, renamed.channels, strict=True)
         aside = recording.aside | {
             new.name: recording.aside[old.name] for old, new in pairs if old.name in recording.aside
@@ -185,11 +172,8 @@ def choose_channels(recordings: Sequence[Recording], names: Sequence[str] | None
         chosen = _in_axis_order([channel for channel in everything if channel.name in signals])
         aside = {name: why for r in recordings for name, why in r.aside.items() if name not in signals}
         for why in dict.fromkeys(aside.values()):
-            log.info(
-                "Not used unless --channels names them (%s): %s.",
-                why,
-                ", ".join(n for n in aside if aside[n] == why),
-            )
+            unused = ", ".join(name for name in aside if aside[name] == why)
+            log.info("Not used unless --channels names them (%s): %s.", why, unused)
     if not chosen:
         raise HarError(
             f"{recordings[0].name} has no column that looks like a signal. Name them with --channels."

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from itertools import takewhile
 from pathlib import Path
 
-from har_cli.data.conform import PIECE_ROWS, for_model
+from har_cli.data.conform import PIECE_ROWS
 from har_cli.data.matching import match_channels
 from har_cli.data.reading import read_in_pieces
 from har_cli.data.recording import Recording, Tally
@@ -62,10 +62,9 @@ def task_of_recording(
     Among several, one is chosen only if it is at their rate and reads every channel that any other would.
     If that leaves several too, files that are each exactly one task's window are that task's.
     """
-    reading, tally = for_model(reading, path), Tally()
-    recordings = list(
-        takewhile(lambda one: not one.continues, read_in_pieces(path, reading, tally, PIECE_ROWS))
-    )
+    reading, tally = reading or Reading(), Tally()
+    pieces = read_in_pieces(path, reading, tally, PIECE_ROWS)
+    recordings = list(takewhile(lambda piece: not piece.continues, pieces))
     fed = {name: read for name, recipe in tasks.items() if (read := _used(recordings, recipe, mapping or {}))}
     if not fed:
         raise HarError(

@@ -1,6 +1,6 @@
 """A user's files, folders and archives as recordings, each with its labels, person and split."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +16,7 @@ from har_cli.data.settings import Reading
 from har_cli.data.sources import paths as path_names
 from har_cli.data.sources import people
 from har_cli.data.sources.bundles import Member, bundles_of
-from har_cli.data.sources.folders import list_files
+from har_cli.data.sources.folders import File, list_files
 from har_cli.data.sources.paths import Entry
 from har_cli.errors import HarError
 from har_cli.feedback import progress
@@ -57,11 +57,10 @@ def _read(
 ) -> Iterator[Recording]:
     """With what the app that wrote it and --layout say. Only a layout outranks the file's own columns."""
     sheet, place = bundle[0].sheet, bundle[0].place
-    found = (
-        _joined(bundle, tally, training)
-        if len(bundle) > 1
-        else _read_member(bundle[0], tally, training, most_rows)
-    )
+    if len(bundle) > 1:
+        found = _joined(bundle, tally, training)
+    else:
+        found = _read_member(bundle[0], tally, training, most_rows)
     recording = None
     for recording in found:
         recording = sheet.finish(recording) if sheet.finish else recording
@@ -87,22 +86,27 @@ def _nothing_read(paths: Sequence[Path], reading: Reading, tally: Tally) -> HarE
     return HarError(f"{', '.join(map(str, paths))} holds no samples that har can read.{reasons}")
 
 
+def _label_files(files: Iterable[File]) -> list[Path]:
+    """Those that --labels names for these recordings. A folder stands for the files in it."""
+    paths = dict.fromkeys(path for file in files for path in file.reading.labels or ())
+    return [file for path in paths for file in (sorted(path.glob("[!.]*.*")) if path.is_dir() else [path])]
+
+
 def _bundles(
     paths: Sequence[Path], reading: Reading, tally: Tally, stack: ExitStack, shown: str | None
 ) -> list[list[Member]]:
     files = list_files(paths, reading, tally, stack, shown)
-    labels = {
-        path.resolve()
-        for one in {file.reading.labels for file in files}
-        for path in intervals.label_files(one or ())
-    }
+    labels = {path.resolve() for path in _label_files(files)}
     return bundles_of([file for file in files if not labels or file.path.resolve() not in labels], tally)
 
 
-def _intervals(bundles: Sequence[Sequence[Member]], tally: Tally) -> list[list[intervals.Interval]]:
-    files = list(dict.fromkeys(path for bundle in bundles for path in bundle[0].file.reading.labels or ()))
+def _intervals(
+    bundles: Sequence[Sequence[Member]], tally: Tally, must_apply: bool
+) -> list[list[intervals.Interval]]:
+    if not (files := _label_files(bundle[0].file for bundle in bundles)):
+        return [[] for _ in bundles]
     names = [[*(member.sheet.name for member in bundle), "/".join(bundle[0].parts)] for bundle in bundles]
-    return intervals.intervals_for(files, names, tally) if files and names else [[] for _ in bundles]
+    return intervals.intervals_for(files, names, tally, must_apply)
 
 
 def read_in_pieces(
@@ -115,10 +119,14 @@ def read_in_pieces(
     found = False
     with ExitStack() as stack:
         bundles = _bundles([path], reading, tally, stack, None)
-        for bundle, spans in zip(bundles, _intervals(bundles, tally), strict=True):
+        # The layout and the labels in a har.toml may be about other files than these.
+        if not bundles and not reading.layout:
+            tally.skipped.clear()
+            bundles = _bundles([path], reading.model_copy(update={"layout": ""}), tally, stack, None)
+        for bundle, spans in zip(bundles, _intervals(bundles, tally, bool(reading.labels)), strict=True):
             for recording in _read(bundle, tally, False, np.inf if spans else most_rows):
                 found = True
-                yield intervals.with_intervals(recording, spans, tally) if spans else recording
+                yield intervals.with_intervals(recording, spans, tally)
     if not found:
         raise _nothing_read([path], reading, tally)
 
@@ -134,19 +142,17 @@ def read_study(
             for bundle in bundles:
                 with tally.refusing(bundle[0].sheet.name):
                     if recordings := list(_read(bundle, tally, True)):
-                        entries.append(
-                            Entry(
-                                bundle[0].file.relative,
-                                [*bundle[0].parts] or [paths[0].resolve().stem],
-                                recordings,
-                            )
-                        )
+                        parts = [*bundle[0].parts] or [paths[0].resolve().stem]
+                        entries.append(Entry(bundle[0].file.relative, parts, recordings))
                         read.append(bundle)
                 advance(1)
     if not entries:
         raise _nothing_read(paths, reading, tally)
 
-    reading, spans = read[0][0].file.reading, _intervals(read, tally)
+    reading = read[0][0].file.reading
+    spans: list[list[intervals.Interval]] = [[] for _ in read]
+    with tally.refusing():
+        spans = _intervals(read, tally, must_apply=True)
     splits = path_names.take_splits(entries)
     if not any(one.label for each in spans for one in each) and not any(entry.classes for entry in entries):
         with tally.refusing():
@@ -154,12 +160,10 @@ def read_study(
                 people.check_label_columns(entries)
             for entry, label in zip(entries, path_names.labels_from(entries), strict=True):
                 entry.recordings = [recording.labelled(label) for recording in entry.recordings]
-    for entry, split in zip(entries, splits, strict=True):
+    for entry, split, each in zip(entries, splits, spans, strict=True):
         entry.recordings = [replace(one, split=one.split or split) for one in entry.recordings]
-    for entry, each in zip(entries, spans, strict=True):
-        entry.recordings = [
-            intervals.with_intervals(one, each, tally) if each else one for one in entry.recordings
-        ]
+        with tally.refusing():
+            entry.recordings = [intervals.with_intervals(one, each, tally) for one in entry.recordings]
     with tally.refusing():
         if not reading.subject_column:
             return people.with_people(entries, tally, bool(reading.layout))

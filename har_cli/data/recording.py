@@ -50,7 +50,6 @@ class Recording:
     tags: dict[str, tuple[str, ...]] = field(default_factory=dict)  # its values in columns of unknown role
     from_ios: bool = False  # its acceleration has Apple's sign, the opposite of Android's and every chip's
     continues: bool = False  # when a long recording is read in pieces: it follows on from the last one
-    goes_on: bool = False  # and another follows on from it
 
     @property
     def channels(self) -> tuple[Channel, ...]:

@@ -81,11 +81,13 @@ def inspect(
             f"{found.name} is a data set of the catalogue, which says how to read it. Run `har preprocess`."
         )
     settings = settings_for(found, asked)
-    recordings, channels = read_checked(found, asked, settings, tally)
-    summaries = [_summary(recording, channels, tally) for recording in recordings]
+    summaries = []
     with tally.refusing():
+        recordings, channels = read_checked(found, asked, settings, tally)
+        summaries = [_summary(recording, channels, tally) for recording in recordings]
         if recordings:
             load_recordings(found, recordings, channels, settings, tally)
     saved = [folders.save(asked, path) for path in found.paths] if save else [None]
     skipped, tally.skipped = [{"file": name, "reason": reason} for name, reason in tally.skipped.items()], {}
-    return Inspected(summaries, skipped, tally.refusals, tally.cautions, **tally.entries(), saved=saved[0])
+    refusals = list(dict.fromkeys(tally.refusals))
+    return Inspected(summaries, skipped, refusals, tally.cautions, **tally.entries(), saved=saved[0])

@@ -77,6 +77,15 @@ def test_a_matlab_matrix_takes_its_rate_from_a_scalar_and_its_names_from_columns
     assert cut.x[0] == pytest.approx(values[:128], abs=1e-6)
 
 
+def test_matlab_structures_are_read_however_deep_and_their_fields_kept_apart():
+    values = np.concatenate([noisy(label, 0, 900) for label in HERTZ])
+    sensors = {
+        name: dict(zip("xyz", size * values.T, strict=True)) for name, size in (("acc", 1), ("gyro", 2))
+    }
+    savemat("data.mat", {"study": {"imu": sensors, "label": np.repeat([1, 2], 900), "fs": 50}})
+    assert windows("data.mat").x[0] == pytest.approx(np.hstack([values, 2 * values])[:128], abs=1e-6)
+
+
 def logged(top, row):
     for seed, label in enumerate(HERTZ):
         lines = (row(i, ",".join(map(str, values))) for i, values in enumerate(noisy(label, seed, 900, 25)))
@@ -111,8 +120,15 @@ def logged(top, row):
             "g",
         ),
         ("Starting...\nODR = 25 Hz\n", lambda i, xyz: "a/g:\t" + xyz.replace(",", "\t"), ""),
+        ("Baud rate: 9600\nLow-pass frequency: 5 Hz\nsampling_rate_hz = 25\nax,ay,az\n", "{1}".format, ""),
+        ('# {"sample_rate": 25}\n', "I ({0}) imu: {1}".format, ""),
+        ("Sample rate: 25 Hz\n", "$IMU,{1}".format, ""),
+        ("sep=,\n--- Created By ActiGraph at 25 Hz ---\nVoltage: 4,07 Mode = 12\n", "{1}".format, "g"),
     ],
-    ids=["ActiGraph", "a comment", "a row", "GENEActiv", "empty sensors", "a cut header", "a tag"],
+    ids=[
+        *("ActiGraph", "a comment", "a row", "GENEActiv", "empty sensors", "a cut header", "a tag"),
+        *("other rates", "a tag with spaces", "a tag in a cell", "ActiGraph without a header"),
+    ],
 )
 def test_a_loggers_header_gives_the_rate_and_only_motion_is_a_channel(top, row, unit):
     cut = logged(top, row)
@@ -139,7 +155,7 @@ def test_a_loggers_other_files_are_listed_as_skipped():
             f"data/{label}/Settings.txt",
             "/gyroscope/bias, 1, 0, 0\n/accelerometer/bias, 1, 0, 0\n/gain, 2, 3, 4\n",
         )
-        save(f"data/{label}/manifest.json", '{"device": "watch-7"}')
+        save(f"data/{label}/manifest.json", '{"device": "watch-7"}\n{"device": "watch-8"')
         Path(f"data/{label}/raw.dat").write_bytes(np.random.default_rng(0).bytes(4000))
     result = preprocess("data")
     assert result.classes == ("run", "walk") and len(result.recipe.names) == 3

@@ -85,6 +85,7 @@ def test_files_without_the_label_column_that_another_has_are_accounted_for():
         ("é", "ü"),
         ("rest", "swipe_left", "swipe_right", "tilt_left", "tilt_right"),
         ("acceleration", "braking"),
+        ("license", "readme"),
     ],
 )
 @pytest.mark.parametrize("pattern", ["{}.csv", "{}/1.csv"])

@@ -1,5 +1,6 @@
 """`har inspect`, and the options that it saves beside the data."""
 
+import shutil
 import tomllib
 from pathlib import Path
 
@@ -69,7 +70,12 @@ def test_all_problems_are_listed_together_and_nothing_is_written(har):
 def test_a_question_does_not_hide_the_files(har, counts):
     found = har("inspect", "data", "--source-rate", 50, "--json").json
     assert len(found["recordings"]) == 8 and "--layout '{subject}/{label}'" in found["refusals"][0]
-    assert "--source-rate" in har("inspect", "data").err
+
+
+def test_files_are_listed_even_if_none_can_be_read(har, counts):
+    found = har("inspect", "data", "--json").json
+    assert not found["recordings"] and len(found["skipped"]) == 8
+    assert all("--source-rate" in entry["reason"] for entry in found["skipped"])
 
 
 def test_saved_options_serve_later_commands_and_typed_ones_outrank_them(har, counts):
@@ -116,3 +122,20 @@ def test_other_test_people_than_last_time_are_pointed_out(har, counts):
             text(np.round(256 * noisy(label, 99 + len(label), 300)).astype(str).tolist(), ["ax", "ay", "az"])
         )
     assert "The test people are now cy; in artifacts/windows/v2 they were dee" in warnings()
+
+
+def test_saved_labels_and_a_saved_layout_do_not_get_in_the_way_of_new_recordings(har, counts):
+    marks = save("marks.csv", "file,start,end,label\nann/walk.csv,0,3,stroll\n")
+    assert har("inspect", *counts, "--labels", marks, "--save").status == 0
+    recipe = windows("data").recipe
+    new = save("data/new/day/one/monday.csv", Path("data/bob/run.csv").read_text())
+    assert read_for("data/ann/walk.csv", recipe)[0].classes == ("stroll",)
+    assert read_for(new, recipe)[0].classes == read_for(new.parent, recipe)[0].classes == ()
+
+
+def test_an_archive_takes_the_options_beside_it_and_says_that_those_inside_are_not_used(har, counts):
+    save("data/har.toml", "source_rate = 25")
+    archive = shutil.make_archive("zipped/study", "zip", "data")
+    assert har("inspect", archive, *counts[1:], "--save").status == 0
+    result = preprocess(archive)
+    assert result.source_rates_hz == [50] and "study.zip/har.toml is not used" in result.warnings[0]

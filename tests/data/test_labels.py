@@ -72,6 +72,7 @@ HEADER = ["file,start,end,label"]
 FORMS = {
     "table": one_table(HEADER, "{}.csv,{},{},{}".format),
     "no header": one_table([], "{}.csv,{},{},{}".format),
+    "a row of units": one_table([*HEADER, "-,s,s,-"], "{}.csv,{},{},{}".format),
     "paths": one_table(HEADER, "data\\{}.csv,{},{},{}".format),
     "a title, other order": one_table(
         ["My labels", "", "Activity,End Time,Start Time,Recording"], "{3},{2},{1},{0}".format, "\t"

@@ -100,6 +100,7 @@ def test_the_guess_is_told_holds_under_a_layout_without_people_and_can_be_declin
         "{name}_{label}_{take}.csv",
         "{label}-{name}{take}.csv",
         "{name}{Label}{take}.csv",
+        "{name}/{name}_{label}_{take}.csv",
     ],
 )
 def test_the_layout_that_a_refusal_suggests_settles_it(pattern):
@@ -190,3 +191,12 @@ def test_the_same_people_in_the_files_own_train_and_test_are_split_afresh():
         (root / old).rename(root / new)
     result = preprocess(root)
     assert result.subjects["test"] == ["dee"] and "The same people, such as ann" in result.warnings[1]
+
+
+def test_numbers_written_as_001_stay_in_one_split():
+    assert preprocess(folder("{label}/00{n}.csv")).subjects["test"] == ["004"]
+
+
+def test_a_layout_whose_people_may_include_their_takes_is_pointed_out():
+    result = preprocess(takes("{label}/{name}_{take}.csv"), layout="{label}/{subject}.csv")
+    assert "ann_1, ann_2, bob_1 and so on. If some of these are one person" in result.warnings[0]

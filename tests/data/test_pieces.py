@@ -1,12 +1,17 @@
 """A long recording is read in pieces, with the result that it would have had whole."""
 
+from dataclasses import replace
+
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from har_cli.data import conform
 from har_cli.data.formats import text as text_module
 from har_cli.data.formats.columns import channel
+from har_cli.data.formats.sheet import Block, Sheet
 from har_cli.data.settings import Reading
+from har_cli.data.sources import bundles
 from har_cli.data.windows.segment import Slider, cut, window_starts
 from har_cli.recipe import Recipe
 from tests.data.samples import noisy, save, text
@@ -28,7 +33,7 @@ def joined(stretches):
         if not stretch.continues:
             whole.append((stretch.recording, stretch.start_s, [], []))
         whole[-1][2].append(stretch.samples)
-        whole[-1][3].append(np.array(stretch.classes)[stretch.labels])
+        whole[-1][3].append(np.array([*stretch.classes, ""])[stretch.labels])
     return [(name, start, np.concatenate(x), np.concatenate(labels)) for name, start, x, labels in whole]
 
 
@@ -50,6 +55,26 @@ def test_pieces_join_up_to_the_whole(monkeypatch, clock, rate):
     for part, whole in zip(joined(pieces), joined(conform.read_for(path, recipe, reading)), strict=True):
         assert part[:2] == (whole[0], pytest.approx(whole[1]))
         assert np.abs(part[2] - whole[2]).max() < 1e-4 and np.mean(part[3] != whole[3]) < 1e-3
+
+
+@pytest.mark.parametrize("change", ["person", "no person", "gap", "restart", "first label"])
+@pytest.mark.parametrize("after_edge", [0, -3, 3, -conform._OVERLAP // 2])
+def test_nothing_is_lost_when_something_changes_at_a_pieces_edge(monkeypatch, change, after_edge):
+    edge = 9000
+    later = (index := np.arange(3 * edge)) >= edge + after_edge
+    time = index / 50 + later * {"gap": 30, "restart": -170}.get(change, 0)
+    people = np.where(later, {"person": "bob", "no person": ""}.get(change, "ann"), "ann")
+    labels = np.where(later, "run", "" if change == "first label" else "walk")
+    values = dict(zip(("ax", "ay", "az"), noisy("walk", 0, len(index)).T, strict=True))
+    table = pa.table({"time (s)": time, **values, "label": labels, "person": people})
+    blocks = [Block(table[row : row + edge].columns, range(edge)) for row in range(0, len(table), edge)]
+    sheet = replace(Sheet.of("long.csv", table), blocks=lambda *_: blocks)
+    monkeypatch.setattr(bundles, "open_sheets", lambda *_: [sheet])
+    recipe = Recipe(channels=tuple(map(channel, values)), rate_hz=50, window=128, stride=64)
+    pieces = joined(conform.stream_for(save("long.csv", ""), recipe, most_rows=edge))
+    for part, whole in zip(pieces, joined(conform.read_for("long.csv", recipe)), strict=True):
+        assert part[1] == pytest.approx(whole[1])
+        assert np.array_equal(part[2], whole[2]) and np.array_equal(part[3], whole[3])
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -39,16 +39,20 @@ def test_an_export_that_was_appended_twice_is_read_once(stamps):
     assert_nothing_shared(cut)
 
 
-@pytest.mark.parametrize("timed", [True, False])
+@pytest.mark.parametrize("stamps", ["kept", "from zero", "going on", "none"])
 @pytest.mark.parametrize("stride", [50, 100])
-def test_a_table_of_overlapping_windows_is_joined_up_again(timed, stride):
-    rows, first = bouts(), 0 if timed else 1
+def test_a_table_of_overlapping_windows_is_joined_up_again(stamps, stride):
+    rows, first = bouts(), 1 if stamps == "none" else 0
     starts = [bout + start for bout in range(0, len(rows), 400) for start in range(0, 201, stride)]
-    cut_up = [[*row[first:], str(n)] for n, start in enumerate(starts) for row in rows[start : start + 200]]
-    cut = windows(
-        save("data.csv", text(cut_up, [*["time", *AXES, "label"][first:], "window"])), source_rate=50
-    )
-    assert np.array_equal(cut.x, windows(save("clean.csv", text(rows, ["time", *AXES, "label"]))).x)
+    cut_up = [[*row, str(n)] for n, start in enumerate(starts) for row in rows[start : start + 200]]
+    if period := {"from zero": 200, "going on": len(cut_up)}.get(stamps):
+        cut_up = [[f"{i % period / 50:.2f}", *row[1:]] for i, row in enumerate(cut_up)]
+    header = ["time", *AXES, "label", "window"]
+    cut = windows(save("data.csv", text([row[first:] for row in cut_up], header[first:])), source_rate=50)
+    assert_nothing_shared(cut)
+    assert cut.recipe.window == 128
+    if stamps != "from zero":  # where nothing says that one bout follows on from the last
+        assert np.array_equal(cut.x, windows(save("clean.csv", text(rows, header[:-1]))).x)
 
 
 def test_an_overlap_within_one_person_is_read_once():
@@ -94,7 +98,7 @@ def spoiled(change, scale=1, header=AXES):
     return Windows.load(result.artifact), " ".join(result.warnings)
 
 
-@pytest.mark.parametrize("code", [-9999, 99999, 3.4e38])
+@pytest.mark.parametrize("code", [-99, 255, -9999, 99999, 3.4e38])
 def test_an_absurd_cell_is_named_and_counts_as_missing(code):
     cut, said = spoiled(lambda values: values.put(3 * 400, code))
     assert (
@@ -191,3 +195,41 @@ def test_interleaved_devices_are_recordings_of_their_own(names):
     assert sorted(cut.subjects) == sorted(names)
     first = cut.x[cut.subject == cut.subjects.index(names[1])][0]
     assert first == pytest.approx(streams[1][:128], abs=1e-6)
+
+
+def test_zeros_are_no_gap_in_coarse_acceleration_without_gravity():
+    def coarse(values):
+        values[:] = np.random.default_rng(0).choice([-1, 0, 1], values.shape, p=[0.05, 0.9, 0.05])
+
+    assert "0, 0, 0" not in spoiled(coarse)[1]
+
+
+def test_values_in_g_under_another_units_name_are_pointed_out():
+    assert "may be in g and not in m/s²" in spoiled(lambda _: None, 1, [f"a{a} (m/s2)" for a in "xyz"])[1]
+
+
+def test_a_dead_channel_that_is_no_motion_sensor_is_named():
+    assert "q never changes" in spoiled(lambda values: values[:, 1].fill(4), 1, "pqr")[1]
+
+
+def test_devices_that_send_packets_in_turn_are_recordings_of_their_own():
+    streams = {
+        name: np.concatenate([noisy("walk", n, 400), noisy("run", n + 9, 400)])
+        for n, name in enumerate(NAMES)
+    }
+    rows = [
+        [f"{i / 50}", *map(str, streams[name][i]), ("walk", "run")[i // 400], name]
+        for packet in range(0, 800, 10)
+        for name in NAMES
+        for i in range(packet, packet + 10)
+    ]
+    cut = windows(save("data.csv", text(rows, ["time", *AXES, "label", "addr"])))
+    assert cut.subjects == NAMES and cut.x[0] == pytest.approx(streams["ann"][:128], abs=1e-6)
+
+
+def test_counts_with_few_values_are_not_taken_for_devices():
+    for seed, label in enumerate(("walk", "run")):
+        counts = np.random.default_rng(seed).poisson([300, 200, 9], (2000, 3))
+        save(f"data/{label}.csv", table_of(counts, "pqr"))
+    cut = windows("data")
+    assert (cut.classes, cut.recipe.names) == (("run", "walk"), ["p", "q", "r"])

@@ -197,6 +197,14 @@ def test_a_tone_keeps_its_rate_and_power_behind_a_radio(rate, seed):
     assert 2 * x.var() * power[near].sum() / power.sum() > 0.99
 
 
+@pytest.mark.parametrize(("rate", "rows", "delay"), [(50, 5, 0.01), (104, 8, 0.005), (25, 3, 0.03)])
+def test_packets_of_one_size_that_come_a_little_late_keep_their_rate(rate, rows, delay):
+    arrivals = np.arange(300) * rows / rate + np.random.default_rng(0).exponential(delay, 300)
+    assert measured(np.repeat(np.maximum.accumulate(arrivals).round(3), rows)) == pytest.approx(
+        rate, rel=0.004
+    )
+
+
 def test_a_packet_that_was_overtaken_goes_back_in_its_place():
     order = np.r_[:200, 240:260, 200:240, 260:500]
     (only,) = stretches(track(order / 50, order))

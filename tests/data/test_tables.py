@@ -82,6 +82,10 @@ SAME = {
     "time by another name": timed(str, "uhr"),
     "dates by another name": dated("%d.%m.%Y %H:%M:%S.%f").replace("time", "Zeitpunkt", 1),
     "a zone's name": dated("%Y-%m-%d %H:%M:%S.%f+0100 [Europe/London]"),
+    "a zone's bare name": dated("%Y-%m-%d %H:%M:%S.%f America/New_York"),
+    "a Chinese date": dated("%Y年%m月%d日 %H:%M:%S.%f"),
+    "a unit after another name": timed(lambda t: str(round(t * 1000)), "tiempo_ms"),
+    "a slightly garbled stamp": CLEAN.replace("\n101.50,", "\n101.00,"),
     "compact ISO": dated("%Y%m%dT%H%M%S.%f"),
     "a copy of the label": with_column("y_true", lambda row: row // 256 % 2),
     "a garbled stamp": CLEAN.replace("\n100.50,", "\n100100.50,").replace("\n201.00,", "\n2.0,"),
@@ -276,11 +280,23 @@ def test_the_encodings_that_windows_saves_in_are_read(encoding):
     assert_clean(windows("data.csv", merge={"walk": ["marche arrière"]}))
 
 
-def test_another_code_page_is_read_when_it_is_named():
-    save("data.csv", CLEAN.replace("walk", "ходьба"), "cp1251")
-    with pytest.raises(HarError, match="--encoding cp1251"):
-        preprocess("data.csv")
-    assert windows("data.csv", encoding="cp1251").classes == ("run", "ходьба")
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [("cp1251", ("ходьба", "бег")), ("cp932", ("歩く", "走る")), ("cp1250", ("chód", "leżenie"))],
+)
+def test_other_code_pages_are_recognised(encoding, names):
+    save("data.csv", CLEAN.replace("walk", names[0]).replace("run", names[1]), encoding)
+    assert set(windows("data.csv").classes) == set(names)
+
+
+def test_a_code_page_can_be_named():
+    save("data.csv", CLEAN.replace("walk", "ходьба"), "cp866")
+    assert windows("data.csv", encoding="cp866").classes == ("run", "ходьба")
+
+
+@pytest.mark.parametrize("content", ["a,café\n", "ab,café\n", "−1,−2\n" * 50, "\x1b[0mcafe\u0301\n"])
+def test_text_that_is_utf_8_is_never_taken_for_a_code_page(content):
+    assert "".join(text_module.text_of(save("data.csv", content), "data.csv", None)) == content
 
 
 @pytest.mark.parametrize(

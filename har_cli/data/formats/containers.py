@@ -1,6 +1,7 @@
 """Opening a file as sheets, by its extension: text, a workbook, Parquet, MATLAB or JSON."""
 
 import zipfile
+from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -19,6 +20,7 @@ from har_cli.data.settings import Reading
 from har_cli.errors import HarError
 
 _TEXT = (".csv", ".tsv", ".txt", ".log", ".dat")
+_DAMAGE = (ValueError, KeyError, TypeError, OSError, NotImplementedError, zipfile.BadZipFile)
 _TO_EXPORT = (".xls", ".ods", ".numbers", ".cbor", ".npy", ".7z", ".rar")  # skipping them could lose a class
 
 
@@ -29,15 +31,11 @@ def _workbook(path: Path, name: str, reading: Reading) -> list[Sheet]:
     sheets = []
     for tab, frame in pd.read_excel(path, None, header=None, dtype=str, keep_default_na=False).items():
         # Text that was pasted into one column is still a table.
-        text = (
-            "".join(frame[0].fillna("") + "\n")
-            if frame.shape[1] == 1
-            else frame.to_csv(header=False, index=False)
-        )
+        is_pasted = frame.shape[1] == 1
+        text = "".join(frame[0].fillna("") + "\n") if is_pasted else frame.to_csv(header=False, index=False)
         with suppress(NoTable):
-            sheets.append(
-                replace(text_sheet(partial(list, [text.replace("\r", "")]), name, reading), tab=str(tab))
-            )
+            sheet = text_sheet(partial(list, [text.replace("\r", "")]), name, reading)
+            sheets.append(replace(sheet, tab=str(tab)))
     if not sheets:
         raise NoTable("no rows of numbers")
     if len(sheets) == 1:
@@ -58,15 +56,24 @@ def _parquet(path: Path, name: str, reading: Reading) -> list[Sheet]:
     return [Sheet(name, tuple(schema.names), are_numbers(schema), blocks)]
 
 
+def _arrays(
+    variables: dict[str, object], taken: Collection[str] = (), outer: str = ""
+) -> Iterator[tuple[str, np.ndarray]]:
+    """With the fields of structures. Fields that share a name, as in acc.x and gyro.x, keep both parts."""
+    fields = Counter(field for value in variables.values() if isinstance(value, dict) for field in value)
+    for key, value in variables.items():
+        name = f"{outer}_{key}" if key in taken else key
+        if isinstance(value, dict):
+            yield from _arrays(value, [field for field in fields if fields[field] > 1], name)
+        elif not key.startswith("__"):
+            yield name, np.asarray(value)
+
+
 def _matlab(path: Path, name: str, reading: Reading) -> list[Sheet]:
     """The longest variables are the columns, matrices first. Scalars such as `fs` are its preamble."""
     from scipy.io import loadmat
 
-    variables: dict[str, object] = {}
-    for key, value in loadmat(path, simplify_cells=True).items():
-        if not key.startswith("__"):
-            variables |= value if isinstance(value, dict) else {key: value}
-    arrays = {key: np.asarray(value) for key, value in variables.items()}
+    arrays = dict(_arrays(loadmat(path, simplify_cells=True)))
     if not (rows := max((max(a.shape) for a in arrays.values() if a.ndim in (1, 2)), default=0)):
         raise NoTable("no array of samples")
     columns: dict[str, np.ndarray] = {}
@@ -104,21 +111,13 @@ def open_sheets(path: Path, name: str, reading: Reading, is_named: bool) -> list
 
         try:
             sheets = _CONTAINERS[suffix](path, name, reading)
-        except (
-            ValueError,
-            KeyError,
-            TypeError,
-            OSError,
-            NotImplementedError,
-            MatReadError,
-            zipfile.BadZipFile,
-        ) as error:
+        except (*_DAMAGE, MatReadError) as error:
             raise HarError(
                 f"{name} is damaged, or of a version that har does not read ({error}). Save it as CSV."
             ) from error
     elif suffix == ".json":
         sheets = [json_sheet(path, name)]
-    elif is_text or is_named:
+    elif is_text or is_named or extension(path.name).lower() in COMPRESSED:
         sheets = [text_sheet(partial(text_of, path, name, reading.encoding), name, reading)]
     else:
         raise NoTable("not a kind of table")

@@ -87,11 +87,10 @@ def _header(above: Sequence[list[str]], numeric: Sequence[bool]) -> tuple[list[s
     """The nearest row above the data with no numbers, and names for half the columns; and where it ends."""
     unit_row: list[str] = []
     for index, row in reversed(list(enumerate(above))):
-        if index and not any(map(is_number, row)) and _is_unit_row(row, above[index - 1]):
-            unit_row = unit_row or row  # Shimmer has a row of `CAL` between the names and the units
-        elif not any(map(is_number, row)) and sum(map(bool, row)) >= max(
-            sum(numeric) / 2, min(2, len(numeric))
-        ):
+        is_text = not any(map(is_number, row))
+        if is_text and index and _is_unit_row(row, above[index - 1]):
+            unit_row = unit_row or row  # a row of remarks may lie between the names and the units
+        elif is_text and sum(map(bool, row)) >= max(sum(numeric) / 2, min(2, len(numeric))):
             named = [_bare(cell) for cell in unit_row] + [""] * len(row)
             return list(map(_with_unit, row, named)), index
         elif len(row) > len(numeric) and sum(bool(meaning(cell).axis) for cell in row[:3]) > 1:

@@ -73,20 +73,29 @@ def _splits(table: Table, reading: Reading) -> Words | None:
     return None
 
 
+def _sends_packets(table: Table, words: Words) -> bool:
+    """Whether the rows come in runs from several clocks: sorted by `words`, the time seldom goes back."""
+    if table.time is None or not _is_steady(words):
+        return False
+    by_word = table.time[words.codes.argsort(kind="stable")]
+    return bool(np.sum(np.diff(table.time) < 0) > 5 * np.sum(np.diff(by_word) < 0) + 5)
+
+
 def _takes_turns(table: Table, column: Column, words: Words) -> bool:
     """Whether the column tells devices apart whose rows are interleaved. Sorted by it, they get smoother."""
-    if _is_steady(words) or len(words.names) > min(_MOST_DEVICES, len(words.codes) / _SHORTEST_TAKE):
+    if _is_steady(words) or len(words.names) > _MOST_DEVICES:
         return False
     order = words.codes[:20_000].argsort(kind="stable")
-    others = [index for index, signal in enumerate(table.signals) if signal not in table.words]
+    others = [index for index, signal in enumerate(table.signals) if signal != column]
     values = np.nan_to_num(table.values[:20_000, others], posinf=0, neginf=0).astype(np.float64)
-    roughness = np.abs(np.diff(values[order], axis=0)).sum() / (np.abs(np.diff(values, axis=0)).sum() or 1)
-    # A packet's row counter also tells shared stamps apart, but sorting by it tears the signal up.
-    if table.time is not None and np.mean(np.diff(table.time[:20_000]) <= 0) > 0.3 > 6 * np.mean(
-        np.diff(table.time[order]) <= 0
-    ):
-        return roughness < 2 or not column.numeric
-    return roughness < (0.8 if column.numeric else 1.05)
+    before, after = (np.abs(np.diff(rows, axis=0)).sum(axis=0) + 1e-9 for rows in (values, values[order]))
+    roughness = np.median(after / before) if others else np.inf
+    if table.time is not None:
+        shared, shared_after = (np.mean(np.diff(t) <= 0) for t in (table.time[:20_000], table.time[order]))
+        if shared > 0.3 and shared_after < 0.05:
+            # A packet's row counter also tells shared stamps apart, but sorting by it tears the signal up.
+            return bool(roughness < 2 or not column.numeric)
+    return bool(roughness < (0.8 if column.numeric else 1.05))
 
 
 def _parts_sittings(table: Table, column: Column, words: Words, labels: Words | None) -> bool:
@@ -117,35 +126,35 @@ def _aside(table: Table) -> dict[str, str]:
                 aside[column.channel.name] = "it seldom changes, like a label or a person"
             elif np.count_nonzero(step < 0) <= 0.02 * len(step):
                 aside[column.channel.name] = "it only goes up, like a time or an index"
-        sizes = np.abs(
-            values[:10_000]
-        )  # counts formatted as 950 and 1.047 would be read as 950 and about one
-        whole, broken = sizes[sizes > 900], sizes[np.nan_to_num(sizes, posinf=0) % 1 > 0]
-        if (
-            len(whole) > 2
-            and whole.min() < whole.max() < 1000
-            and len(broken)
-            and 1 < broken.min() <= broken.max() < 100
-        ):
-            raise HarError(
-                f"{table.sheet.name}: {column.name} has whole numbers up to {whole.max():g}, and then "
-                f"{broken[0]:.3f}, which may be {1000 * broken[0]:.0f}. Save it without thousands separators."
-            )
     return aside
+
+
+def _check_thousands(table: Table) -> None:
+    """Counts that were formatted as 950 and 1.047 would be read as 950 and about one."""
+    for column, sizes in zip(table.signals, np.abs(table.values[:10_000]).T, strict=True):
+        large = sizes[sizes > 900]
+        if len(large) > 2 and large.min() < large.max() < 1000:
+            fractions = sizes[sizes % 1 > 0]
+            if len(fractions) and 1 < fractions.min() <= fractions.max() < 100:
+                raise HarError(
+                    f"{table.sheet.name}: {column.name} has whole numbers up to {large.max():g}, and then "
+                    f"{fractions[0]:.3f}, which may be {1000 * fractions[0]:.0f}. "
+                    "Save it without thousands separators."
+                )
 
 
 def _check_header(table: Table, aside: dict[str, str], reading: Reading) -> None:
     """Without a header, a column that is neither the time nor a signal could be anything."""
-    sheet, text = table.sheet, [column for column in table.words if not column.numeric]
+    sheet = table.sheet
+    text = [column for column, words in table.words.items() if not column.numeric and len(words.names) > 1]
     if sheet.titles or reading.columns or not (aside or text):
         return
     signals = [column.place for column in table.signals if column.channel.name not in aside]
     titles = ["time" if table.time is not None else "-"] * len(sheet.numeric)
     for column in (*table.signals, *table.words):
         titles[column.place] = "label" if column in text[:1] else "-"
-    for place, title in zip(
-        signals, ("ax", "ay", "az", "gx", "gy", "gz")[: len(signals) // 3 * 3], strict=False
-    ):
+    axes = ("ax", "ay", "az", "gx", "gy", "gz")[: len(signals) // 3 * 3]
+    for place, title in zip(signals, axes, strict=False):
         titles[place] = title
     raise HarError(
         f"{sheet.name}, line {sheet.first_line}: there is no header, and not every column is a signal. "
@@ -173,7 +182,8 @@ def _groups(table: Table, keys: list[Words], tally: Tally) -> Sequence[slice | n
     """The rows of each recording."""
     rows = len(table.values)
     breaks = np.any([np.zeros(rows - 1, bool), *(key.changes for key in keys)], axis=0)
-    if np.count_nonzero(breaks) > rows / _SHORTEST_TAKE:  # interleaved, as in a table sorted by time
+    is_interleaved = np.count_nonzero(breaks) > rows / _SHORTEST_TAKE  # as in a table sorted by time
+    if is_interleaved or any(_sends_packets(table, key) for key in keys):
         order = np.lexsort([key.codes for key in keys])
         return [order[run] for run in runs(np.any([np.diff(key.codes[order]) != 0 for key in keys], axis=0))]
     if table.time is None:
@@ -190,86 +200,93 @@ def _by_sensor(track: Track, sensors: Words, codes: np.ndarray) -> tuple[Track, 
     return tuple(tracks)
 
 
-def _keys(table: Table, labels: Words | None, seek_people: bool) -> tuple[list[Words], Words | None]:
+def _keys(
+    table: Table, labels: Words | None, people: Words | None, seek_people: bool
+) -> tuple[list[Words], Words | None]:
     """The columns whose changes start a new recording, and the one that names each row's sensor."""
-    keys, sensors, people = [], None, _named(table, "subject")
+    keys, sensors = [], None
     for column, words in table.words.items():
-        if (
-            column.role not in ("take", "sensor", "other")
-            or not 1 < len(words.names) <= len(words.codes) / _SHORTEST_TAKE
-        ):
+        has_few_words = 1 < len(words.names) <= len(words.codes) / _SHORTEST_TAKE
+        if column.role not in ("take", "sensor", "other") or not has_few_words:
             continue
         if people and len(np.unique(people.codes * len(words.names) + words.codes)) <= len(people.names):
             continue  # each person has one value
-        of_sensors = all(names.meaning(name).kind for name in words.names[:2])
-        if of_sensors or (column.role == "sensor" and not _is_steady(words)):
+        # Devices whose labels differ from row to row are not on one body.
+        on_one_body = column.role == "sensor" and not _is_steady(words) and (not labels or _is_steady(labels))
+        if on_one_body or all(names.meaning(name).kind for name in words.names[:2]):
             sensors = words
-        elif _takes_turns(table, column, words) or (
-            _is_steady(words)
-            and (
-                column.role != "other"
-                or (seek_people and not people and _parts_sittings(table, column, words, labels))
-            )
-        ):
+        elif _takes_turns(table, column, words) or _sends_packets(table, words):
             keys.append(words)
+        elif _is_steady(words):
+            may_be_people = seek_people and not people and _parts_sittings(table, column, words, labels)
+            if column.role != "other" or may_be_people:
+                keys.append(words)
     return keys, sensors
+
+
+def _tags(
+    table: Table, rows: slice | np.ndarray, known: Sequence[Words | None]
+) -> dict[str, tuple[str, ...]]:
+    """The values in these rows of each steady column of unknown role."""
+    return {
+        column.name: tuple(words.names[code] for code in np.unique(words.codes[rows]) if code >= 0)
+        for column, words in table.words.items()
+        if column.role in ("other", "sensor")
+        and words not in known
+        and _is_steady(Words(words.codes[rows], ()))
+    }
+
+
+def _recordings_in(
+    table: Table, last_row: dict[Column, str | None] | None, reading: Reading, tally: Tally, seek_people: bool
+) -> Iterator[Recording]:
+    """`last_row` has the words in the row before the table, if that is a later piece of its sheet."""
+    sheet, aside = table.sheet, _aside(table)
+    if not table.signals:
+        raise HarError(f"{sheet.name} has no column of signals. Name its columns with --columns.")
+    _check_thousands(table)
+    _check_header(table, aside, reading)
+    labels, people, splits = _labels(table), _named(table, "subject"), _splits(table, reading)
+    keys, sensors = _keys(table, labels, people, seek_people)
+    keys += filter(None, (people, splits))
+    follows_on = last_row is not None and all(
+        last_row.get(column) == words.at(0) for column, words in table.words.items() if words in keys
+    )
+    rate = reading.source_rate or (stated_rate(sheet) if table.time is None else None)
+    channels = tuple(column.channel for column in table.signals)
+    whole = Track(
+        channels, table.values, table.time, rate, labels.codes if labels else None, table.seconds_a_count
+    )
+    for rows in _groups(table, keys, tally):
+        first = rows.start if isinstance(rows, slice) else rows[0]
+        if people and people.at(first) is None:
+            tally.drop(len(people.codes[rows]), "rows", "no person")
+            continue
+        track = whole.take(rows)
+        yield Recording(
+            name=sheet.name,
+            tracks=_by_sensor(track, sensors, sensors.codes[rows]) if sensors else (track,),
+            classes=labels.names if labels else (),
+            subject=people.at(first) if people else sheet.subject,
+            split=(splits and splits.at(first)) or sheet.split,
+            files=(sheet.name,),
+            aside=aside,
+            tags=_tags(table, rows, (sensors, splits)) if seek_people else {},
+            from_ios=sheet.from_ios,
+            continues=follows_on and first == 0 and not sensors,
+        )
 
 
 def recordings(
     tables: Iterable[Table], reading: Reading, tally: Tally, seek_people: bool
 ) -> Iterator[Recording]:
     """The recordings in one sheet's tables. With `seek_people`, any column may turn out to name them."""
-    number, last_row = 0, None
+    number, last_row, name = 0, None, ""
     for table in tables:
-        sheet, aside = table.sheet, _aside(table)
-        if not table.signals:
-            raise HarError(f"{sheet.name} has no column of signals. Name its columns with --columns.")
-        _check_header(table, aside, reading)
-        labels, people, splits = _labels(table), _named(table, "subject"), _splits(table, reading)
-        keys, sensors = _keys(table, labels, seek_people)
-        keys += filter(None, (people, splits))
-        tagged = {
-            c.name: w
-            for c, w in table.words.items()
-            if c.role in ("other", "sensor") and w not in (sensors, splits)
-        }
-        rate = reading.source_rate or (stated_rate(sheet) if table.time is None else None)
-        channels = tuple(column.channel for column in table.signals)
-        whole = Track(
-            channels, table.values, table.time, rate, labels.codes if labels else None, table.seconds_a_count
-        )
-        groups = _groups(table, keys, tally)
-        follows_on = last_row is not None and all(
-            last_row.get(column) == words.at(0) for column, words in table.words.items() if words in keys
-        )
+        found = list(_recordings_in(table, last_row, reading, tally, seek_people))
         last_row = {column: words.at(-1) for column, words in table.words.items()}
-        for index, rows in enumerate(groups):
-            first = rows.start if isinstance(rows, slice) else rows[0]
-            subject, split = (words.at(first) if words else None for words in (people, splits))
-            if people and subject is None:
-                tally.drop(len(people.codes[rows]), "rows", "no person")
-                continue
-            continues = index == 0 and follows_on
-            number += not continues
-            if not continues:
-                name = f"{sheet.name} #{number}" if len(groups) > 1 or number > 1 else sheet.name
-            track = whole.take(rows)
-            steady = {title: Words(w.codes[rows], w.names) for title, w in tagged.items() if seek_people}
-            tags = {
-                title: tuple(w.names[code] for code in np.unique(w.codes) if code >= 0)
-                for title, w in steady.items()
-                if _is_steady(w)
-            }
-            yield Recording(
-                name,
-                _by_sensor(track, sensors, sensors.codes[rows]) if sensors else (track,),
-                labels.names if labels else (),
-                subject or sheet.subject,
-                split or sheet.split,
-                (sheet.name,),
-                aside,
-                tags,
-                sheet.from_ios,
-                continues,
-                table.goes_on and index == len(groups) - 1,
-            )
+        for recording in found:
+            if not recording.continues:
+                number += 1
+                name = f"{recording.name} #{number}" if len(found) > 1 or number > 1 else recording.name
+            yield replace(recording, name=name)

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -22,11 +23,7 @@ from har_cli.data.formats.text import text_of
 from har_cli.data.recording import UNLABELLED, Recording, Tally
 from har_cli.errors import HarError
 
-_TITLES = {
-    "start": "start|begin|onset|from",
-    "end": "end|stop|offset|to",
-    "file": "file(name)?|path|recording",
-}
+_START, _END, _FILE = "start|begin|onset|from", "end|stop|offset|to", "file(name)?|path|recording"
 _TOUCHING = 0.1  # seconds by which two labels may overlap
 
 
@@ -63,11 +60,9 @@ def _regions(value: Any) -> Iterator[dict[str, Any]]:
 
 def _label_studio(tasks: list[dict[str, Any]], stem: str) -> Iterator[Interval]:
     for task in tasks:
-        places = (v for v in (task | task.get("data", {})).values() if isinstance(v, str))
-        file = next(
-            (unquote(v) for v in places if re.fullmatch(r"[^{]+\.[a-zA-Z]{3,7}", v) and "@" not in v), stem
-        )
-        file = re.sub(r"^(.*/)?[0-9a-f]{8}-", "", file)  # an upload gets such a prefix
+        texts = (value for value in (task | task.get("data", {})).values() if isinstance(value, str))
+        paths = (unquote(text) for text in texts if re.fullmatch(r"[^{@]+\.[a-zA-Z]{3,7}", text))
+        file = re.sub(r"^(.*/)?[0-9a-f]{8}-", "", next(paths, stem))  # an upload gets such a prefix
         for region in _regions(task):
             start, end, (label, *_) = region["start"], region["end"], region["timeserieslabels"]
             yield Interval(file, _seconds(start), _seconds(end), tidy(label), is_number(str(start)))
@@ -84,16 +79,32 @@ def _elan(path: Path) -> Iterator[Interval]:
 def _without_header(row: list[str], stem: str) -> Interval:
     """Audacity has start, end, label. ELAN has a tier, times in up to three forms, and the label."""
     times = [cell for cell in row[:-1] if is_number(cell) or re.fullmatch(r"[\d:.]+", cell)]
-    if len(row) == 4 and len(times) == 2 and extension(row[0]):
+    if len(times) < 2:
+        raise ValueError(f"the row {','.join(row)!r} has no start and end")
+    if row[0] == times[0]:
+        return Interval(stem, _seconds(row[0]), _seconds(row[1]), row[-1])
+    if len(row) == 4 and extension(row[0]):
         return Interval(row[0], _seconds(row[1]), _seconds(row[2]), row[3])
-    first, *rest = times
-    form = [
-        cell for cell in rest if (":" in cell) == (":" in first) and cell.isdecimal() == first.isdecimal()
-    ]
-    title = "ms" if first.isdecimal() and row[0] != first else ""
-    return Interval(
-        stem, _seconds(first, title), _seconds((rest if row[0] == first else form)[0], title), row[-1]
-    )
+    form = ":" in times[0], times[0].isdecimal()
+    start, end, *_ = (cell for cell in times if (":" in cell, cell.isdecimal()) == form)
+    unit = "ms" if start.isdecimal() else ""
+    return Interval(stem, _seconds(start, unit), _seconds(end, unit), row[-1])
+
+
+def _column(header: list[str], pattern: str) -> int | None:
+    """The first column whose title has such a word."""
+    has_word = [any(re.fullmatch(pattern, word) for word in words(title)) for title in header]
+    return has_word.index(True) if any(has_word) else None
+
+
+def _under_header(header: list[str], rows: list[list[str]], stem: str) -> Iterator[Interval]:
+    start, end, file, duration = (_column(header, pattern) for pattern in (_START, _END, _FILE, "duration"))
+    assert start is not None and end is not None
+    rest = [at for at, title in enumerate(header) if title and at not in (start, end, file, duration)]
+    label = min(rest, key=lambda at: role(split_unit(header[at])[0]) != "label", default=None)
+    for row in rows:
+        times = _seconds(row[start], header[start]), _seconds(row[end], header[end])
+        yield Interval(stem if file is None else row[file], *times, None if label is None else row[label])
 
 
 def _table(text: str, stem: str) -> Iterator[Interval]:
@@ -101,39 +112,13 @@ def _table(text: str, stem: str) -> Iterator[Interval]:
     separator = next((mark for mark in "\t;" if mark in lines[-1]), ",")
     rows = [list(map(tidy, row)) for row in csv.reader(lines, delimiter=separator, skipinitialspace=True)]
     if "timeserieslabels" in text:
-        yield from _label_studio([dict(zip(rows[0], row, strict=False)) for row in rows[1:]], stem)
-        return
+        return _label_studio([dict(zip(rows[0], row, strict=False)) for row in rows[1:]], stem)
     for number, header in enumerate(rows[:10]):
-        place = {
-            what: next(
-                (
-                    at
-                    for at, title in enumerate(header)
-                    if any(re.fullmatch(pattern, w) for w in words(title))
-                ),
-                None,
-            )
-            for what, pattern in _TITLES.items()
-        }
-        if (start := place["start"]) is not None and (end := place["end"]) is not None and start != end:
-            rest = [
-                at
-                for at, title in enumerate(header)
-                if title and at not in place.values() and "duration" not in title.casefold()
-            ]
-            label = min(rest, key=lambda at: role(split_unit(header[at])[0]) != "label", default=None)
-            for row in rows[number + 1 :]:
-                file = stem if place["file"] is None else row[place["file"]]
-                times = _seconds(row[start], header[start]), _seconds(row[end], header[end])
-                yield Interval(file, *times, None if label is None else row[label])
-            return
-    yield from (_without_header(row, stem) for row in rows)
-
-
-def label_files(paths: Sequence[Path]) -> list[Path]:
-    """A folder stands for the files in it."""
-    found = (sorted(path.glob("[!.]*.*")) if path.is_dir() else [path] for path in paths)
-    return [path for each in found for path in each]
+        start, end = _column(header, _START), _column(header, _END)
+        if None not in (start, end) and start != end:
+            body = dropwhile(lambda row: not re.search(r"\d", "".join(row)), rows[number + 1 :])  # units
+            return _under_header(header, list(body), stem)
+    return (_without_header(row, stem) for row in rows)
 
 
 def _read(path: Path) -> list[Interval]:
@@ -144,7 +129,7 @@ def _read(path: Path) -> list[Interval]:
             tasks = json.loads(path.read_bytes())
             return list(_label_studio(tasks if isinstance(tasks, list) else [tasks], path.stem))
         return list(_table("".join(text_of(path, str(path), None)), path.stem))
-    except (ValueError, LookupError, TypeError, NoTable, ElementTree.ParseError) as error:
+    except (ValueError, LookupError, TypeError, NoTable, csv.Error, ElementTree.ParseError) as error:
         raise HarError(
             f"--labels {path} cannot be read ({error}). It takes a table of file,start,end,label, "
             "or an export of Audacity, ELAN or Label Studio."
@@ -152,26 +137,26 @@ def _read(path: Path) -> list[Interval]:
 
 
 def _key(name: str) -> tuple[str, ...]:
-    name = tidy(name).replace("\\", "/").casefold()
-    return tuple(
-        part
-        for part in re.sub(r"\.[a-z]{2,7}(\.gz|\.xz|\.bz2)?$", "", name).split("/")
-        if part not in ("", ".")
-    )
+    """A path's folders and name, in lower case and without the extension."""
+    name = re.sub(r"\.[a-z]{2,7}(\.gz|\.xz|\.bz2)?$", "", tidy(name).casefold())
+    return tuple(part for part in re.split(r"[/\\]", name) if part not in ("", "."))
 
 
 def intervals_for(
-    paths: Sequence[Path], names: Sequence[Sequence[str]], tally: Tally
+    paths: Sequence[Path], names: Sequence[Sequence[str]], tally: Tally, must_apply: bool
 ) -> list[list[Interval]]:
     """The intervals of each recording, which may go by any of its `names`, or by the end of one."""
-    intervals = [one for path in label_files(paths) for one in _read(path) if one.label != ""]
+    intervals = [one for path in paths for one in _read(path) if one.label != ""]
     known: dict[tuple[str, ...], set[int]] = {}
     for index, each in enumerate(names):
         for key in map(_key, each):
             for depth in range(len(key)):
                 known.setdefault(key[depth:], set()).add(index)
     result: list[list[Interval]] = [[] for _ in names]
-    for_any = len(names) == 1 and {one.file for one in intervals} <= {path.stem for path in paths}
+    # One export that names no recording is for the only one, whatever that is called.
+    for_any = (
+        must_apply and len(names) == len(paths) == 1 and all(one.file == paths[0].stem for one in intervals)
+    )
     for one in intervals:
         key = _key(one.file)
         ends = (key[depth:] for depth in range(len(key)) if not depth or Path(one.file).is_absolute())
@@ -184,7 +169,7 @@ def intervals_for(
         tally.drop(not found, "intervals", "--labels names a recording that is not here")
         for index in found:
             result[index].append(one)
-    if not any(result):
+    if must_apply and not any(result):
         named = f"names {intervals[0].file!r}" if intervals else "holds no interval"
         raise HarError(
             f"--labels {named}, and the recordings have names such as {names[0][0]}. Make them agree."
@@ -194,13 +179,16 @@ def intervals_for(
 
 def with_intervals(recording: Recording, intervals: Sequence[Interval], tally: Tally) -> Recording:
     """Times count from the first sample, unless they only fit the recording's own clock."""
+    if not intervals:
+        return recording
     track = recording.tracks[0]
     time, spans = track.seconds, np.array([(one.start, one.end) for one in intervals])
     first, last = np.nanmin(time), np.nanmax(time)
     if intervals[0].in_counts:
         spans *= track.seconds_a_count if track.time is not None else 1 / (track.rate_hz or 1)
     else:
-        readings = [spans + first, spans, spans * track.seconds_a_count, spans + first // 86_400 * 86_400]
+        midnight = first // 86_400 * 86_400
+        readings = [first + spans, spans, spans * track.seconds_a_count, midnight + spans]
         spans = max(readings, key=lambda each: np.sum((each >= first - 1) & (each <= last + 1)))
     names = [one.label or "".join(recording.classes[:1]) for one in intervals]
     classes, labels = tuple(dict.fromkeys(names)), np.full(len(time), UNLABELLED, np.int32)

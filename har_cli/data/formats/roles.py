@@ -10,15 +10,18 @@ import numpy as np
 from har_cli.data.formats import columns as names
 from har_cli.data.formats import stamps
 from har_cli.data.formats.columns import Role
-from har_cli.data.formats.sheet import Sheet
+from har_cli.data.formats.sheet import Block, Sheet, as_numbers
+from har_cli.data.formats.stamps import TextClock
 from har_cli.data.settings import Reading
+from har_cli.data.signal import units
 from har_cli.errors import HarError
 from har_cli.recipe import Channel
 
-_NUMBER = r"(\d+(?:[.,]\d+)?)"
-_STATED_RATE = re.compile(
-    rf"(?i)(?:(?:sampl\w*[ _]?)?(?:rate|freq\w*)|\bodr|\bfs|\bat)\b\W*(?:hz\W+)?{_NUMBER}\s*(k?hz|[,;\t]*$)"
+_STATED_RATE = re.compile(  # `Sampling rate: 50`, `fs = 50` or `Frequency (Hz),50`, but not `Baud rate: 9600`
+    r"(?i)(?:(?:sampl\w*[ _]?(?:rate|freq[a-z]*)|\bodr|\bfs)|(?:rate|freq[a-z]*)(?=.*hz))"
+    r'[\W_]*?(?:hz\W+?)?(?P<number>\d+(?:[.,]\d+)?)\s*(?:(?P<kilo>k?)hz|[,;\t"}]*$)'
 )
+_ABOUT_A_FILTER = re.compile(r"(?i)pass|cut.?off|filter")
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,13 @@ class Column:
     role: Role
     numeric: bool
     channel: Channel  # what it is if it is a signal
+
+
+@dataclass(frozen=True)
+class Clock:
+    column: Column
+    seconds_a_count: float
+    is_coarse: bool  # so many rows share each stamp that the stamps do not show the rate
 
 
 def _titles(sheet: Sheet, reading: Reading, sensor: str) -> Sequence[str]:
@@ -97,62 +107,73 @@ def columns_of(sheet: Sheet, reading: Reading, sensor: str = "") -> list[Column]
 
 def stated_rate(sheet: Sheet) -> float | None:
     """The rate that the lines above the rows give, as in `Sample rate: 50 Hz`, if they give just one."""
-    found = (match for line in sheet.preamble for match in _STATED_RATE.findall(line))
     rates = {
-        float(number.replace(",", ".")) * (1000 if unit[:1] in ("k", "K") else 1) for number, unit in found
+        float(found["number"].replace(",", ".")) * (1000 if found["kilo"] else 1)
+        for line in sheet.preamble
+        for found in _STATED_RATE.finditer(line)
+        if not _ABOUT_A_FILTER.search(line[: found.start()])
     }
-    return sheet.rate_hz or (rates.pop() or None if len(rates) == 1 else None)
+    return sheet.rate_hz or (rates.pop() if len(rates) == 1 else None) or None
 
 
-def _could_be_time(column: Column, values: np.ndarray) -> bool:
+def _as_times(columns: Sequence[Column], block: Block) -> dict[Column, np.ndarray]:
+    """The numbers or dates in each column that has any, and no other known role."""
+    found = {}
+    for column in columns:
+        cells = block.columns[column.place]
+        is_unknown = column.role == "other" and not column.channel.axis and column.channel.quantity == "other"
+        if column.numeric and (column.role == "time" or is_unknown):
+            found[column] = as_numbers(cells)[0]
+        elif column.role == "time" or (is_unknown and np.isfinite(TextClock().read(cells[:64])).any()):
+            found[column] = TextClock().read(cells)
+    return {column: values for column, values in found.items() if np.isfinite(values).any()}
+
+
+def _rises(values: np.ndarray) -> bool:
     step = np.diff(values)
-    rises = np.mean(step < 0) <= 0.02 and np.mean(step > 0) > 0.5 if len(step) else False
-    return bool(rises) and not column.channel.axis and column.channel.quantity == "other"
+    return bool(len(step) and np.mean(step < 0) <= 0.02 and np.mean(step > 0) > 0.5)
 
 
-def choose_clock(
-    sheet: Sheet, read: dict[Column, np.ndarray], reading: Reading
-) -> tuple[Column, float, bool] | None:
-    """The time column, the seconds in its counts, and whether it is too coarse to show the rate.
+def _is_time_by_any_name(column: Column, values: np.ndarray, has_rate: bool) -> bool:
+    """Whether a rising column holds dates, a unit of time, or else fractions or a count since 1970."""
+    if not column.numeric or stamps.stated_unit(column.name.rpartition("_")[2], column.unit):
+        return True
+    return not has_rate and bool(values[0] > 9e8 or (values % 1).any())
 
-    `read` has the first block of each column that may be the time. Of several, the finest is chosen.
-    """
+
+def choose_clock(sheet: Sheet, columns: Sequence[Column], first: Block, reading: Reading) -> Clock | None:
+    """The finest time column whose unit is known. Without one, the table needs a rate."""
     place, rate = f"{sheet.name}, line {sheet.first_line}", reading.source_rate or stated_rate(sheet)
-    named = [column for column in read if column.role == "time"]
-    rising = [c for c in read if not named and not reading.time_column and _could_be_time(c, read[c])]
-    # A column of unknown name is the time if it holds dates, a unit of time, fractions or seconds since 1970.
-    unnamed = [
-        column
-        for column in rising
-        if not column.numeric
-        or stamps.stated_unit("", column.unit)
-        or (not rate and (read[column][0] > 9e8 or (read[column] % 1).any()))
-    ]
-    refusal, coarse = None, None
-    for column in sorted(
-        named or unnamed, key=lambda column: -abs(np.nansum(np.sign(np.diff(read[column]))))
-    ):
-        try:
-            hints = reading.model_copy(update={"source_rate": rate})
-            size = (
-                stamps.seconds_a_count(read[column], column.name, column.unit, hints, place)
-                if column.numeric
-                else 1.0
-            )
-        except HarError as error:
-            refusal = refusal or error
-            continue
-        if size and not stamps.is_too_coarse(read[column] * size):
-            return column, size, False
-        if size:
-            coarse = coarse or (column, size, True)
+    if reading.time_unit and not units.time_unit(reading.time_unit):
+        raise HarError(
+            f"--time-unit {reading.time_unit} is not known. Choose from: {', '.join(units.SECONDS)}."
+        )
+    times = _as_times(columns, first)
+    candidates, rising = [column for column in times if column.role == "time"], []
+    if not candidates and not reading.time_column:
+        rising = [column for column in times if _rises(times[column])]
+        candidates = [column for column in rising if _is_time_by_any_name(column, times[column], bool(rate))]
+    candidates.sort(key=lambda column: -abs(np.nansum(np.sign(np.diff(times[column])))))
+
+    coarse, questions = None, []
+    for column in candidates:
+        size: float | None = 1.0
+        if column.numeric:
+            size = stamps.stated_unit(column.name, reading.time_unit or column.unit)
+            size = size or stamps.evident_unit(times[column], column.name, rate)
+        if not size:
+            questions.append(f"{place}: {stamps.unit_question(times[column], column.name)}")
+        elif stamps.is_too_coarse(times[column] * size):
+            coarse = coarse or Clock(column, size, is_coarse=True)
+        else:
+            return Clock(column, size, is_coarse=False)
     if rate:
         return coarse
-    if refusal:
-        raise refusal
+    if questions:
+        raise HarError(questions[0])
     if coarse:
         raise HarError(
-            f"{place}: {coarse[0].name} is the same in many rows, as when a spreadsheet has rounded it. "
+            f"{place}: {coarse.column.name} is the same in many rows, as when a spreadsheet has rounded it. "
             "Use the original file, or give the rate with --source-rate HZ."
         )
     other = f", or name the time with --time-column {shlex.quote(rising[0].name)}" if rising else ""

@@ -1,11 +1,14 @@
 """A table in any container: what its top says, and its rows a block at a time."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
+from har_cli.data.formats.columns import MISSING
 from har_cli.data.recording import Recording, Tally
 
 
@@ -52,3 +55,20 @@ class Sheet:
 
 def are_numbers(schema: pa.Schema) -> tuple[bool, ...]:
     return tuple(pa.types.is_floating(kind) or pa.types.is_integer(kind) for kind in schema.types)
+
+
+def as_numbers(column: pa.ChunkedArray) -> tuple[np.ndarray, list[int]]:
+    """The column as float64, and the places of the cells that are neither a number nor missing."""
+    with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return column.cast(pa.float64(), safe=False).to_numpy(), []
+    text = "\n".join(column.cast(pa.string()).fill_null("").to_pylist()).replace("−", "-")
+    if text.count(",") > text.count("."):
+        text = text.replace(".", "??").replace(",", ".")
+    values, bad = [], []
+    for place, cell in enumerate(map(str.strip, text.split("\n"))):
+        try:
+            values.append(np.nan if cell in MISSING else float(cell))
+        except ValueError:
+            values.append(np.nan)
+            bad.append(place)
+    return np.array(values), bad

@@ -9,20 +9,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from dateutil.parser import parse
 
-from har_cli.data.settings import Reading
 from har_cli.data.signal import units
-from har_cli.errors import HarError
+from har_cli.data.signal.clock import typical_steps
 
 _DAY = 86_400
 _CLOCK = (
     r"(?i)^\s*(?P<date>.*?)[\sT_]*(?:(?P<hour>\d\d?):)?(?P<minute>\d\d?):(?P<second>\d\d)"
     r"(?:[.,:](?P<fraction>\d+))?\s*(?P<half>[ap])?\.?m?\.?\s*(?:z|utc|gmt)?"
-    r"(?:(?P<zone_hours>[-+]\d\d?):?(?P<zone_minutes>\d\d)?)?\s*(?:[\[(].*[\])]|[a-z]{3,4})?\s*$"
+    r"(?:(?P<zone_hours>[-+]\d\d?):?(?P<zone_minutes>\d\d)?)?\s*(?:[\[(].*[\])]|[a-z]{3,4}|\w+/[\w/]+)?\s*$"
 )
 _WITHOUT_COLONS = r"(\d[\sT_]\d\d)[.-]?(\d\d)[.-]?(\d\d)\b"  # 16.10.08 or 161008, after a date
 _SIZES = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 _USUAL_RATES_HZ = (8, 500)  # no two of those units fit between these, so a step alone names its unit
-_CRYSTAL_HZ = 32768  # a real-time clock's
+_CRYSTAL, _CRYSTAL_HZ = "1/32768s", 32768  # the tick of a real-time clock
 
 
 class TextClock:
@@ -37,7 +36,8 @@ class TextClock:
         """01/02 may be January or February. The reading that is nearer to the date before it is taken."""
         if date not in self._midnights:
             try:
-                days = [parse(date, default=datetime(2000, 1, 1), dayfirst=first) for first in (False, True)]
+                plain = re.sub("[年月日]", " ", date)
+                days = [parse(plain, default=datetime(2000, 1, 1), dayfirst=first) for first in (False, True)]
             except (ValueError, OverflowError):
                 return self._midnights.setdefault(date, np.nan)
             both = np.array([day.replace(tzinfo=UTC).timestamp() for day in days])
@@ -80,23 +80,6 @@ class TextClock:
         return seconds + _DAY * days
 
 
-def typical_steps(stamps: np.ndarray) -> tuple[float, float]:
-    """The step from one stamp to the next, and from row to row: a coarse clock gives many rows one stamp."""
-    stamps = stamps[np.isfinite(stamps)]
-    if np.count_nonzero(np.diff(stamps) < 0) > 0.3 * len(stamps):
-        stamps = np.sort(stamps)
-    changes = np.append(0, np.flatnonzero(np.diff(stamps)) + 1)
-    if len(changes) == 1:
-        return 0.0, 0.0
-    steps = np.abs(np.diff(stamps[changes])) / np.diff(changes)
-    usual = np.abs(steps - np.median(steps)) <= 0.2 * steps
-    if usual.mean() > 0.6:
-        return float(np.median(steps * np.diff(changes))), float(steps[usual].mean())
-    lag = max(1, min(len(changes) // 4, 16))  # over which bursts average out
-    spans = np.abs(stamps[changes[lag:]] - stamps[changes[:-lag]])
-    return float(np.median(spans) / lag), float(np.median(spans / (changes[lag:] - changes[:-lag])))
-
-
 def is_too_coarse(seconds: np.ndarray) -> bool:
     """Whether many rows share each stamp, and the stamps are too few or far apart to show the rate."""
     tick, step = typical_steps(seconds)
@@ -110,41 +93,41 @@ def stated_unit(title: str, unit: str) -> float | None:
     return next(filter(None, map(units.time_unit, (unit, *re.findall(r"[^\W\d_]+", title)))), None)
 
 
-def seconds_a_count(stamps: np.ndarray, title: str, unit: str, reading: Reading, place: str) -> float | None:
-    """The size of a numeric time column's unit, or None if it only counts rows at `source_rate`."""
-    if reading.time_unit and not units.time_unit(reading.time_unit):
-        raise HarError(
-            f"--time-unit {reading.time_unit} is not known. Choose from: {', '.join(units.SECONDS)}."
-        )
-    if stated := stated_unit("", reading.time_unit or "") or stated_unit(title, unit):
-        return stated
+def _rates(stamps: np.ndarray, step: float) -> dict[str, float]:
+    """The rate that each possible unit would give."""
+    start, sizes = np.nanmedian(stamps[:1000]), _SIZES | {_CRYSTAL: 1 / _CRYSTAL_HZ}
+    if 30_000 < start < 60_000 or 720_000 < start < 760_000:  # as Excel and MATLAB count days
+        sizes["days"] = _DAY
+    return {name: 1 / (step * size) for name, size in sizes.items() if 0.1 <= 1 / (step * size) <= 20_000}
+
+
+def _is_a_sensors_rate(rate: float) -> bool:
+    """Sensors run at multiples of 12.5 or 13 Hz, which a count in another unit seldom gives by chance."""
+    return rate <= 500 and any(abs(round(rate / base) * base / rate - 1) < 1e-3 for base in (12.5, 13))
+
+
+def evident_unit(stamps: np.ndarray, title: str, source_rate: float | None) -> float | None:
+    """The seconds in a count of a time column with no stated unit, if its numbers leave only one choice."""
     _, step = typical_steps(stamps)
     if not step:
         return 1.0
-    start = float(np.nanmedian(stamps[:1000]))
-    sizes = _SIZES | {f"1/{_CRYSTAL_HZ}s": 1 / _CRYSTAL_HZ}
-    if 30_000 < start < 60_000 or 720_000 < start < 760_000:  # as Excel and MATLAB count days
-        sizes["days"] = _DAY
-    rates = {name: 1 / (step * size) for name, size in sizes.items() if 0.1 <= 1 / (step * size) <= 20_000}
-    crystal_rate = rates.get(f"1/{_CRYSTAL_HZ}s", np.inf)
-    # Sensors run at multiples of 12.5 or 13 Hz, which are seldom a whole number of a crystal's ticks.
-    in_ticks = "tick" in title.casefold() or (
-        crystal_rate <= 500
-        and any(
-            abs(crystal_rate / base - round(crystal_rate / base)) < 1e-3 * crystal_rate / base
-            for base in (12.5, 13)
-        )
+    rates, start = _rates(stamps, step), np.nanmedian(stamps[:1000])
+    fitting = [name for name, rate in rates.items() if source_rate and 0.8 < rate / source_rate < 1.25]
+    fitting += [name for name in rates if name in _SIZES and 9e8 < start * _SIZES[name] < 4e9]  # since 1970
+    if "tick" not in title.casefold() and not _is_a_sensors_rate(rates.get(_CRYSTAL, np.inf)):
+        low, high = _USUAL_RATES_HZ
+        fitting += [name for name, rate in rates.items() if name != _CRYSTAL and low < rate <= high]
+        if 1 < rates.get("s", 0) < 1100:  # only seconds are written with such fractions
+            fitting.append("s")
+    return units.time_unit(fitting[0]) if fitting else None
+
+
+def unit_question(stamps: np.ndarray, title: str) -> str:
+    _, step = typical_steps(stamps)
+    choices = "".join(
+        f"--time-unit {name} for {rate:.4g} Hz, " for name, rate in _rates(stamps, step).items()
     )
-    low, high = _USUAL_RATES_HZ
-    fitting = [name for name, rate in rates.items() if 0.8 < rate / (reading.source_rate or np.inf) < 1.25]
-    fitting += [name for name in rates if name in _SIZES and 9e8 < start * sizes[name] < 4e9]  # since 1970
-    if not in_ticks:
-        fitting += [name for name in rates if "/" not in name and low < rates[name] <= high]
-        fitting += [name for name in rates if name == "s" and 1 < rates[name] < 1100]  # fractions
-    if fitting or reading.source_rate:
-        return sizes[fitting[0]] if fitting else None
-    choices = "".join(f"--time-unit {name} for {rate:.4g} Hz, " for name, rate in rates.items())
-    raise HarError(
-        f"{place}: {title} goes up by {step:g} a row, which leaves its unit open. "
+    return (
+        f"{title} goes up by {step:g} a row, which leaves its unit open. "
         f"Give {choices or '--time-unit UNIT, '}or the rate with --source-rate HZ."
     )

@@ -1,6 +1,7 @@
 """A text table as a sheet. Arrow parses it; only a block with odd lines is first tidied line by line."""
 
 import bz2
+import codecs
 import gzip
 import lzma
 import re
@@ -28,18 +29,51 @@ MAX_COLUMNS = 1000
 COMPRESSED: dict[str, Callable[..., IO[Any]]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _BLOCK = 2**23
 _SNIFFED_LINES = 240
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]  # among more, a few accents are often misjudged
+_USUAL_ENCODINGS = ["utf_16", "utf_16_le", "cp1252"]  # among more, a few accents are often misjudged
+_OTHER_CODE_PAGES = [
+    "cp1250",
+    "cp1251",
+    "cp1253",
+    "cp1254",
+    "cp1255",
+    "cp1256",
+    "cp932",
+    "gbk",
+    "cp949",
+    "cp950",
+]
 _COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 _NUL_IN_CELL = re.compile(r"(?<=[^\0\s,;|])\0+(?=[^\0\s,;|])")
 _NAMED_VALUE = re.compile(r"([^\W\d][\w.()/^²°\[\]]*) ?[:=] *(?=[-+.\d]|nan)")  # as in `ax:0.1,ay:0.2`
 _BARE_VALUE = re.compile(r'(?:^|[,;\t|])[ "]*[-+]?\.?\d')
+# `a/g:`, `[imu] ` or `I (120) imu: `, before three numbers or more.
+_TAG = r"([^\W\d][^\s,;]*[:>=]|[^-+.\d\s][^,;\n]*[:>=\]][ \t])[ \t]*(?=([-+]?[\d.]+[ \t,;]+){2}[-+.\d])"
 # What serial logs print around their values: the pattern of such a line, and what to remove from it.
 _DECORATIONS = {
     r"\d\d:\d\d:\d\d[.:]\d+ ->.*": r"^\d\d:\d\d:\d\d[.:]\d+ -> ?",  # when a serial monitor drew the line
     r"[^;,]*,[^;]*;\s*": r";[ \t]*$",  # a semicolon after each record
     r"[(\[][-+\d.,e ]+[)\]]\s*": r"^[(\[]|[)\]][ \t]*$",  # a tuple
-    r"[^\W\d][^\s,;]*[:>]\s*([-+]?[\d.]+[\s,;]+){2,}[-+]?[\d.]+\s*": r"^[^\W\d][^\s,;]*[:>][ \t]*",  # a tag
+    rf"{_TAG}[-+\d.\s,;]+": rf"^{_TAG}",
 }
+
+
+def _encoding(head: bytes, name: str) -> str:
+    """That of a file that starts with `head`."""
+    with suppress(UnicodeError):
+        if codecs.getincrementaldecoder("utf-8")().decode(head)[:100].count("\0") < 25:  # or it is UTF-16
+            return "utf-8"
+    if found := charset_normalizer.from_bytes(head, cp_isolation=_USUAL_ENCODINGS).best():
+        return found.encoding
+    if charset_normalizer.is_binary(head):
+        raise NoTable("a binary file, not text")
+    words = b" ".join(
+        dict.fromkeys(re.findall(rb"[A-Za-z]*[\x80-\xff][@-\xff]*", head))
+    )  # numbers say nothing
+    if not (
+        found := charset_normalizer.from_bytes((words + b" ") * 20, cp_isolation=_OTHER_CODE_PAGES).best()
+    ):
+        raise HarError(f"{name} is in an unknown encoding. Name it, as in --encoding cp1251.")
+    return found.encoding
 
 
 def text_of(path: Path, name: str, encoding: str | None) -> Iterator[str]:
@@ -47,16 +81,7 @@ def text_of(path: Path, name: str, encoding: str | None) -> Iterator[str]:
     opener = COMPRESSED.get(path.suffix.lower(), open)
     try:
         with opener(path, "rb") as file:
-            head = file.read(2**20)
-        if not encoding:
-            found = charset_normalizer.from_bytes(
-                head[: head.rfind(b"\n") & ~1], cp_isolation=_ENCODINGS
-            ).best()
-            if found is None and charset_normalizer.is_binary(head):
-                raise NoTable("a binary file, not text")
-            if found is None:
-                raise HarError(f"{name} is in an unknown encoding. Name it, as in --encoding cp1251.")
-            encoding = found.encoding
+            encoding = encoding or _encoding(file.read(2**20), name)
         with opener(path, "rt", encoding=encoding, errors="backslashreplace") as file:
             yield file.read(MAX_LINE * 4).removeprefix("\ufeff")
             yield from iter(partial(file.read, _BLOCK), "")
@@ -192,9 +217,8 @@ def _decorations(lines: Sequence[str]) -> tuple[list[re.Pattern[str]], tuple[str
             patterns.append(re.compile(decoration, re.MULTILINE))
             last = [patterns[-1].sub("", line) for line in last]
     # A label such as `speed=5 incline=2` does not make a line one of named values.
-    named = [
-        n for line in last if len(n := _NAMED_VALUE.findall(line)) >= max(2, len(_BARE_VALUE.findall(line)))
-    ]
+    counted = [(_NAMED_VALUE.findall(line), len(_BARE_VALUE.findall(line))) for line in last]
+    named = [names for names, bare_values in counted if len(names) >= max(2, bare_values)]
     if 2 * len(named) > len(last):
         return [*patterns, _NAMED_VALUE], tuple(sorted(named, key=len)[-1])
     return patterns, ()

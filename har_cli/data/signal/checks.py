@@ -10,16 +10,22 @@ from har_cli.data.recording import Recording, Tally, Track, true_runs
 
 _ERROR_CODES = (-32768, 32767, 65535)  # what a failed read of a 16-bit register leaves
 _FROZEN_SECONDS = 10
+_BLOCK = 32  # rows
 Fault = tuple[np.ndarray, str]  # which values [row, axis], and what is wrong with them
 
 
-def _absurd(values: np.ndarray) -> Iterator[Fault]:
-    """Motion passes through all sizes on its way to a peak. A code such as -9999 lies far beyond them."""
+def _absurd(values: np.ndarray, least: int) -> Iterator[Fault]:
+    """Motion passes through all sizes on its way to a peak. A code such as -9999 lies far beyond them.
+
+    A sensor at rest may well be knocked, so no value under `least` is absurd.
+    """
     sizes = np.nan_to_num(np.abs(values), posinf=3e38)
-    if sizes.max() < 999:
+    if sizes.max() < least:
         return
     octaves, counts = np.unique(np.frexp(sizes[sizes > 0])[1], return_counts=True)
-    leaps = (np.diff(octaves) > 5) & (octaves[1:] >= 10) & (np.cumsum(counts)[:-1] > counts.sum() / 2)
+    leaps = (
+        (np.diff(octaves) > 5) & (2.0 ** octaves[1:] > least) & (np.cumsum(counts)[:-1] > counts.sum() / 2)
+    )
     if leaps.any():
         absurd = sizes >= 2.0 ** (octaves[1:][leaps][0] - 1)
         yield absurd, f"has absurd values, such as {values[absurd][0]:g}"
@@ -31,17 +37,23 @@ def _absurd(values: np.ndarray) -> Iterator[Fault]:
             yield is_code, f"jumps to {code}, as after a failed read"
 
 
+def _feels_gravity(values: np.ndarray) -> bool:
+    """Whether most blocks of rows have a steady part that is most of their size."""
+    if len(values) < _BLOCK:
+        return False
+    blocks = np.nan_to_num(values[: len(values) // _BLOCK * _BLOCK], posinf=0, neginf=0).reshape(
+        -1, _BLOCK, 3
+    )
+    steady = np.linalg.norm(blocks.mean(axis=1, dtype=np.float64), axis=1)
+    size = np.linalg.norm(blocks.astype(np.float64), axis=2)
+    return bool(np.median(steady) > max(0.6 * np.median(size), 0.5))
+
+
 def _asleep(values: np.ndarray) -> Iterator[Fault]:
     """An accelerometer that feels gravity cannot read 0, 0, 0."""
-    if (
-        values.shape[1] == 3
-        and (zero := values[:, 0] == 0).any()
-        and (zero := zero & ~values.any(axis=1)).any()
-        and not zero.all()
-    ):
-        sizes = np.linalg.norm(np.nan_to_num(values[~zero][:100_000]).astype(np.float64), axis=1)
-        if np.percentile(sizes, 10) > 0.3 * np.median(sizes) and np.median(sizes) > 0.5:
-            yield np.repeat(zero[:, None], 3, axis=1), "reads 0, 0, 0, as when a logger sleeps"
+    zero = ~values.any(axis=1)
+    if values.shape[1] == 3 and zero.any() and _feels_gravity(values[~zero][:100_000]):
+        yield np.repeat(zero[:, None], 3, axis=1), "reads 0, 0, 0, as when a logger sleeps"
 
 
 def _remarks(values: np.ndarray, time: np.ndarray, axes: list[str]) -> Iterator[tuple[int, str]]:
@@ -59,14 +71,18 @@ def _remarks(values: np.ndarray, time: np.ndarray, axes: list[str]) -> Iterator[
         # Values pile up at a sensor's limit, and thin out towards a peak of motion.
         if abs(limit) < 0.99 * max(high.max(), -low.min()) or (count := np.sum(column == limit)) < 5:
             continue
-        if (
-            2 * count > np.sum(np.abs(column - limit) < 0.1 * abs(limit))
-            and len(np.unique(column[:5000])) > 50
-        ):
+        near = np.sum(np.abs(column - limit) < 0.1 * abs(limit))
+        if 2 * count > near and len(np.unique(column[:5000])) > 50:
             yield int(np.argmax(column == limit)), f"is clipped at {limit:g} in {count:,} samples"
 
 
-def _checked(track: Track, used: Collection[str], problems: list[str], origin: float) -> Track:
+def _seems_in_g(values: np.ndarray) -> bool:
+    """Whether three axes have a steady part of about 1, which in any unit but g is far less than gravity."""
+    mean = np.nan_to_num(values[:1000]).mean(axis=0, dtype=np.float64)
+    return len(mean) == 3 and bool(0.85 < np.linalg.norm(mean) < 1.15)
+
+
+def _check(track: Track, used: Collection[str], problems: list[str], origin: float) -> None:
     sensors = defaultdict(list)
     for index, channel in enumerate(track.channels):
         if channel.name in used:
@@ -74,8 +90,9 @@ def _checked(track: Track, used: Collection[str], problems: list[str], origin: f
     time = track.seconds
     for sensor, columns in sensors.items():
         values, channel = np.asfortranarray(track.values[:, columns]), track.channels[columns[0]]
-        feels_gravity = channel.quantity in ("acceleration", "other") and "linear" not in sensor
-        for wrong, fault in (*_absurd(values), *(_asleep(values) if feels_gravity else ())):
+        may_feel_gravity = channel.quantity in ("acceleration", "other") and "linear" not in sensor
+        least = 64 if may_feel_gravity and channel.unit in ("g", "m/s²") else 999
+        for wrong, fault in (*_absurd(values, least), *(_asleep(values) if may_feel_gravity else ())):
             rows = wrong.any(axis=1)
             problems.append(
                 f"from {time[rows.argmax()] - origin:.1f} s, {sensor} {fault}; "
@@ -83,10 +100,10 @@ def _checked(track: Track, used: Collection[str], problems: list[str], origin: f
             )
             values[wrong] = np.nan
             track.values[:, columns] = values
-        if channel.axis or channel.quantity != "other":
-            for row, remark in _remarks(values, time, [track.channels[i].axis for i in columns]):
-                problems.append(f"from {time[row] - origin:.1f} s, {sensor} {remark}")
-    return track
+        for row, remark in _remarks(values, time, [track.channels[i].axis for i in columns]):
+            problems.append(f"from {time[row] - origin:.1f} s, {sensor} {remark}")
+        if may_feel_gravity and channel.unit in ("m/s²", "mg") and _seems_in_g(values):
+            problems.append(f"{sensor} stays near 1, so it may be in g and not in {channel.unit}")
 
 
 def checked(
@@ -95,6 +112,6 @@ def checked(
     """The recording with false values as missing. All that is found in the channels `used` is in `tally`."""
     tracks = [track for track in recording.tracks if len(track.values)]
     origin = min((track.seconds[0] for track in tracks), default=0) if origin is None else origin
-    return replace(
-        recording, tracks=tuple(_checked(t, used, tally.problems[recording.name], origin) for t in tracks)
-    )
+    for track in tracks:
+        _check(track, used, tally.problems[recording.name], origin)
+    return replace(recording, tracks=tuple(tracks))

@@ -25,6 +25,23 @@ def samples_in(seconds: float, rate_hz: float) -> int:
     return int(seconds * rate_hz + 0.1) + 1
 
 
+def typical_steps(stamps: np.ndarray) -> tuple[float, float]:
+    """The step from one stamp to the next, and from row to row: a coarse clock gives many rows one stamp."""
+    stamps = stamps[np.isfinite(stamps)]
+    if np.count_nonzero(np.diff(stamps) < 0) > 0.3 * len(stamps):
+        stamps = np.sort(stamps)
+    changes = np.append(0, np.flatnonzero(np.diff(stamps)) + 1)
+    if len(changes) == 1:
+        return 0.0, 0.0
+    steps = np.abs(np.diff(stamps[changes])) / np.diff(changes)
+    usual = np.abs(steps - np.median(steps)) <= 0.2 * steps
+    if usual.mean() > 0.6:
+        return float(np.median(steps * np.diff(changes))), float(steps[usual].mean())
+    lag = max(1, min(len(changes) // 4, 16))  # over which bursts average out
+    spans = np.abs(stamps[changes[lag:]] - stamps[changes[:-lag]])
+    return float(np.median(spans) / lag), float(np.median(spans / (changes[lag:] - changes[:-lag])))
+
+
 def _periods(time: np.ndarray) -> tuple[np.ndarray, int]:
     """Estimates of the period along the track, and how many changes of stamp each one spans.
 
@@ -33,10 +50,9 @@ def _periods(time: np.ndarray) -> tuple[np.ndarray, int]:
     changes = np.append(0, np.flatnonzero(np.diff(time)) + 1)
     ticks, rows = np.diff(time[changes]), np.diff(changes)
     usual = np.median(steps := ticks / rows)
-    elapsed = np.cumsum(
-        np.append(0, np.where(ticks > max(2.5, 5 * usual), usual * rows, ticks))
-    )  # without pauses
-    is_regular = np.mean(np.abs(np.diff(steps, prepend=usual)) <= 0.2 * steps) > 0.6
+    without_pauses = np.where(ticks > max(2.5, 5 * usual), usual * rows, ticks)
+    elapsed = np.cumsum(np.append(0, without_pauses))
+    is_regular = np.mean(np.abs(np.diff(steps, prepend=usual)) * rows <= 0.2 * steps) > 0.6
     lag = max(1, min(len(changes) // 3, 20 if is_regular and usual > 0.005 else 400))
     averaged = (elapsed[lag:] - elapsed[:-lag]) / (changes[lag:] - changes[:-lag])
     return (steps, 1) if is_regular and usual > 0.6 * np.median(averaged) else (averaged, lag)
@@ -44,10 +60,9 @@ def _periods(time: np.ndarray) -> tuple[np.ndarray, int]:
 
 def _without_garbled(time: np.ndarray, period: float, tally: Tally) -> np.ndarray:
     """A stamp or two far from those on both sides are put between them."""
-    far = max(1.0, 50 * period)
-    if len(time) < 5 or (
-        np.diff(time).min() > -far and time[1] - time[0] < far and time[-1] - time[-2] < far
-    ):
+    far = max(0.25, 12 * period)
+    step = np.diff(time)
+    if len(time) < 5 or max(-step.min(), step[0], step[-1]) < far:
         return time
     from scipy.ndimage import median_filter
 
@@ -67,49 +82,48 @@ def _restarts(time: np.ndarray, period: float, max_gap: float) -> np.ndarray:
     for row in np.flatnonzero(np.diff(time) < -max(max_gap, 5 * period)):
         back = time[row] - time[row + 1]
         before = time[max(0, row - round(4 * min(back, _LATEST_PACKET) / period)) : row + 1]
-        if (
-            back > _LATEST_PACKET
-            or np.sum(np.abs(before - time[row + 1] - max_gap / 2) < max_gap / 2 + period)
-            > max_gap / period / 3
-        ):
+        taken = np.sum((before > time[row + 1] - period) & (before < time[row + 1] + max_gap + period))
+        if back > _LATEST_PACKET or taken > max_gap / period / 3:
             found.append(row)
     return np.array(found, int)
 
 
+def _stamped(track: Track, tally: Tally) -> Track:
+    """Without the rows whose time is missing or damaged."""
+    time = track.seconds
+    if (valid := np.isfinite(time)).any():
+        valid &= np.abs(time - np.median(time[valid][:: len(time) // 1000 + 1])) < _CENTURIES
+    tally.drop((~valid).sum(), "rows", "no time")
+    return track if valid.all() else track.take(valid)
+
+
+def _sorts_evenly(time: np.ndarray) -> bool:
+    """Shuffled rows sort into even steps. A column that is no time, such as a temperature, does not."""
+    steps = np.diff(np.sort(time))
+    return bool(np.mean(np.abs(steps - np.median(steps)) < 0.5 * np.median(steps)) >= 0.6)
+
+
 def in_order(track: Track, name: str, max_gap: float, shared: bool, tally: Tally) -> Track:
     """Rows in time order. What follows a restart is put after a gap, unless other tracks share the clock."""
-    if track.time is None:
-        return replace(track, time=track.seconds)
-    if (stamped := np.isfinite(track.time)).any():
-        stamped &= (
-            np.abs(track.time - np.median(track.time[stamped][:: len(stamped) // 1000 + 1])) < _CENTURIES
-        )
-    if not stamped.all():
-        tally.drop((~stamped).sum(), "rows", "no time")
-        track = track.take(stamped)
+    track = _stamped(track, tally)
     step = np.diff(time := track.seconds)
     if not (step > 0).any():
         return track.take(slice(None, None, -1)) if (step < 0).any() else track
-    if np.mean(step < 0) >= 0.3:
-        # Shuffled rows sort into even steps. A column that is no time, such as a temperature, does not.
-        steps = np.diff(np.sort(time))
-        if np.mean(np.abs(steps - np.median(steps)) < 0.5 * np.median(steps)) < 0.6:
-            raise HarError(f"{name}: its times go up and down. Name the right column with --time-column.")
-    else:
-        period = (
-            float(np.median(_periods(np.cumsum(np.append(0, step[:20_000].clip(0))))[0]))
-            if (step[:20_000] > 0).any()
-            else step.max()
-        )
+    if np.mean(step < 0) < 0.3:
+        period = typical_steps(time[:20_000])[1] or step.max()
         time = _without_garbled(time, period, tally)
         if not shared and len(rows := _restarts(time, period, max(max_gap, 0.25))):
             tally.mend(len(rows), "clock restarts", "cut there")
             shift = np.zeros(len(time))
             shift[rows + 1] = max(1.0, 4 * gap_limit(period, max_gap)) + time[rows] - time[rows + 1]
             time = time + np.cumsum(shift)
-    track, back = replace(track, time=time), np.count_nonzero(np.diff(time) < 0)
-    tally.mend(back, "rows", "out of time order: sorted")
-    return _without_repeats(track.take(np.argsort(time, kind="stable")) if back else track, tally)
+    elif not _sorts_evenly(time):
+        raise HarError(f"{name}: its times go up and down. Name the right column with --time-column.")
+    track = replace(track, time=time)
+    if backwards := np.count_nonzero(np.diff(time) < 0):
+        tally.mend(backwards, "rows", "out of time order: sorted")
+        track = track.take(np.argsort(time, kind="stable"))
+    return _without_repeats(track, tally)
 
 
 def _without_repeats(track: Track, tally: Tally) -> Track:
@@ -171,7 +185,8 @@ def fit(track: Track, name: str, tally: Tally) -> Track:
         jitter, time = float(np.percentile(time - earliest, 95)), earliest
         tally.mend(jitter > usual, "clocks", "stamps in bursts: the rows were spaced evenly")
     # What is still too long a step is where samples were lost.
-    lost = np.diff(time) > period + np.maximum(0.5 * period, 1.2 * jitter)
+    packet = len(time) / (len(time) - repeats)  # rows that share a stamp are lost together
+    lost = np.diff(time) > period + np.maximum(0.5 * packet * period, 1.2 * jitter)
     new_rate = np.abs(np.diff(period, prepend=period[0])) > 0.2 * period
     edges = np.flatnonzero(np.concatenate([[True], lost | new_rate, [True]]))
     for run in np.flatnonzero(np.diff(edges) >= (8 if lag > 1 else 64)):

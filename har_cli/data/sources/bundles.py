@@ -39,7 +39,7 @@ def _opened(file: File, tally: Tally) -> Iterator[Member]:
     layout = file.reading.layout and Layout(file.reading.layout)
     relative = file.relative.removesuffix(extension(file.relative))
     try:
-        if re.fullmatch(r"(?i)read_?me|licen[cs]e", Path(relative).name) and not file.is_named:
+        if re.fullmatch(r"(?i)(read_?me|licen[cs]e)(\.txt|\.md)?", file.path.name) and not file.is_named:
             raise NoTable("a readme or a licence")
         if layout and ".xls" not in file.path.suffix and not _fits(layout, file, file.relative):
             raise NoTable("outside --layout")
@@ -55,10 +55,7 @@ def _opened(file: File, tally: Tally) -> Iterator[Member]:
             yield member
         elif found := _fits(layout, file, f"{relative}/{sheet.tab}" if sheet.tab else file.relative):
             place, shared = found
-            rest = (
-                part.replace("*", "").strip(" _-.")
-                for part in shared.removesuffix(extension(shared)).split("/")
-            )
+            rest = (part.strip(" _-.") for part in shared.removesuffix(extension(shared)).split("/"))
             parts = tuple(filter(None, rest)) if place.sensor else member.parts
             yield replace(member, parts=parts, sensor=place.sensor, place=place)
         else:
@@ -80,9 +77,8 @@ def _with_sensors(members: Sequence[Member]) -> Iterator[Member]:
     neighbours = Counter(member.parts[:-1] for member in members)
     for index, member in enumerate(members):
         sensor, parts = parted.get(index, ("", None))
-        if parts is not None and (
-            sharing[parts] > 1 or (parts == member.parts[:-1] and neighbours[parts] == 1)
-        ):
+        is_alone_in_folder = parts == member.parts[:-1] and neighbours[member.parts[:-1]] == 1
+        if parts is not None and (sharing[parts] > 1 or is_alone_in_folder):
             yield replace(member, sensor=sensor, parts=parts)
         else:
             yield member
@@ -103,14 +99,10 @@ def _with_motion(members: list[Member], tally: Tally) -> list[Member]:
     kept = []
     for member, moves in zip(members, moving, strict=True):
         lost_its_header = member.sheet.titles is None and member.sheet.numeric in shapes
-        if (
-            moves
-            or not shapes
-            or lost_its_header
-            or member.sensor
-            or (member.file.is_named and not member.sheet.tab)
-            or member.file.reading.columns
-        ):
+        is_wanted = (
+            member.sensor or member.file.reading.columns or (member.file.is_named and not member.sheet.tab)
+        )
+        if moves or not shapes or lost_its_header or is_wanted:
             kept.append(member)
         else:
             tally.skipped[member.sheet.name] = "it has no motion sensor"

@@ -5,7 +5,7 @@ import os
 import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, TypeVar
@@ -31,6 +31,7 @@ class File:
     reading: Reading
     is_named: bool = False  # by the user, rather than found in a folder
     above: str = ""  # where there are several inputs, the folders that tell this one from the others
+    in_archive: bool = False
 
 
 def saved_file(path: Path) -> Path | None:
@@ -46,23 +47,19 @@ def with_saved(given: Options, path: Path) -> Options:
     try:
         stored = tomllib.loads(file.read_text(encoding="utf-8-sig"))
         lists = {key: [stored[key]] for key in ("labels", "exclude") if isinstance(stored.get(key), str)}
-        saved = Settings.parse(
-            {key.replace("-", "_"): value for key, value in (stored | lists).items()}, SAVED
-        )
+        options = {key.replace("-", "_"): value for key, value in (stored | lists).items()}
+        saved = Settings.parse(options, SAVED)
     except (ValueError, HarError) as error:
         raise HarError(f"{file}: {str(error).rstrip('.')}. Correct that file.") from error
-    saved = saved.model_copy(
-        update={"labels": saved.labels and tuple(file.parent / one for one in saved.labels)}
-    )
-    wanted = (
-        given.over(saved)
-        if isinstance(given, Settings)
-        else saved.model_copy(update=given.model_dump(exclude_none=True))
-    )
-    excluded = (*(saved.exclude or ()), *(given.exclude or ())) or None
-    return given.model_copy(
-        update={key: getattr(wanted, key) for key in type(given).model_fields} | {"exclude": excluded}
-    )
+    if saved.labels:
+        saved = saved.model_copy(update={"labels": tuple(file.parent / one for one in saved.labels)})
+    if isinstance(given, Settings):
+        both = given.over(saved)
+    else:
+        both = saved.model_copy(update=given.model_dump(exclude_none=True))
+    values = {key: getattr(both, key) for key in type(given).model_fields}
+    values["exclude"] = (*(saved.exclude or ()), *(given.exclude or ())) or None
+    return given.model_copy(update=values)
 
 
 def save(given: Settings, path: Path) -> Path:
@@ -95,7 +92,7 @@ def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
     above = (*above, folder.resolve())
     for name in natural(child.name for child in folder.iterdir()):
         path = folder / name
-        if is_clutter([name]) or name == SAVED or (folder.name, name) == ("artifacts", "history.json"):
+        if is_clutter([name]) or (folder.name, name) == ("artifacts", "history.json"):
             continue
         if not path.is_dir():
             yield path
@@ -115,12 +112,17 @@ def _files(root: File, tally: Tally, stack: ExitStack) -> Iterator[File]:
         if not root.is_named:
             inside = path.relative_to(root.path).as_posix()
             name = f"{root.name}/{inside}".removeprefix("./")
-            file = File(path, name, f"{root.relative}/{inside}".lstrip("/"), root.reading, above=root.above)
+            file = replace(root, path=path, name=name, relative=f"{root.relative}/{inside}".lstrip("/"))
         archive = next((end for end in ARCHIVES if path.name.lower().endswith(end)), None)
         if not file.is_named and any(_matches(pattern, file) for pattern in file.reading.exclude or ()):
             tally.skipped[file.name] = "excluded"
         elif not path.is_file():
             tally.skipped[file.name] = "a broken link, or not a file"
+        elif path.name == SAVED:
+            if path.parent != root.path or root.in_archive:
+                tally.cautions.append(
+                    f"{file.name} is not used. It counts only in or above a folder that you name."
+                )
         elif not archive:
             yield file
         elif path.with_name(path.name[: -len(archive)]).is_dir() and not file.is_named:
@@ -128,12 +130,9 @@ def _files(root: File, tally: Tally, stack: ExitStack) -> Iterator[File]:
         else:
             with tally.refusing(file.name):
                 unpack(path, (), folder := stack.enter_context(files.scratch()), file.name)
-                relative = file.relative[: -len(archive)]
-                if file.is_named and not file.above:
-                    relative = ""
-                yield from _files(
-                    File(folder, file.name, relative, file.reading, above=file.above), tally, stack
-                )
+                relative = "" if file.is_named and not file.above else file.relative[: -len(archive)]
+                unpacked = replace(file, path=folder, relative=relative, is_named=False, in_archive=True)
+                yield from _files(unpacked, tally, stack)
 
 
 def list_files(
@@ -148,15 +147,12 @@ def list_files(
         whole = Path(os.path.abspath(path))  # noqa: PTH100
         base = saved.parent if (saved := saved_file(path)) else whole if path.is_dir() else whole.parent
         relative = "/".join(whole.relative_to(base).parts)
-        above = (
-            base.resolve().relative_to(common).as_posix()
-            if len(paths) > 1 and base.resolve().is_relative_to(common)
-            else ""
-        )
+        above = ""
+        if len(paths) > 1 and base.resolve().is_relative_to(common):
+            above = base.resolve().relative_to(common).as_posix()
         root = File(
             path, shown or path.as_posix(), relative, with_saved(given, path), not path.is_dir(), above
         )
-        found |= {
-            file.path.resolve() if len(paths) > 1 else file.path: file for file in _files(root, tally, stack)
-        }
+        for file in _files(root, tally, stack):
+            found[file.path.resolve() if len(paths) > 1 else file.path] = file  # inputs may overlap
     return list(found.values())

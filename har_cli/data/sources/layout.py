@@ -30,7 +30,6 @@ class Layout:
     """A pattern such as `{label}/{subject}_*.csv`: `*` is anything within a name, and `**/` any folders."""
 
     def __init__(self, pattern: str) -> None:
-        self.text = pattern
         expression, seen = "", set()
         pieces = re.split(r"(\{[^{}]*\}|\*\*/|\*)", tidy(pattern).replace("\\", "/").removeprefix("./"))
         for piece, following in pairwise([*filter(None, pieces), ""]):
@@ -60,7 +59,7 @@ class Layout:
                 raise HarError(f"{path}: {{split}} is {fields['split']!r}. It must be train, val or test.")
             fields["split"] = SPLIT_NAMES[fields["split"].casefold()]
         if "sensor" in fields:
-            path = path[: found.start("sensor")] + "*" + path[found.end("sensor") :]
+            path = path[: found.start("sensor")] + path[found.end("sensor") :]
         return Place(**fields), path
 
 
@@ -86,23 +85,17 @@ def _patterns(path: str, values: dict[str, str]) -> Iterator[str]:
 
 def suggest(paths: Sequence[str], **fields: Sequence[str | None]) -> str:
     """The option that gives each of the paths these values of `label` and `subject`, ready to paste."""
+    wanted = [{field: values[index] or "" for field, values in fields.items()} for index in range(len(paths))]
 
     def hits(pattern: str) -> int:
-        places = map(Layout(pattern).match, paths)
-        return sum(
-            all(
-                (getattr(found[0], field) or "").casefold() == (values[i] or "").casefold()
-                for field, values in fields.items()
-            )
-            for i, found in enumerate(places)
-            if found
-        )
+        layout, count = Layout(pattern), 0
+        for path, values in zip(paths, wanted, strict=True):
+            if found := layout.match(path):
+                read = {field: getattr(found[0], field) or "" for field in fields}
+                count += all(read[field].casefold() == values[field].casefold() for field in fields)
+        return count
 
-    example = min(
-        range(len(paths)), key=lambda i: (not all(values[i] for values in fields.values()), len(paths[i]))
-    )
-    patterns = _patterns(
-        tidy(paths[example]), {field: values[example] or "" for field, values in fields.items()}
-    )
+    example = min(range(len(paths)), key=lambda index: (not all(wanted[index].values()), len(paths[index])))
+    patterns = dict.fromkeys(_patterns(tidy(paths[example]), wanted[example]))
     usual = "/".join(f"{{{field}}}" for field in fields)
     return f"--layout {shlex.quote(max(patterns, key=hits, default=usual))}"

@@ -49,23 +49,29 @@ def _has_words(part: str) -> bool:
 
 def take_splits(entries: Sequence[Entry]) -> list[str | None]:
     """Each entry's split, which is removed from its parts. Beside `bus/` and `walk/`, `train/` is a class."""
-    ends = [None if entry.classes else -1 for entry in entries]  # a labelled file may itself be called test
-    found = [
-        [p for p in entry.parts[:end] if p.casefold() in SPLIT_NAMES]
-        for entry, end in zip(entries, ends, strict=True)
-    ]
-    depths = {len(entry.parts) for entry, names in zip(entries, found, strict=True) if not names}
+
+    def split_name(entry: Entry) -> str | None:
+        parts = (
+            entry.parts if entry.classes else entry.parts[:-1]
+        )  # a labelled file may itself be called test
+        return next((part for part in parts if part.casefold() in SPLIT_NAMES), None)
+
+    other_depths = {len(entry.parts) for entry in entries if not split_name(entry)}
     classes = {label.casefold() for entry in entries for label in entry.classes}
-    splits: list[str | None] = []
-    for entry, names in zip(entries, found, strict=True):
-        name = names[0].casefold() if names else ""
-        beside_classes = len(entry.parts) in depths and (
-            SPLIT_NAMES.get(name) == "train" or not _has_words(entry.parts[-1])
+
+    def is_class(entry: Entry, name: str) -> bool:
+        if classes:
+            return bool(other_depths) and name in classes
+        return len(entry.parts) in other_depths and (
+            SPLIT_NAMES[name] == "train" or not _has_words(entry.parts[-1])
         )
-        if name and not (depths and name in classes if classes else beside_classes):
-            entry.parts.remove(names[0])
+
+    splits: list[str | None] = []
+    for entry in entries:
+        if (name := split_name(entry)) and not is_class(entry, name.casefold()):
+            entry.parts.remove(name)
             entry.parts = entry.parts or [""]
-            splits.append(SPLIT_NAMES[name])
+            splits.append(SPLIT_NAMES[name.casefold()])
         else:
             splits.append(None)
     return splits
@@ -86,13 +92,9 @@ def _explained(entries: Sequence[Entry], values: Values) -> float:
         x = np.nan_to_num(track.values[:5000, columns].astype(np.float64), posinf=0, neginf=0)
         strength, pace = x.var(axis=0).sum() + 1e-12, np.square(np.diff(x, axis=0)).sum() / len(x) + 1e-12
         features.append(np.log([strength, pace / strength]))
-    centred, groups = (
-        np.array(features) - np.mean(features, axis=0),
-        np.unique(list(map(str, values)), return_inverse=True)[1],
-    )
-    between = sum(
-        np.square(centred[groups == g].sum(axis=0)).sum() / np.sum(groups == g) for g in set(groups)
-    )
+    centred = np.array(features) - np.mean(features, axis=0)
+    groups = (centred[[value == name for value in values]] for name in set(values))
+    between = sum(len(group) * np.square(group.mean(axis=0)).sum() for group in groups)
     return float(between / (np.square(centred).sum() + 0.01 * len(entries)))
 
 
@@ -107,17 +109,18 @@ def _ask(entries: Sequence[Entry], question: str, readings: Sequence[dict[str, V
     )
 
 
+def _both_ways(likelier: Values, other: Values) -> list[dict[str, Values]]:
+    return [{"label": likelier, "subject": other}, {"label": other, "subject": likelier}]
+
+
 def _without_numbers(entries: Sequence[Entry], stems: list[str]) -> list[str]:
     """`walk_1` and `walk (2)` are takes of `walk`, but `gesture1` and `gesture2` alone are two classes."""
     bare = [_LAST_NUMBER.sub("", stem) or stem for stem in stems]
     families = Counter(short.casefold() for short, _ in set(zip(bare, stems, strict=True)))
     numbered = [family for family, count in families.items() if count > 1]
     if len(numbered) == 1 and len(families) > 1:
-        raise _ask(
-            entries,
-            "the numbers may count takes, or be part of the classes",
-            [{"label": bare}, {"label": stems}],
-        )
+        question = "the numbers may count takes, or be part of the classes"
+        raise _ask(entries, question, [{"label": bare}, {"label": stems}])
     return bare if len(numbered) > 1 else stems
 
 
@@ -129,50 +132,54 @@ def _check_whole(entries: Sequence[Entry], labels: Sequence[str]) -> None:
     if all(len(each) > 1 for each in words):
         first, last = [each[0] for each in words], [each[-1] for each in words]
         if recurs(first, last) and recurs(last, first):
-            readings: list[dict[str, Values]] = [
-                {"label": last, "subject": first},
-                {"label": first, "subject": last},
-            ]
-            readings.sort(key=lambda fields: -_explained(entries, fields["label"]))
-            raise _ask(entries, "a name may hold a person and a class", [*readings, {"label": labels}])
+            likelier, other = sorted((last, first), key=lambda values: -_explained(entries, values))
+            readings = [*_both_ways(likelier, other), {"label": labels}]
+            raise _ask(entries, "a name may hold a person and a class", readings)
+
+
+def _beyond_folders(stem: str, folders: Sequence[str]) -> str:
+    """What a file's name adds to its folders', without its number: `walk` of `ann/ann_walk_2`."""
+    for folder in folders:
+        stem = re.sub(rf"(?i)(?<![^\W_]){re.escape(folder)}(?![^\W_])", "", stem)
+    return _LAST_NUMBER.sub("", stem).strip(" _-.")
+
+
+def _level_of_classes(entries: Sequence[Entry], folders: list[list[str]], stems: list[str]) -> list[str]:
+    """Activities differ in motion far more than people do, so the samples may vouch for a folder."""
+    names = list(map(_beyond_folders, stems, folders))
+    depth = min(len(path) for path in folders if path)
+    levels = [
+        [path[k] if path else name for path, name in zip(folders, names, strict=True)] for k in range(depth)
+    ]
+    levels = [level for level in levels if len(set(level)) > 1] or levels
+    names_recur = all(map(_has_words, names)) and all(recurs(names, level) for level in levels)
+    candidates = [*levels, names] if names_recur else levels
+    if len(candidates) == 1:
+        return candidates[0]
+    scored = sorted(
+        ((_explained(entries, values), values) for values in candidates), key=lambda pair: -pair[0]
+    )
+    (share, best), (next_share, second) = scored[:2]
+    if best is names or share < max(0.5, 3 * next_share):
+        raise _ask(entries, "the class and the person could be swapped", _both_ways(best, second))
+    return best
 
 
 def labels_from(entries: Sequence[Entry]) -> Sequence[str]:
     """The one level of folders that can be the classes, or else the files' names."""
     stems = [_bare(entry.parts[-1]) for entry in entries]
     folders = [[_bare(part) for part in entry.parts[:-1] if _bare(part)] for entry in entries]
-    if not any(map(_has_words, stems)) and not any(folders):  # then p1 and p2 are classes
+    stems_have_words = any(map(_has_words, stems))
+    if not stems_have_words and not any(folders):  # then p1 and p2 are classes
         return [entry.parts[0] for entry in entries]
     shared = ""
     while all(folders) and len({path[0] for path in folders}) == 1:
         shared, folders = folders[0][0], [path[1:] for path in folders]
     if any(_has_words(part) for path in folders for part in path):
         folders = [list(filter(_has_words, path)) for path in folders]
-    if not any(folders):
-        labels = _without_numbers(entries, stems) if any(map(_has_words, stems)) else [shared] * len(entries)
+    if any(folders):
+        labels = _level_of_classes(entries, folders, stems)
     else:
-        names = [_LAST_NUMBER.sub("", stem) for stem in stems]
-        depth = min(len(path) for path in folders if path)
-        levels = [
-            [path[k] if path else name for path, name in zip(folders, names, strict=True)]
-            for k in range(depth)
-        ]
-        levels = [level for level in levels if len(set(level)) > 1] or levels
-        crossed = all(map(_has_words, names)) and all(recurs(names, level) for level in levels)
-        candidates = [*levels, names] if crossed else levels
-        # Activities differ in motion far more than people do, so the samples may vouch for a folder.
-        shares = (
-            {k: _explained(entries, values) for k, values in enumerate(candidates)}
-            if len(candidates) > 1
-            else {0: 1.0}
-        )
-        best, *others = sorted(shares, key=lambda k: -shares[k])
-        if best >= len(levels) or shares[best] < max([0.5, *(3 * shares[k] for k in others)]):
-            readings: list[dict[str, Values]] = [
-                {"label": candidates[label], "subject": candidates[person]}
-                for label, person in ((best, others[0]), (others[0], best))
-            ]
-            raise _ask(entries, "the class and the person could be swapped", readings)
-        labels = levels[best]
+        labels = _without_numbers(entries, stems) if stems_have_words else [shared] * len(entries)
     _check_whole(entries, labels)
     return labels

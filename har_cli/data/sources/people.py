@@ -43,16 +43,11 @@ class _Candidate:
 def _tokens(parts: Sequence[str], labels: set[str]) -> list[str]:
     """A path's folders, and the words and numbers of its name, without classes, dates and takes."""
     *folders, stem = (NUMBERED_TAKE.sub("", DATE.sub("", part)).strip(" _-.") for part in parts)
-    pieces = re.findall(r"[^\W_]+", stem)
-    tokens = [
-        token
-        for piece in pieces
-        for token in (_TOKEN.findall(piece) if _REGULAR.fullmatch(piece) else [piece])
-    ]
+    tokens = folders
+    for piece in re.findall(r"[^\W_]+", stem):
+        tokens += _TOKEN.findall(piece) if _REGULAR.fullmatch(piece) else [piece]
     return [
-        token.lower() if token.isalpha() else token
-        for token in (*folders, *tokens)
-        if token and not set(words(token)) <= labels
+        token.lower() if token.isalpha() else token for token in tokens if not set(words(token)) <= labels
     ]
 
 
@@ -69,31 +64,23 @@ def _in_paths(paths: Sequence[Sequence[str]], recordings: Sequence[Recording]) -
         [(kind, count)] = Counter(kinds).most_common(1)
         if kind is None or count < 0.8 * len(kinds):
             return
-        yield _Candidate(
-            [each[place] if own == kind else None for each, own in zip(tokens, kinds, strict=True)]
-        )
+        yield _Candidate([each[place] if kinds[i] == kind else None for i, each in enumerate(tokens)])
 
 
 def _may_be_people(candidate: _Candidate, recordings: Sequence[Recording]) -> bool:
     """Whether its values recur, and most classes have several. One for each class is just another name."""
-    pairs = [
-        (value, label)
-        for value, one in zip(candidate.groups, recordings, strict=True)
-        for label in one.labels
-    ]
+    by_recording = zip(candidate.groups, recordings, strict=True)
+    pairs = [(group, label.casefold()) for group, one in by_recording for label in one.labels]
     people_by_class = Counter(label for _, label in set(pairs))
     is_shared = 2 * sum(count > 1 for count in people_by_class.values()) > len(people_by_class)
     recurring = len(set(pairs)) if candidate.is_numbers else len(pairs)
-    return (
-        is_shared
-        and recurring >= 1.5 * len(candidate.names)
-        and candidate.values.count(None) < 0.5 * len(recordings)
-    )
+    most_have_one = candidate.values.count(None) < 0.5 * len(recordings)
+    return is_shared and most_have_one and recurring >= 1.5 * len(candidate.names)
 
 
 def _counts_takes(candidate: _Candidate, recordings: Sequence[Recording], is_alone: bool) -> bool:
-    """Numbers from 0 or 1 count takes after a possible person; or alone, if there is no gap in them."""
-    if not candidate.is_numbers:
+    """Numbers from 0 or 1 count takes after a possible person; or alone, with no gap and no 00."""
+    if not candidate.is_numbers or (is_alone and candidate.names[0].startswith("00")):
         return False
     pairs = {
         (int(re.sub(r"\D", "", value)), label)
@@ -107,51 +94,71 @@ def _counts_takes(candidate: _Candidate, recordings: Sequence[Recording], is_alo
 
 
 def _candidates(paths: Sequence[Sequence[str]], recordings: Sequence[Recording]) -> list[_Candidate]:
-    titles = dict.fromkeys(title for recording in recordings for title in recording.tags)
-    found = [
-        _Candidate(
-            [one.tags[title][0] if len(one.tags.get(title, ())) == 1 else None for one in recordings], title
-        )
-        for title in titles
-    ]
-    found = [candidate for candidate in found if _may_be_people(candidate, recordings)]
+    found = []
+    for title in dict.fromkeys(title for recording in recordings for title in recording.tags):
+        values = [one.tags[title][0] if len(one.tags.get(title, ())) == 1 else None for one in recordings]
+        if _may_be_people(candidate := _Candidate(values, title), recordings):
+            found.append(candidate)
     in_paths = [candidate for candidate in _in_paths(paths, recordings) if len(candidate.names) > 1]
     ends_in_take = any(NUMBERED_TAKE.search(path[-1]) for path in paths)
     for number, candidate in enumerate(in_paths, 1):
         candidate = replace(candidate, is_last=number == len(in_paths) and not ends_in_take)
-        if _may_be_people(candidate, recordings) and not (
-            (found or candidate.is_last) and _counts_takes(candidate, recordings, not found)
-        ):
+        if not _may_be_people(candidate, recordings):
+            continue
+        if not ((found or candidate.is_last) and _counts_takes(candidate, recordings, is_alone=not found)):
             found.append(candidate)
-    return list({candidate.groups: candidate for candidate in reversed(found)}.values())[::-1]
+    distinct: dict[tuple[int, ...], _Candidate] = {}
+    for candidate in found:
+        distinct.setdefault(candidate.groups, candidate)
+    return list(distinct.values())
 
 
 def _ask(entries: Sequence[Entry], candidates: Sequence[_Candidate], question: str) -> HarError:
     """`entries` has one for each recording."""
-    paths, labels = (
-        [entry.relative for entry in entries],
-        [min(entry.classes, default=None) for entry in entries],
-    )
-    in_path = all(
+    paths = [entry.relative for entry in entries]
+    labels = [min(entry.classes, default="") for entry in entries]
+    in_paths = all(
         label and label.casefold() in path.casefold() for label, path in zip(labels, paths, strict=True)
     )
-    fields = (
-        {"label": labels}
-        if in_path and all(one.tracks[0].labels is None for e in entries for one in e.recordings)
-        else {}
-    )
-    options = [
-        f"--subject-column {shlex.quote(candidate.column)}"
-        if candidate.column
-        else suggest(paths, **fields, subject=candidate.values)
-        for candidate in candidates
-    ]
-    choices = "; or ".join(
-        f"{option} for {', '.join(one.names[:4])}" for option, one in zip(options, candidates, strict=True)
-    )
+    in_columns = any(entry.recordings[0].tracks[0].labels is not None for entry in entries)
+    fields = {"label": labels} if in_paths and not in_columns else {}
+    choices = []
+    for candidate in candidates:
+        if candidate.column:
+            option = f"--subject-column {shlex.quote(candidate.column)}"
+        else:
+            option = suggest(paths, **fields, subject=candidate.values)
+        choices.append(f"{option} for {', '.join(candidate.names[:4])}; or ")
     return HarError(
-        f"{entries[0].recordings[0].files[0]}: {question}. Give {choices}; or --subject-column none."
+        f"{entries[0].recordings[0].files[0]}: {question}. Give {''.join(choices)}--subject-column none."
     )
+
+
+def _check_layout(entries: Sequence[Entry], tally: Tally) -> None:
+    """A layout's {subject} may have taken in a date or a take. `entries` has one for each recording."""
+    recordings = [entry.recordings[0] for entry in entries]
+    stated = _Candidate([recording.subject for recording in recordings])
+    parts = [re.split(r"[\W_]", name or "") for name in stated.values]
+    ends = [_Candidate([each[end] for each in parts]) for end in (-1, 0)]
+    inside = [end for end in ends if len(end.names) < len(stated.names) and _may_be_people(end, recordings)]
+    if inside and len(stated.names) == len(recordings) and all(len(one.classes) == 1 for one in recordings):
+        raise _ask(entries, inside, f"--layout makes every file a person, such as {stated.names[0]}")
+    if inside:
+        tally.cautions.append(
+            f"--layout gives the people {', '.join(stated.names[:3])} and so on. If some of these are one "
+            "person, put * in the layout for the part that differs."
+        )
+
+
+def _numbered(paths: Sequence[Sequence[str]], recordings: Sequence[Recording]) -> _Candidate:
+    """Names such as `subject3` and `P03`. Beside p2, s1 is a session."""
+    names: list[str | None] = []
+    for path, recording in zip(paths, recordings, strict=True):
+        found = min(
+            NUMBERED_PERSON.finditer("/".join(path)), key=lambda match: match[1] in "sS", default=None
+        )
+        names.append(found[0] if found and (found[0],) != recording.classes else None)
+    return _Candidate(names)
 
 
 def with_people(entries: Sequence[Entry], tally: Tally, from_layout: bool) -> list[Recording]:
@@ -159,54 +166,33 @@ def with_people(entries: Sequence[Entry], tally: Tally, from_layout: bool) -> li
     each = [replace(entry, recordings=[recording]) for entry in entries for recording in entry.recordings]
     recordings, paths = [entry.recordings[0] for entry in each], [entry.parts for entry in each]
     if any(recording.subject for recording in recordings):
-        named = _Candidate([recording.subject for recording in recordings])
-        if (
-            from_layout
-            and len(named.names) == len(recordings)
-            and all(len(one.classes) == 1 for one in recordings)
-        ):
-            ends = [[re.split(r"[\W_]", name or "")[end] for name in named.values] for end in (-1, 0)]
-            if inside := [c for c in map(_Candidate, ends) if _may_be_people(c, recordings)]:
-                raise _ask(
-                    each, inside, f"--layout makes every file a person of its own, such as {named.names[0]}"
-                )
+        if from_layout:
+            _check_layout(each, tally)
         return recordings
 
-    # Beside p2, s1 is a session; beside a name, it may be.
-    numbered = [
-        min(NUMBERED_PERSON.finditer("/".join(path)), key=lambda m: m[1] in "sS", default=None)
-        for path in paths
-    ]
-    named = _Candidate(
-        [
-            found and found[0] if found and (found[0],) != one.classes else None
-            for found, one in zip(numbered, recordings, strict=True)
-        ]
-    )
-    if len(named.names) > 1 or all(named.values):
-        candidates = [named]
-        if all(found[1] in "sS" for found in numbered if found):
-            rest = [[NUMBERED_PERSON.sub("", part) for part in path] for path in paths]
-            candidates += [
-                c for c in _candidates(rest, recordings) if not c.is_numbers and c.groups != named.groups
-            ]
-    else:
+    numbered = _numbered(paths, recordings)
+    if len(numbered.names) < 2 and not all(numbered.values):
         candidates = _candidates(paths, recordings)
+    elif all(
+        re.fullmatch(r"(?i)s[ _-]?\d+", name) for name in numbered.names
+    ):  # beside ann, s1 may be a session
+        others = _candidates([[NUMBERED_PERSON.sub("", part) for part in path] for path in paths], recordings)
+        candidates = [numbered, *(c for c in others if not c.is_numbers and c.groups != numbered.groups)]
+    else:
+        candidates = [numbered]
     if len(candidates) > 1:
         raise _ask(each, candidates, "more than one thing could name the people")
     if not candidates:
         return recordings
     [chosen] = candidates
-    if chosen is not named:
+    if chosen is not numbered:
         tally.people_are = "group" if chosen.is_numbers and chosen.is_last else "person"
         where = f"the column {chosen.column!r}" if chosen.column else "the paths"
         tally.cautions.append(
             f"Names in {where}, such as {chosen.names[0]!r}, are taken for people, so that each stays in one "
             "split. If they are not people, give --subject-column none."
         )
-    return [
-        replace(recording, subject=name) for recording, name in zip(recordings, chosen.values, strict=True)
-    ]
+    return [replace(one, subject=name) for one, name in zip(recordings, chosen.values, strict=True)]
 
 
 def check_label_columns(entries: Sequence[Entry]) -> None:
@@ -216,10 +202,8 @@ def check_label_columns(entries: Sequence[Entry]) -> None:
         for recording in entry.recordings:
             for title, names in recording.tags.items():
                 values[title].update(names)
-    titles = [
-        title for title in seen[0] if 1 < len(set.intersection(*(values[title] for values in seen))) <= 50
-    ]
-    if titles:
+    in_all = {title: set.intersection(*(values[title] for values in seen)) for title in seen[0]}
+    if titles := [title for title, names in in_all.items() if 1 < len(names) <= 50]:
         options = "; or ".join(
             f"--label-column {shlex.quote(t)} for {', '.join(natural(seen[0][t])[:4])}" for t in titles
         )

@@ -21,19 +21,7 @@ MAX_UNPACKED_BYTES = 8 * 2**30
 MAX_MEMBERS = 200_000
 _MAX_NESTING = 2
 ARCHIVES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.xz", ".tar.bz2")
-_LOOSE = (
-    ".csv",
-    ".tsv",
-    ".txt",
-    ".log",
-    ".dat",
-    ".json",
-    ".npy",
-    ".csv.gz",
-    ".xlsx",
-    ".parquet",
-    ".mat",
-)  # a set that is one file
+_ONE_TABLE = re.compile(r"(?i)\.(csv|tsv|txt|log|dat|json|npy|xlsx|parquet|mat)(\.gz)?$")  # and no archive
 _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, lzma.LZMAError, zlib.error, EOFError)
 
 
@@ -54,10 +42,9 @@ def _members(source: Path, name: str) -> Iterator[_Member]:
     if source.is_dir():
         for path in sorted(source.rglob("*")):
             if path.is_file():
-                yield _Member(
-                    path.relative_to(source).as_posix(), path.stat().st_size, partial(path.open, "rb")
-                )
-    elif name.lower().endswith(_LOOSE):
+                inside = path.relative_to(source).as_posix()
+                yield _Member(inside, path.stat().st_size, partial(path.open, "rb"))
+    elif _ONE_TABLE.search(name):
         yield _Member(name, source.stat().st_size, partial(source.open, "rb"))
     elif tarfile.is_tarfile(source):
         with tarfile.open(source) as tar:
@@ -100,9 +87,8 @@ class _Unpacker:
     def take(self, source: Path, depth: int = 0, inside: tuple[str, ...] = ()) -> None:
         # A folder's own name may be part of a pattern: `--from RawData`.
         above = source.resolve().parts[1:] if source.is_dir() and self.patterns else ()
-        for member in _members(
-            source, source.name if depth else re.split(r"[/\\]", self.source.partition("?")[0])[-1]
-        ):
+        name = source.name if depth else re.split(r"[/\\]", self.source.partition("?")[0])[-1]
+        for member in _members(source, name):
             self.members += 1
             if self.members > MAX_MEMBERS:
                 raise HarError(
@@ -118,10 +104,8 @@ class _Unpacker:
                 continue
             if member.name.lower().endswith(ARCHIVES) and depth < _MAX_NESTING:
                 with TemporaryDirectory(dir=self.target) as scratch:
-                    self._copy(member, Path(scratch) / parts[-1])
-                    self.take(
-                        Path(scratch) / parts[-1], depth + 1, (*inside, *parts[:-1], Path(parts[-1]).stem)
-                    )
+                    self._copy(member, inner := Path(scratch) / parts[-1])
+                    self.take(inner, depth + 1, (*inside, *parts[:-1], inner.stem))
             elif place := _place(above + parts, self.patterns) if self.patterns else "/".join(inside + parts):
                 self._keep(member, place)
             elif not source.is_dir():

@@ -1,5 +1,6 @@
 """Samples that the recordings hold twice, and that could otherwise be both trained and tested on."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -18,7 +19,7 @@ def _run_keys(recording: Recording) -> np.ndarray:
     """For each row, a number for it and the next few; 0 where a still sensor may recur by chance."""
     track = recording.tracks[0]
     signals = [
-        (c.name.casefold(), place) for place, c in enumerate(track.channels) if c.name not in recording.aside
+        (c.name.casefold(), at) for at, c in enumerate(track.channels) if c.name not in recording.aside
     ]
     keys = np.zeros(len(track.values), np.uint64)
     for _, place in sorted(signals)[:3]:
@@ -52,14 +53,22 @@ def _is_periodic(track: Track, row: int, length: int, lag: int) -> bool:
     """Whether a recording that repeats itself does so as a generated signal would, and not as a copy."""
     if track.time is not None and track.time[row] == track.time[row - lag]:
         return False
-    return lag < _LONGEST_PERIOD and (
-        track.time is not None or length > lag or row + length == len(track.values)
-    )
+    # A window that overlaps the last one repeats exactly the rows before it, and then goes on afresh.
+    goes_round = length > lag or (track.time is not None and length < lag)
+    return lag < _LONGEST_PERIOD and (goes_round or row + length == len(track.values))
 
 
 def _label(recording: Recording, row: int) -> tuple[str, ...]:
     labels = recording.tracks[0].labels
     return recording.classes if labels is None else recording.classes[labels[row] : labels[row] + 1]
+
+
+def _conflict(later: Recording, row: int, earlier: Recording, earlier_row: int) -> str | None:
+    """What two recordings disagree on, about the samples that start at these rows."""
+    labels = _label(later, row + _RUN // 2), _label(earlier, earlier_row + _RUN // 2)
+    if all(labels) and labels[0] != labels[1]:
+        return "label"
+    return "person" if later.subject != earlier.subject else None
 
 
 def without_copies(recordings: Sequence[Recording], tally: Tally) -> list[Recording]:
@@ -68,29 +77,18 @@ def without_copies(recordings: Sequence[Recording], tally: Tally) -> list[Record
     firsts, owner = np.cumsum([0, *sizes]), np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
     keys, copied, sources = np.concatenate(list(map(_run_keys, recordings))), np.zeros(sum(sizes), bool), {}
     periodic: set[int] = set()
+    jumps: dict[int, dict[int, float]] = defaultdict(dict)  # by recording and row: seconds that close a seam
     for first, length, lag in _repeats(keys, owner):
         index, other = owner[first], owner[first - lag]
         later, earlier, row = recordings[index], recordings[other], first - firsts[index]
-        if index == other and (
-            int(keys[first]) in periodic or _is_periodic(later.tracks[0], row, length, lag)
-        ):
+        track = later.tracks[0]
+        if index == other and (int(keys[first]) in periodic or _is_periodic(track, row, length, lag)):
             periodic.update(keys[first : first + min(length, lag)].tolist())
         elif length >= min(_SHORTEST_COPY, sizes[index]):
-            labels = (
-                _label(later, row + _RUN // 2),
-                _label(earlier, first - lag - firsts[other] + _RUN // 2),
-            )
-            differs = (
-                "label"
-                if all(labels) and labels[0] != labels[1]
-                else "person"
-                if later.subject != earlier.subject
-                else ""
-            )
-            seconds = later.tracks[0].seconds
+            seconds = track.seconds
             where = f"from {seconds[row] - seconds[0]:.1f} s, {length:,} samples are also in {earlier.name}"
             with tally.refusing():
-                if differs:
+                if differs := _conflict(later, row, earlier, first - lag - firsts[other]):
                     raise HarError(
                         f"{later.name}: {where}, under another {differs}. "
                         "Keep the one that is right, or --exclude the other."
@@ -98,6 +96,8 @@ def without_copies(recordings: Sequence[Recording], tally: Tally) -> list[Record
             if index not in sources:
                 tally.problems[later.name].append(f"{where}; such repeats are left out")
             copied[first : first + length], sources[index] = True, earlier.name
+            if index == other and length == lag:  # overlapping windows, whose stamps may restart or run on
+                jumps[index][row] = seconds[row - lag] - seconds[row]
 
     kept = []
     for index, recording in enumerate(recordings):
@@ -105,11 +105,14 @@ def without_copies(recordings: Sequence[Recording], tally: Tally) -> list[Record
         if index in sources and np.count_nonzero(~repeats) < _RUN:
             tally.skipped[recording.name] = f"a copy of {sources[index]}"
             del tally.problems[recording.name]
-        else:
+        elif index in sources:
             tally.drop(repeats.sum(), "rows", "the same samples came before")
-            # Beside other sensors, the rows keep their places.
-            timed = replace(track, time=track.seconds) if others else track
-            kept.append(
-                replace(recording, tracks=(timed.take(~repeats), *others)) if repeats.any() else recording
-            )
+            if others:  # beside other sensors, the rows keep their places
+                track = replace(track, time=track.seconds)
+            elif track.time is not None:
+                shift = np.bincount(np.array([*jumps[index]], int), [*jumps[index].values()], len(repeats))
+                track = replace(track, time=track.time + np.cumsum(shift))
+            kept.append(replace(recording, tracks=(track.take(~repeats), *others)))
+        else:
+            kept.append(recording)
     return kept

@@ -59,7 +59,8 @@ def _json(path: Path, name: str) -> Any:
 
 
 def json_sheet(path: Path, name: str) -> Sheet:
-    document = _json(path, name)
+    with path.open("rb") as file:  # a logger's other JSON files may be in any state
+        document = _json(path, name) if b'"payload"' in file.read(2**16) else None
     if not isinstance(document, dict) or "payload" not in document:
         raise NoTable("JSON in a form that har does not know; it reads Edge Impulse's")
     try:

@@ -15,18 +15,22 @@ from har_cli.data.sources.catalogue import catalogue
 from har_cli.errors import HarError
 
 _SHIMMER = re.compile(r"(Shimmer_[0-9A-F]{4}_)?(.+)_CAL\b")  # its device, and its signal
+_SKETCH = ("aX", "aY", "aZ", "gX", "gY", "gZ")
 _HAPT = re.compile(r"(?:acc|gyro)(_exp(\d+)_user(\d+)\.txt)")
 
 
 def actigraph(sheet: Sheet, path: Path) -> Sheet | None:
-    if not sheet.preamble or "Created By ActiGraph" not in sheet.preamble[0]:
+    """Its first line has the rate. Its header may be left out."""
+    if not (found := re.search(r"(?i)created by actigraph(.* at (\d+) Hz)?", "\n".join(sheet.preamble[:3]))):
         return None
-    titles = sheet.titles or ("Accelerometer X", "Accelerometer Y", "Accelerometer Z")
-    return replace(sheet, titles=tuple(re.sub(r"^Accelerometer [XYZ]$", r"\g<0> (g)", t) for t in titles))
+    titles = tuple(re.sub(r"(?i)^accelerometer [xyz]$", r"\g<0> (g)", title) for title in sheet.titles or ())
+    if len(titles) < len(sheet.numeric) == 3:
+        titles = tuple(f"Accelerometer {axis} (g)" for axis in "XYZ")
+    return replace(sheet, titles=titles or None, rate_hz=float(found[2]) if found[2] else None)
 
 
 def geneactiv(sheet: Sheet, path: Path) -> Sheet | None:
-    if not sheet.preamble or "GENEActiv" not in sheet.preamble[0] or len(sheet.numeric) != 7:
+    if "geneactiv" not in "".join(sheet.preamble[:3]).casefold() or len(sheet.numeric) != 7:
         return None
     return replace(sheet, titles=("time", "acc_x (g)", "acc_y (g)", "acc_z (g)", "lux", "-", "temperature"))
 
@@ -46,10 +50,8 @@ def xsens(sheet: Sheet, path: Path) -> Sheet | None:
     """A DOT counts microseconds. MT Manager, whose preamble is comments, counts at 10 kHz."""
     if not sheet.titles or "SampleTimeFine" not in sheet.titles:
         return None
-    time = "time (100us)" if sheet.preamble[0].startswith("//") else "time (us)"
-    return replace(
-        sheet, titles=tuple(time if title == "SampleTimeFine" else title for title in sheet.titles)
-    )
+    time = "time (100us)" if "".join(sheet.preamble).startswith("//") else "time (us)"
+    return replace(sheet, titles=tuple(title.replace("SampleTimeFine", time) for title in sheet.titles))
 
 
 def empatica(sheet: Sheet, path: Path) -> Sheet | None:
@@ -72,20 +74,17 @@ def empatica(sheet: Sheet, path: Path) -> Sheet | None:
 
 def _in_arduino_units(recording: Recording) -> Recording:
     [track] = recording.tracks
-    if (
-        any(c.unit for c in track.channels)
-        or not 0.7 < np.nanmedian(np.linalg.norm(track.values[:, :3], axis=1)) < 3
-    ):
+    acceleration = track.values[:, [c.name in _SKETCH[:3] for c in track.channels]]
+    if not 0.7 < np.nanmedian(np.linalg.norm(acceleration, axis=1)) < 3:
         return recording
-    channels = tuple(
-        channel(c.name, "g" if c.quantity == "acceleration" else "deg/s") for c in track.channels
-    )
+    units = {name: "g" if name in _SKETCH[:3] else "deg/s" for name in _SKETCH}
+    channels = tuple(channel(c.name, c.unit or units.get(c.name, "")) for c in track.channels)
     return replace(recording, tracks=(replace(track, channels=channels),))
 
 
 def arduino(sheet: Sheet, path: Path) -> Sheet | None:
     """The header of Arduino's capture sketch means g and deg/s, if the acceleration's size agrees."""
-    is_sketch = sheet.titles == ("aX", "aY", "aZ", "gX", "gY", "gZ")
+    is_sketch = sorted(sheet.titles or ()) == list(_SKETCH)
     return replace(sheet, finish=_in_arduino_units) if is_sketch else None
 
 
@@ -102,11 +101,8 @@ def hapt(sheet: Sheet, path: Path) -> Sheet | None:
                 values = np.loadtxt(file, np.float32, ndmin=2, usecols=range(3)).T
                 columns |= {f"{c.name} ({c.unit})": v for c, v in zip(sensor.channels, values, strict=True)}
         rows = np.loadtxt(labels, int, ndmin=2).tolist() if labels.is_file() else []
-        spans = tuple(
-            (slice(row[3] - 1, row[4]), dataset.classes[row[2] - 1])
-            for row in rows
-            if row[0] == int(found[2])
-        )
+        bouts = (bout for experiment, _, *bout in rows if experiment == int(found[2]))
+        spans = tuple((slice(first - 1, last), dataset.classes[label - 1]) for label, first, last in bouts)
         whole = Sheet.of(sheet.name, pa.table(columns))
     except (ValueError, IndexError) as error:
         raise HarError(f"The files beside {sheet.name} are not as HAPT has them: {error}.") from error

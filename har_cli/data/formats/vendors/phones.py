@@ -1,11 +1,12 @@
 """Phone apps. Those on iOS that pass Core Motion's values on have Apple's sign of acceleration."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from har_cli.data.formats.columns import channel, split_unit
+from har_cli.data.formats.columns import channel, split_unit, words
 from har_cli.data.formats.dialect import cells
 from har_cli.data.formats.sheet import NoTable, Sheet
 from har_cli.data.formats.text import text_of
@@ -30,17 +31,16 @@ def _as_a_chip_has_them(recording: Recording) -> Recording:
         linear, gravity = tracks["linear_acc"], tracks["gravity"]
         gravity = gravity.take(np.argsort(gravity.seconds))
         by_axis = {c.axis: values for c, values in zip(gravity.channels, gravity.values.T, strict=True)}
-        added = np.stack(
-            [np.interp(linear.seconds, gravity.seconds, by_axis[c.axis]) for c in linear.channels], 1
-        )
+        added = [np.interp(linear.seconds, gravity.seconds, by_axis[c.axis]) for c in linear.channels]
         channels = tuple(channel(f"total_acc_{c.axis}", c.unit) for c in linear.channels)
-        tracks["total_acc"] = replace(
-            linear, channels=channels, values=linear.values + added.astype(np.float32)
-        )
+        total = linear.values + np.array(added, np.float32).T
+        tracks["total_acc"] = replace(linear, channels=channels, values=total)
     usual = ("total_acc" if "total_acc" in tracks else "linear_acc", "gyro")
     ordered = sorted(tracks, key=lambda sensor: (sensor not in usual, sensor == "gyro"))
     others = [c.name for sensor in ordered if sensor not in usual for c in tracks[sensor].channels]
-    aside = dict.fromkeys(others if ordered[0] in usual else (), "not an accelerometer's or gyroscope's own")
+    aside = dict.fromkeys(
+        others if ordered[0] in usual else (), "not the total acceleration or the angular rate"
+    )
     return replace(recording, tracks=tuple(map(tracks.__getitem__, ordered)), aside=aside)
 
 
@@ -76,11 +76,10 @@ def sensor_logger(sheet: Sheet, path: Path) -> Sheet | None:
 def core_motion(sheet: Sheet, path: Path) -> Sheet | None:
     """Files with Core Motion's own names, such as SensorLog's, whose `activity` is the phone's guess."""
     titles = sheet.titles or ()
-    if not any(
-        "useracceleration" in t.casefold() or t.startswith("accelerometerAcceleration") for t in titles
-    ):
+    if not re.search(r"(?i)(user|accelerometer)acceleration", ",".join(titles)):
         return None
-    return replace(sheet, titles=tuple("-" if t == "activity(txt)" else t for t in titles), from_ios=True)
+    titles = tuple("-" if words(title) == ["activity", "txt"] else title for title in titles)
+    return replace(sheet, titles=titles, from_ios=True)
 
 
 def physics_toolbox(sheet: Sheet, path: Path) -> Sheet | None:
