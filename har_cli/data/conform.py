@@ -50,7 +50,7 @@ class _Pieces:
         if new.time is None:
             self._offset += len(new.values) / (new.rate_hz or 1)
         else:  # each restart of the clock has moved the later rows on
-            self._offset = np.median(track.seconds[-9:]) - np.median(new.time[np.isfinite(new.time)][-9:])
+            self._offset = np.median(track.seconds[-3:]) - np.median(new.time[np.isfinite(new.time)][-3:])
         self._tail = track.take(np.arange(len(track.values))[-_OVERLAP:])
         self.progress.until = np.inf if is_last else np.median(self._tail.seconds)
         return replace(piece, tracks=(track,))
@@ -87,7 +87,8 @@ def stream_for(
 ) -> Iterator[Stretch]:
     """As `read_for`, but a long stretch comes in pieces, each of which `continues` the one before."""
     given, tally, windows = reading or Reading(), Tally(), 0
-    reading, renamed = with_saved(given, path), {}
+    reading = with_saved(given, path)
+    renamed: dict[str, str] = {}
     for piece, following in pairwise(chain(read_in_pieces(path, given, tally, most_rows), [None])):
         assert piece
         harmonise.check_units_apply(piece.channels, given.units)

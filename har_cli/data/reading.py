@@ -56,7 +56,7 @@ def _read(
     bundle: Sequence[Member], tally: Tally, training: bool, most_rows: float = np.inf
 ) -> Iterator[Recording]:
     """With what the app that wrote it and --layout say. Only a layout outranks the file's own columns."""
-    sheet, place = bundle[0].sheet, bundle[0].place
+    sheet, place, reading = bundle[0].sheet, bundle[0].place, bundle[0].file.reading
     if len(bundle) > 1:
         found = _joined(bundle, tally, training)
     else:
@@ -70,7 +70,7 @@ def _read(
             recording = replace(
                 recording, subject=place.subject or recording.subject, split=place.split or recording.split
             )
-        yield with_units(recording, bundle[0].file.reading.units or {})
+        yield with_units(replace(recording, axes=reading.axes), reading.units or {})
     if recording is None:
         tally.skipped[sheet.name] = "no rows of numbers"
 

@@ -49,6 +49,7 @@ class Recording:
     aside: dict[str, str] = field(default_factory=dict)  # columns that are no channel unless named, and why
     tags: dict[str, tuple[str, ...]] = field(default_factory=dict)  # its values in columns of unknown role
     from_ios: bool = False  # its acceleration has Apple's sign, the opposite of Android's and every chip's
+    axes: str | None = None  # --axes for its files, which `align` applies
     continues: bool = False  # when a long recording is read in pieces: it follows on from the last one
 
     @property

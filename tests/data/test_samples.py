@@ -208,10 +208,6 @@ def test_values_in_g_under_another_units_name_are_pointed_out():
     assert "may be in g and not in m/s²" in spoiled(lambda _: None, 1, [f"a{a} (m/s2)" for a in "xyz"])[1]
 
 
-def test_a_dead_channel_that_is_no_motion_sensor_is_named():
-    assert "q never changes" in spoiled(lambda values: values[:, 1].fill(4), 1, "pqr")[1]
-
-
 def test_devices_that_send_packets_in_turn_are_recordings_of_their_own():
     streams = {
         name: np.concatenate([noisy("walk", n, 400), noisy("run", n + 9, 400)])

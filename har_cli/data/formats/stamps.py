@@ -15,7 +15,7 @@ from har_cli.data.signal.clock import typical_steps
 _DAY = 86_400
 _CLOCK = (
     r"(?i)^\s*(?P<date>.*?)[\sT_]*(?:(?P<hour>\d\d?):)?(?P<minute>\d\d?):(?P<second>\d\d)"
-    r"(?:[.,:](?P<fraction>\d+))?\s*(?P<half>[ap])?\.?m?\.?\s*(?:z|utc|gmt)?"
+    r"(?:[.,:](?P<fraction>\d+))?\s*(?:(?P<half>[ap])\.?m?\b\.?)?\s*(?:z|utc|gmt)?"
     r"(?:(?P<zone_hours>[-+]\d\d?):?(?P<zone_minutes>\d\d)?)?\s*(?:[\[(].*[\])]|[a-z]{3,4}|\w+/[\w/]+)?\s*$"
 )
 _WITHOUT_COLONS = r"(\d[\sT_]\d\d)[.-]?(\d\d)[.-]?(\d\d)\b"  # 16.10.08 or 161008, after a date

@@ -99,7 +99,8 @@ class _Reader:
             values, bad = as_numbers(cells)
         else:
             values = self._dates.read(cells)
-            bad = [row for row in np.flatnonzero(np.isnan(values)) if _text(cells[row]) not in MISSING]
+            unread = np.flatnonzero(np.isnan(values)).tolist()
+            bad = [row for row in unread if _text(cells[row]) not in MISSING]
         if bad and column in self._must_be_readable:
             wanted = "a number" if column.numeric else "a time (see --time-column)"
             place = f"{self._sheet.name}, line {block.lines[bad[0]]}"

@@ -51,7 +51,7 @@ def _feels_gravity(values: np.ndarray) -> bool:
 
 def _asleep(values: np.ndarray) -> Iterator[Fault]:
     """An accelerometer that feels gravity cannot read 0, 0, 0."""
-    zero = ~values.any(axis=1)
+    zero = np.count_nonzero(values, axis=1) == 0
     if values.shape[1] == 3 and zero.any() and _feels_gravity(values[~zero][:100_000]):
         yield np.repeat(zero[:, None], 3, axis=1), "reads 0, 0, 0, as when a logger sleeps"
 
@@ -100,8 +100,9 @@ def _check(track: Track, used: Collection[str], problems: list[str], origin: flo
             )
             values[wrong] = np.nan
             track.values[:, columns] = values
-        for row, remark in _remarks(values, time, [track.channels[i].axis for i in columns]):
-            problems.append(f"from {time[row] - origin:.1f} s, {sensor} {remark}")
+        if channel.axis or channel.quantity != "other":
+            for row, remark in _remarks(values, time, [track.channels[i].axis for i in columns]):
+                problems.append(f"from {time[row] - origin:.1f} s, {sensor} {remark}")
         if may_feel_gravity and channel.unit in ("m/s²", "mg") and _seems_in_g(values):
             problems.append(f"{sensor} stays near 1, so it may be in g and not in {channel.unit}")
 

@@ -133,7 +133,7 @@ def _check_whole(entries: Sequence[Entry], labels: Sequence[str]) -> None:
         first, last = [each[0] for each in words], [each[-1] for each in words]
         if recurs(first, last) and recurs(last, first):
             likelier, other = sorted((last, first), key=lambda values: -_explained(entries, values))
-            readings = [*_both_ways(likelier, other), {"label": labels}]
+            readings: list[dict[str, Values]] = [*_both_ways(likelier, other), {"label": labels}]
             raise _ask(entries, "a name may hold a person and a class", readings)
 
 
