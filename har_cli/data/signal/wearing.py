@@ -16,7 +16,7 @@ _MOST_TRAINED, MOST_JUDGED, _FEWEST = 4000, 200, 8  # windows
 _MOVING = 0.05  # an accelerometer's motion, as a share of its whole signal
 _FINEST = 1.0  # the least spread: training motions more alike than this say nothing of real wearers
 _POSTURE, _CORRELATION = 4.0, 2.0  # weights, beside a weight of 1 for the logarithm of a size
-# The limits below were set on training and validation people, by `benchmarks/wearing.py --people val`.
+# The limits below were set on training and validation people, by `benchmarks/wearing.py val`.
 _FAMILIAR = 2.6  # the greatest misfit of motion that the model knows
 _SWAPPED = 1.5  # times the best misfit, above which no way of only reversing axes will do
 _REVERSED, _STRANGE = 1.7, 3.0  # a reversal, as on the other wrist, must show both that ratio and that misfit

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -44,16 +45,15 @@ def _derived(samples: np.ndarray, edges: np.ndarray, recipe: Recipe) -> np.ndarr
     return result
 
 
-def _derived_windows(windows: Windows, recipe: Recipe) -> np.ndarray:
-    """Windows that touch are joined again, so that the gravity filter runs on as it does in a stream."""
-    x, steps = np.empty_like(windows.x), np.diff(windows.start)
-    apart = (np.diff(windows.recording) != 0) | (steps <= 0) | (steps > recipe.window)
+def joined(windows: Windows) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
+    """Each run of windows that touch, where in their samples they start, and those samples."""
+    length, steps = windows.recipe.window, np.diff(windows.start)
+    apart = (np.diff(windows.recording) != 0) | (steps <= 0) | (steps > length)
     for run in runs(apart) if len(windows) else ():
         starts = windows.start[run] - windows.start[run.start]
-        samples = np.empty((starts[-1] + recipe.window, x.shape[2]), np.float32)
-        samples[starts[:, None] + np.arange(recipe.window)] = windows.x[run]
-        x[run] = cut(derive(samples, recipe), starts, recipe.window)
-    return x
+        samples = np.empty((starts[-1] + length, windows.x.shape[2]), np.float32)
+        samples[starts[:, None] + np.arange(length)] = windows.x[run]
+        yield run, starts, samples
 
 
 def for_any_mounting(windows: Windows) -> Windows:
@@ -66,5 +66,7 @@ def for_any_mounting(windows: Windows) -> Windows:
     if background:
         samples = _derived(background.samples, background.spans[:, :2], recipe)
         background = replace(background, recipe=recipe, samples=samples)
-    x, names = _derived_windows(windows, recipe), tuple(recipe.names)
+    x, names = np.empty_like(windows.x), tuple(recipe.names)
+    for run, starts, samples in joined(windows):  # so that the gravity filter runs on, as in a stream
+        x[run] = cut(derive(samples, recipe), starts, recipe.window)
     return replace(windows, x=x, recipe=recipe, inputs=names, continuous=continuous, background=background)
