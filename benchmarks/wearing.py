@@ -1,6 +1,6 @@
 """How often `predict` stops on a recording that was worn rightly, and on one whose axes are changed.
 
-python -m benchmarks.wearing val WINDOWS...    training and validation people in three folds, to set the limits
+python -m benchmarks.wearing val WINDOWS...    training and validation people in three folds: for tuning
 python -m benchmarks.wearing test WINDOWS...   the test people
 
 The windows are those of a data set of the catalogue. Its whole recordings are read again, with the parts that

@@ -125,7 +125,7 @@ def load_published(dataset: Dataset, raw: Artifact, settings: Settings, tally: T
         raise HarError(
             f"datasets.toml, {dataset.name}: there is no reader {dataset.reader!r}. Choose from: {readers}."
         )
-    for option in Reading.model_fields.keys() - {"max_gap", "merge"}:
+    for option in Reading.model_fields.keys() - {"max_gap", "merge", "axes"}:
         if getattr(settings, option) != getattr(dataset.defaults, option):
             raise HarError(
                 f"{Reading.label(option)} is for your own recordings. Leave it out for {dataset.name}."
@@ -143,7 +143,9 @@ def load_published(dataset: Dataset, raw: Artifact, settings: Settings, tally: T
         )
         recordings = (
             timed(
-                harmonise.merged(replace(one, from_ios=dataset.platform == "ios"), settings.merge),
+                harmonise.merged(
+                    replace(one, from_ios=dataset.platform == "ios", axes=settings.axes), settings.merge
+                ),
                 settings,
                 tally,
             )

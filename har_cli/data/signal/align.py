@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from har_cli.axes import source_axis
 from har_cli.data.recording import UNLABELLED, Recording, Tally, Track, runs
 from har_cli.data.settings import Reading
 from har_cli.data.signal import clock, filters, units
@@ -187,6 +188,21 @@ def _factor(recording: Recording, source: Channel, target: Channel, recipe: Reci
     return -factor if is_turned else factor
 
 
+def _turned(recording: Recording, name: str, target: Channel) -> tuple[str, int]:
+    """The channel that takes the place of `name` under the recording's --axes, and its sign."""
+    channel = next((channel for channel in recording.channels if channel.name == name), None)
+    if not (recording.axes and channel and channel.axis):
+        return name, 1
+    axis, sign = source_axis(recording.axes, channel.model_copy(update={"quantity": target.quantity}))
+    for other in recording.channels:
+        if (other.site, other.sensor, other.axis) == (channel.site, channel.sensor, axis):
+            return other.name, sign
+    raise HarError(
+        f"{recording.name}: --axes={recording.axes} takes {name} from the sensor's {axis} axis, which is "
+        "not among the channels."
+    )
+
+
 def align(
     recording: Recording,
     sources: Sequence[str],
@@ -197,12 +213,15 @@ def align(
 ) -> list[Stretch]:
     """The channels named `sources` of a `timed` recording, as the recipe's sensor channels at its rate."""
     targets, rate_hz, progress = recipe.sensor_channels, recipe.rate_hz, progress or Progress()
+    if recording.axes and not any(channel.axis for channel in recording.channels):
+        raise HarError(f"{recording.name} has no x, y and z channels for --axes to turn. Leave it out.")
+    turned = [_turned(recording, name, target) for name, target in zip(sources, targets, strict=True)]
     series: list[_Series] = []
     for track in recording.tracks:
         places = {channel.name: place for place, channel in enumerate(track.channels)}
         columns = [
-            (places[name], index, _factor(recording, track.channels[places[name]], targets[index], recipe))
-            for index, name in enumerate(sources)
+            (places[name], i, sign * _factor(recording, track.channels[places[name]], targets[i], recipe))
+            for i, (name, sign) in enumerate(turned)
             if name in places
         ]
         series += _series(track, columns, max_gap, tally) if columns else ()
@@ -231,7 +250,9 @@ def align(
                 _resample(one, grid, rate_hz, samples)
             about = recording.classes, recording.name, recording.subject, recording.split, continues
             stretches.append(
-                Stretch(samples, float(start - progress.origin), _labels(recording, grid), *about)
+                Stretch(
+                    samples, float(start - progress.origin), _labels(recording, grid), *about, recording.axes
+                )
             )
     progress.done = progress.until
     return stretches
