@@ -3,8 +3,9 @@
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, islice
 from pathlib import Path
+from statistics import fmean
 from typing import Annotated, Any
 
 from rich.console import RenderableType
@@ -12,6 +13,7 @@ from rich.console import RenderableType
 from har_cli.cli import output, scores
 from har_cli.cli.command import Json, command
 from har_cli.data.sources.folders import is_artifact
+from har_cli.data.windows.continuous import NONE
 from har_cli.errors import HarError
 from har_cli.feedback import log
 from har_cli.options import Argument
@@ -22,11 +24,18 @@ _MOST_ROWS = 200
 _PATHS = "A model or program (by default the last written here) or firmware, and a file or folder."
 
 
-def _tables(result: Predicted) -> Iterator[RenderableType]:
-    merged = bouts(result.predictions)
+def _activities(result: Predicted) -> Iterator[RenderableType]:
+    merged, windows = bouts(result.predictions), iter(result.predictions)
+    columns = ["From (s)", "To (s)", "Activity", "Windows"]
+    if has_confidence := result.predictions[0].confidence is not None:
+        columns.append("Confidence")
     for name, theirs in groupby(merged[:_MOST_ROWS], key=lambda pair: pair[0].recording):
-        rows = [(f"{bout.start_s:.2f}", f"{bout.end_s:.2f}", bout.label, count) for bout, count in theirs]
-        yield output.table(name, ["From (s)", "To (s)", "Activity", "Windows"], rows, text=(2,))
+        rows = []
+        for bout, count in theirs:
+            rows.append([f"{bout.start_s:.2f}", f"{bout.end_s:.2f}", bout.label, count])
+            if has_confidence:
+                rows[-1].append(f"{fmean(window.confidence or 0 for window in islice(windows, count)):.0%}")
+        yield output.table(name, columns, rows, text=(2,))
     if len(merged) > _MOST_ROWS:
         yield f"… and {len(merged) - _MOST_ROWS:,} more bouts. --csv and --json give every window."
 
@@ -48,15 +57,54 @@ def _tables(result: Predicted) -> Iterator[RenderableType]:
         )
 
 
+def _events(result: Predicted) -> Iterator[RenderableType]:
+    rows = [
+        (p.recording, f"{p.event.time_s:.2f}", p.event.label, f"{p.event.confidence:.0%}")
+        for p in result.predictions
+        if p.event
+    ]
+    if rows:
+        yield output.table(
+            "Events", ["Recording", "At (s)", "Event", "Confidence"], rows[:_MOST_ROWS], (0, 2)
+        )
+    else:
+        yield "No event fired."
+    if len(rows) > _MOST_ROWS:
+        yield f"… and {len(rows) - _MOST_ROWS:,} more events. --csv and --json give every one."
+    if found := result.event_scores:
+        lines = [("Labelled events", f"{found['count']:,}")]
+        if found["count"]:
+            lines += [
+                ("Recall: one trigger, of the right class", output.percent(found["recall"])),
+                ("Precision", output.percent(found["precision"])),
+                ("Events with repeated triggers", f"{found['repeats']:,}"),
+            ]
+        lines.append(("False triggers", f"{found['false_triggers']:,}"))
+        if found["false_per_hour"] is not None:
+            lines.append(("False triggers an hour (95% interval)", scores.false_triggers(found)))
+        yield output.table("Against the recording's own labels", ["", ""], lines)
+
+
+def _tables(result: Predicted) -> Iterator[RenderableType]:
+    if not result.event_classes or set(result.classes) - {*result.event_classes, NONE}:
+        yield from _activities(result)
+    if result.event_classes:
+        yield from _events(result)
+
+
 def _as_json(result: Predicted) -> dict[str, Any]:
-    keys = ["start_s", "end_s", "label"]
-    if result.predictions[0].recording != result.predictions[-1].recording:
-        keys.append("recording")
-    windows = [{key: getattr(prediction, key) for key in keys} for prediction in result.predictions]
-    if result.first_label is not None:
-        for window in windows:
-            window["global_label"] = result.first_label + result.classes.index(window["label"])
-    return vars(result) | {"predictions": windows}
+    several = result.predictions[0].recording != result.predictions[-1].recording
+    windows, events = [], []
+    for p in result.predictions:
+        where = {"recording": p.recording} if several else {}
+        window = {"start_s": p.start_s, "end_s": p.end_s, "label": p.label, "confidence": p.confidence}
+        if result.first_label is not None:
+            is_class = p.label in result.classes
+            window["global_label"] = result.first_label + result.classes.index(p.label) if is_class else None
+        windows.append(window | where)
+        if p.event:
+            events.append(vars(p.event) | where)
+    return vars(result) | {"predictions": windows, "events": events, "unknown_share": result.unknown_share}
 
 
 @command(predict)
@@ -75,7 +123,7 @@ def predict_command(
         raise HarError("--csv - and --json both want standard output. Give --csv a file.")
     result = predict(paths[0] if len(paths) == 2 else None, paths[-1], **given)
     if piped:
-        table = as_csv(result.predictions)
+        table = as_csv(result.predictions, bool(result.event_classes))
         print("\n".join(map(output.printable, table.split("\n"))) if sys.stdout.isatty() else table, end="")
     elif as_json:
         output.print_json(_as_json(result))

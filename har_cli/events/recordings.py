@@ -63,10 +63,12 @@ class Scorer:
         assert task.events
         self._task, self._events = task, task.events.classes
         self._stretches: list[_Unbroken] = []
+        self.has_labels = False
 
     def add(self, stretch: Stretch, triggers: Sequence[Event]) -> None:
         if not stretch.continues:
             self._stretches.append(_Unbroken(stretch.recording, stretch.start_s))
+        self.has_labels |= bool((stretch.labels >= 0).any())
         names = [class_named(name, self._events) for name in stretch.classes]
         codes = [self._task.classes.index(name) if name else QUIET for name in names]
         self._stretches[-1].labels.append(

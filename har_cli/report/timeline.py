@@ -5,14 +5,16 @@ import io
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from har_cli.artifacts.kinds import TaskInfo
 from har_cli.csv_text import as_text
 from har_cli.data.signal.align import Stretch
+from har_cli.data.windows.continuous import NONE
+from har_cli.events.timed import TimedEvent
 from har_cli.figures import drawing
-from har_cli.recipe import Recipe
 
 PLOT_FORMATS = (".png", ".svg", ".pdf")
 MOST_PLOTTED = 12  # recordings
@@ -29,6 +31,8 @@ class Prediction:
     end_s: float
     label: str
     truth: str | None = None  # the recording's own label for most of the window
+    confidence: float | None = None  # None from a model or a program of an earlier release
+    event: TimedEvent | None = None  # that fired at the window's end
 
 
 def bouts(predictions: Sequence[Prediction]) -> list[tuple[Prediction, int]]:
@@ -46,15 +50,24 @@ def bouts(predictions: Sequence[Prediction]) -> list[tuple[Prediction, int]]:
     return merged
 
 
-def as_csv(predictions: Sequence[Prediction]) -> str:
-    several = len({prediction.recording for prediction in predictions}) > 1
+def as_csv(predictions: Sequence[Prediction], has_events: bool = False) -> str:
+    """A row for each window. An event is on the row at whose end it fired."""
+    columns = ["start_s", "end_s", "label"]
+    if len({prediction.recording for prediction in predictions}) > 1:
+        columns.append("recording")
+    columns.append("confidence")
+    if has_events:
+        columns += ["event", "event_time_s", "event_confidence"]
     text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    width = 4 if several else 3
-    writer.writerow(["start_s", "end_s", "label", "recording"][:width])
-    writer.writerows(
-        [p.start_s, p.end_s, as_text(p.label), as_text(p.recording)][:width] for p in predictions
-    )
+    writer = csv.DictWriter(text, columns, extrasaction="ignore", lineterminator="\n")
+    writer.writeheader()
+    for p in predictions:
+        row = {"start_s": p.start_s, "end_s": p.end_s, "confidence": p.confidence}
+        names = {"label": p.label, "recording": p.recording}
+        if p.event:
+            row |= {"event_time_s": p.event.time_s, "event_confidence": p.event.confidence}
+            names["event"] = p.event.label
+        writer.writerow(row | {key: as_text(name) for key, name in names.items()})
     return text.getvalue()
 
 
@@ -76,31 +89,48 @@ class Outline(NamedTuple):
         return cls(stretch.recording, times, extremes.reshape(len(times), -1))
 
 
-def plot(
-    path: Path,
-    predictions: Sequence[Prediction],
-    outlines: Sequence[Outline],
-    recipe: Recipe,
-    classes: Sequence[str],
-) -> None:
-    """For each recording, its first sensors' signals above a lane for each activity."""
-    channels = recipe.sensor_channels
+def _draw_lanes(axes: Any, windows: Sequence[Prediction], lanes: list[str], events: Sequence[str]) -> None:
+    """An activity is a bar in its lane, and an event a mark."""
+    labelled = [replace(p, label=p.truth) for p in windows if p.truth in lanes]
+    for spans, height, colour, label in (
+        (bouts(labelled), 0.9, "0.82", "labelled"),
+        ([pair for pair in bouts(windows) if pair[0].label not in events], 0.45, "C0", "predicted"),
+    ):
+        if shown := [bout for bout, _ in spans if bout.label in lanes]:
+            widths, lefts = [b.end_s - b.start_s for b in shown], [b.start_s for b in shown]
+            axes.barh([lanes.index(b.label) for b in shown], widths, height, lefts, color=colour, label=label)
+    if fired := [p.event for p in windows if p.event]:
+        rows = [lanes.index(event.label) for event in fired]
+        axes.scatter([event.time_s for event in fired], rows, 30, "C1", "D", label="event", zorder=3)
+    axes.set_yticks(range(len(lanes)), lanes)
+    axes.set_ylim(max(len(lanes), 1) - 0.4, -0.6)
+
+
+def _draw_confidence(axes: Any, windows: Sequence[Prediction]) -> None:
+    middles, confidence = [(p.start_s + p.end_s) / 2 for p in windows], [p.confidence for p in windows]
+    axes.plot(middles, confidence, "C0.", markersize=2, clip_on=False)
+    axes.set(ylim=(0, 1), yticks=(0, 1), ylabel="Confidence")
+
+
+def plot(path: Path, predictions: Sequence[Prediction], outlines: Sequence[Outline], task: TaskInfo) -> None:
+    """For each recording, its first sensors' signals above a lane for each class, and the confidence."""
+    channels, events = task.recipe.sensor_channels, task.events.classes if task.events else ()
     sensors = list(dict.fromkeys(channel.sensor or channel.name for channel in channels))[:_PLOTTED_SENSORS]
     names = list(dict.fromkeys(outline.recording for outline in outlines))[:MOST_PLOTTED]
-    truths = {prediction.truth for prediction in predictions}
-    said = {prediction.label for prediction in predictions}
-    lanes = [name for name in dict.fromkeys([*classes, *sorted(said)]) if name in said | truths]
+    said = {p.label for p in predictions if p.label not in events} | {
+        p.event.label for p in predictions if p.event
+    }
+    seen = (said | {prediction.truth for prediction in predictions}) - ({NONE} if events else set())
+    lanes = [name for name in dict.fromkeys([*task.classes, *sorted(said)]) if name in seen]
     heights = [1.3] * len(sensors) + [0.5 + 0.25 * len(lanes)]
-    merged = [bout for bout, _ in bouts(predictions)]
-    labelled = [
-        bout for bout, _ in bouts([replace(p, label=p.truth) for p in predictions if p.truth in lanes])
-    ]
+    if has_confidence := predictions[0].confidence is not None:
+        heights.append(0.7)
 
     with drawing(path, 12, (sum(heights) + 0.8) * len(names), dpi=130) as figure:
         for name, panel in zip(names, figure.subfigures(len(names), squeeze=False)[:, 0], strict=True):
-            *upper, lower = panel.subplots(len(heights), sharex=True, height_ratios=heights)
+            rows = panel.subplots(len(heights), sharex=True, height_ratios=heights)
             drawn = [outline for outline in outlines if outline.recording == name]
-            for axes, sensor in zip(upper, sensors, strict=True):
+            for axes, sensor in zip(rows, sensors, strict=False):
                 columns = [i for i, c in enumerate(channels) if (c.sensor or c.name) == sensor]
                 for number, column in enumerate(columns):
                     for outline in drawn:
@@ -108,19 +138,14 @@ def plot(
                     line.set_label(channels[column].axis or channels[column].name)
                 unit = channels[columns[0]].unit
                 axes.set_ylabel(f"{sensor} ({unit})" if unit else sensor)
+            windows = [prediction for prediction in predictions if prediction.recording == name]
+            _draw_lanes(rows[len(sensors)], windows, lanes, events)
+            if has_confidence:
+                _draw_confidence(rows[-1], windows)
+            rows[0].set_title(name, loc="left")
+            rows[-1].set_xlabel("Time (s)")
+            for axes in rows[: len(sensors) + 1]:
                 axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-            for spans, height, colour, label in (
-                (labelled, 0.9, "0.82", "labelled"),
-                (merged, 0.45, "C0", "predicted"),
-            ):
-                if shown := [bout for bout in spans if bout.recording == name]:
-                    widths, lefts = [b.end_s - b.start_s for b in shown], [b.start_s for b in shown]
-                    rows = [lanes.index(bout.label) for bout in shown]
-                    lower.barh(rows, widths, height, lefts, color=colour, label=label)
-            lower.set_yticks(range(len(lanes)), lanes)
-            lower.set(ylim=(len(lanes) - 0.4, -0.6), xlabel="Time (s)")
-            lower.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-            upper[0].set_title(name, loc="left")
-            for axes in (*upper, lower):
+            for axes in rows:
                 axes.margins(x=0)
                 axes.spines[["top", "right"]].set_visible(False)

@@ -1,31 +1,42 @@
 """`har predict`: a model's or a program's answers over a recording of any length."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
 from har_cli import artifacts, files, metrics
 from har_cli.artifacts import Artifact, Task
-from har_cli.data.conform import stream_for
+from har_cli.artifacts.kinds import TaskInfo
 from har_cli.data.settings import ModelReading
 from har_cli.data.signal.align import Stretch
 from har_cli.data.signal.filters import GravitySplitter
+from har_cli.data.windows.continuous import PADDING
 from har_cli.data.windows.segment import Slider, cut, majority
 from har_cli.errors import HarError
+from har_cli.events.detect import Detector, Event
+from har_cli.events.recordings import Scorer, stretches_for
+from har_cli.events.timed import TimedEvent
 from har_cli.feedback import log, progress
 from har_cli.names import class_named
+from har_cli.operators.reject import UNKNOWN
 from har_cli.options import Option, Spread, checked
+from har_cli.program import TaskProgram
 from har_cli.report import timeline
 from har_cli.report.timeline import Outline, Prediction
 from har_cli.stages.identify import task_for
 
 _BATCH = 1024
-Classifier = Callable[
-    [np.ndarray], np.ndarray
-]  # a stretch's next samples to the classes of the windows completed
+
+
+class _Answered(NamedTuple):
+    """For the windows that some samples completed."""
+
+    labels: np.ndarray
+    confidence: np.ndarray | None
+    events: list[Event]
 
 
 @dataclass(frozen=True)
@@ -34,28 +45,38 @@ class Predicted:
     classes: tuple[str, ...]
     task: str | None  # of an incremental model
     first_label: int | None  # for such a task, a class's global label is this plus its place in `classes`
-    labelled: int = 0  # windows that the recording's own labels give mostly to one of the model's classes
-    accuracy: float | None = None  # on those, scored as `train` scores
+    event_classes: tuple[str, ...] = ()
+    event_scores: dict[str, Any] | None = None  # if the recording has labels: see `events.recordings`
+    labelled: int = 0  # windows that the recording's own labels give mostly to one of the model's activities
+    accuracy: float | None = None  # on those, of the labels as they are shown
     macro_f1: float | None = None
     per_class: dict[str, dict[str, float]] = field(default_factory=dict)
+
+    @property
+    def events(self) -> list[TimedEvent]:
+        return [prediction.event for prediction in self.predictions if prediction.event]
+
+    @property
+    def unknown_share(self) -> float:
+        return sum(prediction.label == UNKNOWN for prediction in self.predictions) / len(self.predictions)
 
 
 class _Program:
     def __init__(self, task: Task) -> None:
-        from har_cli.program import TaskProgram
-
         self._program, self.samples, self.clipped = TaskProgram.load(task), 0, 0
-        self.classes = self._program.classes
+        self.label_names = self._program.classes
 
-    def start(self) -> Classifier:
-        def classify(samples: np.ndarray) -> np.ndarray:
-            counts = self._program.units.counts(samples)
+    def start(self) -> Callable[[np.ndarray], _Answered]:
+        def push(samples: np.ndarray) -> _Answered:
+            counts = program.units.counts(samples)
             self.samples += len(counts)
             self.clipped += len(np.unique(np.nonzero((counts == -32768) | (counts == 32767))[0]))
-            return self._program.labels(stream.push(counts))
+            scores = stream.push(counts)
+            return _Answered(program.labels(scores), None, detector.push(scores) if detector else [])
 
-        stream = self._program.start()
-        return classify
+        program = self._program
+        stream, detector = program.start(), Detector.of(program)
+        return push
 
 
 class _Model:
@@ -65,52 +86,68 @@ class _Model:
         from har_cli import models
 
         self._model = models.load(task)
-        self.classes = self._model.classes
+        self.label_names = self._model.classes
 
-    def start(self) -> Classifier:
-        def classify(samples: np.ndarray) -> np.ndarray:
+    def start(self) -> Callable[[np.ndarray], _Answered]:
+        def push(samples: np.ndarray) -> _Answered:
             channels, starts = slider.push(gravity.push(samples))
             batches = (
                 cut(channels, starts[i : i + _BATCH], recipe.window) for i in range(0, len(starts), _BATCH)
             )
-            return np.concatenate(
-                [starts[:0], *(self._model.scores(batch).argmax(axis=1) for batch in batches)]
-            )
+            scores = np.concatenate([np.empty((0, len(model.classes))), *map(model.scores, batches)])
+            return _Answered(scores.argmax(axis=1), None, detector.push(scores) if detector else [])
 
-        recipe = self._model.recipe
-        slider, gravity = Slider(recipe), GravitySplitter(recipe)
-        return classify
+        model, recipe = self._model, self._model.recipe
+        slider, gravity, detector = Slider(recipe), GravitySplitter(recipe), Detector.of(model)
+        return push
 
 
-def _predictions(stretches: Iterator[Stretch], task: Task, runner: _Program | _Model) -> Iterator[Prediction]:
-    recipe, classes = task.info.recipe, runner.classes
+def _predictions(
+    stretches: Iterator[Stretch], task: TaskInfo, runner: _Program | _Model, scorer: Scorer | None
+) -> Iterator[Prediction]:
+    recipe, names = task.recipe, runner.label_names
     truths: dict[str | None, int] = {None: -1}  # the recordings' labels, as the model spells them
     for stretch in stretches:
         if not stretch.continues:
-            classify, slider, start_s, done = runner.start(), Slider(recipe), stretch.start_s, 0
+            push, slider, start_s, done = runner.start(), Slider(recipe), stretch.start_s, 0
+        answered = push(stretch.samples)
+        if scorer:
+            scorer.add(stretch, answered.events)
         codes = [
-            truths.setdefault(class_named(name, classes) or name, len(truths) - 1) for name in stretch.classes
+            truths.setdefault(class_named(name, names) or name, len(truths) - 1) for name in stretch.classes
         ]
-        truth, _ = majority(*slider.push(np.array([*codes, -1], np.int32)[stretch.labels]), recipe.window)
-        starts, names = (
-            start_s + (done + np.arange(len(truth))) * recipe.stride / recipe.rate_hz,
-            list(truths),
-        )
-        times = np.round([starts, starts + recipe.window / recipe.rate_hz], 6).tolist()
-        for start, end, said, true in zip(
-            *times, classify(stretch.samples).tolist(), truth.tolist(), strict=True
-        ):
-            yield Prediction(stretch.recording, start, end, classes[said], names[true + 1])
-        done += len(truth)
+        labels, starts = slider.push(np.array([*codes, PADDING, -1, -1], np.int32)[stretch.labels])
+        truth, spelled = majority(labels.clip(min=-1), starts, recipe.window)[0], list(truths)
+        is_recorded = labels[starts + recipe.window // 2] != PADDING
+        firsts = (done + np.arange(len(starts))) * recipe.stride
+        times = np.round(start_s + np.column_stack([firsts, firsts + recipe.window]) / recipe.rate_hz, 6)
+        events = {
+            event.fired - recipe.window: TimedEvent(
+                round(start_s + event.sample / recipe.rate_hz, 6), names[event.label], event.confidence
+            )
+            for event in answered.events
+        }
+        for place, (first, (start, end)) in enumerate(zip(firsts.tolist(), times.tolist(), strict=True)):
+            if is_recorded[place] or first in events:
+                label, true = names[answered.labels[place]], spelled[truth[place] + 1]
+                confidence = None if answered.confidence is None else float(answered.confidence[place])
+                yield Prediction(stretch.recording, start, end, label, true, confidence, events.get(first))
+        done += len(starts)
 
 
-def _agreement(predictions: list[Prediction], classes: tuple[str, ...]) -> dict[str, Any]:
-    index: dict[str | None, int] = {name: place for place, name in enumerate(classes)}
-    if not (pairs := [(index[p.truth], index[p.label]) for p in predictions if p.truth in index]):
+def _agreement(predictions: list[Prediction], classes: Sequence[str]) -> dict[str, Any]:
+    """On the windows of these classes. Any other answer, such as `unknown`, is wrong."""
+    if not (scored := [p for p in predictions if p.truth in classes]):
         return {}
-    truth, said = np.array(pairs).T
-    scores = metrics.evaluate(truth, said, classes, np.zeros(len(truth), int), [""])
-    return {"labelled": len(truth), **{key: scores[key] for key in ("accuracy", "macro_f1", "per_class")}}
+    names = list(dict.fromkeys([*classes, *(p.label for p in scored)]))
+    truth, said = np.array([(names.index(p.truth or ""), names.index(p.label)) for p in scored]).T
+    scores = metrics.evaluate(truth, said, names, np.zeros(len(truth), int), [""])
+    per_class = {name: scores["per_class"][name] for name in classes}
+    return {
+        "labelled": len(truth),
+        "per_class": per_class,
+        **{k: scores[k] for k in ("accuracy", "macro_f1")},
+    }
 
 
 def _find(model: Path | None) -> Artifact:
@@ -150,29 +187,30 @@ def predict(
     picture = plot and files.OutputFile(plot, "a timeline plot")
     artifact = _find(None if model is None else Path(model))
     chosen = task_for(artifacts.tasks_of(artifact, [task] if task else None), path, how, how.mapping)
-    runner, recipe = _Model(chosen) if artifact.kind == "model" else _Program(chosen), chosen.info.recipe
+    runner, info = _Model(chosen) if artifact.kind == "model" else _Program(chosen), chosen.info
+    scorer, events = (Scorer(info), info.events.classes) if info.events else (None, ())
     outlines: list[Outline] = []
 
     def stretches() -> Iterator[Stretch]:
-        for stretch in stream_for(
-            path, recipe, how, chosen.info.signal if how.check_units else None, how.mapping
-        ):
+        for stretch in stretches_for(path, info, how):
             if picture:
-                outlines.append(Outline.of(stretch, recipe.rate_hz))
+                outlines.append(Outline.of(stretch, info.recipe.rate_hz))
             yield stretch
 
     with progress("Predicting"):
-        predictions = list(_predictions(stretches(), chosen, runner))
+        predictions = list(_predictions(stretches(), info, runner, scorer))
     if runner.clipped > 0.001 * runner.samples:
         share = 100 * runner.clipped / runner.samples
         log.warning("%.1f%% of the samples are past the program's input range, and were clipped.", share)
     if table:
         with table.writing() as draft:
-            draft.write_text(timeline.as_csv(predictions), encoding="utf-8")
+            draft.write_text(timeline.as_csv(predictions, bool(events)), encoding="utf-8")
     if picture:
         if len({outline.recording for outline in outlines}) > timeline.MOST_PLOTTED:
             log.warning("The plot shows the first %d recordings.", timeline.MOST_PLOTTED)
         with picture.writing() as draft:
-            timeline.plot(draft, predictions, outlines, recipe, runner.classes)
-    whose = (chosen.name, chosen.info.first_label) if chosen.name else (None, None)
-    return Predicted(predictions, runner.classes, *whose, **_agreement(predictions, runner.classes))
+            timeline.plot(draft, predictions, outlines, info)
+    whose = (chosen.name, info.first_label) if chosen.name else (None, None)
+    event_scores = scorer.scores() if scorer and scorer.has_labels else None
+    agreement = _agreement(predictions, [name for name in info.classes if name not in events])
+    return Predicted(predictions, info.classes, *whose, events, event_scores, **agreement)

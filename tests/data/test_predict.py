@@ -182,11 +182,8 @@ def test_bouts_meet_half_way_through_their_overlap():
 def test_outputs_keep_class_names_as_text_and_never_replace_the_recording(trained):
     predict(trained / "program", recording(), csv=Path("out.csv"), plot=Path("out.svg"))
     lines = Path("out.csv").read_text(encoding="utf-8").splitlines()
-    assert (lines[0], lines[1], lines[-1]) == (
-        "start_s,end_s,label",
-        "0.0,2.56,$wälk$",
-        "23.04,25.6,'=run */",
-    )
+    assert lines[0] == "start_s,end_s,label,confidence"
+    assert lines[1].startswith("0.0,2.56,$wälk$,") and lines[-1].startswith("23.04,25.6,'=run */,")
     assert "$wälk$" in Path("out.svg").read_text(encoding="utf-8")
     with pytest.raises(HarError, match="overwritten"):
         predict(trained / "program", Path("new.csv"), csv=Path("new.csv"))
@@ -212,6 +209,7 @@ def test_the_commands_keep_the_contract_and_import_no_torch(trained):
     assert "=run */" in har("preprocess", trained / "all.csv", "--source-rate", 50).stdout
 
     found = json.loads(har("predict", trained / "program", recording(), "--json").stdout)["predictions"]
+    del found[0]["confidence"]
     assert len(found) == 19 and found[0] == {"start_s": 0, "end_s": 2.56, "label": "$wälk$"}
     assert "$wälk$" in har("predict", trained / "program", "new.csv").stdout
     refused = har("predict", trained / "program", recording(scale=G))
@@ -243,5 +241,5 @@ def test_a_recording_in_pieces_gets_the_answers_of_the_whole(trained, kind, monk
     )
     whole = predict(trained / kind, "long.csv").predictions
     monkeypatch.setattr("har_cli.data.formats.text._BLOCK", 300_000)
-    monkeypatch.setattr("har_cli.stages.predict.stream_for", partial(stream_for, most_rows=10_000))
+    monkeypatch.setattr("har_cli.events.recordings.stream_for", partial(stream_for, most_rows=10_000))
     assert predict(trained / kind, "long.csv").predictions == whole and len(whole) == 311
