@@ -101,6 +101,7 @@ def test_the_guess_is_told_holds_under_a_layout_without_people_and_can_be_declin
         "{label}-{name}{take}.csv",
         "{name}{Label}{take}.csv",
         "{name}/{name}_{label}_{take}.csv",
+        "{name}/{label}_{name}_R0{take}.csv",
     ],
 )
 def test_the_layout_that_a_refusal_suggests_settles_it(pattern):

@@ -57,10 +57,15 @@ def are_numbers(schema: pa.Schema) -> tuple[bool, ...]:
     return tuple(pa.types.is_floating(kind) or pa.types.is_integer(kind) for kind in schema.types)
 
 
+def as_array(numbers: pa.Array) -> np.ndarray:
+    """With NaN for no value. Only that needs `to_numpy`, which loads pandas and takes 40 MB."""
+    return numbers.to_numpy(zero_copy_only=False) if numbers.null_count else np.from_dlpack(numbers)
+
+
 def as_numbers(column: pa.ChunkedArray) -> tuple[np.ndarray, list[int]]:
     """The column as float64, and the places of the cells that are neither a number nor missing."""
     with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        return column.cast(pa.float64(), safe=False).to_numpy(), []
+        return as_array(column.cast(pa.float64(), safe=False).combine_chunks()), []
     text = "\n".join(column.cast(pa.string()).fill_null("").to_pylist()).replace("−", "-")
     if text.count(",") > text.count("."):
         text = text.replace(".", "??").replace(",", ".")

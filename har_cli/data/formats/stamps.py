@@ -82,10 +82,12 @@ class TextClock:
 
 def is_too_coarse(seconds: np.ndarray) -> bool:
     """Whether many rows share each stamp, and the stamps are too few or far apart to show the rate."""
+    if np.diff(seconds).all():
+        return False
     tick, step = typical_steps(seconds)
     changes = np.count_nonzero(np.diff(seconds[np.isfinite(seconds)]))
     is_sparse = tick > 2 or tick > 1100 * step  # the latter is 10:59, read as minutes and seconds
-    return len(seconds) > 1 and bool(not changes or (tick > 4 * step and (is_sparse or changes < 3)))
+    return bool(not changes or (tick > 4 * step and (is_sparse or changes < 3)))
 
 
 def stated_unit(title: str, unit: str) -> float | None:

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from har_cli.data.formats.columns import MISSING, meaning, motion_channels, tidy
 from har_cli.data.formats.roles import Column, choose_clock
-from har_cli.data.formats.sheet import Block, Sheet, as_numbers
+from har_cli.data.formats.sheet import Block, Sheet, as_array, as_numbers
 from har_cli.data.formats.stamps import TextClock
 from har_cli.data.formats.text import bad_rows
 from har_cli.data.recording import Tally
@@ -64,7 +64,8 @@ def _encoded(column: Column, cells: pa.ChunkedArray, vocabulary: dict[str, int])
     nothing = ("", "nan") if column.role == "label" else MISSING
     texts = [f"{value:.15g}" if isinstance(value, float) else tidy(str(value)) for value in distinct]
     codes = [-1 if text in nothing else vocabulary.setdefault(text, len(vocabulary)) for text in texts]
-    return np.array([*codes, -1], np.int32)[found.indices.fill_null(len(codes)).to_numpy()]
+    indices = np.nan_to_num(as_array(found.indices), nan=-1).astype(np.int32)
+    return np.array([*codes, -1], np.int32)[indices]
 
 
 class _Reader:

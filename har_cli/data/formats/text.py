@@ -134,12 +134,13 @@ class _Rows:
     def parse(self, text: str, as_text: Collection[int]) -> pa.Table:
         types = {str(at): pa.string() if at in as_text else pa.float64() for at in range(self.dialect.width)}
         return pyarrow.csv.read_csv(
-            pa.BufferReader(text.encode()),
-            pyarrow.csv.ReadOptions(column_names=list(types), use_threads=False, block_size=8 * _BLOCK),
+            pa.BufferReader(content := text.encode()),
+            pyarrow.csv.ReadOptions(column_names=list(types), use_threads=False, block_size=len(content) + 1),
             pyarrow.csv.ParseOptions(delimiter=self.dialect.separator),
             pyarrow.csv.ConvertOptions(
                 column_types=types, null_values=list(MISSING), decimal_point=self.dialect.decimal
             ),
+            pa.system_memory_pool(),  # which numpy can use again, unlike Arrow's own
         )
 
     def _record(self, line: str, place: str, following: Iterator[tuple[int, str]]) -> list[str]:

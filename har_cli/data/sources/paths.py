@@ -138,9 +138,12 @@ def _check_whole(entries: Sequence[Entry], labels: Sequence[str]) -> None:
 
 
 def _beyond_folders(stem: str, folders: Sequence[str]) -> str:
-    """What a file's name adds to its folders', without its number: `walk` of `ann/ann_walk_2`."""
+    """What a file's name adds to its folders: `walk` of `ann/ann_walk_2`, and `F01` of `ann/F01_ann_2`."""
     for folder in folders:
-        stem = re.sub(rf"(?i)(?<![^\W_]){re.escape(folder)}(?![^\W_])", "", stem)
+        before, *after = re.split(rf"(?i)(?<![^\W_]){re.escape(folder)}(?![^\W_])", stem)
+        if after and _has_words(before):
+            return before.strip(" _-.")
+        stem = after[0] if after else stem
     return _LAST_NUMBER.sub("", stem).strip(" _-.")
 
 
