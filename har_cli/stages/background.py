@@ -11,7 +11,6 @@ from har_cli.axes import triads_in
 from har_cli.data.formats.fetched import Source
 from har_cli.data.formats.published import READERS
 from har_cli.data.matching import match_channels
-from har_cli.data.reading import read_in_pieces
 from har_cli.data.recording import Recording, Tally, natural
 from har_cli.data.settings import Reading, Settings
 from har_cli.data.signal import clock, filters, units
@@ -50,6 +49,8 @@ def _recordings(source: Input, reading: Reading) -> Iterator[Recording]:
         wanted = Source(source.raw, dataset, channels, list(dataset.classes), tally, lambda _: None)
         found = READERS[dataset.reader](wanted)
     else:
+        from har_cli.data.reading import read_in_pieces  # it brings Arrow, which is slow to import
+
         found = read_in_pieces(source.paths[0], reading, tally, np.inf)
     for recording in found:
         from_ios = recording.from_ios or bool(dataset and dataset.platform == "ios")

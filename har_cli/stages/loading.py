@@ -10,7 +10,6 @@ from har_cli.artifacts.kinds import RawInfo
 from har_cli.data import harmonise
 from har_cli.data.formats.fetched import Source
 from har_cli.data.formats.published import READERS
-from har_cli.data.reading import read_study
 from har_cli.data.recording import Recording, Tally, natural
 from har_cli.data.settings import Reading, Settings
 from har_cli.data.signal import plausibility
@@ -167,6 +166,8 @@ def read_checked(
     source: Input, asked: Settings, settings: Settings, tally: Tally
 ) -> tuple[list[Recording], list[Channel]]:
     """A user's recordings, spelled alike, without copies and with even clocks; and the channels to use."""
+    from har_cli.data.reading import read_study  # it brings Arrow, which a published set does not need
+
     if source.raw:
         for name in source.raw.manifest.files:
             source.raw.file(name)  # which checks its hash
