@@ -50,7 +50,7 @@ class Marked:
             parts.append(np.stack([np.full(len(y), number), starts[order], y[order]]))
         stretch_of, start, y = np.concatenate(parts, axis=1).astype(np.int32)
         check_size(len(y), window * len(self.recipe.channels))
-        return Cuts(self.stretches, self.recipe, self.classes, stretch_of, start, y)
+        return Cuts(self.stretches, self.recipe, self.classes, stretch_of, start, y, self.events)
 
     def continuous(self, kept: Cuts) -> Continuous:
         """`kept` are the windows that were split. The samples of a class that they lost are not scored."""

@@ -69,6 +69,11 @@ class Cuts:
     stretch: np.ndarray  # int32 [window]
     start: np.ndarray  # int32 [window]
     y: np.ndarray  # int32 [window]
+    events: tuple[str, ...] = ()  # the classes that have one window for each event
+
+    @property
+    def is_event(self) -> np.ndarray:
+        return np.isin(self.classes, self.events)[self.y]
 
     def take(self, mask: np.ndarray) -> "Cuts":
         return replace(self, stretch=self.stretch[mask], start=self.start[mask], y=self.y[mask])

@@ -79,6 +79,8 @@ def split_people(
 def _by_time(cuts: Cuts, windows: np.ndarray, split: np.ndarray, with_test: bool) -> None:
     """Split the `windows` of one class: whole bouts where there are enough, else in time order."""
     bouts = [windows[run] for run in runs((np.diff(windows) > 1) | (np.diff(cuts.stretch[windows]) != 0))]
+    if cuts.is_event[windows[0]]:
+        bouts = list(windows[:, None])
     lengths = [len(bout) for bout in bouts]
     if len(bouts) >= 4 or (len(bouts) == 3 and 3 * min(lengths) >= max(lengths)):
         for bout, part in zip(bouts, by_rank(len(bouts), with_test), strict=True):
@@ -127,6 +129,21 @@ def _carve(cuts: Cuts, recording: np.ndarray, split: np.ndarray, with_test: bool
         else:
             _by_time(cuts, windows, split, with_test)
     return bool(divided.any())
+
+
+def _follow_events(cuts: Cuts, split: np.ndarray) -> None:
+    """The time around an event goes to its split, and gives way to an event of another split."""
+    place = cuts.stretch.astype(np.int64) * 2**33 + cuts.start
+    events, others = np.flatnonzero(cuts.is_event), np.flatnonzero(~cuts.is_event)
+    if not len(events):
+        return
+    after = np.searchsorted(place[events], place[others])
+    around = events[np.clip([after - 1, after], 0, len(events) - 1)]
+    distance = np.abs(place[around] - place[others])
+    nearest = np.choose(distance.argmin(axis=0), around)
+    split[others] = np.where(cuts.stretch[nearest] == cuts.stretch[others], split[nearest], split[others])
+    in_the_way = (distance < cuts.recipe.window + _margin(cuts)) & (split[around] != split[others])
+    split[others[in_the_way.any(axis=0)]] = _DROPPED
 
 
 def _keep_apart(cuts: Cuts, split: np.ndarray) -> None:
@@ -218,6 +235,7 @@ def assign(
         explanation = f"the files' own test set, then by {explanation}" if given else explanation
         explanation += f" ({'there is only one person' if people else 'no person is named'})"
 
+    _follow_events(cuts, split)
     _keep_apart(cuts, split)
     tally.drop((split == _DROPPED).sum(), "windows", "in the gap between two splits")
     kept = split != _DROPPED

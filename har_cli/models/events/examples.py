@@ -16,8 +16,8 @@ Batch = tuple[np.ndarray, np.ndarray]  # windows, and their classes or _ANY
 
 _ANY = -1  # the label of a window that holds no event and no known activity
 _WINDOWS = 4096  # in an epoch, at least
-_EVENT_SHARE, _HARD_SHARE = 0.4, 0.3
-_SCANNED = 12  # windows that are looked at for each hard one that is kept
+_EVENT_SHARE, _HARD_SHARE = 0.55, 0.25
+_SCANNED = 32  # windows that are looked at for each hard one that is kept
 _KEPT = 0.5  # the chance that a hard window may stay, so that those it cannot learn do not stay for ever
 _SPLICED = 0.3  # the share of the events that get other motion around them
 _STILL_WEIGHT = 0.03  # how often still background is drawn, beside background as lively as an event

@@ -1,0 +1,1 @@
+"""Training against false triggers, for every family."""
