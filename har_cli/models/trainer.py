@@ -13,7 +13,7 @@ from har_cli.data.windows import Windows
 from har_cli.errors import HarError
 from har_cli.models.base import Fit, Job
 from har_cli.models.families import NETWORKS, family
-from har_cli.models.options import HeadOptions, Variation, parse_options
+from har_cli.models.options import HeadOptions, parse_options
 from har_cli.names import find_class
 from har_cli.options import Option
 
@@ -95,14 +95,9 @@ class Trainer:
     def fit(self, job: Job) -> Fit:
         if not job.train.events:
             return self._fit(job)
-        from har_cli.models.events.fitting import fit_events
+        from har_cli.models.events.fitting import fit_events, options_for_events
 
-        options = self.options
-        if self.name in NETWORKS:
-            # Events change pace as they are cut. One in a mirror may be another, or everyday motion.
-            flip = options.flip if "flip" in options.fixed_variations else 0
-            options = options.model_copy(update={"stretch": 0, "flip": flip})
-        pace = getattr(self.options, "stretch", Variation().stretch)
+        options, pace = options_for_events(self.options)
         fit = replace(self, options=options)._fit
         return fit_events(fit, job, self.false_per_hour or FALSE_PER_HOUR, pace, self.name in NETWORKS)
 

@@ -30,8 +30,9 @@ def near(cut, **expected):
 
 @pytest.mark.parametrize("dataset", catalogue().values(), ids=catalogue())
 def test_each_entry_is_complete_and_its_settings_name_real_things(dataset):
-    assert dataset.reader in READERS and (dataset.url or dataset.wheel)
-    assert dataset.licence and dataset.citation and dataset.file_count and dataset.people
+    assert dataset.licence and dataset.citation and dataset.people
+    if dataset.name != "nurse-wrist":  # which is read as a user's files are, and has no lasting address
+        assert dataset.reader in READERS and (dataset.url or dataset.wheel) and dataset.file_count
     assert len({channel.name for channel in dataset.channels}) == len(dataset.channels)
     for settings in (dataset.defaults, *dataset.presets.values()):
         channel_indices(dataset.channels, settings.channels or ())

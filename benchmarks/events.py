@@ -1,0 +1,155 @@
+"""Integer programs scored as events, on new people and on background people that they never saw.
+
+python -m benchmarks.events FOLDER [--only ROW ...] [--folds N] [--keep DIR]
+
+FOLDER holds grwd/, weda-fall/ and sisfall/. It also needs `har fetch` of nurse-wrist, hapt and wisdm.
+People are dealt into five folds, of which --folds are run. Thresholds come from validation people.
+"""
+
+import argparse
+import time
+from contextlib import chdir
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from har_cli import artifacts
+from har_cli.data.settings import Settings
+from har_cli.data.windows import Windows
+from har_cli.events.detect import events_in
+from har_cli.events.scoring import Trial, match, rate_interval
+from har_cli.models import Job, Trainer, folds
+from har_cli.models.lowering import lower
+from har_cli.stages.background import conformed, read_everyday
+from har_cli.stages.loading import find_input
+from har_cli.stages.preprocess import preprocess
+
+FOLDS = 5
+FALLS = {"merge": {"fall": ["F*"], "daily": ["D*"]}, "events": ["fall"]}
+TRANSITIONS = ["STAND_TO_SIT", "SIT_TO_STAND", "SIT_TO_LIE", "LIE_TO_SIT", "STAND_TO_LIE", "LIE_TO_STAND"]
+GESTURES = {"events": ["all"], "background": "nurse-wrist"}
+SETS = {
+    "grwd": ("grwd/grwd", GESTURES | {"channels": ["acc"]}),
+    "grwd-six": ("grwd/grwd", GESTURES),
+    "weda-fall": (
+        "weda-fall/dataset/50Hz",
+        FALLS
+        | {"layout": "{label}/U{subject}_R*.csv", "units": {"acc": "m/s2"}}
+        | {"channels": ["acc"], "background": "nurse-wrist"},
+    ),
+    "sisfall": (
+        "sisfall/SisFall_dataset",
+        FALLS
+        | {"layout": "{subject}/{label}_*_R*.txt", "source_rate": 200}
+        | {"columns": [f"{sensor}_{axis}" for sensor in ("acc", "gyro") for axis in "xyz"] + ["-"] * 3}
+        | {"units": {"acc": "1/256g", "gyro": "4000/65536deg/s"}},
+    ),
+    "hapt": (None, {"events": TRANSITIONS}),
+}
+# The set, the trainer's arguments, and whether it may see the background.
+ROWS = {
+    "grwd": ("grwd", {"name": "kan"}, True),
+    "large": ("grwd", {"name": "kan", "options": {"size": "large"}}, True),
+    "no-background": ("grwd", {"name": "kan"}, False),
+    "weda-fall": ("weda-fall", {"name": "kan", "false_per_hour": 0.1}, True),
+    "sisfall": ("sisfall", {"name": "kan"}, True),
+    "hapt": ("hapt", {"name": "kan"}, True),
+    "six-axes": ("grwd-six", {"name": "kan"}, True),
+    "cnn": ("grwd", {"name": "cnn"}, True),
+    "tsetlin": ("grwd", {"name": "tsetlin"}, True),
+}
+WITH_CONTROLS = ("grwd", "six-axes")
+MARGIN_S = 0.3  # of a take is kept on each side of its gesture, and as long again fades into the shift
+
+
+def windows_of(name, folder):
+    path, options = SETS[name]
+    if not Path(f"windows-{name}").exists():
+        preprocess(folder / path if path else name, out=f"windows-{name}", **options)
+    return Windows.load(artifacts.read(Path(f"windows-{name}"), "windows"))
+
+
+def spliced(test, seed=0):
+    """Each test gesture in the middle of three windows of a test nurse's shift, with its span and class."""
+    signal, recipe, rng = test.continuous, test.recipe, np.random.default_rng(seed)
+    pieces = signal.pieces(test.recording, test.start, recipe.window)
+    margin, time = MARGIN_S * recipe.rate_hz, np.arange(3 * recipe.window)
+    for first, middle, end, label in signal.events:
+        if ((pieces[:, 0] <= middle) & (middle < pieces[:, 1])).any():
+            offset = middle - len(time) // 2
+            take = signal.samples.take(offset + time, axis=0, mode="clip")
+            share = np.clip(2 - np.maximum(first - offset - time, offset + time - end) / margin, 0, 1)[
+                :, None
+            ]
+            shift = test.background.draw(rng, 1, len(time), turned=0)[0]
+            yield share * take + (1 - share) * shift, np.array([[first, end]]) - offset, label
+
+
+def spliced_hits(program, test):
+    for samples, span, label in spliced(test):
+        [near], _ = match(events_in(program, samples), span, np.zeros(len(samples)), test.recipe.window)
+        yield [event.label for event in near] == [label]
+
+
+def rate(count, hours):
+    low, high = rate_interval(count, hours)
+    return f"{count / hours:.2f} an hour ({low:.2f} to {high:.2f}; {count} in {hours:.0f} h)"
+
+
+def run(row, folder, fold_count):
+    name, arguments, sees_background = ROWS[row]
+    windows, outcomes, hits, watch_triggers, watch_hours = windows_of(name, folder), [], [], 0, 0
+    if row in WITH_CONTROLS:
+        watch = conformed(read_everyday(find_input(["wisdm"]), Settings()), windows.recipe)
+    for fold, tested in enumerate(folds.deal(windows, FOLDS)[:fold_count]):
+        split, began = windows.with_split(folds.split_for(windows, tested), fold, FOLDS), time.process_time()
+        seen = split if sees_background else replace(split, background=None)
+        job = Job(seen.part("train"), seen.part("val"), threads=1)
+        program, test = lower(Trainer.of(**arguments).fit(job).model, job.train), split.part("test")
+        outcomes.append(Trial(program, test).outcome())
+        if row in WITH_CONTROLS:
+            hits += spliced_hits(program, test)
+            share = watch.dealt({}, fold, FOLDS).part(2)
+            watch_triggers += sum(len(events_in(program, stretch)) for stretch in share.stretches())
+            watch_hours += share.hours
+        scores = outcomes[-1].scores
+        print(
+            f"  fold {fold}: recall {scores['recall']:.1%}, {scores['false_triggers']} false, "
+            f"{time.process_time() - began:.0f} CPU s",
+            flush=True,
+        )
+
+    scores = sum(outcomes[1:], outcomes[0]).scores
+    spread = np.std([each.scores["recall"] for each in outcomes])
+    print(
+        f"{row}, {len(outcomes)} of {FOLDS} folds, {scores['count']} events: recall {scores['recall']:.1%} "
+        f"± {100 * spread:.1f}, precision {scores['precision']:.1%}, F1 {scores['f1']:.1%}, "
+        f"{scores['repeats']} repeats, delay {scores['delay_s']:.2f} s"
+    )
+    if scores["background_hours"]:
+        print(f"  false triggers: {rate(scores['false_triggers'], scores['background_hours'])}")
+    if scores["quiet_recordings"] is not None:
+        print(f"  recordings with no event and no trigger: {scores['quiet_recordings']:.1%}")
+    if hits:
+        print(
+            f"  spliced into shifts: recall {np.mean(hits):.1%}; wisdm: {rate(watch_triggers, watch_hours)}"
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--only", nargs="+", choices=ROWS, default=list(ROWS))
+    parser.add_argument("--folds", type=int, default=FOLDS)
+    parser.add_argument("--keep", type=Path, help="an existing folder in which to keep the windows")
+    given = parser.parse_args()
+    folder = given.folder.absolute()
+    with TemporaryDirectory() as scratch, chdir(given.keep or scratch):
+        for row in given.only:
+            run(row, folder, given.folds)
+
+
+if __name__ == "__main__":
+    main()
