@@ -66,7 +66,7 @@ def describe(x: np.ndarray, channels: Sequence[Channel]) -> Motions | None:
     if (count := min(_MOTIONS, len(points) // _FEWEST)) == 0:
         return None
     with warnings.catch_warnings(action="ignore"):  # of an empty cluster, which keeps its place
-        centres = kmeans2(points, count, minit="++", seed=0)[0].round(2)
+        centres = kmeans2(points, count, minit="points", seed=0)[0].round(2)
     return Motions(centres=centres.tolist(), spread=max(round(np.median(vq(points, centres)[1]), 2), _FINEST))
 
 
