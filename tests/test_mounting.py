@@ -1,5 +1,6 @@
 """A sensor that is worn another way round: --axes, the checks of predict, and --mounting any."""
 
+from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +9,12 @@ import pytest
 
 from har_cli.data.windows import Windows
 from har_cli.errors import HarError
+from har_cli.stages.predict import predict
 from har_cli.stages.preprocess import preprocess
+from har_cli.stages.quantize import quantize
+from har_cli.stages.train import train
 from tests.recordings import write_recordings
+from tests.synthetic import QUICK
 
 ACC, GYRO = (
     [f"{name}_{axis} ({unit})" for axis in "xyz"] for name, unit in (("acc", "g"), ("gyro", "rad/s"))
@@ -54,3 +59,65 @@ def test_axes_that_cannot_apply_are_refused():
         preprocess("flat.csv", axes="z,y,x")
     with pytest.raises(HarError, match="does not name x, y and z once each"):
         preprocess("all.csv", axes="x,x,z")
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """With plain.csv, and the `model` and `program` that it trained."""
+    with chdir(path := tmp_path_factory.mktemp("mounting")):
+        preprocess(write_recordings("plain.csv", samples=1200), out="windows")
+        train("windows", options=QUICK, out="model")
+        quantize("model", out="program")
+    return path
+
+
+def labels(*arguments, **options):
+    return [prediction.label for prediction in predict(*arguments, **options).predictions]
+
+
+@pytest.mark.parametrize(("kind", "axes"), [("model", "-y,x,z"), ("program", "z,y,x")])
+def test_predict_stops_on_a_turned_sensor_and_gives_axes_that_work(har, folder, kind, axes):
+    turned = worn_otherwise(folder / "plain.csv", "turned.csv", WORN[axes])
+    ran = har("predict", folder / kind, turned)
+    assert ran.status == 2 and "worn another way round" in " ".join(ran.err.split())
+    advice = ran.err.split("--axes=")[1].split(".")[0]
+    assert labels(folder / kind, turned, axes=advice) == labels(folder / kind, folder / "plain.csv")
+    assert har("predict", folder / kind, turned, "--no-sensor-check").status == 0
+
+
+def test_axes_that_the_user_gives_are_obeyed_and_better_ones_allow_for_them(folder, caplog):
+    assert labels(folder / "program", folder / "plain.csv", axes="z,y,x")
+    advice = caplog.text.split("--axes=")[1].split(".")[0]
+    assert advice.endswith(",z")  # gravity goes back to z
+
+
+def test_a_sensor_at_rest_in_a_new_posture_is_not_taken_for_a_turned_one(folder):
+    table = pd.read_csv(folder / "plain.csv")
+    table[ACC + GYRO] = np.random.default_rng(0).normal(np.eye(6)[0], 0.01, (len(table), 6))
+    table.to_csv("lying.csv", index=False)
+    assert labels(folder / "program", "lying.csv")
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "fault"),
+    [
+        (slice(None), GYRO, "seems dead, since nothing changes in gyro_x, gyro_y, gyro_z"),
+        (slice(None), ACC[1:2], "seems dead, since nothing changes in acc_y"),
+        (slice(200, 900), ACC, r"seems frozen from 4\.0 to 18\.0 s"),
+    ],
+)
+def test_predict_stops_on_a_dead_or_frozen_sensor(folder, rows, columns, fault):
+    table = pd.read_csv(folder / "plain.csv")
+    table.loc[rows, columns] = table.loc[200, columns].to_numpy(float)
+    table.to_csv("faulty.csv", index=False)
+    with pytest.raises(HarError, match=fault):
+        predict(folder / "program", "faulty.csv")
+    assert labels(folder / "program", "faulty.csv", check_sensor=False)
+
+
+def test_a_coarse_sensor_at_rest_is_not_frozen(folder):
+    table = pd.read_csv(folder / "plain.csv")
+    table.loc[:1100, ACC] = [0, 0, 1]
+    table.loc[[30, 100, 160, 900], ACC] = [0, 1 / 64, 1]
+    table.to_csv("coarse.csv", index=False)
+    assert labels(folder / "program", "coarse.csv")

@@ -13,6 +13,7 @@ from har_cli.artifacts.kinds import TaskInfo
 from har_cli.data.settings import ModelReading
 from har_cli.data.signal.align import Stretch
 from har_cli.data.signal.filters import GravitySplitter
+from har_cli.data.signal.watch import watched
 from har_cli.data.windows.continuous import PADDING
 from har_cli.data.windows.segment import Slider, cut, majority
 from har_cli.errors import HarError
@@ -170,6 +171,10 @@ def predict(
     task: Annotated[str | None, Option("An incremental model's task. Default: by the input.")] = None,
     csv: Annotated[Path | None, Option("Write a row a window here; - is standard output.", "FILE")] = None,
     plot: Annotated[Path | None, Option("Draw the timeline: .png, .svg or .pdf.", "FILE")] = None,
+    check_sensor: Annotated[
+        bool,
+        Option("Go on if a sensor seems dead, frozen or worn another way round.", flag="--no-sensor-check"),
+    ] = True,
     **reading: Annotated[Any, Spread(ModelReading, exclude=("split_column",))],
 ) -> Predicted:
     """Classify each window of a file or folder of recordings. A program gives the chip's own answers.
@@ -192,7 +197,8 @@ def predict(
     outlines: list[Outline] = []
 
     def stretches() -> Iterator[Stretch]:
-        for stretch in stretches_for(path, info, how):
+        found = stretches_for(path, info, how)
+        for stretch in watched(found, info, str(path)) if check_sensor else found:
             if picture:
                 outlines.append(Outline.of(stretch, info.recipe.rate_hz))
             yield stretch
