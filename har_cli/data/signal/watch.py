@@ -22,6 +22,7 @@ _FROZEN_S = 10
 _PAUSE_S = 0.25  # a coarse sensor at rest is often flat for this long, and a finer one never
 _ROUNDING = 1e-5  # of a value: resampling leaves errors this large on a flat signal
 _SWING = 0.1  # of a sensor's largest value
+_LONGEST_SESSION_S = 600  # a longer recording is everyday life, which says nothing of how events are worn
 _OVERRIDE = "To predict anyway, give --no-sensor-check."
 
 
@@ -87,7 +88,12 @@ def watched(stretches: Iterable[Stretch], task: TaskInfo, name: str) -> Iterator
         for stretch in its_stretches:
             for sensor, each in zip(sensors, columns, strict=True):
                 sensor.add(stretch.samples[:, each], stretch.start_s, recipe.rate_hz)
-            if task.motions and len(starts := window_starts(len(stretch.samples), recipe)):
+            is_mostly_background = task.events and len(stretch.samples) > _LONGEST_SESSION_S * recipe.rate_hz
+            if (
+                task.motions
+                and not is_mostly_background
+                and len(starts := window_starts(len(stretch.samples), recipe))
+            ):
                 chosen = starts[spaced(len(starts), wearing.MOST_JUDGED)]
                 x = cut(derive(stretch.samples, recipe), chosen, recipe.window)
                 moments[recording, stretch.axes].append(wearing.Moments.of(x, recipe.channels))
