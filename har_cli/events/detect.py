@@ -105,9 +105,8 @@ def stream_scores(runner: Model | TaskProgram, rows: np.ndarray) -> np.ndarray:
     if len(rows) < recipe.window:
         return np.empty((0, len(runner.classes)))
     if isinstance(runner, TaskProgram):
-        rows, run = runner.counts(rows), runner.run
-    else:
-        run = runner.class_scores
+        rows = runner.counts(rows)
+    run = runner.run if isinstance(runner, TaskProgram) else runner.class_scores
     x = sliding_window_view(rows, recipe.window, axis=0)[:: recipe.stride].mT
     return np.concatenate([run(x[first : first + _AT_ONCE]) for first in range(0, len(x), _AT_ONCE)])
 

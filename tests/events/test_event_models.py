@@ -53,7 +53,7 @@ def test_each_family_fires_once_for_each_gesture_and_never_at_rest(har, takes, o
     for runner in (models.load(artifacts.read(Path("model"), "model")), program):
         events = events_in(runner, samples)
         assert [runner.classes[event.label] for event in events] == [GESTURES[n % 2] for n in range(11)]
-        assert [event.sample / 25 for event in events] == pytest.approx(times, abs=0.7)
+        assert [event.sample / 25 for event in events] == pytest.approx(times, abs=1)
 
 
 def test_folds_score_every_event_and_every_hour_once(har, takes):

@@ -26,7 +26,7 @@ def middles(windows):
 def test_the_event_is_found_inside_each_take_and_sets_the_window():
     windows = windows_of(write_takes(Path("takes")), events=["all"])
     assert windows.events == ("flick", "twist") and windows.classes == ("flick", "twist", "none")
-    assert (windows.recipe.rate_hz, windows.recipe.window, windows.recipe.stride) == (25, 64, 4)
+    assert (windows.recipe.rate_hz, windows.recipe.window, windows.recipe.stride) == (25, 48, 4)
     found = list(middles(windows))
     assert len(found) == 32
     for file, middle in found:

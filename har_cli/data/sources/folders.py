@@ -53,6 +53,8 @@ def with_saved(given: Options, path: Path) -> Options:
         raise HarError(f"{file}: {str(error).rstrip('.')}. Correct that file.") from error
     if saved.labels:
         saved = saved.model_copy(update={"labels": tuple(file.parent / one for one in saved.labels)})
+    if saved.background and (file.parent / saved.background).exists():
+        saved = saved.model_copy(update={"background": str(file.parent / saved.background)})
     if isinstance(given, Settings):
         both = given.over(saved)
     else:

@@ -20,6 +20,7 @@ from har_cli.recipe import Recipe
 RATE_HZ = 25.0
 _STEPS = 16  # answers in a window's time
 _LONGEST_CONTEXT_S = 5.0  # a window is longer than this only if its events are
+_LONG_TAKE_S = 6.0
 _LONGEST_EVENT_S = 20.0
 _AFTER_S = 0.1  # from the end of a usual event to the end of its window
 
@@ -114,7 +115,7 @@ def _sized(recipe: Recipe, asked: Settings, lengths: np.ndarray, take_length: fl
     """The recipe with a window and a stride for events of these `lengths`, and the `lead`.
 
     A window is 1.6 times the usual event. Long takes show that what comes before and after matters, as with
-    falls, and then it is up to half a take.
+    falls, and then it is up to half a take, with the event in its middle.
     """
     usual, long = np.quantile(lengths, [0.5, 0.75])
     if usual > _LONGEST_EVENT_S * recipe.rate_hz:
@@ -122,15 +123,16 @@ def _sized(recipe: Recipe, asked: Settings, lengths: np.ndarray, take_length: fl
             f"The classes in --events last about {usual / recipe.rate_hz:.0f} s, which is too long for "
             "events. Name only those that are over in a few seconds; the others stay activities."
         )
-    wanted = max(long, min(max(1.6 * usual, take_length / 2), _LONGEST_CONTEXT_S * recipe.rate_hz))
+    context = take_length / 2 if take_length > _LONG_TAKE_S * recipe.rate_hz else 0
+    wanted = max(long, min(max(1.6 * usual, context), _LONGEST_CONTEXT_S * recipe.rate_hz))
     window = asked.window or max(_STEPS * ceil(wanted / _STEPS), 2 * _STEPS)
-    stride = asked.stride or max(2 ** int(np.log2(max(window / _STEPS, 4))), 1)
+    stride = asked.stride or 2 ** int(np.log2(max(window / _STEPS, 4)))
     if 4 * stride > window:
         raise HarError(
             f"A trigger needs several answers for each event, and a stride of {stride} in a window of "
             f"{window} gives too few. Give a --stride of at most a quarter of --window, or leave both out."
         )
-    lead = usual / 2 + _AFTER_S * recipe.rate_hz + max(window - 2 * usual - _STEPS, 0) / 2
+    lead = window / 2 if context else usual / 2 + _AFTER_S * recipe.rate_hz
     return recipe.model_copy(update={"window": window, "stride": stride}), min(round(lead), window // 2)
 
 

@@ -64,7 +64,7 @@ def with_rest(samples: np.ndarray, before: int, after: int, recipe: Recipe, deri
         for triad in triads_in(channels):
             if channels[triad[0]].unit == "g":
                 has_gravity = np.linalg.norm(level[triad]) > 0.3
-                rest[triad] *= 1 / max(np.linalg.norm(rest[triad]), 1e-6) if has_gravity else 0
+                rest[triad] *= 1 / (np.linalg.norm(rest[triad]) + 1e-6) if has_gravity else 0
         fading = np.exp(-np.arange(1, count + 1) / (_SETTLE_S * recipe.rate_hz))[:, None]
         parts.append(rest + fading * (rows[0] - rest))
     return np.concatenate([parts[0][::-1], samples, parts[1]], dtype=np.float32)

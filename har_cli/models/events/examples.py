@@ -17,6 +17,7 @@ Batch = tuple[np.ndarray, np.ndarray]  # windows, and their classes or _ANY
 _ANY = -1  # the label of a window that holds no event and no known activity
 _WINDOWS = 4096  # in an epoch, at least
 _EVENT_SHARE, _HARD_SHARE = 0.55, 0.25
+_INVENTED_SHARE = 0.1  # of the windows with no event, where there is a real background
 _SCANNED = 32  # windows that are looked at for each hard one that is kept
 _KEPT = 0.5  # the chance that a hard window may stay, so that those it cannot learn do not stay for ever
 _SPLICED = 0.3  # the share of the events that get other motion around them
@@ -102,7 +103,7 @@ class Examples:
         chosen = np.append(
             anywhere, rng.choice(self.near_others, eighth) if len(self.near_others) else anywhere
         )
-        invented = self.invent(eighth // 2)
+        invented = self.invent(round(_INVENTED_SHARE * count))
         x = [
             self._cut(self.other_starts[chosen]),
             invented,

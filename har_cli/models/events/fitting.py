@@ -55,7 +55,7 @@ def promise_note(hours: float, false_per_hour: float, estimated: bool) -> str | 
     """What `hours` of validation background cannot promise."""
     if not hours:
         return (
-            "False triggers were not measured, and the model was trained against invented motion alone. "
+            "False triggers were not measured, since the validation people have no background. "
             "Give `har preprocess` some hours of everyday motion with --background."
         )
     notes, needed = [], rate_interval(0, 1)[1] / false_per_hour
