@@ -15,6 +15,8 @@ from har_cli.feedback import log
 from har_cli.options import Argument
 from har_cli.stages.inspect import Inspected, Summary, inspect
 
+_HEADER = ["File", "Label", "Person", "Split", "Hz", "Seconds"]
+
 
 def _channels(recording: Summary) -> str:
     by_unit = groupby(zip(recording.channels, recording.units, strict=True), key=lambda pair: pair[1])
@@ -23,24 +25,16 @@ def _channels(recording: Summary) -> str:
     )
 
 
+def _row(recording: Summary) -> list[str]:
+    names = (name or "-" for name in (recording.name, recording.label, recording.subject, recording.split))
+    return [*names, f"{recording.rate_hz or 0:g}", f"{recording.seconds:,.1f}"]
+
+
 def _tables(result: Inspected) -> Iterator[RenderableType]:
     for channels in dict.fromkeys(map(_channels, result.recordings)):
-        rows = [
-            (
-                one.name,
-                one.label or "-",
-                one.subject or "-",
-                one.split or "-",
-                f"{one.rate_hz or 0:g}",
-                f"{one.seconds:,.1f}",
-            )
-            for one in result.recordings
-            if _channels(one) == channels
-        ]
+        rows = [_row(one) for one in result.recordings if _channels(one) == channels]
         yield f"Channels: {channels}"
-        yield output.table(
-            "Recordings", ["File", "Label", "Person", "Split", "Hz", "Seconds"], rows, text=range(4)
-        )
+        yield output.table("Recordings", _HEADER, rows, text=range(4))
     if problems := [(one.name, problem) for one in result.recordings for problem in one.problems]:
         yield output.table("Problems", ["File", "What"], problems, text=(0, 1))
     if skipped := [(entry["file"], entry["reason"]) for entry in result.skipped]:

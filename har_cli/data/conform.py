@@ -49,8 +49,8 @@ class _Pieces:
         track = clock.in_order(track, piece.name, self._max_gap, False, self._tally)
         if new.time is None:
             self._offset += len(new.values) / (new.rate_hz or 1)
-        else:  # each restart of the clock has moved the later rows on
-            self._offset = np.median(track.seconds[-3:]) - np.median(new.time[np.isfinite(new.time)][-3:])
+        elif len(stamps := new.time[np.isfinite(new.time)]):  # each restart has moved the later rows on
+            self._offset = np.median(track.seconds[-3:]) - np.median(stamps[-3:])
         self._tail = track.take(np.arange(len(track.values))[-_OVERLAP:])
         self.progress.until = np.inf if is_last else np.median(self._tail.seconds)
         return replace(piece, tracks=(track,))
@@ -68,11 +68,9 @@ def _check_units(
 ) -> None:
     count = sum(len(window_starts(len(stretch.samples), recipe)) for stretch in stretches)
     sparse = recipe.model_copy(update={"stride": recipe.stride * (count // 500 + 1)})
-    x = [
-        cut(filters.derive(s.samples, recipe), window_starts(len(s.samples), sparse), recipe.window)
-        for s in stretches
-    ]
     if count:
+        derived = (filters.derive(stretch.samples, recipe) for stretch in stretches)
+        x = [cut(samples, window_starts(len(samples), sparse), recipe.window) for samples in derived]
         named = dict(zip((channel.name for channel in recipe.sensor_channels), sources, strict=True))
         plausibility.check(np.concatenate(x), recipe, signal, stretches[0].recording, named)
 

@@ -10,8 +10,15 @@ from har_cli.recipe import Channel, Recipe
 _KINDS = {"acc": "with gravity", "linear_acc": "without gravity"}
 
 
-def _match(wanted: Channel, among: Sequence[Channel], model: Sequence[Channel]) -> list[Channel]:
-    """By name; or else by what the name means, so that `aX` serves for `total_acc_x`."""
+def _match(
+    wanted: Channel, among: Sequence[Channel], model: Sequence[Channel], mapping: Mapping[str, str]
+) -> list[Channel]:
+    """By --map; by name; or else by what the name means, so that `aX` serves for `total_acc_x`."""
+    for ours, theirs in mapping.items():
+        if ours.casefold() == wanted.name.casefold():
+            return [channel for channel in among if channel.name.casefold() == theirs.casefold()]
+        if ours.casefold() == wanted.sensor.casefold():
+            return [c for c in among if c.sensor.casefold() == theirs.casefold() and c.axis == wanted.axis]
     for spell in (str, str.casefold):
         if same := [channel for channel in among if spell(channel.name) == spell(wanted.name)]:
             return same
@@ -27,15 +34,6 @@ def _match(wanted: Channel, among: Sequence[Channel], model: Sequence[Channel]) 
     return [channel for channel in alike if not meant.site or not signal_of(channel).site]
 
 
-def _mapped(wanted: Channel, among: Sequence[Channel], mapping: Mapping[str, str]) -> list[Channel] | None:
-    for ours, theirs in mapping.items():
-        if ours.casefold() == wanted.name.casefold():
-            return [channel for channel in among if channel.name.casefold() == theirs.casefold()]
-        if ours.casefold() == wanted.sensor.casefold():
-            return [c for c in among if c.sensor.casefold() == theirs.casefold() and c.axis == wanted.axis]
-    return None
-
-
 def match_channels(recording: Recording, recipe: Recipe, mapping: Mapping[str, str]) -> list[Channel]:
     """The recording's channel for each of `recipe.sensor_channels`."""
     model, among = recipe.sensor_channels, recording.channels
@@ -44,9 +42,7 @@ def match_channels(recording: Recording, recipe: Recipe, mapping: Mapping[str, s
         raise HarError(
             f"--map: the model has no channel or sensor {strange[0]!r}. Choose from: {', '.join(known)}."
         )
-    found = {
-        c: m if (m := _mapped(c, among, mapping)) is not None else _match(c, among, model) for c in model
-    }
+    found = {channel: _match(channel, among, model, mapping) for channel in model}
     if missing := [channel for channel, matches in found.items() if not matches]:
         kind = signal_of(missing[0]).kind
         other = {signal_of(channel).kind for channel in among} & _KINDS.keys() - {kind}

@@ -2,7 +2,7 @@ import pytest
 
 
 @pytest.fixture(autouse=True)
-def _own_folder_and_cache(tmp_path, monkeypatch, caplog):
+def _fresh_folder_and_cache(tmp_path, monkeypatch, caplog):
     from har_cli.feedback import log
 
     (tmp_path / "work").mkdir()

@@ -43,7 +43,7 @@ def save(path, content, encoding="utf-8"):
 def take(label, seed, length=256, rate=50, header=("time", "ax", "ay", "az"), scale=1):
     """One file's text, with no label or person in it."""
     values = motion(label, seed, length, rate) * scale
-    return text([[f"{row / rate:.6f}", *map(str, own)] for row, own in enumerate(values)], header)
+    return text([[f"{row / rate:.6f}", *map(str, each)] for row, each in enumerate(values)], header)
 
 
 def windows(source, **options):

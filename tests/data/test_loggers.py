@@ -108,7 +108,7 @@ def export(files, folder, acc, gyro, number):
                 us=192_856_375 + 20_000 * row,
                 ticks=192_856 + 200 * row,
                 at=datetime(2024, 3, 1, 10) + timedelta(milliseconds=20 * row),
-                **{key: ",".join(f"{value:.6f}" for value in own[row]) for key, own in signals.items()},
+                **{key: ",".join(f"{value:.6f}" for value in values[row]) for key, values in signals.items()},
             )
             for row in range(len(acc))
         )

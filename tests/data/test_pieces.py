@@ -57,12 +57,14 @@ def test_pieces_join_up_to_the_whole(monkeypatch, clock, rate):
         assert np.abs(part[2] - whole[2]).max() < 1e-4 and np.mean(part[3] != whole[3]) < 1e-3
 
 
-@pytest.mark.parametrize("change", ["person", "no person", "gap", "restart", "first label"])
+@pytest.mark.parametrize("change", ["person", "no person", "gap", "restart", "first label", "no times"])
 @pytest.mark.parametrize("after_edge", [0, -3, 3, -conform._OVERLAP // 2])
 def test_nothing_is_lost_when_something_changes_at_a_pieces_edge(monkeypatch, change, after_edge):
     edge = 9000
     later = (index := np.arange(3 * edge)) >= edge + after_edge
     time = index / 50 + later * {"gap": 30, "restart": -170}.get(change, 0)
+    if change == "no times":
+        time[later & (index < 2 * edge + 100)] = np.nan
     people = np.where(later, {"person": "bob", "no person": ""}.get(change, "ann"), "ann")
     labels = np.where(later, "run", "" if change == "first label" else "walk")
     values = dict(zip(("ax", "ay", "az"), noisy("walk", 0, len(index)).T, strict=True))

@@ -10,12 +10,10 @@ from typing import Any
 import numpy as np
 
 from har_cli.artifacts import Artifact
-from har_cli.data.recording import UNLABELLED, Tally, Track, natural
+from har_cli.data.recording import UNLABELLED, Recording, Tally, Track, natural
 from har_cli.data.sources.catalogue import Dataset
 from har_cli.errors import HarError
 from har_cli.feedback import Advance
-
-_AGAIN = "Fetch an undamaged copy."
 
 
 @dataclass(frozen=True)
@@ -44,12 +42,19 @@ class Source:
         self.advance(1)
         return self.raw.path / name
 
-    def track(self, values: np.ndarray, labels: np.ndarray | None = None) -> Track:
-        """All of the set's channels, evenly spaced at its rate."""
-        rate = self.dataset.defaults.source_rate
-        return Track(
-            self.dataset.channels, values.astype(np.float32, copy=False), rate_hz=rate, labels=labels
-        )
+    def recording(
+        self,
+        name: str,
+        person: object,
+        values: np.ndarray,
+        label: str | np.ndarray,
+        time: np.ndarray | None = None,
+    ) -> Recording:
+        """All of the set's channels, with one label or one a row. Without `time`, it has the set's rate."""
+        classes, labels = ((label,), None) if isinstance(label, str) else (self.dataset.classes, label)
+        rate = self.dataset.defaults.source_rate if time is None else None
+        track = Track(self.dataset.channels, values.astype(np.float32, copy=False), time, rate, labels)
+        return Recording(name, (track,), classes, str(person))
 
     def numbers(self, name: str, columns: int, **options: Any) -> np.ndarray:
         """A file of numbers, as [row, column]."""
@@ -65,13 +70,15 @@ class Source:
             )
         return table
 
-    def labels(self, name: str, ids: np.ndarray, known: Sequence[int]) -> np.ndarray:
-        """Activity ids as indices into `known`; 0 is no activity."""
+    def labels(self, name: str, ids: np.ndarray, known: Sequence[int] = (), first: int = 0) -> np.ndarray:
+        """Activity ids as classes from the `first` on. They count from 1 unless `known`; 0 is none."""
+        known = known or range(1, len(self.dataset.classes) + 1)
         found, places = np.unique(ids, return_inverse=True)
-        index = {0: UNLABELLED} | {id_: place for place, id_ in enumerate(known)}
+        index = {0: UNLABELLED} | {id_: place for place, id_ in enumerate(known, first)}
         if strange := [id_ for id_ in found.tolist() if id_ not in index]:
             raise self.damaged(name, f"it has the unknown activity {strange[0]:g}")
         return np.array([index[id_] for id_ in found.tolist()], np.int32)[places]
 
     def damaged(self, name: str, cause: str) -> HarError:
-        return HarError(f"{self.raw.path / name} is not as {self.dataset.name} has it: {cause}. {_AGAIN}")
+        place = self.raw.path / name
+        return HarError(f"{place} is not as {self.dataset.name} has it: {cause}. Fetch an undamaged copy.")

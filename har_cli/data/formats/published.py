@@ -26,7 +26,7 @@ def uci_har(source: Source) -> Iterator[Recording]:
         if not source.names(f"{split}/*"):
             continue
         name = f"{split}/y_{split}.txt"
-        y = source.labels(name, source.numbers(name, 1)[:, 0], range(1, len(classes) + 1))
+        y = source.labels(name, source.numbers(name, 1)[:, 0])
         subject = source.numbers(f"{split}/subject_{split}.txt", 1)[:, 0].astype(int)
         channels = tuple(c for c in source.dataset.channels if c.name in source.wanted)
         signals = [source.numbers(f"{split}/Inertial Signals/{c.name}_{split}.txt", 128) for c in channels]
@@ -37,9 +37,8 @@ def uci_har(source: Source) -> Iterator[Recording]:
         for run in runs(~follows):
             values = np.concatenate([x[run.start, :64], *x[run, 64:]])
             track = Track(channels, values, rate_hz=source.dataset.defaults.source_rate)
-            yield Recording(
-                f"{split} {run.start + 1}", (track,), (classes[y[run.start]],), str(subject[run.start])
-            )
+            label, person = classes[y[run.start]], str(subject[run.start])
+            yield Recording(f"{split} {run.start + 1}", (track,), (label,), person)
 
 
 def shoulder(source: Source) -> Iterator[Recording]:
@@ -50,13 +49,10 @@ def shoulder(source: Source) -> Iterator[Recording]:
         raise source.damaged(name, "it is a pickle, and not the published one, so it is not opened")
     data = np.load(io.BytesIO(content), allow_pickle=True).item()
     for number, (values, y, subject) in enumerate(zip(data["X"], data["y"], data["subject"], strict=True)):
-        yield Recording(
-            f"recording {number + 1}", (source.track(values),), (data["y_labels"][y],), str(subject)
-        )
+        yield source.recording(f"recording {number + 1}", subject, values, data["y_labels"][y])
 
 
 def hapt(source: Source) -> Iterator[Recording]:
-    classes = source.dataset.classes
     table = source.numbers("labels.txt", 5)
     for name in source.names("acc_*"):
         if not source.has(twin := name.replace("acc_", "gyro_")):
@@ -69,10 +65,7 @@ def hapt(source: Source) -> Iterator[Recording]:
         ids = np.zeros(len(acc), np.int32)
         for _, _, activity, first, last in table[table[:, 0] == experiment].astype(int):
             ids[first - 1 : last] = activity  # samples count from 1, and both ends are included
-        track = source.track(
-            np.hstack([acc, gyro]), source.labels("labels.txt", ids, range(1, len(classes) + 1))
-        )
-        yield Recording(name, (track,), classes, str(user))
+        yield source.recording(name, user, np.hstack([acc, gyro]), source.labels("labels.txt", ids))
 
 
 def motionsense(source: Source) -> Iterator[Recording]:
@@ -82,7 +75,7 @@ def motionsense(source: Source) -> Iterator[Recording]:
         table = source.numbers(name, 13, delimiter=",", skiprows=1)
         attitude, gravity, gyro, user = np.split(table[:, 1:], 4, axis=1)
         values = np.hstack([gravity + user, gyro, user, gravity, attitude])
-        yield Recording(name, (source.track(values),), (name[:3],), str(_integers(name)[-1]))
+        yield source.recording(name, _integers(name)[-1], values, name[:3])
 
 
 def dsads(source: Source) -> Iterator[Recording]:
@@ -97,7 +90,7 @@ def dsads(source: Source) -> Iterator[Recording]:
         for run in runs(np.diff([_integers(name)[-1] for name in names]) != 1):
             tables = [source.numbers(name, 45, delimiter=",") for name in names[run]]
             label = source.dataset.classes[activity - 1]
-            yield Recording(names[run.start], (source.track(np.concatenate(tables)),), (label,), str(person))
+            yield source.recording(names[run.start], person, np.concatenate(tables), label)
 
 
 def wisdm(source: Source) -> Iterator[Recording]:
@@ -135,13 +128,9 @@ def wisdm_2011(source: Source) -> Iterator[Recording]:
         raise source.damaged(name, "it holds no record")
     rows = np.loadtxt(whole, row, delimiter=",", usecols=range(6), ndmin=1)
     for run in runs((np.diff(rows["person"]) != 0) | (rows["activity"][1:] != rows["activity"][:-1])):
-        bout = rows[run]
-        track = Track(
-            source.dataset.channels, bout["xyz"], np.where(bout["time"] > 0, bout["time"] / 1e9, np.nan)
-        )
-        yield Recording(
-            f"record {run.start + 1}", (track,), (str(bout["activity"][0]),), str(bout["person"][0])
-        )
+        bout, name = rows[run], f"record {run.start + 1}"
+        time = np.where(bout["time"] > 0, bout["time"] / 1e9, np.nan)
+        yield source.recording(name, bout["person"][0], bout["xyz"], str(bout["activity"][0]), time)
 
 
 def pamap2(source: Source) -> Iterator[Recording]:
@@ -151,39 +140,29 @@ def pamap2(source: Source) -> Iterator[Recording]:
     for name in source.names("*.dat"):
         table = source.numbers(name, 30, usecols=[0, 1, *units, 2], dtype=np.float64)
         labels = source.labels(name, table[:, 1], ids)
-        track = Track(
-            source.dataset.channels, table[:, 2:].astype(np.float32), table[:, 0].copy(), labels=labels
-        )
-        yield Recording(name, (track,), source.dataset.classes, str(_integers(name)[-1]))
+        yield source.recording(name, _integers(name)[-1], table[:, 2:], labels, table[:, 0].copy())
 
 
 def mhealth(source: Source) -> Iterator[Recording]:
-    classes = source.dataset.classes
     for name in source.names("*.log"):
         table = source.numbers(name, 24)
-        labels = source.labels(name, table[:, 23], range(1, len(classes) + 1))
-        yield Recording(name, (source.track(table[:, :23], labels),), classes, str(_integers(name)[-1]))
+        yield source.recording(name, _integers(name)[-1], table[:, :23], source.labels(name, table[:, 23]))
 
 
 def opportunity(source: Source) -> Iterator[Recording]:
     """Each sample has a gesture and a way of moving, so a run takes the classes of one or the other."""
     gestures: tuple[int, ...] = (406516, 406517, 404516, 404517, 406520, 404520, 406505, 404505, 406519)
     gestures += (404519, 406511, 404511, 406508, 404508, 408512, 407521, 405506)
-    classes, column, ids = source.dataset.classes[: len(gestures)], 249, gestures
-    if not set(source.classes) <= set(classes):
-        classes, column, ids = source.dataset.classes[len(gestures) :], 243, (1, 2, 4, 5)
-    if not set(source.classes) <= set(classes):
+    first, column, ids = 0, 249, gestures
+    if set(source.classes) <= set(source.dataset.classes[len(gestures) :]):
+        first, column, ids = len(gestures), 243, (1, 2, 4, 5)
+    elif not set(source.classes) <= set(source.dataset.classes[: len(gestures)]):
         raise HarError("opportunity's gestures and its ways of moving overlap. Give --classes of one kind.")
-    jacket = [
-        unit + offset for unit in range(37, 102, 13) for offset in range(9)
-    ]  # without their quaternions
+    jacket = [unit + offset for unit in range(37, 102, 13) for offset in range(9)]  # without quaternions
     for name in source.names("*.dat"):
         table = source.numbers(name, 115, usecols=[0, column, *range(1, 37), *jacket, *range(102, 134)])
-        labels = source.labels(name, table[:, 1], ids)
-        track = Track(
-            source.dataset.channels, table[:, 2:], table[:, 0].astype(np.float64) / 1000, labels=labels
-        )
-        yield Recording(name, (track,), classes, str(_integers(name)[0]))
+        labels, time = source.labels(name, table[:, 1], ids, first), table[:, 0].astype(np.float64) / 1000
+        yield source.recording(name, _integers(name)[0], table[:, 2:], labels, time)
 
 
 _MM_FIT_PEOPLE = (2, 0, 1, 0, 1, 2, 0, 1, 0, 1, 0, 1, 3, 4, 0, 1, 5, 6, 7, 8, 9)  # by workout

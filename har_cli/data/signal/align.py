@@ -32,11 +32,8 @@ class Stretch:
     def padded(self, length: int) -> "Stretch":
         """In the middle of `length` samples, with its first and last held before and after it."""
         edges = (missing := max(length - len(self.samples), 0)) // 2, missing - missing // 2
-        return replace(
-            self,
-            samples=np.pad(self.samples, (edges, (0, 0)), "edge"),
-            labels=np.pad(self.labels, edges, "edge"),
-        )
+        samples = np.pad(self.samples, (edges, (0, 0)), "edge")
+        return replace(self, samples=samples, labels=np.pad(self.labels, edges, "edge"))
 
 
 @dataclass
@@ -95,7 +92,7 @@ def _series(
             yield _Series(track, group, rows, time, np.inf, np.empty((0, 2)))
             continue
         step = np.diff(time)
-        period = float(np.median(step))
+        period = 1 / track.rate_hz if rows is None and track.rate_hz else float(np.median(step))
         long = step > clock.gap_limit(period, max_gap)
         wide = np.flatnonzero(~long & (step > 1.75 * period))
         around = np.minimum(step[wide - 1], step[(wide + 1) % len(step)])
@@ -106,6 +103,8 @@ def _series(
 
 def _common(spans: Sequence[np.ndarray]) -> np.ndarray:
     """The spans that all of these cover."""
+    if len(spans) == 1:
+        return spans[0]
     edges = np.concatenate([np.concatenate(spans)[:, 0], np.concatenate(spans)[:, 1]])
     order = np.argsort(edges, kind="stable")
     covering = np.cumsum(np.repeat([1, -1], len(edges) // 2)[order])
@@ -147,11 +146,7 @@ def _resample(series: _Series, grid: np.ndarray, rate_hz: float, out: np.ndarray
     lag = min(16, len(time) - 1)
     local = (time[lag:] - time[:-lag]) / lag
     fast = local * rate_hz < 0.9
-    slow = (
-        np.flatnonzero(np.interp(grid, (time[lag:] + time[:-lag]) / 2, fast) < 0.5)
-        if fast.any()
-        else np.arange(len(grid))
-    )
+    slow = np.flatnonzero(np.interp(grid, (time[lag:] + time[:-lag]) / 2, fast) < 0.5)  # places in the grid
     if len(slow):
         plain = _interpolator(time, grid[slow], float(np.median(np.diff(time))), near=0.25)
     if len(slow) < len(grid):
@@ -190,8 +185,10 @@ def _factor(recording: Recording, source: Channel, target: Channel, recipe: Reci
 
 def _turned(recording: Recording, name: str, target: Channel) -> tuple[str, int]:
     """The channel that takes the place of `name` under the recording's --axes, and its sign."""
+    if not recording.axes:
+        return name, 1
     channel = next((channel for channel in recording.channels if channel.name == name), None)
-    if not (recording.axes and channel and channel.axis):
+    if not (channel and channel.axis):
         return name, 1
     axis, sign = source_axis(recording.axes, channel.model_copy(update={"quantity": target.quantity}))
     for other in recording.channels:
@@ -244,7 +241,8 @@ def align(
             )
         if end > progress.until:
             progress.next_sample = start + length / rate_hz
-        if length > 1:
+        shortest = 1 if continues or end > progress.until else 2  # a part of a stretch may be one sample
+        if length >= shortest:
             grid, samples = start + np.arange(length) / rate_hz, np.empty((length, len(targets)), np.float32)
             for one in series:
                 _resample(one, grid, rate_hz, samples)

@@ -3,6 +3,7 @@
 A sensor samples evenly. Its stamps may be rounded, shared by a packet, late, garbled or out of order.
 """
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -22,7 +23,7 @@ def gap_limit(period: float, max_gap: float) -> float:
 
 def samples_in(seconds: float, rate_hz: float) -> int:
     """How many samples there are from one at the start of this time to the last within it."""
-    return int(seconds * rate_hz + 0.1) + 1
+    return math.floor(seconds * rate_hz + 0.1) + 1
 
 
 def typical_steps(stamps: np.ndarray) -> tuple[float, float]:

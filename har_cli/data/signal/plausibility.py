@@ -22,6 +22,11 @@ def _groups(recipe: Recipe) -> dict[str, list[int]]:
     return groups
 
 
+def _is_accelerometer(channel: Channel, columns: Sequence[int]) -> bool:
+    """Whether this group of channels may have gravity in it."""
+    return channel.quantity == "acceleration" and len(columns) == 3 and channel.part != "body"
+
+
 def _measures(x: np.ndarray, recipe: Recipe) -> dict[str, dict[str, np.ndarray]]:
     """For each sensor and window: its `level` (RMS), `steady` part (mean) and `motion` (the rest)."""
     x = x[:: len(x) // _MOST_WINDOWS + 1]
@@ -83,9 +88,8 @@ def _size_objection(seen: _Seen, trained: _Trained, channel: Channel, stated: bo
     # Gravity is a ruler: whatever the activity, the level stays near 1 g, and never far below it.
     ruler = channel.axis and channel.quantity in ("acceleration", "other") and _has_gravity(trained)
     ruler = ruler and channel.part != "horizontal"
-    if ruler and (
-        typical < 0.4 * trained["level"][1] or np.median(seen["steady"]) > 2.5 * trained["steady"][99]
-    ):
+    too_steady = np.median(seen["steady"]) > 2.5 * trained["steady"][99]
+    if ruler and (typical < 0.4 * trained["level"][1] or too_steady):
         return f"is about {typical:.3g} in size, and the model's training data about {usual:.3g}"
     if most > 0 and (typical > 3 * most or high > 5 * most):
         return f"reaches about {high:.3g}, and the model's training data stays under {most:.3g}"
@@ -109,16 +113,12 @@ def check(x: np.ndarray, recipe: Recipe, signal: Signal, name: str, sources: Map
     """
     measures, groups = _measures(x, recipe), _groups(recipe)
     # An accelerometer's fault would also put its gyroscope's ratio out, and is the one to name.
-    for group in sorted(
-        groups, key=lambda group: recipe.channels[groups[group][0]].quantity != "acceleration"
-    ):
-        channel = recipe.channels[groups[group][0]]
+    first = {group: recipe.channels[columns[0]] for group, columns in groups.items()}
+    for group, channel in sorted(first.items(), key=lambda item: item[1].quantity != "acceleration"):
         source = sources[channel.measured.name]
         sensor, seen = source.sensor if source.axis and source.sensor else source.name, measures[group]
         trained = {kind: dict(zip(_PERCENTILES, v, strict=True)) for kind, v in signal[group].items()}
-        accelerometer = (
-            channel.quantity == "acceleration" and len(groups[group]) == 3 and channel.part != "body"
-        )
+        accelerometer = _is_accelerometer(channel, groups[group])
         usual = {"g": "m/s2", "rad/s": "deg/s"}.get(channel.unit, "UNIT")
         give = f"Give it, as in --units {sensor}={usual}"
         if accelerometer and (objection := _gravity_objection(seen, trained)):
@@ -144,7 +144,7 @@ def check_gravity(stretches: Sequence[Stretch], recipe: Recipe) -> None:
     """Refuse training recordings if gravity has another size in some, or is said to be far more than 1 g."""
     for columns in _groups(recipe).values():
         channel = recipe.channels[columns[0]]
-        if channel.quantity != "acceleration" or len(columns) != 3 or channel.part == "body":
+        if not _is_accelerometer(channel, columns):
             continue
         sensor, sizes = channel.measured.sensor or channel.measured.name, {}
         for stretch in stretches:

@@ -97,11 +97,8 @@ def download(url: str, sha256: str | None, target: Path) -> None:
     except requests.exceptions.ChunkedEncodingError as error:
         raise HarError(f"The download of {url} was cut off. Try again. {_BY_HAND}") from error
     except requests.RequestException as error:
-        cause = (
-            type(error).__name__
-            if error.response is None
-            else f"{error.response.status_code} {error.response.reason}"
-        )
+        reply = error.response
+        cause = type(error).__name__ if reply is None else f"{reply.status_code} {reply.reason}"
         raise HarError(
             f"{url} could not be fetched ({cause}). Check it, and the network. {_BY_HAND}"
         ) from error
