@@ -1,4 +1,5 @@
 /* Answer the host's requests and, in an image with a sensor, follow the sensor between them. */
+#include "app.h"
 #include "board.h"
 #include "cpu.h"
 #include "har_config.h"
@@ -7,6 +8,9 @@
 
 #if HAR_HAS_MODEL
 #include "replay.h"
+#endif
+#if HAR_IS_SKETCH
+#include "har_sketch_id.h"
 #endif
 
 #define FIRST_MODE (!HAR_HAS_SENSOR ? MODE_IDLE : HAR_HAS_MODEL ? MODE_PREDICT : MODE_CAPTURE)
@@ -44,7 +48,11 @@ __attribute__((noinline)) static void say_hello(void)
     hello.sensor_micro_g = HAR_SENSOR_MICRO_G;
     hello.sensor_micro_dps = HAR_SENSOR_MICRO_DPS;
 #endif
+#if HAR_IS_SKETCH
+    hello.image_crc = HAR_SKETCH_ID;
+#else
     hello.image_crc = frame_crc(0, image_start, (uint32_t)(image_end - image_start));
+#endif
     hello.has_counter = cpu_cycles() != before;
     if (hello.has_counter) { /* QEMU has no counter, and faults where the id would be */
         board_unique_id(hello.unique_id);
@@ -100,19 +108,32 @@ static void serve(uint32_t length)
     reply(answer.status, answer.payload, answer.length);
 }
 
-int main(void)
+void app_start(void)
 {
     board_init();
     enter(FIRST_MODE);
-    for (;;) {
-        const int32_t length = frame_receive(&reader);
-        if (length != FRAME_NONE && reader.header.kind < REQUEST_LIMIT) {
-            serve((uint32_t)length);
-        }
+}
+
+void app_poll(void)
+{
+    const int32_t length = frame_receive(&reader);
+
+    if (length != FRAME_NONE && reader.header.kind < REQUEST_LIMIT) {
+        serve((uint32_t)length);
+    }
 #if HAR_HAS_SENSOR
-        if (!live_poll(mode)) {
-            enter(mode);
-        }
+    if (!live_poll(mode)) {
+        enter(mode);
+    }
 #endif
+}
+
+#if !HAR_IS_SKETCH
+int main(void)
+{
+    app_start();
+    for (;;) {
+        app_poll();
     }
 }
+#endif

@@ -38,14 +38,15 @@ def flash_command(as_json: Json = False, **given: Any) -> None:
     result = flash(**given)
     board, hello, size = result.firmware.board, result.hello, result.firmware.flash_bytes
     if as_json:
-        facts = {"firmware": result.source.path, "port": given["port"], "board": board.name}
+        facts = {"firmware": result.source.path, "port": result.port, "board": board.name}
         facts |= {"probe": result.probe, "model_hash": hello.model_hash or None, "flash_bytes": size}
         return output.print_json(facts | {"emulated": not hello.is_silicon})
     model = f"{hello.model_hash[:12]}, confirmed by the board" if hello.model_hash else "none: capture only"
+    image = f"{output.size(size)}; the board's checksum of it agrees"
     rows = [
-        ("Board", f"{board.name} on {given['port']}" + ("" if hello.is_silicon else " (emulated)")),
+        ("Board", f"{board.name} on {result.port}" + ("" if hello.is_silicon else " (emulated)")),
         ("Probe", result.probe or "none"),
-        ("Image", f"{output.size(size)}; the board's checksum of it agrees"),
+        ("Image", "the sketch; the board confirms its id" if board.is_arduino else image),
         ("Model", model),
     ]
     output.print_tables(output.table("Flashed", ["", ""], rows, text=(0, 1)))

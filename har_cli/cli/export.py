@@ -9,6 +9,7 @@ from har_cli.cli.command import Json, command
 from har_cli.cli.output import percent, print_json, print_tables, size, table
 from har_cli.export.firmware import Firmware
 from har_cli.stages.export import ExportResult, export
+from har_cli.targets.descriptions import SKETCH
 
 Rows = Iterator[tuple[str, str, str]]
 
@@ -23,10 +24,14 @@ def _image_rows(firmware: Firmware, result: ExportResult) -> Rows:
     if sensor := firmware.sensor:
         gyroscope = f", ±{sensor.range_dps}°/s" if sensor.range_dps else ""
         yield "Sensor", f"{sensor.rate_hz} Hz", f"±{sensor.range_g} g{gyroscope}"
-    yield "Flash", size(firmware.flash_bytes), f"the whole image; budget {flash_budget:g} kB"
+    counted = "without the Arduino core and libraries" if firmware.board.is_arduino else "the whole image"
+    yield "Flash", size(firmware.flash_bytes), f"{counted}; budget {flash_budget:g} kB"
     stack = f"with at most {firmware.stack_bytes:,} B of stack"
     yield "RAM", size(firmware.ram_bytes), f"{stack}; budget {ram_budget:g} kB"
-    yield "Image", "firmware.elf", f"in {result.artifact.path}, built with {firmware.options.toolchain}"
+    if firmware.board.is_arduino:
+        yield "Sketch", SKETCH, f"in {result.artifact.path}; `har flash` builds it with arduino-cli"
+    else:
+        yield "Image", "firmware.elf", f"in {result.artifact.path}, built with {firmware.options.toolchain}"
 
 
 def _source_rows(artifact: Artifact[FirmwareInfo]) -> Rows:
@@ -66,6 +71,7 @@ def export_command(as_json: Json = False, **given: Any) -> None:
         facts = {"format": format, "model_hash": artifact.info.model_hash or None}
         if firmware:
             facts |= {"elf": result.elf, "board": firmware.board.name}
+            facts["sketch"] = artifact.path / SKETCH if firmware.board.is_arduino else None
         return print_json(facts | artifact.metrics, artifact)
     if firmware:
         rows = _image_rows(firmware, result)

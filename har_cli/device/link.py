@@ -4,10 +4,11 @@ import time
 from collections import deque
 from typing import Protocol
 
+from har_cli.device.advice import how_to_program
 from har_cli.device.protocol import REPLY, VERSIONS, Decoder, Frame, Hello, Kind, Mode, Status
 from har_cli.errors import HarError
 from har_cli.export.firmware import Firmware
-from har_cli.targets.descriptions import BAUD
+from har_cli.targets.descriptions import BAUD, Board
 
 # Seconds to wait for each try of a request. They add up to how long a silent port takes to report.
 _PATIENCE = (0.1, 0.1, 0.2, 0.2, 0.4, 0.5, 1.0, 1.5)
@@ -41,8 +42,10 @@ class WasReset(Exception):
 
 
 class Link:
-    def __init__(self, port: Port) -> None:
-        self.port = port
+    """For its advice, it is told the `board` that is expected, or the `export` that would serve."""
+
+    def __init__(self, port: Port, board: Board | None = None, export: str = "har export") -> None:
+        self.port, self._board, self._export = port, board, export
         self.retries = 0
         self._decoder = Decoder()
         self._frames: deque[Frame] = deque()
@@ -53,6 +56,9 @@ class Link:
     @property
     def damaged(self) -> int:
         return self._decoder.damaged
+
+    def _remedy(self) -> str:
+        return how_to_program(self.port.name, self._board, self._export)
 
     def receive(self, timeout: float) -> Frame | None:
         """The next intact frame, or None if there is none within `timeout` seconds."""
@@ -99,12 +105,12 @@ class Link:
                     break
         if self._heard == heard:
             raise NoAnswer(
-                f"{self.port.name} is silent. Check the cable, press the board's reset button, "
-                "or program it with `har flash`."
+                f"{self.port.name} is silent. If it runs har's firmware, check the cable and press the "
+                f"board's reset button. {self._remedy()}"
             )
         raise NoAnswer(
             f"{self.port.name} sends bytes, but no intact answer. It runs other firmware, or the line is "
-            f"too noisy for {BAUD:,} baud. Program the board with `har flash`, or try another cable."
+            f"too noisy for {BAUD:,} baud. {self._remedy()}"
         )
 
     def request(self, kind: Kind, argument: int = 0, payload: bytes = b"", seconds: float = 0) -> Frame:
@@ -128,17 +134,18 @@ class Link:
 
     def confirm(self, firmware: Firmware) -> Hello:
         """The board's greeting, if it runs this very model in this very image."""
+        self._board = firmware.board
         hello = self.hello()
         if hello.model_hash != firmware.model_hash:
             found, wanted = (
                 f"model {h[:12]}" if h else "a capture-only image"
                 for h in (hello.model_hash, firmware.model_hash)
             )
-            raise HarError(f"{self.port.name} runs {found}, not {wanted}. Program it with `har flash`.")
-        if hello.image_crc != firmware.image.crc:
+            raise HarError(f"{self.port.name} runs {found}, not {wanted}. {self._remedy()}")
+        if hello.image_crc != firmware.checksum:
             raise HarError(
                 f"{self.port.name} runs the same model in another image (other kernels, compiler "
-                "or options). Program it with `har flash`."
+                f"or options). {self._remedy()}"
             )
         return hello
 

@@ -8,11 +8,13 @@ from typing import Any, Self
 import numpy as np
 
 from har_cli import artifacts
+from har_cli.axes import AS_TRAINED, matrix_of
 from har_cli.data.settings import ModelReading
 from har_cli.device.link import Port
 from har_cli.device.ports import SIM, SerialPort, open_port
 from har_cli.errors import HarError
 from har_cli.export.firmware import Firmware
+from har_cli.export.sensor import sensor_of
 from har_cli.feedback import log
 from har_cli.recipe import Channel, Recipe, Signal
 from har_cli.targets.descriptions import BAUD
@@ -87,6 +89,9 @@ def motion_of(playback: Playback, firmware: Firmware) -> Motion:
             log.warning("%s has no usable gyroscope channels, so the virtual gyroscope reads zero.", path)
         if playback.reading.check_units:
             _check_units(path, samples)
+        if firmware.options.arduino_axes:  # such a recording is the library's mirror image of the motion
+            mirror = matrix_of(sensor_of(firmware.board).arduino_axes or AS_TRAINED)
+            samples = (samples.reshape(-1, 3) @ mirror).reshape(samples.shape)
         return samples
 
     motion(firmware.sensor.rate_hz if firmware.sensor else 52)  # a bad file is reported now

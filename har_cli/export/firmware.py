@@ -23,6 +23,12 @@ class Firmware:
     stack_bytes: int  # the most that the code can use
     model_hash: str = ""  # a capture-only image has no model and no tasks
     tasks: Sequence[FirmwareTask] = ()
+    sketch_id: int | None = None  # for an Arduino board, whose `image` is only for the virtual board
+
+    @property
+    def checksum(self) -> int:
+        """What a board that runs this firmware says of itself."""
+        return self.image.crc if self.sketch_id is None else self.sketch_id
 
     @property
     def flash_bytes(self) -> int:
@@ -41,7 +47,7 @@ class Firmware:
         options = self.options.model_copy(update={"board": self.board.name})
         draft.info = FirmwareInfo(
             model_hash=self.model_hash,
-            image=ImageInfo(board=self.board, options=options, sensor=self.sensor),
+            image=ImageInfo(board=self.board, options=options, sensor=self.sensor, sketch_id=self.sketch_id),
             tasks=[
                 FirmwareTask.like(s.info, steps=t.steps) for s, t in zip(sources, self.tasks, strict=True)
             ],
@@ -56,7 +62,17 @@ class Firmware:
         if built is None:
             raise HarError(
                 f"{artifact.path} holds no image for a board: it was exported as "
-                f"{artifact.manifest.options['format']}. Run `har export` without --format."
+                f"{artifact.manifest.options['format']}. Build that into your own firmware, which runs its "
+                "self-test; or, for one of `har boards`, run `har export --board NAME` without --format."
             )
         image, stack_bytes = Image(artifact.read(ELF)), artifact.metrics["stack_bytes"]
-        return cls(built.board, built.options, built.sensor, image, stack_bytes, info.model_hash, info.tasks)
+        return cls(
+            built.board,
+            built.options,
+            built.sensor,
+            image,
+            stack_bytes,
+            info.model_hash,
+            info.tasks,
+            built.sketch_id,
+        )

@@ -4,10 +4,11 @@ import shutil
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from har_cli.artifacts.kinds import FirmwareTask
 from har_cli.errors import HarError
-from har_cli.export import toolchain
+from har_cli.export import sketch, toolchain
 from har_cli.export.firmware import ELF, Firmware
 from har_cli.export.model import copy_runtime, write_model
 from har_cli.export.model.text import render, write_text
@@ -53,11 +54,20 @@ def _check_meter(board: Board, shunt_ohms: float) -> None:
         )
 
 
+def _check_arduino_axes(board: Board) -> None:
+    if not sensor_of(board).arduino_axes:
+        raise HarError(
+            f"--arduino-axes is for the Nano 33 BLE, whose libraries mirror its axes. The {board.name} "
+            "has no such library. Leave it out, or use --board nano-33-ble."
+        )
+
+
 def _copy_sources(folder: Path, board: Board, options: ImageOptions, has_model: bool) -> list[str]:
     """Copy the C that this image needs, and list it. A board's files replace its chip's of the same name."""
     has_sensor, has_meter = options.live or not has_model, options.shunt_ohms is not None
     needed = {"replay.c": has_model, "live.c": has_sensor, "ina228.c": has_meter}
     needed["i2c.c"] = has_sensor or has_meter
+    suffixes = (".c", ".h", ".cpp", ".ino") if board.is_arduino else (".c", ".h")
     app = FIRMWARE / "app"
     origins = [("app", app), ("app/libc", app / "libc"), ("core", folder_of("core", board.core))]
     if board.sensor and has_sensor:
@@ -68,8 +78,8 @@ def _copy_sources(folder: Path, board: Board, options: ImageOptions, has_model: 
     copies = {
         f"{place}/{path.name}": path
         for place, origin in origins
-        for path in sorted(origin.glob("*.[ch]"))
-        if needed.get(path.name, True)
+        for path in sorted(origin.glob("*"))
+        if path.suffix in suffixes and needed.get(path.name, True)
     }
     for name, path in copies.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -103,6 +113,8 @@ def build_project(
     board, budget = find_board(options.board), budget or Budget()
     if options.shunt_ohms is not None:
         _check_meter(board, options.shunt_ohms)
+    if options.arduino_axes:
+        _check_arduino_axes(board)
     settings = conversion = None
     tasks: dict[str, FirmwareTask] = {}  # by the prefix of their C names
     if program is None:
@@ -118,21 +130,28 @@ def build_project(
             tasks[prefix] = FirmwareTask(
                 name=task.name, classes=task.classes, recipe=task.recipe, steps=steps
             )
-    _render(
-        folder,
-        board=board,
-        core=Core.named(board.core),
-        options=options,
-        tasks=list(tasks),
-        most=_most(tasks.values()),
-        sources=_copy_sources(folder, board, options, has_model=bool(tasks)),
-        sensor=sensor_of(board) if settings else None,
-        settings=settings,
-        conversion=conversion,
-    )
+    values: dict[str, Any] = {
+        "board": board,
+        "core": Core.named(board.core),
+        "options": options,
+        "tasks": list(tasks),
+        "most": _most(tasks.values()),
+        "sources": _copy_sources(folder, board, options, has_model=bool(tasks)),
+        "sensor": sensor_of(board) if settings else None,
+        "settings": settings,
+        "conversion": conversion,
+        "sketch_stack_bytes": sketch.STACK_BYTES,
+    }
+    _render(folder, **values)
+    sketch_id = sketch.make_sketch(folder, **values) if board.is_arduino else None
     image, model_hash = Image(toolchain.build(folder, options.toolchain)), program.hash if program else ""
-    built = Firmware(board, options, settings, image, stack_bound(image), model_hash, list(tasks.values()))
+    built = Firmware(
+        board, options, settings, image, stack_bound(image), model_hash, list(tasks.values()), sketch_id
+    )
     budget.check(built.flash_bytes, built.ram_bytes, board)
     (folder / ELF).write_bytes(image.elf)
-    (folder / "firmware.bin").write_bytes(image.flash)
+    if board.is_arduino:
+        sketch.check_stack(built.stack_bytes)
+    else:
+        (folder / "firmware.bin").write_bytes(image.flash)
     return built

@@ -10,7 +10,7 @@ from har_cli.operators import SAMPLE
 from har_cli.operators.convert import GAIN_BITS, Convert
 from har_cli.program import TaskProgram
 from har_cli.recipe import Channel, Signal
-from har_cli.targets import DEFAULT_BOARD, Board, SensorSettings
+from har_cli.targets import Board, SensorSettings, shipped_boards
 from har_cli.targets.descriptions import Sensor
 
 _FIRST_CHANNEL = {"angular_rate": 0, "acceleration": 3}  # of a sample, as motion_sensor.h orders them
@@ -20,8 +20,11 @@ _UNITS = {"angular_rate": "rad/s", "acceleration": "g"}
 
 def sensor_of(board: Board) -> Sensor:
     if board.sensor is None:
+        others = ", ".join(other.name for other in shipped_boards() if other.sensor)
         raise HarError(
-            f"The {board.name} has no motion sensor. Use --board {DEFAULT_BOARD}, or --format library."
+            f"The {board.name} has no motion sensor. These boards have one: {others}. With a sensor of your "
+            "own, print its samples as comma-separated lines, which `har record` reads, and add the model "
+            "to that firmware with `har export --format library`."
         )
     return Sensor.named(board.sensor)
 

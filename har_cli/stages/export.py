@@ -18,10 +18,10 @@ from har_cli.feedback import progress
 from har_cli.options import Data, Force, Option, Out, Size, Spread, Tasks, checked, last_written
 from har_cli.program import Program
 from har_cli.stages.interchange import MIN_AGREEMENT, RUNTIMES, export_graph
-from har_cli.targets import ImageOptions, board_folder
+from har_cli.targets import ImageOptions, board_folder, find_board
 
 _SENSOR = "Sensor and meter"
-_OF_IMAGES = ("--board", "--toolchain", "--ina228", "--live", "--capture", "--rate")
+_OF_IMAGES = ("--board", "--toolchain", "--ina228", "--live", "--capture", "--rate", "--arduino-axes")
 _OF_C = ("--kernels", "--name", "--cmsis-nn", "--max-flash", "--max-ram")
 
 
@@ -56,6 +56,8 @@ def _check_combination(format: str, given: Collection[str]) -> None:
         refuse(["--rate"], "without --capture")
     if "--live" not in given:
         refuse(["--axes"], "without --live")
+        if "--capture" not in given:
+            refuse(["--arduino-axes"], "without --live or --capture")
 
 
 def _sensor_without_gravity(program: Program, sources: Sequence[Task]) -> str | None:
@@ -135,11 +137,13 @@ def export(
         found = artifacts.find(program, "program")
         loaded, sources = Program.load(found, tasks), artifacts.tasks_of(found, tasks)
         lineage = {"parents": [found], "inherit_from": sources[0] if len(sources) == 1 else found}
+    is_built_by_user = format != "firmware" or find_board(image.board).is_arduino
+    if is_built_by_user and "kernels" not in chosen and not cmsis_nn:
+        image = image.model_copy(update={"kernels": "fused"})
     if loaded and format != "firmware":
-        kernels = image.kernels if "kernels" in chosen or cmsis_nn else "fused"
         options: dict[str, Any] = {
             "format": format,
-            "kernels": kernels,
+            "kernels": image.kernels,
             "name": "har" if name is None else name,
         }
         with artifacts.create("firmware", out, force=force, options=options, **lineage) as draft:

@@ -13,6 +13,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from har_cli.data.formats.columns import MISSING
+from har_cli.device.advice import board_behind, how_to_program
 from har_cli.device.link import Link, Port, PortClosed, RecordingEnded
 from har_cli.device.options import Play, PortName, ReadingOptions, Seconds, SimFirmware
 from har_cli.device.playback import Playback, open_live_port
@@ -25,6 +26,7 @@ from har_cli.options import Option, checked
 from har_cli.targets.descriptions import BAUD
 
 TEXT_BAUD = 115_200
+_CAPTURE = "har export --capture"
 _TAKE_SECONDS, _LEAD_SECONDS = 4, 1  # a take, and the rest before its event
 
 Recorder = LineRecorder | SampleRecorder
@@ -62,7 +64,7 @@ def _recorder(
             f"{port.name} runs har's firmware, which names and times its samples. "
             "Leave out --channels and --rate."
         )
-    return SampleRecorder(Link(port))
+    return SampleRecorder(Link(port, export=_CAPTURE))
 
 
 def _wait_for_user(recorder: Recorder, title: str, is_worn: bool) -> None:
@@ -160,8 +162,12 @@ def record(
         heard = f"{opened.name} sent no rows of numbers" if skipped else f"{opened.name} is silent"
         advice = (
             f"{heard}. Check that its sketch prints comma-separated lines, and give its --baud if that is "
-            f"not {baud or TEXT_BAUD}; or flash `har export --capture`."
+            f"not {baud or TEXT_BAUD}."
         )
+        if (board := board_behind(port)) and board.sensor:
+            advice += f" Or let har program it. {how_to_program(port, None, _CAPTURE)}"
+        else:
+            advice += f" If `har boards` lists it with a sensor, flash `{_CAPTURE} --board NAME` instead."
         raise HarError(f"Nothing was recorded: {cut_short or (advice if made else 'no take was finished.')}")
     paths = tuple(take.path for take in kept if take.path)
     return RecordResult(

@@ -11,6 +11,7 @@ from har_cli.targets.folders import folder_of, folders, module_of
 
 DEFAULT_BOARD = "b-l475e-iot01a"
 BAUD = 921_600  # of every board's serial port
+SKETCH = "har_sketch"  # the folder of an Arduino board's sketch, in its export
 
 Title = Annotated[str, Field(pattern=r"^[\w .+-]+$")]  # it is written into comments in C and CMake
 
@@ -59,6 +60,7 @@ class SerialRegisters(Table, frozen=True):
     transmit: int
     empty: int  # the status register when the port can send and has received nothing
     received: int  # the flag of a waiting byte
+    sent: int | None = None  # the offset of a register that says a byte has gone, if `status` does not
 
 
 class Chip(Description, frozen=True):
@@ -87,6 +89,7 @@ class Sensor(Description, frozen=True):
     rates_hz: dict[PositiveInt, int] = Field(min_length=1)  # each with the code that the driver is given
     ranges_g: dict[PositiveInt, Range] = Field(min_length=1)
     ranges_dps: dict[PositiveInt, Range] = Field(default_factory=dict)  # none without a gyroscope
+    arduino_axes: str | None = None  # those of its Arduino library, if they are a mirror image
 
 
 class Memory(Table, frozen=True):
@@ -116,6 +119,7 @@ class Board(Description, frozen=True):
     core: str = "cortex-m4f"
     family: str | None = None  # a folder of `chips/`
     sensor: str | None = None
+    usb_ids: tuple[Annotated[str, Field(pattern=r"^[0-9a-f]{4}:[0-9a-f]{4}$")], ...] = ()  # of its port
     programmer: str = "pyocd"
     probe: dict[str, Any] | None = None  # the programmer's settings; without them har cannot flash the board
     clock_hz: PositiveInt
@@ -126,6 +130,11 @@ class Board(Description, frozen=True):
     power: Power | None = None
     virtual: Virtual | None = None
 
+    @property
+    def is_arduino(self) -> bool:
+        """Its firmware is a sketch, which the user's Arduino tools build."""
+        return self.family == "arduino"
+
 
 def board_folder(board: str) -> Path:
     """The folder of a known board's name, or else the user's folder."""
@@ -134,7 +143,8 @@ def board_folder(board: str) -> Path:
     if not (folder / "board.toml").is_file():
         raise HarError(
             f"There is no board {board!r}. Choose from {', '.join(known)}, "
-            "or name a folder with a board.toml."
+            "or name a folder with a board.toml. For any other board, `har export --format arduino` or "
+            "`--format library` gives the model for your own firmware."
         )
     return folder
 

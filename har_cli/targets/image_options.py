@@ -15,7 +15,7 @@ class ImageOptions(Options, frozen=True):
         Literal["cmsis-nn", "fused"],
         Option(
             "Arm's, or har's smaller and quicker ones, with equal scores. Default: cmsis-nn in firmware, "
-            "fused in a library."
+            "fused in a library or a sketch."
         ),
     ] = "cmsis-nn"
     toolchain: Annotated[Literal["zig", "gcc"], Option("The compiler; gcc is arm-none-eabi-gcc.")] = "zig"
@@ -23,6 +23,9 @@ class ImageOptions(Options, frozen=True):
     axes: Annotated[
         Axes, Option("The sensor's axes that are the model's, as in --axes=-y,x,z.", "X,Y,Z", group=_GROUP)
     ] = AS_TRAINED
+    arduino_axes: Annotated[
+        bool, Option("Keep the mirrored axes of logs made with a Nano's Arduino library.", group=_GROUP)
+    ] = False
     capture_hz: float = 50  # an image without a model samples at least this fast
     shunt_ohms: Annotated[
         float | None, Option("Read an INA228 that has this shunt.", "OHMS", flag="--ina228", group=_GROUP)

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 
-_ST_VENDOR = 0x0483
+_ST_VENDOR, _SEGGER_VENDOR = 0x0483, 0x1366
 _ST_LINKS = range(0x3744, 0x3758)  # USB product ids
 
 
@@ -13,6 +13,11 @@ class AttachedPort:
     description: str
     serial_number: str
     is_st_link: bool
+    usb_id: str  # vendor and product, as in 2341:805a
+
+    @property
+    def is_j_link(self) -> bool:
+        return self.usb_id.startswith(f"{_SEGGER_VENDOR:04x}:")
 
 
 def attached_ports() -> list[AttachedPort]:
@@ -20,7 +25,11 @@ def attached_ports() -> list[AttachedPort]:
 
     return [
         AttachedPort(
-            p.device, p.description, p.serial_number or "", p.vid == _ST_VENDOR and p.pid in _ST_LINKS
+            p.device,
+            p.description,
+            p.serial_number or "",
+            is_st_link=p.vid == _ST_VENDOR and p.pid in _ST_LINKS,
+            usb_id=f"{p.vid:04x}:{p.pid or 0:04x}",
         )
         for p in sorted(list_ports.comports(), key=lambda port: port.device)
         if p.vid is not None

@@ -25,13 +25,13 @@ TOOLCHAINS = ["zig", pytest.param("gcc", marks=rig.needs_arm_gcc)]
 
 
 @pytest.mark.parametrize("toolchain", TOOLCHAINS)
-@pytest.mark.parametrize("board", [board.name for board in shipped_boards()])
+@pytest.mark.parametrize("board", [board.name for board in shipped_boards() if not board.is_arduino])
 def test_every_board_gives_the_hosts_scores_within_its_stack_bound(board, toolchain):
     everything = {"live": True, "shunt_ohms": 0.1} if (board, toolchain) == (DEFAULT_BOARD, "gcc") else {}
     firmware, program = rig.built(board=board, toolchain=toolchain, **everything), rig.small_program()
     replay, counts = Replay(rig.linked(firmware), firmware), random_counts(program)
     assert np.array_equal(replay.classify(counts).scores, program.run(counts))
-    assert board == "mps2-an386" or stall_shares(firmware, counts[:2])["data"] > 0
+    assert not firmware.board.flash_timing or stall_shares(firmware, counts[:2])["data"] > 0
     assert 100 < replay.stack_peak(counts, counts[0]) <= firmware.stack_bytes < 400
 
 
@@ -102,13 +102,13 @@ def test_a_new_board_is_a_folder_that_the_firmware_outlives():
             "board.toml",
             '"lsm6dsl"',
             '"bmi270"',
-            "board.toml: There is no sensor 'bmi270'. Choose from lsm6dsl",
+            "board.toml: There is no sensor 'bmi270'. Choose from .*lsm6dsl",
         ),
         ("board.toml", '"cortex-m4f"', '"../chips"', "no core '../chips'. Choose from cortex-m4f"),
-        ("board.toml", '"stm32l4"', '"nrf52"', "no chip 'nrf52'. Choose from mps2, stm32l4"),
-        ("board.toml", '"pyocd"', '"dfu"', "no programmer 'dfu'. Choose from pyocd"),
+        ("board.toml", '"stm32l4"', '"nrf52"', "no chip 'nrf52'. Choose from .*nrf52840, stm32l4"),
+        ("board.toml", '"pyocd"', '"dfu"', "no programmer 'dfu'. Choose from arduino-cli, pyocd"),
         ("board.toml", "id_mask", "mask", r"board.toml: \[probe\]: id_mask: Field required"),
-        ("board.toml", '"USART1"', '"UART9"', "serial port 'UART9'. Choose from USART1, USART2, CMSDK"),
+        ("board.toml", '"USART1"', '"UART9"', "serial port 'UART9'. Choose from USART1, USART2, .*CMSDK"),
         ("board.toml", "[power]", "[power", "not TOML"),
         ("board.toml", "bytes = 1_048_576", "bytes = 3500", "more flash than the chip has"),
         ("board.toml", "80_000_000", "48_000_000", "did not build(.|\n)*runs at 80 MHz"),
@@ -137,7 +137,7 @@ def test_set_up_that_would_silence_a_real_chip_stops_the_virtual_one(file, old, 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"board": "uno"}, "no board 'uno'. Choose from b-l475e-iot01a, mps2-an386, nucleo-l476rg"),
+        ({"board": "uno"}, "no board 'uno'. Choose from b-l475e-iot01a, .*nano-33-ble.*--format arduino"),
         ({"toolchain": "iar"}, "--toolchain iar: .*zig"),
         ({"board": "nucleo-l476rg", "live": True}, "no motion sensor"),
         ({"board": "mps2-an386", "shunt_ohms": 0.1}, "no bus for a meter"),

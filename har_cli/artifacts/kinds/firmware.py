@@ -14,6 +14,7 @@ class ImageInfo(Info, frozen=True):
     board: Board  # in full, since a user's folder may not last
     options: ImageOptions
     sensor: SensorSettings | None  # if the image reads one
+    sketch_id: int | None = None  # the checksum of an Arduino board's sketch
 
 
 class GraphInfo(Info, frozen=True):

@@ -122,6 +122,8 @@ def read_register(uc: int, offset: int, size: int, state: int) -> int:
 @numba.cfunc(uint64(uint64, uint64, uint32, uint64, uint64), cache=can_cache(_hook))
 def write_register(uc: int, offset: int, size: int, value: int, state: int) -> int:
     line = carray(_pointer(state), 1, _LINE)[0]
+    if line.sent_end and offset == line.status_offset:  # clearing a flag, which follows the bytes anyway
+        return 0
     if line.sent >= line.sent_end or offset != line.transmit_offset:
         return _call(line.other_write, offset, value)
     carray(_pointer(line.sent), 1, np.uint8)[0] = value

@@ -43,7 +43,7 @@ def _address(function: Any) -> int:
 
 class Processor:
     def __init__(self, image: Image, board: Board) -> None:
-        self.image = image
+        self.image, self.clock_hz = image, board.clock_hz
         self.timing = module_of("core", board.core, "timing")
         # Not UC_MODE_MCLASS, with which Unicorn runs a Cortex-M33 whatever model it is given.
         uc: Any = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)
@@ -125,14 +125,15 @@ class Processor:
         read: Callable[[int], int],
         write: Callable[[int, int], None],
         line: hooks.Line | None = None,
+        size: int = PAGE,
     ) -> None:
-        """Put a page of registers at `base`. With `line`, a serial port's bytes pass without Python."""
+        """Put registers at `base`. With `line`, a serial port's bytes pass without Python."""
         line = line or hooks.Line()
         line.other_read = self._callback(lambda offset, size: read(base + offset))
         line.other_write = self._callback(lambda offset, value: write(base + offset, value))
         self._kept.append(line)
         reader, writer, state = hooks.read_register.address, hooks.write_register.address, ctypes.byref(line)
-        _check(uclib.uc_mmio_map(self.uc._uch, base, PAGE, reader, state, writer, state))
+        _check(uclib.uc_mmio_map(self.uc._uch, base, size, reader, state, writer, state))
 
     def pause(self) -> None:
         """From a callback: stop `run` at the end of this block."""

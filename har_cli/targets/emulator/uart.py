@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from har_cli.targets.descriptions import SerialRegisters
 from har_cli.targets.emulator import hooks
-from har_cli.targets.emulator.processor import Processor
+from har_cli.targets.emulator.processor import PAGE, Processor
 
 # Polls of an empty receiver, with nothing sent between them, after which the firmware counts as idle.
 # Two are not enough: the poll that follows a reply, and the transmitter's own, look the same.
@@ -33,7 +33,8 @@ class Uart:
             status=layout.empty | layout.received,
             empty_status=layout.empty,
         )
-        processor.map(layout.base, self._read, self._write, self.line)
+        pages = max(layout.status, layout.receive, layout.transmit) // PAGE + 1
+        processor.map(layout.base, self._read, self._write, self.line, pages * PAGE)
 
     @property
     def sent(self) -> bytearray:
@@ -52,6 +53,8 @@ class Uart:
 
     def _read(self, address: int) -> int:
         offset = address - self._layout.base
+        if offset == self._layout.sent:
+            return 1
         if offset != self._layout.status:
             return self._registers.get(offset, 0)
         if self._check:

@@ -2,13 +2,15 @@
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from typing import Any, TypeVar
+from contextlib import closing, contextmanager
+from typing import Any, Literal, TypeVar
 
 from har_cli.errors import HarError
 from har_cli.targets.descriptions import Board, Table
 from har_cli.targets.elf import Image
+from har_cli.targets.programming import Job, NotThisBoard, Programmed
 from har_cli.targets.usb import attached_port
 
 SEARCH_SECONDS = 15
@@ -25,6 +27,7 @@ class Settings(Table, frozen=True):
     id_mask: int
     id: int
     board_name: str | None = None  # what pyOCD calls the board that the probe is part of
+    connect_mode: Literal["under-reset", "halt"] = "under-reset"
 
 
 def _within(seconds: float, doing: str, work: Callable[[], T]) -> T:
@@ -62,7 +65,9 @@ def _find_probe(port: str, unique_id: str | None) -> Any:
     )
     usb = attached_port(port)
     wanted = unique_id or (usb.serial_number if usb else "")
-    matches = [probe for probe in probes if wanted and probe.unique_id.casefold() == wanted.casefold()]
+    # A J-Link's USB serial number is its id with leading zeros.
+    spellings = {wanted.casefold(), wanted.lstrip("0") if wanted.isdigit() else ""} - {""}
+    matches = [probe for probe in probes if probe.unique_id.casefold() in spellings]
     if len(matches) == 1:
         return matches[0]
     if matches:
@@ -72,11 +77,34 @@ def _find_probe(port: str, unique_id: str | None) -> Any:
             f"{port} belongs to an ST-LINK that pyOCD cannot reach. On Linux, install pyOCD's udev rules and "
             "plug the board in again; on Windows, install ST's USB driver. Close any debugger that uses it."
         )
+    if usb and usb.is_j_link and not unique_id:
+        raise HarError(
+            f"{port} belongs to a J-Link that pyOCD cannot reach. Install SEGGER's J-Link software, which "
+            "pyOCD drives it through, and close any debugger that uses it."
+        )
     missing = f"There is no debug probe {unique_id or f'behind {port}'}"
     if not probes:
-        raise HarError(f"{missing}, and none is attached. Connect the board's ST-LINK USB socket.")
+        raise NotThisBoard(f"{missing}, and none is attached. Connect the USB socket of the board's probe.")
     attached = ", ".join(f"{probe.unique_id} ({probe.product_name})" for probe in probes)
-    raise HarError(f"{missing}. Name one of these with --probe: {attached}.")
+    raise NotThisBoard(f"{missing}. Name one of these with --probe: {attached}.")
+
+
+@contextmanager
+def _opened(session: Any, settings: Settings) -> Iterator[Any]:
+    """A locked chip answers the probe but shows it no core, so opening it fails part of the way."""
+    from pyocd.core.exceptions import Error
+
+    with closing(session):
+        try:
+            session.open()
+        except Error:
+            if not getattr(session.target, "ctrl_ap", None) or not session.target.is_locked():
+                raise
+            raise HarError(
+                "The chip is locked, so nothing was written. To unlock it, which erases all that is on it, "
+                f"run `pyocd erase --chip --target {settings.target}`. Then flash again."
+            ) from None
+        yield session
 
 
 def _program(probe: Any, board: Board, image: Image, is_on_board: bool) -> None:
@@ -91,10 +119,10 @@ def _program(probe: Any, board: Board, image: Image, is_on_board: bool) -> None:
             "written. Export with the right --board; if this probe is wired to another board, "
             "name it with --probe."
         )
-    options = {"target_override": settings.target, "connect_mode": "under-reset", "no_config": True}
+    options = {"target_override": settings.target, "connect_mode": settings.connect_mode, "no_config": True}
     # pyOCD would otherwise mass-erase a locked chip, and draw its own progress bar on standard output.
     options_off = {"auto_unlock": False, "hide_programming_progress": True}
-    with Session(probe, options=options | options_off) as session:
+    with _opened(Session(probe, options=options | options_off), settings) as session:
         target = session.target
         found = target.read32(settings.id_address) & settings.id_mask
         if found != settings.id:
@@ -113,8 +141,8 @@ def _program(probe: Any, board: Board, image: Image, is_on_board: bool) -> None:
         target.reset()
 
 
-def program(board: Board, image: Image, port: str, unique_id: str | None) -> str:
-    """Program, verify and reset. `unique_id` is the user's --probe. Returns the id of the probe used."""
-    probe = _find_probe(port, unique_id)
-    _within(PROGRAM_SECONDS, "Programming", lambda: _program(probe, board, image, unique_id is None))
-    return probe.unique_id
+def program(job: Job) -> Programmed:
+    """Program, verify and reset."""
+    probe = _find_probe(job.port, job.probe)
+    _within(PROGRAM_SECONDS, "Programming", lambda: _program(probe, job.board, job.image, job.probe is None))
+    return Programmed(job.port, probe.unique_id)
