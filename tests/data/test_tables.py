@@ -289,6 +289,12 @@ def test_other_code_pages_are_recognised(encoding, names):
     assert set(windows("data.csv").classes) == set(names)
 
 
+@pytest.mark.filterwarnings("error")
+def test_an_infinite_time_is_no_time():
+    result = preprocess(save("data.csv", with_lines("inf,0,0,1,walk,ann\ninf,0,0,1,walk,ann", 9)))
+    assert result.dropped == [{"count": 2, "of": "rows", "why": "no time"}]
+
+
 def test_a_code_page_can_be_named():
     save("data.csv", CLEAN.replace("walk", "ходьба"), "cp866")
     assert windows("data.csv", encoding="cp866").classes == ("run", "ходьба")

@@ -134,7 +134,7 @@ def _check_thousands(table: Table) -> None:
     for column, sizes in zip(table.signals, np.abs(table.values[:10_000]).T, strict=True):
         large = sizes[sizes > 900]
         if len(large) > 2 and large.min() < large.max() < 1000:
-            fractions = sizes[sizes % 1 > 0]
+            fractions = sizes[sizes > np.floor(sizes)]
             if len(fractions) and 1 < fractions.min() <= fractions.max() < 100:
                 raise HarError(
                     f"{table.sheet.name}: {column.name} has whole numbers up to {large.max():g}, and then "

@@ -123,7 +123,7 @@ def _as_times(columns: Sequence[Column], block: Block) -> dict[Column, np.ndarra
         cells = block.columns[column.place]
         is_unknown = column.role == "other" and not column.channel.axis and column.channel.quantity == "other"
         if column.numeric and (column.role == "time" or is_unknown):
-            found[column] = as_numbers(cells)[0]
+            found[column] = np.nan_to_num(as_numbers(cells)[0], nan=np.nan, posinf=np.nan, neginf=np.nan)
         elif column.role == "time" or (is_unknown and np.isfinite(TextClock().read(cells[:64])).any()):
             found[column] = TextClock().read(cells)
     return {column: values for column, values in found.items() if np.isfinite(values).any()}

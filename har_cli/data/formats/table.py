@@ -121,7 +121,8 @@ class _Reader:
             for index, column in enumerate(self._signals):
                 self.values[before:, index] = self._numbers(column, block)
         if self._clock:
-            self._times.append(self._numbers(self._clock.column, block) * self._clock.seconds_a_count)
+            counts = self._numbers(self._clock.column, block)
+            self._times.append(np.where(np.isinf(counts), np.nan, counts * self._clock.seconds_a_count))
         for column, vocabulary in list(self._vocabularies.items()):
             if (codes := _encoded(column, block.columns[column.place], vocabulary)) is None:
                 del self._vocabularies[column]
