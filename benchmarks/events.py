@@ -18,6 +18,7 @@ import numpy as np
 from har_cli import artifacts
 from har_cli.data.settings import Settings
 from har_cli.data.windows import Windows
+from har_cli.data.windows.continuous import PADDING
 from har_cli.events.detect import events_in
 from har_cli.events.scoring import Trial, match, rate_interval
 from har_cli.models import Job, Trainer, folds
@@ -61,7 +62,7 @@ ROWS = {
     "tsetlin": ("grwd", {"name": "tsetlin"}, True),
 }
 WITH_CONTROLS = ("grwd", "six-axes")
-MARGIN_S = 0.3  # of a take is kept on each side of its gesture, and as long again fades into the shift
+MARGIN_S = 0.3  # cut close, this much is kept beside a gesture, and as long again fades into the shift
 
 
 def windows_of(name, folder):
@@ -71,26 +72,23 @@ def windows_of(name, folder):
     return Windows.load(artifacts.read(Path(f"windows-{name}"), "windows"))
 
 
-def spliced(test, seed=0):
-    """Each test gesture in the middle of three windows of a test nurse's shift, with its span and class."""
-    signal, recipe, rng = test.continuous, test.recipe, np.random.default_rng(seed)
-    pieces = signal.pieces(test.recording, test.start, recipe.window)
-    margin, time = MARGIN_S * recipe.rate_hz, np.arange(3 * recipe.window)
-    for first, middle, end, label in signal.events:
-        if ((pieces[:, 0] <= middle) & (middle < pieces[:, 1])).any():
-            offset = middle - len(time) // 2
-            take = signal.samples.take(offset + time, axis=0, mode="clip")
-            share = np.clip(2 - np.maximum(first - offset - time, offset + time - end) / margin, 0, 1)[
-                :, None
-            ]
-            shift = test.background.draw(rng, 1, len(time), turned=0)[0]
-            yield share * take + (1 - share) * shift, np.array([[first, end]]) - offset, label
-
-
 def spliced_hits(program, test):
-    for samples, span, label in spliced(test):
-        [near], _ = match(events_in(program, samples), span, np.zeros(len(samples)), test.recipe.window)
-        yield [event.label for event in near] == [label]
+    """Whether each test gesture is a hit in a test nurse's shift: with its whole take, and cut close."""
+    signal, recipe, rng = test.continuous, test.recipe, np.random.default_rng(0)
+    pieces = signal.pieces(test.recording, test.start, recipe.window)
+    margin, length = MARGIN_S * recipe.rate_hz, 4 * recipe.window
+    for first, middle, end, label in signal.events:
+        for begin, stop in pieces[(pieces[:, 0] <= middle) & (middle < pieces[:, 1])]:
+            places = middle - length // 2 + np.arange(length)
+            take, span = signal.samples[places.clip(begin, stop - 1)], np.array([[first, end]]) - places[0]
+            whole = (places >= begin) & (places < stop) & (signal.labels.take(places, mode="clip") != PADDING)
+            close = np.clip(2 - np.maximum(first - places, places - end) / margin, 0, 1)
+            shift, hits = test.background.draw(rng, 1, length, turned=0)[0], []
+            for share in (whole[:, None], close[:, None]):
+                events = events_in(program, shift + share * (take - shift))
+                [near], _ = match(events, span, np.zeros(length), recipe.window)
+                hits.append([event.label for event in near] == [label])
+            yield hits
 
 
 def rate(count, hours):
@@ -133,9 +131,9 @@ def run(row, folder, fold_count):
     if scores["quiet_recordings"] is not None:
         print(f"  recordings with no event and no trigger: {scores['quiet_recordings']:.1%}")
     if hits:
-        print(
-            f"  spliced into shifts: recall {np.mean(hits):.1%}; wisdm: {rate(watch_triggers, watch_hours)}"
-        )
+        whole, close = np.mean(hits, axis=0)
+        print(f"  spliced into shifts: recall {whole:.1%} with the whole take, {close:.1%} cut close")
+        print(f"  false triggers on the wisdm watch: {rate(watch_triggers, watch_hours)}")
 
 
 def main():

@@ -51,6 +51,9 @@ def _recordings(source: Input, reading: Reading) -> Iterator[Recording]:
     else:
         from har_cli.data.reading import read_in_pieces  # it brings Arrow, which is slow to import
 
+        if source.raw:
+            for name in source.raw.manifest.files:
+                source.raw.file(name)  # which checks its hash
         found = read_in_pieces(source.paths[0], reading, tally, np.inf)
     for recording in found:
         from_ios = recording.from_ios or bool(dataset and dataset.platform == "ios")

@@ -21,6 +21,7 @@ _INVENTED_SHARE = 0.1  # of the windows with no event, where there is a real bac
 _SCANNED = 32  # windows that are looked at for each hard one that is kept
 _KEPT = 0.5  # the chance that a hard window may stay, so that those it cannot learn do not stay for ever
 _SPLICED = 0.3  # the share of the events that get other motion around them
+_LONGEST_PAUSE_S, _FADE_S = 0.6, 0.3  # between an event and that motion
 _STILL_WEIGHT = 0.03  # how often still background is drawn, beside background as lively as an event
 
 
@@ -128,17 +129,22 @@ class Examples:
             np.float32
         )
 
-        # In real life an event does not start from stillness, and no take is padded.
-        spliced = slice(round(_SPLICED * count))
-        other = self._background(spliced.stop)
-        outside = np.maximum(first - places, places - end)[spliced] / (0.4 * self.recipe.rate_hz)
-        motion = other - other.mean(axis=1, keepdims=True)
-        x[spliced] += motion * (np.clip(outside, 0, 1) * rng.random((spliced.stop, 1)))[..., None].astype(
-            "f4"
-        )
-        padding = self.signal.labels[places[spliced][::2]] == PADDING
-        x[spliced][::2][padding] = other[::2][padding]
+        outside_s = np.maximum(first - places, places - end) / self.recipe.rate_hz
+        few = slice(round(_SPLICED * count))
+        self._splice(x[few], outside_s[few], self.signal.labels[places[few]] == PADDING)
         return x, y[:, 0]
+
+    def _splice(self, x: np.ndarray, outside_s: np.ndarray, is_padding: np.ndarray) -> None:
+        """Put everyday motion around events, in place, since in real life they do not start from stillness.
+
+        A third get it added to their posture, a third fade into it, and a third have it for their padding.
+        """
+        other, chance = self._background(len(x)), self.rng.random((len(x), 1))
+        share = np.clip((outside_s - _LONGEST_PAUSE_S * chance) / _FADE_S, 0, 1)
+        share[::3] = chance[::3] * np.clip(outside_s[::3] / _FADE_S, 0, 1)
+        other[::3] += x[::3] - other[::3].mean(axis=1, keepdims=True)
+        share[1::3] = is_padding[1::3]
+        x += (other - x) * share[..., None].astype(np.float32)
 
     def _as_one_device(self, x: np.ndarray, is_event: np.ndarray) -> None:
         """Hide, in place, which device a window came from: by its noise, its steps, and its gyroscope."""
