@@ -137,7 +137,7 @@ class Examples:
     def _splice(self, x: np.ndarray, outside_s: np.ndarray, is_padding: np.ndarray) -> None:
         """Put everyday motion around events, in place, since in real life they do not start from stillness.
 
-        A third get it added to their posture, a third fade into it, and a third have it for their padding.
+        It is added to a third of them, a third fade into it, and a third have it for their padding.
         """
         other, chance = self._background(len(x)), self.rng.random((len(x), 1))
         share = np.clip((outside_s - _LONGEST_PAUSE_S * chance) / _FADE_S, 0, 1)
