@@ -25,7 +25,7 @@ from har_cli.stages.train import job_for
 
 def count(program, stretch):
     """Alarms begun in steady windows, those windows, how many are rejected; transitions, how many flagged."""
-    starts, _, labels = program.stream(stretch.samples)
+    starts, _, labels, _ = program.stream(stretch.samples)
     window, unknown = program.recipe.window, labels == len(program.classes) - 1
     known = np.array([name in program.classes for name in stretch.classes] + [False])
     truth, share = majority(stretch.labels, starts, window)

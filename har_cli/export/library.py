@@ -40,7 +40,7 @@ def golden_vectors(task: TaskProgram) -> Golden:
         wave = np.sin(time * rng.uniform(0.05, 0.8, channels) + rng.uniform(0, 2 * math.pi, channels))
         stretches.append(rng.normal(0, 2000, channels) + swing * (wave + rng.normal(0, 0.2, wave.shape)))
     samples = saturate(np.rint(np.concatenate(stretches)), np.int16)
-    starts, scores, labels = task.stream_counts(samples)
+    starts, scores, labels, _ = task.stream_counts(samples)
     kept = np.unique(np.linspace(0, len(starts) - 1, _MOST_CHECKS).astype(int))
     return Golden(samples, starts[kept] + recipe.window, scores[kept], labels[kept])
 

@@ -5,6 +5,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from har_cli.operators.base import Code, Tensor, Value, WindowOperator, c_call, c_loop, c_struct
 from har_cli.operators.base.arithmetic import MULTIPLIER_BITS, saturate, shift_right
+from har_cli.operators.conv_cmsis_nn import convolve
 
 _EVERY_INT8 = np.arange(-128, 128, dtype=np.int8)[:, None]
 _MAX_OFFSET = 4000  # bytes that a load's immediate offset covers, less a loop body's own offsets
@@ -79,27 +80,14 @@ class Conv(WindowOperator):
         if code.kernels == "fused":
             _emit_fused(self, code, comment)
         else:
-            _emit_cmsis_nn(self, code, comment)
+            self._emit_cmsis_nn(code, f"{comment}.", *code.pointers(self), positions)
 
-
-def _emit_cmsis_nn(op: Conv, code: Code, comment: str) -> None:
-    channels, kernel, depth = op.weight.shape
-    positions = code.tensors[op.name].time
-    code.include("har_cmsis_nn.h")
-    source = "Source/NNSupportFunctions/arm_nn_mat_mult_nt_t_s8.c"
-    if source not in code.cmsis_sources:
-        code.cmsis_sources.append(source)
-        widest = max(len(other.weight) for other in code.operators if isinstance(other, Conv))
-        code.define(f"static const int32_t no_shift[{widest}] = {{0}};", 4 * widest)
-    (x, y), (weight, bias) = code.pointers(op), code.arrays(op, "weight", "bias")
-    multiplier = code.array(op, "multiplier", op.multiplier << (31 - MULTIPLIER_BITS))
-    shape = positions, channels, kernel * depth, op.stride * depth
-    call = c_call("har_cmsis_nn_layer", x, weight, bias, y, multiplier, "no_shift", *shape)
-    code.step(op.name, f"{comment}.", call)
-    if op.table is not None:
-        code.include("har_spline.h")
-        call = c_call("har_spline", y, positions, channels, *code.arrays(op, "table"), segment_bits(op.table))
-        code.step(f"{op.name}_spline", "", call)
+    def _emit_cmsis_nn(self, code: Code, comment: str, x: str, y: str, positions: int) -> None:
+        code.step(self.name, comment, convolve(self, code, x, y, positions))
+        if self.table is not None:
+            code.include("har_spline.h")
+            table = *code.arrays(self, "table"), segment_bits(self.table)
+            code.step(f"{self.name}_spline", "", c_call("har_spline", y, positions, len(self.weight), *table))
 
 
 def _tile(positions: int, taps: int, row_bytes: int) -> int:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from har_cli.operators.base import DecisionOperator, State, StreamCode, Tensor
+from har_cli.operators.base import DecisionOperator, Outputs, State, StreamCode, Tensor
 
 
 class Smooth(DecisionOperator):
@@ -16,12 +16,12 @@ class Smooth(DecisionOperator):
     def initial_state(self, scores: Tensor) -> State:
         return {"history": np.zeros((self.windows - 1, scores.channels), np.int32)}  # oldest first
 
-    def push(self, state: State, scores: np.ndarray) -> np.ndarray:
+    def decide(self, state: State, scores: np.ndarray) -> tuple[np.ndarray, Outputs]:
         rows = np.concatenate([state["history"], scores[:, 0]], dtype=np.int32)
         state["history"][:] = rows[len(scores) :]
         total = np.cumsum(rows, axis=0, dtype=np.int64)
         total[self.windows :] -= total[: -self.windows].copy()
-        return total[self.windows - 1 :, None].astype(np.int32)
+        return total[self.windows - 1 :, None].astype(np.int32), {}
 
     def emit(self, code: StreamCode) -> None:
         code.include("har_smooth.h")

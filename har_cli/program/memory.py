@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from har_cli.operators.base import DecisionOperator
 from har_cli.operators.base.code import Halves, Place
 from har_cli.operators.compand import Compand
 from har_cli.operators.conv import Conv
@@ -58,6 +59,8 @@ def plan_arena(task: TaskProgram, activation: np.dtype, halves: Halves | None) -
         name, (dtype, time, channels) = operator.name, task.tensors[operator.name]
         readers = {step: other.name for step, other in enumerate(operators) if name in other.inputs}
         last = max(readers, default=len(operators))
+        if any(name in other.inputs for other in task.operators if isinstance(other, DecisionOperator)):
+            last = len(operators)
         if halves and name == halves.compand:
             time = halves.rows
         if halves and name == halves.conv:

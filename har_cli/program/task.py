@@ -15,7 +15,7 @@ import safetensors.numpy
 from har_cli.artifacts import Artifact, Draft, one_task
 from har_cli.errors import HarError
 from har_cli.operators import INPUT, SAMPLE, Operator, Tensor, operator_classes
-from har_cli.operators.base import WindowOperator
+from har_cli.operators.base import DecisionOperator, Outputs, WindowOperator
 from har_cli.operators.gravity import Gravity
 from har_cli.operators.smooth import Smooth
 from har_cli.operators.window import Window
@@ -29,6 +29,7 @@ class Streamed(NamedTuple):
     starts: np.ndarray  # each window's first sample
     scores: np.ndarray  # int32 [window, class], after the decision operators
     labels: np.ndarray
+    outputs: Outputs  # of the decision operators
 
 
 def complete(
@@ -69,10 +70,19 @@ class TaskProgram:
         tensors = {SAMPLE: Tensor(np.dtype(np.int16), 1, len(self.units.scale))}
         for operator in self.operators:
             inputs = [tensors[name] for name in operator.inputs]
-            zeros = [np.zeros((1, time, channels), dtype) for dtype, time, channels in inputs]
-            output = operator.push(operator.initial_state(*inputs), *zeros)
+            output = operator.push(operator.initial_state(*inputs), *_zeros(inputs))
             tensors[operator.name] = Tensor(output.dtype, *output.shape[1:])
         return tensors
+
+    @cached_property
+    def outputs(self) -> list[str]:
+        """The names of what the decision operators give beside the scores."""
+        names: list[str] = []
+        for operator in self.operators:
+            if isinstance(operator, DecisionOperator):
+                inputs = [self.tensors[name] for name in operator.inputs]
+                names += operator.decide(operator.initial_state(*inputs), *_zeros(inputs))[1]
+        return names
 
     @property
     def multiply_accumulates(self) -> int:
@@ -116,8 +126,7 @@ class TaskProgram:
 
     def stream_counts(self, samples: np.ndarray) -> Streamed:
         """What a device answers when it is given int16 [time, sensor channel] one sample at a time."""
-        scores = self.start().push(samples)
-        return Streamed(np.arange(len(scores)) * self.recipe.stride, scores, self.labels(scores))
+        return self.start().answers(samples)
 
     def stream(self, samples: np.ndarray) -> Streamed:
         """`stream_counts` for one unbroken stretch in physical units, at the recipe's rate."""
@@ -171,6 +180,10 @@ class TaskProgram:
         return program
 
 
+def _zeros(tensors: Sequence[Tensor]) -> list[np.ndarray]:
+    return [np.zeros((1, time, channels), dtype) for dtype, time, channels in tensors]
+
+
 def _batches(count: int, values_each: float) -> Iterator[slice]:
     size = max(1, int(_BATCH_VALUES / values_each))
     return (slice(first, first + size) for first in range(0, count, size))
@@ -181,31 +194,50 @@ class Stream:
 
     def __init__(self, task: TaskProgram) -> None:
         self.task = task
+        self.answered = 0  # windows
         self.states = {
             op.name: op.initial_state(*(task.tensors[name] for name in op.inputs)) for op in task.operators
         }
 
-    def trace(self, samples: np.ndarray, until: str) -> np.ndarray:
-        """The new values [step, time, channel] of the tensor `until`, for int16 [time, sensor channel]."""
-        values = {SAMPLE: samples[:, None]}
+    def _advance(self, samples: np.ndarray, until: str) -> tuple[np.ndarray, Outputs]:
+        values, outputs = {SAMPLE: samples[:, None]}, {}
         for operator in self.task.operators:
-            inputs = [values[name] for name in operator.inputs]
-            if all(map(len, inputs)):
-                values[operator.name] = operator.push(self.states[operator.name], *inputs)
-            else:
+            state, inputs = self.states[operator.name], [values[name] for name in operator.inputs]
+            if not all(map(len, inputs)):
                 dtype, time, channels = self.task.tensors[operator.name]
                 values[operator.name] = np.empty((0, time, channels), dtype)
+            elif isinstance(operator, DecisionOperator):
+                values[operator.name], more = operator.decide(state, *inputs)
+                outputs.update(more)
+            else:
+                values[operator.name] = operator.push(state, *inputs)
             if operator.name == until:
                 break
-        return values[until]
+        return values[until], outputs
 
-    def push(self, samples: np.ndarray) -> np.ndarray:
-        """int16 [time, sensor channel] to the int32 scores [window, class] of the windows that it completes.
+    def trace(self, samples: np.ndarray, until: str) -> np.ndarray:
+        """The new values [step, time, channel] of the tensor `until`, for int16 [time, sensor channel]."""
+        return self._advance(samples, until)[0]
+
+    def answers(self, samples: np.ndarray) -> Streamed:
+        """Pushes int16 [time, sensor channel], and gives the answers of the windows that it completes.
 
         It works in small batches, and so makes no copy of the samples.
         """
         task, recipe = self.task, self.task.recipe
-        scores = [np.empty((0, len(task.classes)), np.int32)]
+        parts = [np.empty((0, len(task.classes)), np.int32)]
+        outputs = {name: [np.empty(0, np.int32)] for name in task.outputs}
         for part in _batches(len(samples), task.tensors[INPUT].size / min(recipe.stride, recipe.window)):
-            scores.append(self.trace(samples[part], until=task.operators[-1].name)[:, 0])
-        return np.concatenate(scores, dtype=np.int32)
+            scores, more = self._advance(samples[part], until=task.operators[-1].name)
+            parts.append(scores[:, 0])
+            for name, values in more.items():
+                outputs[name].append(values)
+        scores = np.concatenate(parts, dtype=np.int32)
+        starts = (self.answered + np.arange(len(scores))) * recipe.stride
+        self.answered += len(scores)
+        joined = {name: np.concatenate(values, dtype=np.int32) for name, values in outputs.items()}
+        return Streamed(starts, scores, task.labels(scores), joined)
+
+    def push(self, samples: np.ndarray) -> np.ndarray:
+        """The scores of `answers` alone."""
+        return self.answers(samples).scores

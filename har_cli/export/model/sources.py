@@ -63,8 +63,8 @@ class ModelSources:
 def _emit(task: TaskProgram, kernels: str, prefix: str) -> tuple[Code, StreamCode]:
     halves = memory.find_halves(task) if kernels == "fused" else None
     places = memory.plan_arena(task, _ACTIVATIONS[kernels], halves)
-    code = Code(task.tensors, task.window_operators, places, halves, kernels, prefix)
-    stream = StreamCode(task.tensors)
+    code = Code(task.tensors, places, prefix, task.window_operators, halves, kernels)
+    stream = StreamCode(task.tensors, places, prefix)
     for operator in task.window_operators:
         operator.emit(code)
     for stream_operator in task.operators:
@@ -104,7 +104,7 @@ def write_model(
 ) -> ModelSources:
     """Writes the static library `<name>_model`, whose public header is `include/<name>_model.h`."""
     model = generate(program, kernels, name)
-    files = {f"{name}_arena.h": model.render("model/arena.h")}
+    files: dict[str, str] = {}
     for task in model.tasks:
         values = {"name": task.prefix, "task": task, "activation": _ACTIVATIONS[kernels]}
         files[f"include/{task.prefix}_model.h"] = model.render("model/model.h", **values)

@@ -5,5 +5,12 @@ from har_cli.operators.base.arithmetic import MULTIPLIER_BITS, fixed_point_gains
 from har_cli.operators.base.c_text import c_call, c_loop, c_struct, c_values
 from har_cli.operators.base.code import Code, StreamCode
 from har_cli.operators.base.graph import Value
-from har_cli.operators.base.operator import DecisionOperator, Operator, State, StreamOperator, WindowOperator
+from har_cli.operators.base.operator import (
+    DecisionOperator,
+    Operator,
+    Outputs,
+    State,
+    StreamOperator,
+    WindowOperator,
+)
 from har_cli.operators.base.tensor import INPUT, SAMPLE, Tensor

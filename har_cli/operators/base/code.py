@@ -22,7 +22,7 @@ class Step(NamedTuple):
     @property
     def parameters(self) -> dict[str, str]:
         """The declaration of each variable of `classify` that the body uses, by its name."""
-        variables = {INPUT: f"const int16_t *{INPUT}", "half": "int half"}
+        variables = {"work": "workspace_t *work", INPUT: f"const int16_t *{INPUT}", "half": "int half"}
         return {name: text for name, text in variables.items() if re.search(rf"\b{name}\b", self.body)}
 
 
@@ -32,6 +32,11 @@ class Place(NamedTuple):
     dtype: np.dtype
     offset: int  # bytes
     size: int  # bytes
+
+    @property
+    def element(self) -> str:
+        """Its first element, as a member of the workspace."""
+        return f"arena.{self.dtype}[{self.offset // self.dtype.itemsize}]"
 
 
 class Halves(NamedTuple):
@@ -48,6 +53,8 @@ class Halves(NamedTuple):
 @dataclass
 class _SourceFile:
     tensors: Mapping[str, Tensor]
+    places: Mapping[str, Place]
+    prefix: str  # of global symbols
     includes: list[str] = field(init=False, default_factory=lambda: ["har_arith.h"])
     constants: list[str] = field(init=False, default_factory=list)
     constant_bytes: int = field(init=False, default=0)
@@ -79,10 +86,8 @@ class Code(_SourceFile):
     """The window operators' C. Each step becomes a function, and a row of the profile."""
 
     operators: Sequence[Operator]
-    places: Mapping[str, Place]
     halves: Halves | None
     kernels: str
-    prefix: str  # of global symbols
     steps: list[Step] = field(default_factory=list)
     assembly: dict[str, list[str]] = field(default_factory=dict)  # the macros to expand, by header
     cmsis_sources: list[str] = field(default_factory=list)
@@ -96,8 +101,7 @@ class Code(_SourceFile):
         """A C expression for the tensor's first element."""
         if tensor == INPUT:
             return INPUT
-        dtype, offset, _ = self.places[tensor]
-        return f"&arena.{dtype}[{offset // dtype.itemsize}]"
+        return f"&work->{self.places[tensor].element}"
 
     def pointers(self, operator: Operator) -> list[str]:
         """Those of its inputs, and then that of its output."""
@@ -134,6 +138,14 @@ class Member(NamedTuple):
     cleared: bool  # when the stream starts
 
 
+class Function(NamedTuple):
+    """A function of the model's public interface."""
+
+    comment: str
+    signature: str
+    body: str
+
+
 @dataclass
 class StreamCode(_SourceFile):
     """The stream and decision operators' C, which runs for each sample that is pushed."""
@@ -142,6 +154,39 @@ class StreamCode(_SourceFile):
     stream_steps: list[Step] = field(default_factory=list)
     after_classifying: list[str] = field(default_factory=list)  # statements
     decision_steps: list[Step] = field(default_factory=list)
+    declarations: list[str] = field(default_factory=list)
+    functions: list[Function] = field(default_factory=list)
+    outputs: list[str] = field(default_factory=list)  # the names of the int32 values beside each answer
+    pointer_members: dict[str, str] = field(default_factory=dict)  # what each points to; they start as null
+    chooser: Step | None = None  # sets `label` in a stream, after the decision steps
+    window_chooser: str = ""  # the same for a window on its own
+
+    def pointer(self, tensor: str, workspace: str = "work->") -> str:
+        """A window operator's output that a decision operator reads. It lasts only until the next push.
+
+        int8 values have the type `har_activation_t`. A public function finds it in `stream->workspace.`.
+        """
+        return f"&{workspace}{self.places[tensor].element}"
+
+    def choose(self, operator: DecisionOperator, in_stream: str, alone: str) -> None:
+        """Statements that set `label` from `scores`: in a push, and in `classify`, which has no `stream`."""
+        self.chooser, self.window_chooser = Step(operator.name, operator.describe(), in_stream), alone
+
+    def declare(self, text: str) -> None:
+        """Adds macros or types to the public header. Begin their names with `prefix`."""
+        self.declarations.append(text)
+
+    def function(self, comment: str, signature: str, *statements: str) -> None:
+        """Adds a public function. Name its stream `stream`, so that it can use what `state` returns."""
+        self.functions.append(Function(comment, signature, "\n".join(statements)))
+
+    def output(self, name: str, comment: str) -> str:
+        """A pointer to the int32 in which a step leaves its output `name`. `<prefix>_<name>` returns it."""
+        self.outputs.append(name)
+        self.members.append(Member(name, np.zeros((), np.int32), cleared=True))
+        signature = f"int32_t {self.prefix}_{name}(const {self.prefix}_stream_t *stream)"
+        self.function(comment, signature, f"return stream->{name};")
+        return f"&stream->{name}"
 
     def state(self, operator: StreamOperator, role: str, name: str = "", cleared: bool = True) -> str:
         """Puts an array of the operator's state into the struct, and returns a pointer to it.

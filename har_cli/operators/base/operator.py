@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from har_cli.operators.base import Code, StreamCode, Tensor, Value
 
 State = dict[str, np.ndarray]
+Outputs = dict[str, np.ndarray]  # int32 [answer] by name, such as `confidence`
 
 
 @dataclass_transform(frozen_default=True, eq_default=False)
@@ -95,5 +96,13 @@ class StreamOperator(Operator):
 class DecisionOperator(StreamOperator):
     """Takes each window's int32 scores and gives as many, of which the highest is the answer.
 
-    Its C changes the scores in place.
+    The scores are its first input, and its C changes them in place. Further inputs are outputs of window
+    operators, such as the latent.
     """
+
+    @abstractmethod
+    def decide(self, state: State, *inputs: np.ndarray) -> tuple[np.ndarray, Outputs]:
+        """`push`, and beside the scores whatever else it says about each answer."""
+
+    def push(self, state: State, *inputs: np.ndarray) -> np.ndarray:
+        return self.decide(state, *inputs)[0]
