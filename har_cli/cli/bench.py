@@ -23,6 +23,17 @@ def _accuracy_rows(f: Figures) -> Iterator[tuple[str, str, str]]:
         yield "On these windows", output.percent(f.training_accuracy), "no test score: it was trained on them"
 
 
+def _event_rows(events: dict) -> Iterator[tuple[str, str, str]]:
+    yield "Triggers", f"{events['triggers']:,}", f"fired by the firmware; {events['false_triggers']:,} false"
+    if events["count"]:
+        note = f"of {events['count']:,} labelled events; precision {output.percent(events['precision'])}"
+        yield "Recall", output.percent(events["recall"]), note
+    if events["false_per_hour"] is not None:
+        interval = "{:.2f} to {:.2f}".format(*events["false_per_hour_interval"])
+        note = f"95% interval {interval}, from {events['background_hours']:.3g} hours with no labelled event"
+        yield "False an hour", f"{events['false_per_hour']:.2f}", note
+
+
 def _cost_rows(f: Figures, board: Board) -> Iterator[tuple[str, str, str]]:
     if f.cycles_mean is None:
         yield "Cycles", "none", "this emulator has no cycle counter"
@@ -70,7 +81,12 @@ def _tables(result: BenchResult) -> Iterator[Table]:
         ("Windows", f"{f.windows:,}", origin),
         *_accuracy_rows(f),
         *(("", "", note) for note in dict.fromkeys(t.score_note for t in result.by_task.values()) if note),
-        ("Mismatches", f"{f.mismatches:,}", f"{f.scores_compared:,} scores compared with the host's"),
+        (
+            "Mismatches",
+            f"{f.mismatches:,}",
+            f"{f.scores_compared:,} scores compared with the host's, with each answer",
+        ),
+        *(_event_rows(f.events) if f.events else ()),
         *_cost_rows(f, firmware.board),
         ("Flash", output.size(f.flash_bytes), "the whole image"),
         ("RAM", output.size(f.ram_bytes), f"with the window, and a stack peak of {f.stack_peak_bytes:,} B"),

@@ -13,6 +13,7 @@ from har_cli.device import energy
 from har_cli.device.link import Link
 from har_cli.device.protocol import Results
 from har_cli.device.replay import Replay, Streamed
+from har_cli.events.detect import Event
 from har_cli.export.firmware import Firmware
 from har_cli.program import TaskProgram
 
@@ -66,6 +67,8 @@ class Figures:
     energy_basis: str | None = None
     active_mw: float | None = None
     stride_s: float | None = None
+    false_per_hour: float | None = None
+    events: dict | None = None  # the scores of an event model's triggers in a recording
     battery_days: float | None = None  # only for an image that sleeps, which none does
     operators: list[dict] = field(default_factory=list)  # each step's `name` and mean `cycles`
 
@@ -87,6 +90,7 @@ class Measurement(NamedTuple):
     figures: Figures
     answers: Results  # the board's
     resets: int  # that the run went on after
+    events: list[list[Event]]  # the board's, in each stretch
 
 
 def spread(windows: np.ndarray, most: int) -> np.ndarray:
@@ -171,6 +175,7 @@ def measure(
     windows, samples = workload.windows, None
     known: dict = {}
     stream_costs: dict = {}
+    streams: list[Streamed] = []
     if windows is not None:
         answers = replay.classify(windows)
         mismatches = _window_mismatches(program, windows, answers)
@@ -201,4 +206,4 @@ def measure(
         stack_peak_bytes=peak,
         **known,
     )
-    return Measurement(firmware, figures, answers, replay.resets)
+    return Measurement(firmware, figures, answers, replay.resets, [stream.events for stream in streams])

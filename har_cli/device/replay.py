@@ -7,8 +7,9 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from har_cli.device.link import Link, NoAnswer, WasReset
-from har_cli.device.protocol import Frame, Kind, Mode, Results
+from har_cli.device.protocol import NO_EVENT, Frame, Kind, Mode, Results
 from har_cli.errors import HarError
+from har_cli.events.detect import Event
 from har_cli.export.firmware import Firmware
 from har_cli.feedback import log, progress
 
@@ -23,6 +24,12 @@ class Streamed(NamedTuple):
     ends: np.ndarray  # [window], how many samples had been pushed when it was answered
     cycles_between: int  # of all the pushes that ended no window
     longest_push: int  # cycles
+
+    @property
+    def events(self) -> list[Event]:
+        fired = self.results.events[:, 0] != NO_EVENT
+        rows = np.column_stack([self.ends, self.results.events])[fired].tolist()
+        return [Event(end - age, label, percent / 100, end) for end, label, percent, age in rows]
 
 
 class Replay:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from har_cli.artifacts.kinds import TaskInfo
-from har_cli.data.conform import stream_for
+from har_cli.data.conform import read_for, stream_for
 from har_cli.data.recording import UNLABELLED, runs
 from har_cli.data.settings import ModelReading
 from har_cli.data.signal.align import Stretch
@@ -21,19 +21,20 @@ from har_cli.names import class_named
 _LONGEST_TAKE = 4  # windows
 
 
-def stretches_for(path: Path, task: TaskInfo, how: ModelReading) -> Iterator[Stretch]:
-    """The recordings at `path` as `task` takes them, a long one in pieces.
+def stretches_for(path: Path, task: TaskInfo, how: ModelReading, whole: bool = False) -> Iterator[Stretch]:
+    """The recordings at `path` as `task` takes them, a long one in pieces unless `whole` is set.
 
     A trigger needs signal on both sides of an event. So if the task learned from takes, a stretch as short
     as one gets a window of rest at each end, as in training. Those samples have the label PADDING.
     """
     recipe, signal = task.recipe, task.signal if how.check_units else None
+    read = read_for if whole else stream_for
     if not (task.events and recipe.pads_takes):
-        yield from stream_for(path, recipe, how, signal, how.mapping)
+        yield from read(path, recipe, how, signal, how.mapping)
         return
     window = recipe.window
     shortest = recipe.model_copy(update={"window": window // 2})
-    for stretch in stream_for(path, shortest, how, signal, how.mapping):
+    for stretch in read(path, shortest, how, signal, how.mapping):
         if stretch.continues or len(stretch.samples) > _LONGEST_TAKE * window:
             yield stretch
         else:

@@ -51,7 +51,13 @@ def _run(task: Task) -> list[Block]:
         rows.append((f"Cycles, {figures['cycles_source']}", f"{figures['cycles_mean']:,.0f}"))
         if figures["stalls"]:
             rows.append(("Stall cycles besides, modelled", f"{sum(figures['stalls'].values()):,}"))
-        rows.append(("Latency of the slowest window", f"{figures['latency_max_ms']:.3f} ms"))
+        if figures.get("cycles_per_second"):
+            rows.append(("Cycles a second of signal", f"{figures['cycles_per_second']:,.0f}"))
+            rows.append(("Cycles of the longest push", f"{figures['cycles_max_push']:,}"))
+        rows.append(("Latency of the slowest call", f"{figures['latency_max_ms']:.3f} ms"))
+    if figures.get("false_per_hour") is not None:
+        interval = "{:.2f} to {:.2f}".format(*figures["events"]["false_per_hour_interval"])
+        rows.append(("False triggers an hour", f"{figures['false_per_hour']:.2f} ({interval})"))
     if figures["energy_uj"] is not None:
         rows.append((f"Energy, {figures['energy_source']}", f"{figures['energy_uj']:.1f} µJ"))
     rows.append(("Stack peak", f"{figures['stack_peak_bytes']:,} B"))

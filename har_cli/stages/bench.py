@@ -12,14 +12,16 @@ from pydantic import Field
 
 from har_cli import artifacts
 from har_cli.artifacts import Artifact, Task
-from har_cli.artifacts.kinds import BenchInfo, FirmwareTask, ScoredTask
+from har_cli.artifacts.kinds import BenchInfo, FirmwareTask, ScoredTask, TaskInfo
+from har_cli.data.signal.align import Stretch
 from har_cli.data.windows import Windows
-from har_cli.device.bench import Figures, Workload, measure
+from har_cli.device.bench import Figures, Measurement, Workload, measure
 from har_cli.device.link import Link
 from har_cli.device.options import HOW_IT_IS_READ, FirmwareFolder, PortName, ReadingOptions
 from har_cli.device.playback import Playback
 from har_cli.device.ports import SIM, open_port
 from har_cli.errors import HarError
+from har_cli.events.recordings import Scorer, stretches_for
 from har_cli.export.firmware import Firmware
 from har_cli.export.library import golden_vectors
 from har_cli.feedback import log
@@ -66,14 +68,26 @@ def _test_windows(task: Task, parent: Artifact | None, program: TaskProgram, lim
     return Workload(windows=program.counts(test.x), truth=np.array(numbers)[test.y])
 
 
-def _stream(playback: Playback, task: Task, program: TaskProgram, limit: int | None) -> Workload:
-    """The samples of the recording's first `limit` windows."""
-    recipe, kept, left = program.recipe, [], limit or sys.maxsize
-    for stretch in playback.read(recipe, task.info.signal):
-        if windows := min((len(stretch) - recipe.window) // recipe.stride + 1, left):
-            kept.append(program.units.counts(stretch[: recipe.window + (windows - 1) * recipe.stride]))
+def _stretches(playback: Playback, task: TaskInfo, limit: int | None) -> list[Stretch]:
+    """The recording's unbroken stretches, up to the end of its first `limit` windows."""
+    recipe, kept, left = task.recipe, [], limit or sys.maxsize
+    for stretch in stretches_for(playback.path, task, playback.reading, whole=True):
+        if windows := min((len(stretch.samples) - recipe.window) // recipe.stride + 1, left):
+            end = recipe.window + (windows - 1) * recipe.stride
+            kept.append(replace(stretch, samples=stretch.samples[:end], labels=stretch.labels[:end]))
             left -= windows
-    return Workload(stretches=kept)
+    return kept
+
+
+def _with_events(run: Measurement, task: TaskInfo, stretches: list[Stretch]) -> Figures:
+    """Score the events that the board itself fired."""
+    if not (task.events and stretches):
+        return run.figures
+    scorer = Scorer(task)
+    for stretch, events in zip(stretches, run.events, strict=True):
+        scorer.add(stretch, events)
+    scores = scorer.scores() | {"triggers": sum(map(len, run.events))}
+    return replace(run.figures, events=scores, false_per_hour=scores["false_per_hour"])
 
 
 def _with_meaning(figures: Figures, task: FirmwareTask) -> Figures:
@@ -88,7 +102,24 @@ def _with_meaning(figures: Figures, task: FirmwareTask) -> Figures:
     return replace(figures, score_note=task.score_note)
 
 
-def _failures(figures: Figures, max_latency_ms: float | None, min_accuracy: float | None) -> Iterator[str]:
+def _too_many_false(events: dict, limit: float) -> Iterator[str]:
+    if events["false_per_hour"] is None:
+        yield "The recording is labelled as events throughout, so it shows no rate of false triggers."
+    elif events["false_per_hour"] > limit:
+        yield f"There were {events['false_per_hour']:.3g} false triggers an hour, over the limit of {limit:g}."
+    elif (most := events["false_per_hour_interval"][1]) > limit:
+        log.warning(
+            "The limit is met, but in %.3g hours that only shows a rate under %.3g false triggers an hour.",
+            *(events["background_hours"], most),
+        )
+
+
+def _failures(
+    figures: Figures,
+    max_latency_ms: float | None,
+    min_accuracy: float | None,
+    max_false_per_hour: float | None,
+) -> Iterator[str]:
     if figures.mismatches:
         yield (
             f"The board and the host disagree on {figures.mismatches:,} of {figures.windows:,} windows. "
@@ -98,6 +129,8 @@ def _failures(figures: Figures, max_latency_ms: float | None, min_accuracy: floa
         yield f"The slowest call takes {slowest:.4g} ms, over the limit of {max_latency_ms:g}."
     if min_accuracy and (accuracy := figures.accuracy or 0) < min_accuracy:
         yield f"Accuracy is {accuracy:.4f}, under the limit of {min_accuracy:g}."
+    if figures.events and max_false_per_hour is not None:
+        yield from _too_many_false(figures.events, max_false_per_hour)
 
 
 @checked
@@ -116,6 +149,9 @@ def bench(
     min_accuracy: Annotated[
         float | None, Field(ge=0, le=1), Option("Exit 1 if accuracy is lower.", "0..1")
     ] = None,
+    max_false_per_hour: Annotated[
+        float | None, Field(ge=0), Option("Exit 1 if --stream gives more false triggers an hour.", "X")
+    ] = None,
     data: Data = None,
     out: Out = None,
     force: Force = False,
@@ -130,6 +166,8 @@ def bench(
         raise HarError(
             "--stream compares the board with the host, and gives no accuracy. Leave out --min-accuracy."
         )
+    if max_false_per_hour is not None and not stream:
+        raise HarError("--max-false-per-hour counts triggers in a recording. Give one with --stream.")
     source = artifacts.find(firmware, "firmware")
     loaded = Firmware.load(source)
     if not loaded.tasks:
@@ -139,8 +177,13 @@ def bench(
     if playback:
         chosen = [task_for(chosen, playback.path, playback.reading, playback.reading.mapping)]
     programs = [TaskProgram.load(task) for task in chosen]
+    if max_false_per_hour is not None and not chosen[0].info.events:
+        raise HarError(
+            f"{source.path} has no events, so it has no false triggers. Leave out --max-false-per-hour."
+        )
+    stretches = _stretches(playback, chosen[0].info, limit) if playback else []
     if playback:
-        workloads = [_stream(playback, chosen[0], programs[0], limit)]
+        workloads = [Workload(stretches=[programs[0].units.counts(each.samples) for each in stretches])]
     else:
         parents = artifacts.windows_of(chosen, data)
         if min_accuracy is not None and None in parents:
@@ -156,7 +199,7 @@ def bench(
             raise HarError(f"{opened.name} has no cycle counter to check latency with. Use --port sim.")
         for task, program, workload in zip(chosen, programs, workloads, strict=True):
             runs.append(measure(link, loaded, program, workload, task.index))
-            by_task[task.name] = _with_meaning(runs[-1].figures, task.info)
+            by_task[task.name] = _with_meaning(_with_events(runs[-1], task.info, stretches), task.info)
 
     figures = Figures.together(list(by_task.values()))
     options = {"limit": limit, "stream": stream.name if stream else None}
@@ -176,6 +219,6 @@ def bench(
     failures = [
         f"{name}: {failure}" if name else failure
         for name, task_figures in by_task.items()
-        for failure in _failures(task_figures, max_latency_ms, min_accuracy)
+        for failure in _failures(task_figures, max_latency_ms, min_accuracy, max_false_per_hour)
     ]
     return BenchResult(draft.artifact, loaded, figures, by_task, tuple(failures))

@@ -174,7 +174,7 @@ def test_an_image_that_never_sleeps_gets_no_sleeping_figure(har):
 def test_a_streams_cycles_are_those_of_all_its_pushes():
     firmware, program = rig.built(), rig.small_program()
     samples = random_counts(program, 12).reshape(-1, 6)
-    _, figures, answers, _ = measure(rig.linked(firmware), firmware, program, Workload(stretches=[samples]))
+    _, figures, answers, *_ = measure(rig.linked(firmware), firmware, program, Workload(stretches=[samples]))
     total = answers.cycles.sum() + figures.cycles_between_windows * (len(samples) - figures.windows)
     assert (figures.mismatches, figures.windows, figures.signal_s) == (0, 23, len(samples) / 50)
     assert figures.cycles_per_second == pytest.approx(total / figures.signal_s, abs=0.1)

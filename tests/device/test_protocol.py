@@ -92,7 +92,7 @@ def test_a_bad_line_changes_no_figure(workload, trouble):
     firmware, program = rig.built(), rig.small_program()
     clean = measure(rig.linked(firmware), firmware, program, workload).figures
     link = Link(BadLine(rig.virtual(firmware), **trouble))
-    _, figures, _, resets = measure(link, firmware, program, workload)
+    _, figures, _, resets, _ = measure(link, firmware, program, workload)
     assert figures == clean and clean.mismatches == 0
     assert link.retries + link.damaged + resets > 0
 
