@@ -1,5 +1,7 @@
 #include "live.h"
 
+#include <string.h>
+
 #include "board.h"
 #include "cpu.h"
 #include "har_config.h"
@@ -23,10 +25,16 @@ static void send_event(uint8_t kind, const void *payload, uint32_t length)
 #include "har_convert.h"
 #include "replay.h"
 
+#define NO_LESSON (-1)
+#ifndef HAR_LABELS
+#define HAR_LABELS HAR_CLASSES
+#endif
+
 typedef struct {
     uint32_t window; /* its number, from 0 */
     uint32_t clipped;
     uint32_t dropped;
+    int32_t lesson; /* what teaching this window returned, or NO_LESSON */
     result_t result;
 } prediction_t;
 
@@ -37,6 +45,56 @@ static struct {
     uint32_t seen, phase, clipped;
     int16_t history[HAR_CONVERT_CHANNELS * 3];
 } conversion;
+
+#ifdef HAR_LEARNS
+#define NAME_BYTES 32
+
+typedef struct {
+    har_wearer_t wearer;
+#if HAR_SPARES
+    char names[HAR_SPARES][NAME_BYTES]; /* that the host gave the spare slots */
+#endif
+} learned_t;
+
+static learned_t learned;
+static uint32_t lesson; /* the argument of REQUEST_TEACH */
+
+/* What was learned lasts until a reset. If it is damaged, or not there yet, the model starts as exported. */
+static void start_learning(void)
+{
+    lesson = 0;
+    if (!har_stream_use_wearer(&replay_stream()->task0, &learned.wearer)) {
+        memset(&learned, 0, sizeof learned);
+        har_wearer_reset(&learned.wearer);
+        har_stream_use_wearer(&replay_stream()->task0, &learned.wearer);
+    }
+}
+
+static int32_t teach(uint32_t window)
+{
+    return window < lesson >> 16 ? har_stream_teach(&replay_stream()->task0, (int)(lesson & 0xFFFF)) : NO_LESSON;
+}
+
+static void serve_learning(uint32_t mode, const frame_reader_t *reader, uint32_t length, answer_t *answer)
+{
+    const uint32_t argument = reader->header.argument;
+
+    if (reader->header.kind == REQUEST_TEACH) {
+        lesson = argument;
+    } else if (length == 0) {
+        answer->payload = &learned;
+        answer->length = sizeof learned;
+    } else if (mode != MODE_IDLE) {
+        answer->status = STATUS_WRONG_MODE;
+    } else if (argument > sizeof learned || length > sizeof learned - argument) {
+        answer->status = STATUS_BAD_REQUEST;
+    } else {
+        memcpy((uint8_t *)&learned + argument, reader->payload, length);
+    }
+}
+#else
+#define teach(window) NO_LESSON
+#endif
 
 /* Not inlined, so that its frame is off the stack while the model runs. */
 __attribute__((noinline)) static int convert(const int16_t *sample, int16_t *converted)
@@ -51,20 +109,31 @@ static void predict(const int16_t *sample)
     int16_t converted[HAR_CONVERT_CHANNELS];
 
     if (convert(sample, converted) && replay_push(converted)) {
-        const prediction_t prediction = {replay_progress.windows - 1, conversion.clipped, dropped,
+        const uint32_t window = replay_progress.windows - 1;
+        const prediction_t prediction = {window, conversion.clipped, dropped, teach(window),
                                          replay_progress.last};
         send_event(EVENT_PREDICTION, &prediction, sizeof prediction);
     }
 }
 
-void live_describe(uint32_t argument, answer_t *answer)
+static void describe(uint32_t argument, answer_t *answer)
 {
-    static const shape_t shape = {HAR_WINDOW, HAR_STRIDE, HAR_CONVERT_STEP, HAR_CONVERT_PHASES};
+    static const shape_t shape = {
+        .window = HAR_WINDOW,
+        .stride = HAR_STRIDE,
+        .step = HAR_CONVERT_STEP,
+        .phases = HAR_CONVERT_PHASES,
+        .labels = HAR_LABELS,
+#ifdef HAR_LEARNS
+        .spares = HAR_SPARES,
+        .learned_bytes = sizeof learned,
+#endif
+    };
 
     if (argument == 0) {
         answer->payload = &shape;
         answer->length = sizeof shape;
-    } else if (argument <= HAR_CLASSES) {
+    } else if (argument <= HAR_LABELS) {
         const volatile char *name = har_class_names[argument - 1]; /* or the loop becomes strlen */
         answer->payload = har_class_names[argument - 1];
         while (name[answer->length]) {
@@ -73,6 +142,24 @@ void live_describe(uint32_t argument, answer_t *answer)
     } else {
         answer->status = STATUS_BAD_REQUEST;
     }
+}
+
+bool live_serve(uint32_t mode, const frame_reader_t *reader, uint32_t length, answer_t *answer)
+{
+    const uint8_t kind = reader->header.kind;
+
+#ifdef HAR_LEARNS
+    if (kind == REQUEST_TEACH || kind == REQUEST_LEARNED) {
+        serve_learning(mode, reader, length, answer);
+        return true;
+    }
+#endif
+    (void)mode;
+    (void)length;
+    if (kind == REQUEST_DESCRIBE) {
+        describe(reader->header.argument, answer);
+    }
+    return kind == REQUEST_DESCRIBE;
 }
 #endif
 
@@ -86,6 +173,11 @@ void live_start(uint32_t mode)
     samples = dropped = 0;
 #if HAR_HAS_MODEL
     conversion.seen = conversion.phase = conversion.clipped = 0;
+#endif
+#ifdef HAR_LEARNS
+    if (mode == MODE_PREDICT) {
+        start_learning();
+    }
 #endif
     answering = is_live(mode) && motion_sensor_start();
     heard_at = cpu_cycles();

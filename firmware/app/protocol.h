@@ -14,8 +14,10 @@ enum {
     REQUEST_PROFILE = 4,  /* a window -> the cycles of each step */
     REQUEST_PUSH = 5,     /* samples; argument: the first one's index -> progress_t */
     REQUEST_ENERGY = 6,   /* a window; argument: how many times to classify it -> energy_t */
-    REQUEST_DESCRIBE = 7, /* live images: argument 0 -> shape_t; n -> class n - 1's name in UTF-8 */
+    REQUEST_DESCRIBE = 7, /* live images: argument 0 -> shape_t; n -> label n - 1's name in UTF-8 */
     REQUEST_STACK = 8,    /* -> argument: cpu_stack_peak() */
+    REQUEST_TEACH = 9,    /* live images: argument: a label + 65536 * the first window not to teach */
+    REQUEST_LEARNED = 10, /* live images: bytes to write at the offset `argument`; or none -> learned_t */
     REQUEST_LIMIT = 0x40, /* kinds from here on are not for the firmware, which ignores them */
 
     REPLY = 0x80, /* added to the request's kind */
@@ -59,6 +61,8 @@ typedef struct {
 typedef struct {
     uint32_t window, stride; /* in the model's samples */
     uint32_t step, phases;   /* one of which lasts step / phases of the sensor's */
+    uint32_t labels, spares; /* the last labels are the spare slots */
+    uint32_t learned_bytes;  /* 0 if the model cannot learn */
 } shape_t;
 
 /* A reply in the making. */

@@ -2,8 +2,9 @@
 
 import signal
 import sys
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict
 from typing import Any
 
@@ -18,8 +19,12 @@ from har_cli.stages.flash import flash
 from har_cli.stages.monitor import monitor
 from har_cli.stages.record import record
 
-_MONITOR_HEADER = f"{'Start s':>9} {'End s':>9} {'Cycles':>10} {'Clipped':>8} {'Dropped':>8}  Activity"
-_MONITOR_ROW = "{start_s:>9.2f} {end_s:>9.2f} {cycles:>10,} {clipped:>8,} {dropped:>8,}  {label}"
+_MONITOR_HEADER = (
+    f"{'Start s':>9} {'End s':>9} {'Cycles':>10} {'Clipped':>8} {'Dropped':>8} {'Confidence':>11}  Activity"
+)
+_MONITOR_ROW = (
+    "{start_s:>9.2f} {end_s:>9.2f} {cycles:>10,} {clipped:>8,} {dropped:>8,} {percent:>11}  {label}"
+)
 
 
 @contextmanager
@@ -66,27 +71,48 @@ def emulate_command(as_json: Json = False, **given: Any) -> None:
 
 def _print_predictions(seen: list[Prediction]) -> None:
     totals = {key: getattr(seen[-1], key) if seen else 0 for key in ("clipped", "dropped")}
-    output.print_json({"predictions": [asdict(each) for each in seen], **totals})
+    rows = [asdict(each) for each in seen]
+    events = [event for row in rows if (event := row.pop("event"))]
+    output.print_json({"predictions": rows, "events": events, **totals})
+
+
+def _line(prediction: Prediction) -> str:
+    percent = "-" if prediction.confidence is None else f"{prediction.confidence:.0%}"
+    line = _MONITOR_ROW.format(**vars(prediction), percent=percent)
+    if event := prediction.event:
+        line += f"  EVENT {event.label} at {event.time_s:.2f} s, {event.confidence:.0%}"
+    if prediction.learned is not None:
+        line += "  (learned)" if prediction.learned else "  (not learned)"
+    return line.replace("\n", "\\n")
 
 
 @command(monitor)
 def monitor_command(as_json: Json = False, **given: Any) -> None:
     seen: list[Prediction] = []
+    learned: Counter[bool | None] = Counter()
     try:
-        with _stopping_as_for_ctrl_c(), suppress(KeyboardInterrupt):
-            for number, prediction in enumerate(monitor(**given)):
+        with _stopping_as_for_ctrl_c(), suppress(KeyboardInterrupt), closing(monitor(**given)) as predictions:
+            for number, prediction in enumerate(predictions):
+                learned[prediction.learned] += 1
                 if as_json:
                     seen.append(prediction)
                     continue
                 if number == 0:
                     output.print_line(_MONITOR_HEADER)
-                output.print_line(_MONITOR_ROW.format(**asdict(prediction)).replace("\n", "\\n"))
+                output.print_line(_line(prediction))
     except HarError:
         if seen:  # what came before the board was lost is still a result
             _print_predictions(seen)
         raise
     if as_json:
         _print_predictions(seen)
+    if "teach" in given:
+        said = f"The board learned {learned[True]} of {learned.total()} windows as {given['teach']}."
+        if learned[False]:
+            said += " It refuses motion that is plainly another class's."
+        if not learned[True]:
+            raise CheckFailed(said)
+        log.info("%s", said)
 
 
 @command(record)

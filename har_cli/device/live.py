@@ -6,11 +6,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from har_cli.device.link import Link, PortClosed
-from har_cli.device.protocol import Frame, Hello, Kind, Mode
+from har_cli.device.protocol import NO_CONFIDENCE, NO_EVENT, Frame, Hello, Kind, Mode
 from har_cli.errors import HarError
+from har_cli.events.timed import TimedEvent
 from har_cli.feedback import log
 
+NAME_BYTES = 32  # of a spare slot's name on the board
 _GRACE_SECONDS = 3
+_NO_LESSON = -1
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,30 @@ class Prediction:
     cycles: int
     clipped: int  # sensor samples so far
     dropped: int
+    confidence: float | None = None  # None from an image of an earlier release
+    event: TimedEvent | None = None  # that fired at the window's end
+    learned: bool | None = None  # in a lesson, whether the model took this window
+
+
+class LiveModel(NamedTuple):
+    """What an image says of its model."""
+
+    window: int
+    stride: int
+    period: float  # seconds between its samples
+    names: list[str]  # of its labels
+    spares: int  # so many of the last labels are spare slots
+    learned_bytes: int  # 0 if it cannot learn
+
+    def seconds(self, samples: int) -> float:
+        return round(samples * self.period, 6)
+
+
+class Lesson(NamedTuple):
+    """The stream's first `windows` are `label`."""
+
+    label: int
+    windows: int
 
 
 class Sample(NamedTuple):
@@ -43,29 +70,60 @@ def _events(link: Link, patience: float) -> Iterator[Frame]:
     )
 
 
-def predictions(link: Link, hello: Hello) -> Iterator[Prediction]:
-    """Start the board's stream afresh, and follow it."""
+def describe(link: Link, hello: Hello) -> LiveModel:
     if not hello.sensor_hz or not hello.model_hash:
         kind = "has no model" if hello.sensor_hz else "does not read the sensor"
         raise HarError(f"The image on {link.port.name} {kind}. Run `har export --live`, then `har flash`.")
-    window, stride, step, phases = struct.unpack("<4I", link.request(Kind.DESCRIBE).payload)
-    names = [
-        link.request(Kind.DESCRIBE, n + 1).payload.decode(errors="replace") for n in range(hello.classes)
-    ]
-    period = step / phases / hello.sensor_hz
+    shape = link.request(Kind.DESCRIBE).payload
+    window, stride, step, phases = struct.unpack_from("<4I", shape)
+    labels, spares, size = (hello.classes, 0, 0) if hello.version == 1 else struct.unpack("<3I", shape[16:])
+    names = [link.request(Kind.DESCRIBE, label + 1).payload for label in range(labels)]
+    if spares:
+        given = link.request(Kind.LEARNED).payload[-spares * NAME_BYTES :]
+        for label, (name,) in enumerate(struct.iter_unpack(f"{NAME_BYTES}s", given), labels - spares):
+            names[label] = name.rstrip(b"\0") or names[label]
+    decoded = [name.decode(errors="replace") for name in names]
+    return LiveModel(window, stride, step / phases / hello.sensor_hz, decoded, spares, size)
+
+
+def _prediction(hello: Hello, model: LiveModel, payload: bytes) -> Prediction:
+    number, clipped, dropped, lesson = struct.unpack_from("<3Ii", payload)
+    label, cycles, percent, fired, scores = (part[0].tolist() for part in hello.results([payload]))
+    first, end = number * model.stride, number * model.stride + model.window
+    event_label, event_percent, age = fired
+    event = None
+    if event_label != NO_EVENT:
+        event = TimedEvent(model.seconds(end - age), model.names[event_label], event_percent / 100)
+    return Prediction(
+        start_s=model.seconds(first),
+        end_s=model.seconds(end),
+        label=model.names[label],
+        scores=tuple(scores),
+        cycles=cycles,
+        clipped=clipped,
+        dropped=dropped,
+        confidence=None if percent == NO_CONFIDENCE else percent / 100,
+        event=event,
+        learned=None if hello.version == 1 or lesson == _NO_LESSON else lesson == 0,
+    )
+
+
+def predictions(link: Link, hello: Hello, lesson: Lesson | None = None) -> Iterator[Prediction]:
+    """Start the board's stream afresh, and follow it."""
+    model = describe(link, hello)
     link.enter(Mode.PREDICT)
+    if lesson:
+        link.request(Kind.TEACH, lesson.label | lesson.windows << 16)
     expected = 0
-    for frame in _events(link, max(window, stride) * period):
+    for frame in _events(link, max(model.window, model.stride) * model.period):
         if frame.kind == Kind.PREDICTION:
-            number, clipped, dropped = struct.unpack_from("<3I", frame.payload)
-            label, cycles, _, _, scores = (part[0].tolist() for part in hello.results([frame.payload]))
+            number = int.from_bytes(frame.payload[:4], "little")
             if number < expected:
-                log.warning("The board was reset, and its clock starts again.")
+                log.warning("The board was reset: its clock starts again, and anything it learned is gone.")
             elif number > expected:
                 log.warning("%d predictions were damaged on the way and are missing.", number - expected)
             expected = number + 1
-            start, end = (round(sample * period, 6) for sample in (number * stride, number * stride + window))
-            yield Prediction(start, end, names[label], tuple(scores), cycles, clipped, dropped)
+            yield _prediction(hello, model, frame.payload)
 
 
 def samples(link: Link, hello: Hello) -> Iterator[Sample]:

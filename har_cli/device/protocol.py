@@ -28,6 +28,8 @@ class Kind(IntEnum):
     ENERGY = 6
     DESCRIBE = 7
     STACK = 8
+    TEACH = 9
+    LEARNED = 10
     # For `har emulate`, in the part of a debug probe. Firmware ignores them.
     WHICH_BOARD = 0x41
     LOAD = 0x42

@@ -106,7 +106,7 @@ def _too_many_false(events: dict, limit: float) -> Iterator[str]:
     if events["false_per_hour"] is None:
         yield "The recording is labelled as events throughout, so it shows no rate of false triggers."
     elif events["false_per_hour"] > limit:
-        yield f"There were {events['false_per_hour']:.3g} false triggers an hour, over the limit of {limit:g}."
+        yield f"False triggers are {events['false_per_hour']:.3g} an hour, over the limit of {limit:g}."
     elif (most := events["false_per_hour_interval"][1]) > limit:
         log.warning(
             "The limit is met, but in %.3g hours that only shows a rate under %.3g false triggers an hour.",
