@@ -94,6 +94,7 @@ static void serve_learning(uint32_t mode, const frame_reader_t *reader, uint32_t
 }
 #else
 #define teach(window) NO_LESSON
+#define serve_learning(mode, reader, length, answer) ((void)(mode), (void)(length), (answer)->status = STATUS_UNSUPPORTED)
 #endif
 
 /* Not inlined, so that its frame is off the stack while the model runs. */
@@ -144,22 +145,13 @@ static void describe(uint32_t argument, answer_t *answer)
     }
 }
 
-bool live_serve(uint32_t mode, const frame_reader_t *reader, uint32_t length, answer_t *answer)
+void live_serve(uint32_t mode, const frame_reader_t *reader, uint32_t length, answer_t *answer)
 {
-    const uint8_t kind = reader->header.kind;
-
-#ifdef HAR_LEARNS
-    if (kind == REQUEST_TEACH || kind == REQUEST_LEARNED) {
-        serve_learning(mode, reader, length, answer);
-        return true;
-    }
-#endif
-    (void)mode;
-    (void)length;
-    if (kind == REQUEST_DESCRIBE) {
+    if (reader->header.kind == REQUEST_DESCRIBE) {
         describe(reader->header.argument, answer);
+    } else {
+        serve_learning(mode, reader, length, answer);
     }
-    return kind == REQUEST_DESCRIBE;
 }
 #endif
 

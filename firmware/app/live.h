@@ -11,7 +11,7 @@ void live_start(uint32_t mode);
 /* Handle the next sample if it is ready. False once the sensor has given nothing for a second. */
 bool live_poll(uint32_t mode);
 
-/* Answer REQUEST_DESCRIBE, REQUEST_TEACH or REQUEST_LEARNED. False for any other request. */
-bool live_serve(uint32_t mode, const frame_reader_t *reader, uint32_t length, answer_t *answer);
+/* Answer REQUEST_DESCRIBE, REQUEST_TEACH or REQUEST_LEARNED. */
+void live_serve(uint32_t mode, const frame_reader_t *reader, uint32_t length, answer_t *answer);
 
 #endif

@@ -94,8 +94,9 @@ static void serve(uint32_t length)
     } else if (request->kind == REQUEST_STACK) {
         request->argument = cpu_stack_peak();
 #if HAR_HAS_MODEL && HAR_HAS_SENSOR
-    } else if (request->kind == REQUEST_DESCRIBE) {
-        live_describe(request->argument, &answer);
+    } else if (request->kind == REQUEST_DESCRIBE || request->kind == REQUEST_TEACH ||
+               request->kind == REQUEST_LEARNED) {
+        live_serve(mode, &reader, length, &answer);
 #endif
     } else {
 #if HAR_HAS_MODEL

@@ -11,9 +11,9 @@ import numpy as np
 from har_cli import metrics
 from har_cli.device import energy
 from har_cli.device.link import Link
-from har_cli.device.protocol import Results
+from har_cli.device.protocol import NO_EVENT, Results
 from har_cli.device.replay import Replay, Streamed
-from har_cli.events.detect import Event
+from har_cli.events.detect import Detector, Event
 from har_cli.export.firmware import Firmware
 from har_cli.program import TaskProgram
 
@@ -111,9 +111,16 @@ def _window_mismatches(program: TaskProgram, windows: np.ndarray, board: Results
 
 def _stream_mismatches(program: TaskProgram, samples: np.ndarray, board: Streamed) -> int:
     host = program.stream_counts(samples)
+    ends, events = host.starts + program.recipe.window, np.tile([NO_EVENT, 0, 0], (len(host.starts), 1))
+    for event in detector.push(host.scores) if (detector := Detector.of(program)) else ():
+        events[ends.searchsorted(event.fired)] = (
+            event.label,
+            round(100 * event.confidence),
+            event.fired - event.sample,
+        )
     return _differing(
-        [board.ends, board.results.labels, board.results.scores],
-        [host.starts + program.recipe.window, host.labels, host.scores],
+        [board.ends, board.results.labels, board.results.scores, board.results.events],
+        [ends, host.labels, host.scores, events],
     )
 
 

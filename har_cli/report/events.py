@@ -11,6 +11,7 @@ from har_cli.report.formatting import clock, percent
 
 Scores = Mapping[str, Any]  # see `events.scoring`
 _COLOURS = {"validation": "#9ecae1", "test": "#2f6fb0"}
+_RATES = (0, 0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)  # marked on an axis that is linear up to 1
 _MISSES = {"missed": "no trigger", "wrong": "another class", "repeat": "several triggers"}
 
 
@@ -39,8 +40,9 @@ def _trade_off(splits: Mapping[str, Scores], asked: float) -> Picture:
             if has_rate:
                 axes.axvline(asked, color="#d95f02", linestyle="--", linewidth=1, label="asked for")
                 axes.set_xscale("symlog", linthresh=1)
-                axes.xaxis.set_major_formatter("{x:g}")
-                axes.set_xlim(0, max(axes.get_xlim()[1], 1))
+                most = max(axes.get_xlim()[1], 1)
+                axes.set_xticks(_RATES, map(str, _RATES))
+                axes.set_xlim(0, most)
             axes.set_xlabel("False triggers an hour" if has_rate else "Precision, %")
             axes.spines[["top", "right"]].set_visible(False)
             axes.legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))

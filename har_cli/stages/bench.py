@@ -194,7 +194,7 @@ def bench(
         workloads = [_test_windows(*each, limit) for each in zip(chosen, parents, programs, strict=True)]
 
     with closing(open_port(port, loaded)) as opened:
-        link, by_task, runs = Link(opened), {}, []
+        link, by_task, runs = Link(opened, loaded.board), {}, []
         if max_latency_ms and not link.hello().has_counter:
             raise HarError(f"{opened.name} has no cycle counter to check latency with. Use --port sim.")
         for task, program, workload in zip(chosen, programs, workloads, strict=True):

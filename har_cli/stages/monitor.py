@@ -70,7 +70,7 @@ def monitor(
         raise HarError(f"--restore: there is no file {restore}. Write one with --store.")
     saved = store and files.OutputFile(store, "what a board has learned")
     with closing(open_live_port(port, firmware, playback)) as opened, ExitStack() as stack:
-        link, lesson = Link(opened), None
+        link, lesson = Link(opened, export="har export --live"), None
         hello = link.hello()
         if teach or forget or restore or saved:
             learner = Learner(link, hello)

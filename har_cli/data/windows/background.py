@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -57,7 +59,11 @@ class Background:
             for stretch, end in zip(stretches, ends, strict=True)
         ]
         samples = np.concatenate([stretch.samples for stretch in stretches], dtype=np.float32)
-        origins = [(span[0], one.recording, one.start_s) for span, one in zip(spans, stretches, strict=True)]
+        folder = os.path.commonpath([Path(stretch.recording).parent for stretch in stretches])
+        origins = [
+            (span[0], Path(one.recording).relative_to(folder).as_posix(), one.start_s)
+            for span, one in zip(spans, stretches, strict=True)
+        ]
         described = BackgroundInfo.model_validate({"subjects": people, "origins": origins, **info})
         return cls(described, recipe, samples, np.array(spans, np.int64))
 
