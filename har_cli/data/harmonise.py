@@ -63,7 +63,7 @@ def merged_name(name: str, merge: Mapping[str, Sequence[str]] | None) -> str:
 
 def _is_among(name: str, pattern: str) -> bool:
     fits = "*" in pattern and fnmatchcase(name.casefold(), pattern.casefold())
-    return fits or _label_key(name) == _label_key(pattern)
+    return fits or label_key(name) == label_key(pattern)
 
 
 def merged(recording: Recording, merge: Mapping[str, Sequence[str]] | None) -> Recording:
@@ -105,7 +105,8 @@ def _plain_number(name: str) -> str:
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", name)
 
 
-def _label_key(name: str) -> str:
+def label_key(name: str) -> str:
+    """Equal for two spellings of one label."""
     if len(name) == 1:  # A and a may well be two gestures
         return name
     plain = unicodedata.normalize("NFKC", name).casefold()
@@ -125,7 +126,7 @@ def with_labels_spelled_alike(recordings: Sequence[Recording]) -> list[Recording
             rows[_plain_number(name)] += (
                 len(track.values) if track.labels is None else int(np.sum(track.labels == code))
             )
-    usual = _spellings(rows, _label_key, "label")
+    usual = _spellings(rows, label_key, "label")
     return [_relabelled(one, [usual[_plain_number(name)] for name in one.classes]) for one in recordings]
 
 

@@ -214,3 +214,10 @@ def test_a_label_column_of_unknown_name_is_asked_about_before_files_become_class
     with pytest.raises(HarError, match="--label-column 'Aktivität' for run, walk"):
         preprocess("data", source_rate=50)
     assert windows("data", source_rate=50, label_column="Aktivität").subjects == NAMES
+
+
+def test_people_are_found_though_their_labels_are_spelled_differently(study):
+    rows = "ann,1,7,walk.\nann,8,15,RUN\nbob,1,7,walk\nbob,8,15,run\n"
+    labels = save("labels.csv", f"file,start,end,label\n{rows}")
+    result = preprocess(study, labels=[labels], exclude=["cy.csv", "dee.csv"], window=32)
+    assert (len(result.classes), result.split_by, result.subjects["test"]) == (2, "person", ["bob"])

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from har_cli.data.formats.columns import words
+from har_cli.data.harmonise import label_key
 from har_cli.data.recording import Recording, Tally, natural
 from har_cli.data.sources.layout import suggest
 from har_cli.data.sources.paths import DATE, NUMBERED_PERSON, NUMBERED_TAKE, Entry, Values
@@ -70,7 +71,7 @@ def _in_paths(paths: Sequence[Sequence[str]], recordings: Sequence[Recording]) -
 def _may_be_people(candidate: _Candidate, recordings: Sequence[Recording]) -> bool:
     """Whether its values recur, and most classes have several. One for each class is just another name."""
     by_recording = zip(candidate.groups, recordings, strict=True)
-    pairs = [(group, label.casefold()) for group, one in by_recording for label in one.labels]
+    pairs = [(group, label_key(label)) for group, one in by_recording for label in one.labels]
     people_by_class = Counter(label for _, label in set(pairs))
     is_shared = 2 * sum(count > 1 for count in people_by_class.values()) > len(people_by_class)
     recurring = len(set(pairs)) if candidate.is_numbers else len(pairs)
