@@ -41,9 +41,9 @@ class Compand(WindowOperator):
         return self.table[self.index(distance)]
 
     def graph(self, x: Value, mean: Value) -> Value:
-        distance = ((x - mean) * self.multiplier).shift_right(self.shift)
-        index = distance.clip(-256, 255) + (distance // 16).clip(-256, 255) + 512
-        return x.graph.constant(self.table, np.int8).take(index)
+        """The table is written out for every distance, so that no index has to be worked out."""
+        table = self.table[self.index(np.arange(-self.RANGE, self.RANGE))]
+        return (x - mean).rescale(self.multiplier, self.shift).look_up(table, -self.RANGE)
 
     def emit(self, code: Code) -> None:
         name, (_, time, channels) = self.name, code.tensors[self.name]

@@ -18,9 +18,8 @@ def log2(value: np.ndarray) -> np.ndarray:
 
 def _graph_log2(value: Value) -> Value:
     """`log2`, of one row."""
-    powers = 2 ** np.arange(32)
-    whole = (value // powers[1:, None]).clip(0, 1).reduce("sum", 1)
-    fraction = value * 256 // value.graph.constant(powers).take(whole) - 256
+    whole = value.graph.top_bit(value)
+    fraction = value * 256 // value.graph.constant(2 ** np.arange(32)).take(whole) - 256
     return whole * (1 << LOG_BITS) + fraction + fraction * (fraction - 256) * -89 // (1 << 16)
 
 

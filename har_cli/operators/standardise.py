@@ -34,7 +34,7 @@ class Standardise(WindowOperator):
     def graph(self, x: Value) -> Value:
         if self.source.tolist() != list(range(x.shape[2])):
             x = x.wide().take(self.source, 2)
-        return ((x - self.centre) * self.multiplier).shift_right(self.shift).clip(-128, 127)
+        return (x - self.centre).rescale(self.multiplier, self.shift).clip(-128, 127)
 
     def emit(self, code: Code) -> None:
         _, time, channels = code.tensors[self.inputs[0]]

@@ -212,6 +212,7 @@ def test_tflite_has_int8_layers_and_only_built_in_operators(har, program):
     model = schema.ModelT.InitFromPackedBuf(Path("one/model.tflite").read_bytes())
     codes, (graph,) = [code.builtinCode for code in model.operatorCodes], model.subgraphs
     assert schema.BuiltinOperator.CUSTOM not in codes
+    assert schema.BuiltinOperator.SUM not in codes  # it is slow in TFLite Micro
     layers = [op for op in graph.operators if codes[op.opcodeIndex] == schema.BuiltinOperator.CONV_2D]
     assert len(layers) == 4
     assert {graph.tensors[i].type for op in layers for i in (*op.inputs[:2], *op.outputs)} == {
@@ -299,3 +300,17 @@ def test_tflite_without_its_extra_says_what_to_install(har, program, monkeypatch
     monkeypatch.setitem(sys.modules, "tensorflow", None)
     ran = har("export", "--format", "tflite")
     assert ran.status == 2 and "har-cli[tflite]" in ran.err
+
+
+@needs_tflite
+def test_tflite_finds_the_top_bit_of_every_power_of_two_and_its_neighbours():
+    from har_cli.export.interchange.tflite import TfliteGraph
+
+    values = np.rint(2.0 ** np.arange(32)[:, None] * [1, 1.001, 1.999] - 0.49).reshape(1, 1, -1)
+    graph = TfliteGraph()
+    graph.window = graph.value(np.float32, (1, 1, values.size))
+    graph.scores = graph.top_bit(graph.window)
+    graph.write(Path("graph"), {})
+    np.testing.assert_array_equal(
+        graph.run(Path("graph"), values.astype(np.float32)), np.frexp(values)[1] - 1
+    )

@@ -1,5 +1,6 @@
 """Writing a TFLite flatbuffer of built-in operators, and running it in TensorFlow's interpreter."""
 
+import math
 import os
 import warnings
 from collections.abc import Mapping, Sequence
@@ -90,11 +91,36 @@ class TfliteGraph(Graph):
         )
 
     def binary(self, kind: Binary, a: Value, b: Value, shape: tuple[int, ...]) -> Value:
+        divisor = self.constants.get(b.index) if kind == "floor_divide" else None
+        if divisor is not None and (np.log2(divisor) % 1 == 0).all():
+            # FLOOR_DIV works in doubles, which a Cortex-M4F has to emulate.
+            return self._add("FLOOR", [a if (divisor == 1).all() else a * (1 / divisor)], shape)
         return self._add(_BINARY[kind][0], [a, b], shape, _BINARY[kind][1])
 
+    def rescale(self, x: Value, multiplier: np.ndarray, bits: int) -> Value:
+        return (x * (multiplier / 2**bits) + 0.5) // 1
+
+    def excess(self, x: Value, level: int) -> Value:
+        inputs, relu = (x.wide(), self.constant(-level)), schema.ActivationFunctionType.RELU
+        return self._add("ADD", inputs, x.shape, "Add", fusedActivationFunction=relu)
+
+    def top_bit(self, x: Value) -> Value:
+        """The margin keeps the logarithm of a power of two from falling just short."""
+        return (self._add("LOG", [x.wide()], x.shape) * (1.0000004 / math.log(2)) // 1).binary("minimum", 31)
+
     def reduce(self, kind: Reduction, x: Value, axis: int, shape: tuple[int, ...]) -> Value:
-        inputs = x, self.constant([axis], np.int32)
-        return self._add("SUM" if kind == "sum" else "REDUCE_MAX", inputs, shape, "Reducer", keepDims=True)
+        if kind == "max":
+            inputs = x, self.constant([axis], np.int32)
+            return self._add("REDUCE_MAX", inputs, shape, "Reducer", keepDims=True)
+        # TFLite Micro's SUM takes 170 cycles a value, and its average 11.
+        before, length, after = math.prod(x.shape[:axis]), x.shape[axis], math.prod(x.shape[axis + 1 :])
+        rows = x.reshape(before, length, after)
+        window = {"filterHeight": 1, "filterWidth": length, "padding": schema.Padding.VALID}
+        mean = self._add(
+            "AVERAGE_POOL_2D", [rows], (1, before, 1, after), "Pool2D", **window, strideH=1, strideW=1
+        )
+        total = mean.reshape(*shape[1:]) * length
+        return total if length.bit_count() == 1 else (total + 0.5) // 1
 
     def take(self, x: Value, indices: Value, axis: int, shape: tuple[int, ...]) -> Value:
         return self._add("GATHER", [x, indices], shape, "Gather", axis=axis)

@@ -57,6 +57,15 @@ class Value:
         """Rounded, as `arithmetic.shift_right` is."""
         return (self + (1 << bits >> 1)) // (1 << bits)
 
+    def rescale(self, multiplier: ArrayLike, bits: int) -> Value:
+        """Times `multiplier`, then `shift_right`."""
+        return self.graph.rescale(self, np.asarray(multiplier), bits)
+
+    def look_up(self, table: np.ndarray, first: int) -> Value:
+        """The table's entry for each value. Entry 0 is for `first`; values beyond an end get that end."""
+        position = self.graph.excess(self, first).binary("minimum", len(table) - 1)
+        return self.graph.constant(table, table.dtype).take(position)
+
     def clip(self, low: ArrayLike, high: ArrayLike) -> Value:
         return self.binary("maximum", low).binary("minimum", high)
 
@@ -106,6 +115,17 @@ class Graph(ABC):
         shape = list(parts[0].shape)
         shape[axis] = sum(part.shape[axis] for part in parts)
         return self.join([part.wide() for part in parts], axis, tuple(shape))
+
+    def rescale(self, x: Value, multiplier: np.ndarray, bits: int) -> Value:
+        return (x * multiplier).shift_right(bits)
+
+    def excess(self, x: Value, level: int) -> Value:
+        """How far each value is above `level`, or 0."""
+        return (x - level).binary("maximum", 0)
+
+    def top_bit(self, x: Value) -> Value:
+        """The place of the highest set bit, for one row of values from 1 to 2**32 - 1."""
+        return (x // 2 ** np.arange(1, 32)[:, None]).clip(0, 1).reduce("sum", 1)
 
     @abstractmethod
     def cast(self, x: Value, dtype: np.dtype) -> Value: ...
