@@ -50,7 +50,10 @@ HAR_INLINE void har_trigger(const int32_t *scores, int32_t *state, int32_t *hist
 
     state[HAR_TRIGGER_FIRED] = 0;
     if (state[HAR_TRIGGER_WAIT] > 0) {
-        state[HAR_TRIGGER_WAIT]--;
+        const int goes_on = best >= threshold && label == state[HAR_TRIGGER_LABEL];
+        if (state[HAR_TRIGGER_WAIT] > 1 || !goes_on) {
+            state[HAR_TRIGGER_WAIT]--;
+        }
     } else if (best >= threshold && best > state[HAR_TRIGGER_PEAK]) {
         state[HAR_TRIGGER_PEAK] = best;
         state[HAR_TRIGGER_LABEL] = label;

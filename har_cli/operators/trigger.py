@@ -17,7 +17,8 @@ class Trigger(DecisionOperator):
     """Fires once for each peak in an event class's lead over the best class that is no event.
 
     The lead is summed over the last few answers. A peak must reach the threshold and then stand for `hold`
-    answers, after which `refractory` answers are ignored. The scores pass through unchanged.
+    answers, after which `refractory` answers are ignored, and further ones while the same class stays
+    at the threshold. The scores pass through unchanged.
     """
 
     is_event: np.ndarray  # uint8 [class]
@@ -56,6 +57,8 @@ class Trigger(DecisionOperator):
             if peak and due < step:
                 firings.append(Firing(due, label, peak))
                 peak, free = 0, due + 1 + self.refractory
+            if step == free - 1 < len(leads) and labels[step] == label:
+                free += 1
             if free <= step < len(leads) and leads[step] > peak:
                 peak, label, due = int(leads[step]), int(labels[step]), step + self.hold
         fired = firings[-1].peak if firings and firings[-1].step == len(leads) - 1 else 0

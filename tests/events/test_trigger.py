@@ -39,6 +39,10 @@ def test_a_second_peak_counts_only_after_the_refractory_time(pause, count):
     assert len(Detector(TRIGGER, RECIPE).push(scores_with(leads, 0))) == count
 
 
+def test_an_event_that_goes_on_fires_once():
+    assert len(Detector(TRIGGER, RECIPE).push(scores_with([-20] * 3 + [30] * 50 + [-20] * 3, 0))) == 1
+
+
 @pytest.mark.parametrize("hold", [1, 3])
 def test_blocks_of_any_size_give_the_same_events(hold):
     trigger, rng = replace(TRIGGER, hold=hold), np.random.default_rng(0)

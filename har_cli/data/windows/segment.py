@@ -19,7 +19,7 @@ def window_starts(length: int, recipe: Recipe) -> np.ndarray:
 
 def cut(samples: np.ndarray, starts: np.ndarray, window: int) -> np.ndarray:
     """[window, time, channel] from `samples` [time, channel]."""
-    return samples[starts[:, None] + np.arange(window)]
+    return samples.take(starts[:, None] + np.arange(window), axis=0)
 
 
 class Slider:
