@@ -4,7 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from har_cli.operators.base import DecisionOperator, State, StreamCode, Tensor
+from har_cli.operators.base import DecisionOperator, Outputs, State, StreamCode, Tensor
+
+_DECLARATION = """#define {PREFIX}_EVENTS {events} /* so many of the classes are events */
+typedef struct {{
+    int label;      /* its class */
+    int confidence; /* percent */
+    int age;        /* samples since the middle of its motion */
+}} {prefix}_event_t;"""
 
 
 class Firing(NamedTuple):
@@ -69,12 +76,25 @@ class Trigger(DecisionOperator):
     def confidence(self, peak: int) -> int:
         return int(self.confidences[min(peak // self.confidence_step, len(self.confidences) - 1)])
 
-    def push(self, state: State, scores: np.ndarray) -> np.ndarray:
+    def decide(self, state: State, scores: np.ndarray) -> tuple[np.ndarray, Outputs]:
         self.peaks(state, *self.leads(state, scores[:, 0]))
-        return scores.astype(np.int32)
+        return scores.astype(np.int32), {}
 
     def emit(self, code: StreamCode) -> None:
         code.include("har_trigger.h")
-        arrays = code.state(self, "state"), code.state(self, "history"), *code.arrays(self, "is_event")
+        prefix, state = code.prefix, code.state(self, "state")
+        arrays = state, code.state(self, "history"), *code.arrays(self, "is_event")
         shape = len(self.is_event), int(self.is_event.sum()), self.smoothing - 1
         code.step(self, "har_trigger", *arrays, *shape, self.threshold, self.hold, self.refractory)
+        code.declare(_DECLARATION.format(prefix=prefix, PREFIX=prefix.upper(), events=shape[1]))
+        table = f"{code.array(self, 'confidences', self.confidences)}, {len(self.confidences)}"
+        code.function(
+            "After a push that gave an answer: if an event fired there, fills `event` and returns 1.",
+            f"int {prefix}_stream_event(const {prefix}_stream_t *stream, {prefix}_event_t *event)",
+            f"const int32_t peak = {state}[HAR_TRIGGER_FIRED];",
+            "if (peak == 0) {\n    return 0;\n}",
+            f"event->label = (int){state}[HAR_TRIGGER_LABEL];",
+            f"event->confidence = har_trigger_confidence(peak, {table}, {self.confidence_step});",
+            f"event->age = {self.age};",
+            "return 1;",
+        )

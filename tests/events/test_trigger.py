@@ -1,3 +1,4 @@
+import subprocess
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,10 @@ from har_cli.artifacts.kinds.task import EventInfo
 from har_cli.data.recording import UNLABELLED
 from har_cli.events.detect import Detector, Event, trigger_for
 from har_cli.events.scoring import Case, match, rate_interval, summary
-from tests.programs import imu_recipe
+from har_cli.export.model import write_model
+from har_cli.program import Program
+from tests.programs import imu_recipe, random_counts
+from tests.rig import needs_gcc, small_program
 
 RECIPE = imu_recipe(32, 3).model_copy(update={"stride": 4})
 INFO = EventInfo(classes=("a", "b"), lead=10, false_per_hour=1, threshold=1)
@@ -52,6 +56,47 @@ def test_blocks_of_any_size_give_the_same_events(hold):
         detector = Detector(trigger, RECIPE)
         assert [event for block in np.split(scores, cuts) for event in detector.push(block)] == whole
     assert len(whole) > 50
+
+
+MAIN = """
+#include <stdio.h>
+#include "har_model.h"
+int main(void) {
+    static har_stream_t stream;
+    int16_t sample[HAR_SENSOR_CHANNELS];
+    int32_t scores[HAR_CLASSES];
+    har_event_t event;
+    har_stream_init(&stream);
+    for (int pushed = 1; fread(sample, sizeof sample, 1, stdin); pushed++) {
+        if (har_stream_push(&stream, sample, scores) != HAR_PENDING && har_stream_event(&stream, &event)) {
+            printf("%d %d %d %d\\n", pushed - event.age, event.label, event.confidence, pushed);
+        }
+    }
+    return HAR_EVENTS != 2;
+}
+"""
+
+
+@needs_gcc
+@pytest.mark.parametrize("hold", [1, 3])
+def test_the_c_gives_the_same_events(hold, tmp_path):
+    plain = small_program()
+    counts = random_counts(plain, 600).reshape(-1, len(plain.units.scale))
+    scores = plain.stream_counts(counts).scores
+    trigger = trigger_for(INFO, ("a", "rest", "b"), plain.recipe, plain.operators[-1].name, counts=10)
+    leads, _ = Detector(trigger, plain.recipe).leads(scores)
+    trigger = replace(trigger, hold=hold, threshold=max(int(np.median(leads)), 1))
+    program = replace(plain, operators=(*plain.operators, trigger))
+
+    write_model(Program((program,)), tmp_path, "fused")
+    (tmp_path / "main.c").write_text(MAIN)
+    flags = "-std=c99 -Wall -Wextra -Wconversion -Werror -fsanitize=address,undefined -Iinclude -Iruntime"
+    subprocess.run(["gcc", *flags.split(), *tmp_path.glob("*.c"), "-o", "run"], check=True)
+    lines = subprocess.run("./run", input=counts.tobytes(), capture_output=True, check=True).stdout
+    events = Detector.of(program).push(scores)
+    expected = [[event.sample, event.label, round(100 * event.confidence), event.fired] for event in events]
+    assert [list(map(int, line.split())) for line in lines.splitlines()] == expected
+    assert len(events) > 20
 
 
 def test_triggers_belong_to_the_nearest_event_and_unlabelled_time_is_not_scored():
