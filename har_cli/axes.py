@@ -79,7 +79,7 @@ def triads_in(channels: Sequence[Channel]) -> list[list[int]]:
 
 def rearrangement(axes: str, channels: Sequence[Channel]) -> tuple[np.ndarray, np.ndarray]:
     """`sources` and `signs`, such that `sample[sources] * signs` is a sensor's sample in the model's axes."""
-    sources, signs = np.arange(len(channels)), np.ones(len(channels), np.int8)
+    sources, signs = np.arange(len(channels), dtype=np.int16), np.ones(len(channels), np.int8)
     for sensor in sensors_in(channels):
         for index in sensor.values():
             axis, signs[index] = source_axis(axes, channels[index])

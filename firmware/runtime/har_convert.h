@@ -60,6 +60,18 @@ HAR_INLINE int har_convert_push(const int16_t *x, int16_t *y, int16_t *history, 
     return due;
 }
 
+/* In each of `rows`, y[c] is x[sources[c]] times signs[c]. Returns 1. */
+HAR_INLINE int har_turn(const int16_t *x, int16_t *y, const int16_t *sources, const int8_t *signs, int channels,
+                        int rows)
+{
+    for (int row = 0; row < rows; row++, x += channels, y += channels) {
+        for (int c = 0; c < channels; c++) {
+            y[c] = (int16_t)har_saturate(x[sources[c]] * signs[c], 32768);
+        }
+    }
+    return 1;
+}
+
 /* Takes one sample, and returns whether y[channels] now holds the rounded mean of the last `factor`.
  * sums[channels] and `count` start at zero. */
 HAR_INLINE int har_average_push(const int16_t *x, int16_t *y, int32_t *sums, int32_t *count, int channels,

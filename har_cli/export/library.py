@@ -11,6 +11,7 @@ import numpy as np
 from har_cli.export.model import ModelSources, write_model
 from har_cli.export.model.cmsis_nn import make_private
 from har_cli.export.model.text import write_text
+from har_cli.export.sensor import sensor_samples
 from har_cli.feedback import log
 from har_cli.files import copy_tree
 from har_cli.operators.base import saturate
@@ -35,6 +36,7 @@ def golden_vectors(task: TaskProgram) -> Golden:
     recipe, channels = task.recipe, len(task.units.scale)
     strides = min(_MOST_STRIDES, max(1, 4 * recipe.window // recipe.stride))
     length = recipe.window + strides * max(recipe.stride, recipe.window // 2)
+    length = int(sensor_samples(task, np.array(length)))
     stretches = []
     for swing, time in zip(_SWINGS, np.array_split(np.arange(length)[:, None], len(_SWINGS)), strict=True):
         wave = np.sin(time * rng.uniform(0.05, 0.8, channels) + rng.uniform(0, 2 * math.pi, channels))
@@ -42,7 +44,7 @@ def golden_vectors(task: TaskProgram) -> Golden:
     samples = saturate(np.rint(np.concatenate(stretches)), np.int16)
     starts, scores, labels, _ = task.stream_counts(samples)
     kept = np.unique(np.linspace(0, len(starts) - 1, _MOST_CHECKS).astype(int))
-    return Golden(samples, starts[kept] + recipe.window, scores[kept], labels[kept])
+    return Golden(samples, sensor_samples(task, starts[kept] + recipe.window), scores[kept], labels[kept])
 
 
 def write_library(

@@ -1,13 +1,18 @@
-"""Setting up a board's sensor for a program, and the conversion from the one to the other."""
+"""Setting up a board's sensor for a program, and the conversion from any sensor to a program."""
 
 import math
 from collections.abc import Collection
+from dataclasses import replace
 from fractions import Fraction
 
-from har_cli.axes import source_axis
+import numpy as np
+
+from har_cli.axes import AS_TRAINED, rearrangement, source_axis, undoing
 from har_cli.errors import HarError
-from har_cli.operators import SAMPLE
+from har_cli.operators import SAMPLE, Operator
+from har_cli.operators.average import Average
 from har_cli.operators.convert import GAIN_BITS, Convert
+from har_cli.operators.turn import Turn
 from har_cli.program import TaskProgram
 from har_cli.recipe import Channel, Signal
 from har_cli.targets import Board, SensorSettings, shipped_boards
@@ -15,6 +20,8 @@ from har_cli.targets.descriptions import Sensor
 
 _FIRST_CHANNEL = {"angular_rate": 0, "acceleration": 3}  # of a sample, as motion_sensor.h orders them
 _LEAST_GRAVITY = 0.4  # g: the median length of a window's mean acceleration is near 1 with gravity
+_MOST_PHASES = 4096  # a ratio of rates is rounded to a fraction with at most this denominator
+_MOST_AVERAGED = 256  # samples
 _UNITS = {"angular_rate": "rad/s", "acceleration": "g"}
 
 
@@ -100,5 +107,56 @@ def plan_live(program: TaskProgram, board: Board, axes: str) -> tuple[SensorSett
                 "Quantize again without --input-scale."
             )
         gains.append(round(sign * gain * 2**GAIN_BITS))
-    ratio = Fraction(settings.rate_hz / rate_hz).limit_denominator(4096)
+    ratio = Fraction(settings.rate_hz / rate_hz).limit_denominator(_MOST_PHASES)
     return settings, Convert("convert", (SAMPLE,), sources, gains, ratio.numerator, ratio.denominator)
+
+
+def _rate_operators(task: TaskProgram, sensor_hz: float, source: str) -> list[Operator]:
+    model_hz, channels = task.recipe.rate_hz, len(task.units.scale)
+    ratio = Fraction(sensor_hz / model_hz).limit_denominator(_MOST_PHASES)
+    if not 1 <= ratio <= _MOST_AVERAGED:
+        raise HarError(
+            f"--sensor-rate {sensor_hz:g} must be from 1 to {_MOST_AVERAGED} times the model's "
+            f"{model_hz:g} Hz. Set the sensor to such a rate, or preprocess with another --rate."
+        )
+    operators: list[Operator] = []
+    if (factor := int(ratio)) > 1:
+        operators.append(Average("average", (source,), factor))
+        source, ratio = "average", (ratio / factor).limit_denominator(_MOST_PHASES)
+    if ratio > 1:
+        unchanged = list(range(channels)), [2**GAIN_BITS] * channels
+        operators.append(Convert("resample", (source,), *unchanged, ratio.numerator, ratio.denominator))
+    return operators
+
+
+def for_sensor(task: TaskProgram, axes: str, rate_hz: float | None) -> TaskProgram:
+    """The task, for samples in a sensor's `axes` and at its rate. As the same model, it keeps its hash."""
+    recipe, units = task.recipe, task.units
+    first: list[Operator] = []
+    if axes != AS_TRAINED and not recipe.any_mounting:
+        of_samples, of_rows = (
+            rearrangement(axes, each) for each in (recipe.sensor_channels, recipe.channels)
+        )
+        first.append(Turn("turn", (SAMPLE,), axes, *of_samples, *of_rows))
+        units = units.turned(undoing(axes), recipe.sensor_channels)
+    if rate_hz:
+        first += _rate_operators(task, rate_hz, first[-1].name if first else SAMPLE)
+    if not first:
+        return task
+    later = [
+        replace(
+            operator, inputs=tuple(first[-1].name if name == SAMPLE else name for name in operator.inputs)
+        )
+        for operator in task.operators
+    ]
+    converted = replace(task, units=units, operators=(*first, *later), sensor_rate_hz=rate_hz)
+    vars(converted)["hash"] = task.hash
+    return converted
+
+
+def sensor_samples(task: TaskProgram, counts: np.ndarray) -> np.ndarray:
+    """How many samples must be pushed to give so many at the model's rate."""
+    for operator in reversed(task.operators):
+        if isinstance(operator, Average | Convert):
+            counts = operator.samples_for(counts)
+    return counts

@@ -17,6 +17,7 @@ _MOST_UNEQUAL_AXES = 50  # axes further apart in size than this are not in one u
 _LEAST_GRAVITY = 0.3  # of an accelerometer's power lies in its window means, unless gravity was taken out
 _MOST_FLIPPED = 0.5  # windows of any class, for each window of the rarest
 _FEWEST_TO_LEARN = 10  # windows of a class
+_GRAVITY_OFFSET, _RATE_OFFSET = 0.02, 0.01  # of gravity, and in rad/s: usual for an uncalibrated sensor
 _LEFT_ALONE = 0.25  # the share of windows that keep their pace
 
 
@@ -70,6 +71,29 @@ def _sites(recipe: Recipe, power: np.ndarray, steady: np.ndarray) -> list[_Site]
     return [_Site(site, next((t for t, q in site if shows_gravity(t, q)), None)) for site in triads.values()]
 
 
+class _Offsets(NamedTuple):
+    """How far another sensor's offsets would move the channels of --mounting any.
+
+    An offset's part along gravity shows the posture. A model would learn that, and fail on another sensor.
+    """
+
+    signed: np.ndarray  # [channel]
+    unsigned: np.ndarray
+
+    @classmethod
+    def of(cls, recipe: Recipe, steady: np.ndarray) -> "_Offsets":
+        is_gravity = [channel.part in ("vertical", "size") for channel in recipe.channels]
+        is_rate = [channel.part in ("yaw", "roll") and channel.unit == "rad/s" for channel in recipe.channels]
+        return cls(
+            np.where(is_gravity, _GRAVITY_OFFSET * np.sqrt(steady), 0), np.where(is_rate, _RATE_OFFSET, 0)
+        )
+
+    def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """[window, channel, 1]."""
+        sizes = np.abs(rng.normal(size=(count, len(self.unsigned))))
+        return (rng.normal(size=(count, 1)) * self.signed + sizes * self.unsigned)[..., None]
+
+
 class Augmenter:
     """Varies the windows that it is made with. The x, y, z triads of one site turn together.
 
@@ -96,10 +120,10 @@ class Augmenter:
         self.amounts = {kind: np.full(len(counts), float(getattr(variation, kind))) for kind in KINDS}
         self.amounts["flip"] = np.minimum(variation.flip, _MOST_FLIPPED * rarest / counts.clip(min=1))
         free = [kind for kind in KINDS if getattr(variation, kind) and kind not in variation.fixed_variations]
-        if windows.recipe.any_mounting and "axis_gain" in free:
-            self.amounts["axis_gain"] /= (
-                4  # it stands for a sensor that sits differently, which is undone here
-            )
+        self.offsets = _Offsets.of(windows.recipe, steady) if windows.recipe.any_mounting else None
+        if self.offsets and "axis_gain" in free:
+            # It stands for a sensor that sits differently, and these channels undo most of that.
+            self.amounts["axis_gain"] /= 4
         self.amounts = hold_back(self.amounts, free, windows, val, self._vary)
 
     def _mixes(self, level: np.ndarray, amount: Amounts, rng: np.random.Generator) -> np.ndarray:
@@ -154,6 +178,8 @@ class Augmenter:
         # The gain scales the motion about the mean. The mean only turns, and that of unsigned counts stays.
         new_level = mix @ level
         new_level[:, self.unsigned] = level[:, self.unsigned]
+        if self.offsets:
+            new_level += self.offsets.draw(count, rng) * (amount["rotation"] > 0)[:, None, None]
         mix = mix * np.exp(growth).astype(np.float32)
         result = mix @ x
         result += new_level - mix @ level

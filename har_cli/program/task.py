@@ -17,6 +17,7 @@ from har_cli.errors import HarError
 from har_cli.operators import INPUT, SAMPLE, Operator, Tensor, operator_classes
 from har_cli.operators.base import DecisionOperator, Outputs, WindowOperator
 from har_cli.operators.gravity import Gravity
+from har_cli.operators.invariants import Invariants
 from har_cli.operators.smooth import Smooth
 from har_cli.operators.window import Window
 from har_cli.program.scales import Units, sources
@@ -38,7 +39,10 @@ def complete(
     """A model's operators, between the stream operators that its recipe needs and the decision operators."""
     operators: list[Operator] = []
     rows, parts = SAMPLE, [channel.part for channel in recipe.channels]
-    if recipe.gravity_hz and any(parts):
+    if recipe.gravity_hz and recipe.any_mounting:
+        operators += Invariants.with_gravity(recipe, recipe.gravity_hz)
+        rows = operators[-1].name
+    elif recipe.gravity_hz and any(parts):
         coefficients = Gravity.coefficients(recipe.gravity_hz, recipe.rate_hz)
         operators.append(
             Gravity("gravity", (SAMPLE,), sources(recipe), parts, recipe.gravity_hz, *coefficients)
@@ -58,6 +62,7 @@ class TaskProgram:
     operators: tuple[Operator, ...]  # in running order: stream, window and decision operators
     name: str = ""  # only `har incremental` names its tasks
     first_label: int = 0  # a class's global label is this plus its place in `classes`
+    sensor_rate_hz: float | None = None  # in an export whose first operators convert from that rate
 
     @property
     def window_operators(self) -> list[WindowOperator]:

@@ -8,11 +8,12 @@ from typing import Annotated, Any, Literal
 from har_cli import artifacts
 from har_cli.artifacts import Artifact, Draft, Task
 from har_cli.artifacts.kinds import FirmwareInfo
+from har_cli.data.settings import Hertz
 from har_cli.errors import HarError
 from har_cli.export.firmware import ELF, Firmware
 from har_cli.export.library import write_arduino, write_library
 from har_cli.export.project import Budget, build_project
-from har_cli.export.sensor import without_gravity
+from har_cli.export.sensor import for_sensor, without_gravity
 from har_cli.export.standalone import library_size
 from har_cli.feedback import progress
 from har_cli.options import Data, Force, Option, Out, Size, Spread, Tasks, checked, last_written
@@ -22,7 +23,7 @@ from har_cli.targets import ImageOptions, board_folder, find_board
 
 _SENSOR = "Sensor and meter"
 _OF_IMAGES = ("--board", "--toolchain", "--ina228", "--live", "--capture", "--rate", "--arduino-axes")
-_OF_C = ("--kernels", "--name", "--cmsis-nn", "--max-flash", "--max-ram")
+_OF_C = ("--kernels", "--name", "--sensor-rate", "--cmsis-nn", "--max-flash", "--max-ram")
 
 
 @dataclass(frozen=True)
@@ -48,14 +49,14 @@ def _check_combination(format: str, given: Collection[str]) -> None:
         return refuse(_OF_IMAGES + _OF_C, f"with --format {format}")
     refuse(["--min-agreement", "--data"], "without --format onnx or tflite")
     if format != "firmware":
-        return refuse([*_OF_IMAGES, "--axes"], f"with --format {format}")
-    refuse(["--name"], "without --format library or arduino")
+        return refuse(_OF_IMAGES, f"with --format {format}")
+    refuse(["--name", "--sensor-rate"], "without --format library or arduino")
     if "--capture" in given:
         refuse(["--live", "--ina228", "--task"], "with --capture")
     else:
         refuse(["--rate"], "without --capture")
     if "--live" not in given:
-        refuse(["--axes"], "without --live")
+        refuse(["--axes"], "without --live or --format")
         if "--capture" not in given:
             refuse(["--arduino-axes"], "without --live or --capture")
 
@@ -94,6 +95,9 @@ def export(
     rate_hz: Annotated[
         float | None, Option("Capture at least this fast. Default: 50.", "HZ", flag="--rate", group=_SENSOR)
     ] = None,
+    sensor_rate: Annotated[
+        Hertz | None, Option("A library converts samples from this rate to the model's.", "HZ", group=_SENSOR)
+    ] = None,
     max_flash: Annotated[Size, Option("Refuse a larger image.", "SIZE")] = Budget.flash_bytes,
     max_ram: Annotated[Size, Option("Refuse one that needs more RAM.", "SIZE")] = Budget.ram_bytes,
     cmsis_nn: Annotated[Path | None, Option("Use this copy of CMSIS-NN.", "DIR")] = None,
@@ -117,6 +121,7 @@ def export(
         "--max-ram": max_ram != Budget.ram_bytes,
         "--name": name is not None,
         "--min-agreement": min_agreement is not None,
+        "--sensor-rate": sensor_rate,
         "--task": tasks,
         "--capture": capture,
         "--cmsis-nn": cmsis_nn,
@@ -145,7 +150,10 @@ def export(
             "format": format,
             "kernels": image.kernels,
             "name": "har" if name is None else name,
+            "axes": image.axes,
+            "sensor_rate": sensor_rate,
         }
+        loaded = Program(tuple(for_sensor(task, image.axes, sensor_rate) for task in loaded.tasks))
         with artifacts.create("firmware", out, force=force, options=options, **lineage) as draft:
             _write_sources(draft, loaded, sources, options, cmsis_nn)
             budget.check(draft.metrics["constant_bytes"], draft.metrics["arena_bytes"], at_least=True)

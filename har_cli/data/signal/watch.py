@@ -14,6 +14,7 @@ from har_cli.data.signal import wearing
 from har_cli.data.signal.align import Stretch
 from har_cli.data.signal.filters import derive
 from har_cli.data.signal.summary import spaced
+from har_cli.data.windows.continuous import PADDING
 from har_cli.data.windows.segment import cut, window_starts
 from har_cli.errors import HarError
 from har_cli.feedback import log
@@ -86,8 +87,9 @@ def watched(stretches: Iterable[Stretch], task: TaskInfo, name: str) -> Iterator
     for recording, its_stretches in groupby(stretches, key=lambda stretch: stretch.recording):
         sensors = [_Sensor([channels[column].name for column in each]) for each in columns]
         for stretch in its_stretches:
+            measured = stretch.samples[stretch.labels != PADDING]
             for sensor, each in zip(sensors, columns, strict=True):
-                sensor.add(stretch.samples[:, each], stretch.start_s, recipe.rate_hz)
+                sensor.add(measured[:, each], stretch.start_s, recipe.rate_hz)
             is_mostly_background = task.events and len(stretch.samples) > _LONGEST_SESSION_S * recipe.rate_hz
             if (
                 task.motions

@@ -22,7 +22,7 @@ class _Turn(torch.nn.Module):
 
     def __init__(self, sources: np.ndarray, signs: np.ndarray) -> None:
         super().__init__()
-        self.sources = torch.nn.Buffer(torch.from_numpy(sources))
+        self.sources = torch.nn.Buffer(torch.from_numpy(sources).long())
         self.signs = torch.nn.Buffer(torch.from_numpy(signs).float())
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
