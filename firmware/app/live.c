@@ -63,16 +63,23 @@ static uint32_t lesson; /* the argument of REQUEST_TEACH */
 static void start_learning(void)
 {
     lesson = 0;
-    if (!har_stream_use_wearer(&replay_stream()->task0, &learned.wearer)) {
+    if (!har_wearer_is_valid(&learned.wearer)) {
         memset(&learned, 0, sizeof learned);
         har_wearer_reset(&learned.wearer);
-        har_stream_use_wearer(&replay_stream()->task0, &learned.wearer);
     }
 }
 
-static int32_t teach(uint32_t window)
+/* Gives the last answer again for the wearer. Then it teaches that window, if it is part of a lesson. */
+static int32_t learn(uint32_t window)
 {
-    return window < lesson >> 16 ? har_stream_teach(&replay_stream()->task0, (int)(lesson & 0xFFFF)) : NO_LESSON;
+    har_stream_t *stream = &replay_stream()->task0;
+    result_t *result = &replay_progress.last;
+    const uint32_t before = cpu_cycles();
+
+    result->label = har_stream_adapt(stream, &learned.wearer, result->scores);
+    result->cycles += cpu_cycles() - before;
+    result->confidence = har_stream_confidence(stream);
+    return window < lesson >> 16 ? har_stream_teach(stream, &learned.wearer, (int)(lesson & 0xFFFF)) : NO_LESSON;
 }
 
 static void serve_learning(uint32_t mode, const frame_reader_t *reader, uint32_t length, answer_t *answer)
@@ -93,7 +100,7 @@ static void serve_learning(uint32_t mode, const frame_reader_t *reader, uint32_t
     }
 }
 #else
-#define teach(window) NO_LESSON
+#define learn(window) NO_LESSON
 #define serve_learning(mode, reader, length, answer) ((void)(mode), (void)(length), (answer)->status = STATUS_UNSUPPORTED)
 #endif
 
@@ -111,8 +118,8 @@ static void predict(const int16_t *sample)
 
     if (convert(sample, converted) && replay_push(converted)) {
         const uint32_t window = replay_progress.windows - 1;
-        const prediction_t prediction = {window, conversion.clipped, dropped, teach(window),
-                                         replay_progress.last};
+        const int32_t taught = learn(window);
+        const prediction_t prediction = {window, conversion.clipped, dropped, taught, replay_progress.last};
         send_event(EVENT_PREDICTION, &prediction, sizeof prediction);
     }
 }

@@ -46,6 +46,11 @@ void replay_start(uint32_t argument, frame_reader_t *reader)
     reader->capacity = mode == MODE_WINDOWS ? WINDOW_BYTES : sizeof scratch.samples;
 }
 
+task_stream_t *replay_stream(void)
+{
+    return &input.stream;
+}
+
 static void classify(void)
 {
     result_t *result = &replay_progress.last;

@@ -29,6 +29,8 @@ extern progress_t replay_progress;
  * `argument` is that of REQUEST_MODE. */
 void replay_start(uint32_t argument, frame_reader_t *reader);
 
+task_stream_t *replay_stream(void);
+
 /* Give the stream one sample. Nonzero if that ended a window: see `replay_progress.last`. */
 int replay_push(const int16_t *sample);
 

@@ -49,7 +49,7 @@ def test_one_image_gives_every_tasks_scores_in_any_order(options):
         counts = random_counts(program)
         assert np.array_equal(replay.classify(counts).scores, program.run(counts))
         samples = counts[4:].reshape(-1, counts.shape[2])
-        assert np.array_equal(replay.stream(samples).answers.scores, program.stream_counts(samples).scores)
+        assert np.array_equal(replay.stream(samples).results.scores, program.stream_counts(samples).scores)
         assert (replay.profile(counts[:1]) > 0).sum() == len(firmware.tasks[slot].steps)
         assert replay.stack_peak(counts[:1]) <= firmware.stack_bytes
 

@@ -9,6 +9,7 @@ import pytest
 
 from har_cli.data.conform import stream_for
 from har_cli.stages.compare import compare
+from har_cli.stages.export import export
 from har_cli.stages.predict import predict
 from har_cli.stages.preprocess import preprocess
 from har_cli.stages.quantize import quantize
@@ -113,3 +114,22 @@ def test_the_report_has_the_trade_off_and_leads_with_the_events(made):
     page = reported.page.read_text(encoding="utf-8")
     assert reported.sections[0] == "Events" and "Recall against false triggers" in page
     assert "Event recall" in page and "Test accuracy" not in page
+
+
+def test_the_firmware_fires_the_hosts_events_and_false_ones_fail_a_gate(made, har):
+    export(made / "program", kernels="fused", live=True)
+    write("day.csv", 60, EVENTS, labels=EVENTS[:2])
+    result = har("bench", "--stream", "day.csv", "--json", "--max-false-per-hour", 70).json
+    assert (result["mismatches"], result["events"]["triggers"], result["events"]["recall"]) == (0, 3, 1)
+    low, high = result["events"]["false_per_hour_interval"]
+    assert low < result["false_per_hour"] == pytest.approx(3600 / 58, rel=0.01) and high > 70
+    gated = har("bench", "--stream", "day.csv", "--max-false-per-hour", 0.5)
+    assert gated.status == 1 and "over the limit of 0.5" in gated.err and "95% interval" in gated.out
+    quiet = har("bench", "--stream", write("rest.csv", 20), "--max-false-per-hour", 0.5)
+    assert quiet.status == 0 and "only shows a rate under" in quiet.err
+    assert har("bench", "--max-false-per-hour", 1).status == 2
+
+    live = har("monitor", "--port", "sim", "--play", "day.csv", "--json").json["events"]
+    assert [event["label"] for event in live] == [name for _, name in EVENTS]
+    assert [event["time_s"] for event in live] == pytest.approx([t for t, _ in EVENTS], abs=0.4)
+    assert har("monitor", "--port", "sim", "--play", "day.csv").out.count("EVENT") == 3
