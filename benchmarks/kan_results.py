@@ -71,9 +71,9 @@ def macro_f1(windows, name, seed):
     job = job_for(windows, seed, threads=1)
     model = models.Trainer.of(kind, options).fit(job).model
     if lowering is None:
-        return score_splits(windows, model.scores)["test"]["macro_f1"]
+        return score_splits(windows, model)["test"]["macro_f1"]
     program = lower(model, job.train)
-    return score_splits(windows, lambda x: program.run(program.counts(x)))["test"]["macro_f1"]
+    return score_splits(windows, program)["test"]["macro_f1"]
 
 
 def folds(names, seeds, sets):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 Scores = Mapping[str, Any]  # what `evaluate` gives
+_BINS = 15
 
 
 def confusion(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
@@ -67,6 +68,23 @@ def evaluate(
         "per_subject": per_subject,
         "confusion": matrix.tolist(),
     }
+
+
+def calibration_error(right: np.ndarray, confidence: np.ndarray) -> float:
+    """The expected calibration error: the mean gap between confidence and accuracy, in 15 equal bins."""
+    bins = np.minimum(confidence * _BINS, _BINS - 1).astype(int)
+    return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(right))
+
+
+def of_answers(
+    truth: np.ndarray, labels: np.ndarray, confidence: np.ndarray | None, label_names: Sequence[str]
+) -> dict[str, float]:
+    """The scores of the decision part. On labelled windows, `unknown` is a wrong answer."""
+    last = max((label for label, name in enumerate(label_names) if name == "unknown"), default=-1)
+    scores = {"unknown_share": float(np.mean(labels == last))}
+    if confidence is not None:
+        scores["calibration_error"] = calibration_error(labels == truth, confidence)
+    return scores
 
 
 def after_loss(held_out: Scores, before: Scores, after: Scores) -> dict[str, Any]:

@@ -18,12 +18,19 @@ if TYPE_CHECKING:
 
 
 def _known_from(task: ModelTask, name: str) -> str:
-    assert task.cosine
-    if name in task.cosine.enrolled:
+    if task.cosine and name in task.cosine.enrolled:
         return f"{task.cosine.enrolled[name]} windows"
-    if name in task.known_classes:
-        return "a description" if name in task.cosine.described else "training"
-    return f"{task.decision.unknown:.1%} false rejections"
+    return "training" if name in task.trained_classes else "a description"
+
+
+def _lessons(result: Enrolled) -> Iterator[RenderableType]:
+    taught, refused = result.windows.taught, result.windows.refused
+    rows = [(name, taught[name], refused[name]) for name in taught + refused]
+    yield table("The wearer's windows", ("Class", "Learned", "Refused"), rows)
+    if refused:
+        yield "A window is refused when it is plainly another class, whose place it would take."
+    counts = ", ".join(f"{name} ({count})" for name, count in result.taken_for.items())
+    yield f"Until now they were taken for {counts}. To see the gain, run `har predict` on another recording."
 
 
 def _tables(result: Enrolled) -> Iterator[RenderableType | None]:
@@ -38,6 +45,8 @@ def _tables(result: Enrolled) -> Iterator[RenderableType | None]:
         before, after = result.before[split]["accuracy"], now["accuracy"]
         rows.append((name, percent(before), percent(after), f"{100 * (after - before):+.2f}"))
     yield table("Accuracy", ("", "Before", "After", "Points"), rows)
+    if task.decision.unknown:
+        yield f"{percent(result.test['unknown_share'])} of the test windows get `unknown`."
     yield task.score_note
     if result.taken_for:
         counts = ", ".join(f"{name} ({count})" for name, count in result.taken_for.items())
@@ -56,19 +65,23 @@ def enroll_command(
     source: Annotated[
         Sequence[Path],
         Argument(
-            "A model (by default the last written), and files or folders of the new activity.",
-            "[MODEL] [RECORDING]...",
+            "A model (by default the last written) or a program, and the wearer's files or folders.",
+            "[MODEL|PROGRAM] [RECORDING]...",
         ),
     ] = (),
     as_json: Json = False,
     **given: Any,
 ) -> None:
-    if source and _names_a_model(source, "label" in given and "describe" not in given):
+    if source and _names_a_model(
+        source, "describe" not in given and ("label" in given or "unknown" not in given)
+    ):
         result = enroll(source[0], source[1:], **given)
     else:
         result = enroll(None, source, **given)
     if as_json:
         extra = {"label": result.label, "classes": result.model.classes, "taken_for": result.taken_for}
+        extra |= {"labels": result.model.label_names}
+        extra |= {"taught": result.windows.taught, "refused": result.windows.refused}
         print_json(result.artifact.metrics | extra, result.artifact)
     else:
-        print_tables(*_tables(result), artifact=result.artifact)
+        print_tables(*(_lessons if result.windows.taught else _tables)(result), artifact=result.artifact)

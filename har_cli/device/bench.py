@@ -105,8 +105,8 @@ def _differing(board: Sequence[np.ndarray], host: Sequence[np.ndarray]) -> int:
 
 
 def _window_mismatches(program: TaskProgram, windows: np.ndarray, board: Results) -> int:
-    scores = program.run(windows)
-    return _differing([board.labels, board.scores], [program.labels(scores), scores])
+    host = program.answers(windows)
+    return _differing([board.labels, board.scores], [host.labels, host.scores])
 
 
 def _stream_mismatches(program: TaskProgram, samples: np.ndarray, board: Streamed) -> int:

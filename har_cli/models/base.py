@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,9 +15,13 @@ from har_cli.artifacts.kinds.model import Decision, ModelInfo, ModelTask
 from har_cli.artifacts.kinds.task import EventInfo
 from har_cli.data.windows import Windows
 from har_cli.errors import HarError
+from har_cli.models.decision.geometry import Evidence
+from har_cli.models.decision.part import DecisionPart
+from har_cli.models.options import Variation
 from har_cli.operators import Operator
 from har_cli.operators.cosine import ONE
-from har_cli.operators.reject import Reject, with_unknown
+from har_cli.operators.decide import Answers
+from har_cli.operators.reject import UNKNOWN, Reject, with_unknown
 from har_cli.program.scales import Units
 from har_cli.recipe import Recipe
 
@@ -43,6 +48,7 @@ class Job:
     threads: int | None = None  # at most; None is every core
     booleanizer: Booleanizer | None = None  # when the input is a `bits` artifact
     chosen: Mapping[str, Any] = field(default_factory=dict)  # with no `val`: the details of fits that had one
+    strange: bool = False  # whether a network also trains on motion of no class, for `unknown`
     # With events: given the model's class scores so far, it rewrites `train` in place for the next epoch.
     renew: Callable[[Callable[[np.ndarray], np.ndarray]], None] | None = None
 
@@ -65,24 +71,79 @@ class Model(ABC):
     recipe: Recipe
     classes: tuple[str, ...]  # `unknown` is the last, if the decision has thresholds
     decision = Decision()
+    decider: DecisionPart | None = None  # a model of release 0.1 has none
     events: EventInfo | None = None
     deploys = True  # whether it has an integer form
-    temperature = 1.0  # the lead in class score that makes a class e times as likely
+    has_features = False  # whether `evidence` gives any
+    temperature = 1.0  # before calibration: the lead in class score that makes a class e times as likely
 
     @abstractmethod
     def class_scores(self, x: np.ndarray) -> np.ndarray:
         """Windows [window, time, channel] in physical units to scores [window, class]."""
 
     def scores(self, x: np.ndarray) -> np.ndarray:
-        """The class scores, and after them that of `unknown` if the model can give that answer."""
+        """The class scores, and after them that of `unknown` if the decision has thresholds."""
         scores, thresholds = self.class_scores(x), self.decision.thresholds
         return with_unknown(scores, np.array(thresholds)) if thresholds else scores
 
     def probabilities(self, x: np.ndarray) -> np.ndarray:
-        """The softmax of the class scores. It ranks windows by confidence, and is not calibrated."""
+        """The softmax of the class scores, calibrated if the model has a decision part."""
         from scipy.special import softmax
 
-        return softmax(self.class_scores(x) / self.temperature, axis=1)
+        return softmax(self.class_scores(x) / (self.decision.temperature or self.temperature), axis=1)
+
+    def evidence(self, x: np.ndarray) -> Evidence:
+        """The class scores, and the int8 features that the program's `feature_tensors` hold."""
+        return Evidence(self.class_scores(x), np.empty((len(x), 0), np.int8))
+
+    def feature_tensors(self, units: Units) -> tuple[list[Operator], tuple[str, ...]]:
+        """Any further operators that the features need, and the names of the features' tensors."""
+        return [], ()
+
+    def deciding(self, decider: DecisionPart, **changes: Any) -> Self:
+        """A copy with this decision part, and these changes to its `decision`."""
+        model = copy.copy(self)
+        model.decider, model.decision = decider, self.decision.model_copy(update=changes)
+        return model
+
+    def without_thresholds(self) -> Self:
+        """Without the score that `unknown` had in release 0.1."""
+        return self
+
+    @property
+    def label_names(self) -> tuple[str, ...]:
+        return (*self.classes, UNKNOWN) if self.decider else self.classes
+
+    def answers(self, x: np.ndarray) -> Answers:
+        """For windows that have nothing to do with each other."""
+        return self.decider.answers(self.evidence(x)) if self.decider else Answers.of(self.scores(x), {})
+
+    def start(self) -> Callable[[np.ndarray], Answers]:
+        """`answers` for the windows of one stream, a few at a time. The labels are steadied."""
+        if not self.decider:
+            return self.answers
+        decide = self.decider.start(self.recipe if self.decision.steady else None)
+        return lambda x: decide(self.evidence(x))
+
+    @property
+    def trained_classes(self) -> tuple[str, ...]:
+        """Those that it has training windows of."""
+        return self.classes
+
+    @property
+    def described(self) -> list[str]:
+        """The classes that it knows by their meaning alone."""
+        return []
+
+    @property
+    def examples(self) -> Mapping[str, np.ndarray]:
+        """The windows of each class that was enrolled."""
+        return {}
+
+    @property
+    def variation(self) -> Variation:
+        """How its classes' windows may vary."""
+        return Variation()
 
     def window_operators(self, units: Units, calibration: np.ndarray) -> list[Operator]:
         """From counts in these `units` to class scores. `calibration` holds training windows."""
@@ -117,8 +178,19 @@ class Model(ABC):
     @abstractmethod
     def load(cls, task: Task[ModelTask]) -> Self: ...
 
+    def with_stored_decision(self, task: Task[ModelTask]) -> Self:
+        """What `load` gave, with what `save_task` adds to a family's files."""
+        self.events, self.decision, self.decider = (
+            task.info.events,
+            task.info.decision,
+            DecisionPart.load(task),
+        )
+        return self
+
     def save_task(self, draft: Draft, **fields: Any) -> ModelTask:
         """Write its files, and return its entry in the manifest, with these further `fields`."""
+        if self.decider:
+            self.decider.save(draft)
         fields = self.save(draft) | {"events": self.events} | fields
         return ModelTask(recipe=self.recipe, classes=self.classes, decision=self.decision, **fields)
 

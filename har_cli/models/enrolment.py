@@ -1,16 +1,15 @@
 """Adding a class to a trained model, from a few of its windows or from a description."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from har_cli.data.signal import filters
-from har_cli.data.signal.align import Stretch
-from har_cli.data.windows.segment import cut, majority, window_starts
+from har_cli.data.windows.segment import cut
 from har_cli.errors import HarError
 from har_cli.feedback import log
 from har_cli.models.base import Job, Model
+from har_cli.models.decision.lessons import Takes, labels_in
 from har_cli.models.heads.cosine import CosineFitter, CosineHead
 from har_cli.models.heads.prototypes import MOST_EXAMPLES
 from har_cli.models.neural import NeuralModel
@@ -40,38 +39,19 @@ def _without_lead_in(x: np.ndarray, model: Model) -> np.ndarray:
     return x[alike[0] : alike[-1] + 1]
 
 
-def windows_to_enrol(
-    stretches: Sequence[Stretch], model: Model, label: str, start: float | None, end: float | None
-) -> np.ndarray:
-    """The windows from `start` to `end` seconds. Of recordings with several labels, those of `label`."""
-    recipe, span = model.recipe, (-np.inf if start is None else start, np.inf if end is None else end)
-    present = sorted({s.classes[i] for s in stretches for i in np.unique(s.labels) if i >= 0})
-    wanted = class_named(label, present) or next(iter(present), None)
-    if len(present) > 1 and not class_named(label, present):
-        raise HarError(
-            f"{stretches[0].recording} is labelled {', '.join(present)}, and none is {label}. Give "
-            "--label one of those, or a recording of the new activity alone."
-        )
-    # A recording too short for five windows at the model's stride is cut more finely.
+def windows_to_enrol(takes: Takes, model: Model) -> np.ndarray:
+    """Those of the new class. A recording too short for five at the model's stride is cut more finely."""
+    recipe, wanted = model.recipe, takes.wanted(())
     for stride in (recipe.stride, max(1, recipe.window // 8)):
-        found = []
-        for stretch in stretches:
-            starts = window_starts(len(stretch.samples), recipe.model_copy(update={"stride": stride}))
-            begins = stretch.start_s + starts / recipe.rate_hz
-            keep = (begins >= span[0] - 1e-6) & (begins + recipe.window / recipe.rate_hz <= span[1] + 1e-6)
-            if wanted is not None:
-                truth, share = majority(stretch.labels, starts, recipe.window)
-                keep &= np.isin(truth, [i for i, name in enumerate(stretch.classes) if name == wanted])
-                keep &= share == 1
-            found.append(cut(filters.derive(stretch.samples, recipe), _evenly(starts[keep]), recipe.window))
+        found = [
+            cut(filters.derive(stretch.samples, recipe), _evenly(np.array([*starts], int)), recipe.window)
+            for stretch, starts in takes.windows(recipe.model_copy(update={"stride": stride}), wanted)
+        ]
         if sum(map(len, found)) >= MOST_EXAMPLES:
             break
     if not sum(map(len, found)):
-        raise HarError(
-            f"{stretches[0].recording} has no whole window ({recipe.window / recipe.rate_hz:.3g} s) of "
-            f"{label}. Record for longer, or widen --start and --end."
-        )
-    if len(present) < 2 and start is None and end is None:
+        raise takes.nothing_to_learn(recipe)
+    if len(labels_in(takes.stretches)) < 2 and takes.start is None and takes.end is None:
         found = [_without_lead_in(x, model) for x in found]
     return _evenly(np.concatenate(found))
 

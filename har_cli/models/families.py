@@ -46,6 +46,4 @@ def load(artifact: Artifact) -> Model:
     kind = (
         _imported("neural:NeuralModel", "the model") if task.info.network else family(task.whole.info.family)
     )
-    model = kind.load(task)
-    model.events = task.info.events
-    return model
+    return kind.load(task).with_stored_decision(task)

@@ -121,6 +121,8 @@ class _Scored:
     y: np.ndarray
     subject: np.ndarray
     scores: np.ndarray
+    labels: np.ndarray
+    confidence: np.ndarray | None
     events: Outcome | None
 
 
@@ -128,7 +130,7 @@ class _Scored:
 class _Outcome:
     val: _Scored
     test: _Scored
-    classes: tuple[str, ...]  # the model's, which may end in `unknown`
+    classes: tuple[str, ...]
     seconds: float
     details: dict[str, Any]
 
@@ -139,7 +141,7 @@ def _run_fold(trainer: Trainer, windows: Windows, seed: int, threads: int) -> _O
 
     def scored(part: Windows) -> _Scored:
         events = Trial(fit.model, part).outcome() if part.events else None
-        return _Scored(part.y, part.subject, fit.model.scores(part.x), events)
+        return _Scored(part.y, part.subject, *fit.model.answers(part.x), events)
 
     val, test = scored(usable.part("val")), scored(usable.part("test"))
     return _Outcome(val, test, usable.classes, fit.seconds, fit.details)
@@ -169,6 +171,10 @@ def _metrics(outcomes: Sequence[_Outcome], subjects: Sequence[str]) -> dict[str,
         predicted = np.concatenate([part.scores.argmax(axis=1) for part in parts])
         subject = np.concatenate([part.subject for part in parts])
         scores = metrics.evaluate(truth, predicted, outcomes[0].classes, subject, subjects)
+        labels, confidence = (
+            np.hstack([getattr(part, key) for part in parts]) for key in ("labels", "confidence")
+        )
+        scores |= metrics.of_answers(truth, labels, confidence, (*outcomes[0].classes, "unknown"))
         if events := [part.events for part in parts if part.events]:
             scores["events"] = sum(events[1:], events[0]).scores
         return scores

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import safetensors.torch
+import torch
+from torch import Tensor
 
 from har_cli.artifacts import Draft, Task
 from har_cli.artifacts.kinds.model import Decision, ModelTask, NetworkInfo
@@ -15,24 +18,33 @@ from har_cli.data.windows import SPLITS, Windows
 from har_cli.errors import HarError
 from har_cli.models.augment import Augmenter
 from har_cli.models.base import Fit, Job, Model
+from har_cli.models.decision.exposure import Exposed
+from har_cli.models.decision.geometry import Evidence
 from har_cli.models.encoders import pruning
 from har_cli.models.encoders.base import Encoder
 from har_cli.models.encoders.kan import KanEncoder
 from har_cli.models.families import family
 from har_cli.models.heads.base import Head, HeadFitter, LinearHead
 from har_cli.models.heads.classifiers import load_classifier
-from har_cli.models.heads.cosine import CosineHead
+from har_cli.models.heads.cosine import CosineHead, affordable_statistics
 from har_cli.models.heads.perceptron import PerceptronHead
 from har_cli.models.heads.shared import SharedHead, Slot
 from har_cli.models.network import Network
-from har_cli.models.options import FAMILY_OPTIONS
+from har_cli.models.options import FAMILY_OPTIONS, Variation
 from har_cli.models.training import History, TrainingData, calibration_sample, evaluate, repeatable, train
 from har_cli.operators import Operator
+from har_cli.operators.base import saturate
 from har_cli.operators.reject import UNKNOWN
 from har_cli.program.scales import Units
 
 _WEIGHTS = "weights.safetensors"
 _TRAINED_HEADS = {"linear": LinearHead, "perceptron": PerceptronHead}
+
+
+def _objective(network: Network, fitter: HeadFitter, job: Job) -> Network:
+    """Strange motion is left out of a zero-shot objective, to which it may be an unseen class."""
+    learner = fitter.objective(network, job.train)
+    return Exposed(network, job.train, job.seed) if job.strange and learner is network else learner
 
 
 def _train(learner: Network, job: Job, description: str = "Training", **changes: float) -> History:
@@ -52,6 +64,7 @@ class NeuralModel(Model):
     trained_head: Head  # the head that it was trained under; another head is fitted afterwards
     head: Head
     decision: Decision = Model.decision
+    has_features = True
 
     def __post_init__(self) -> None:
         self.name, self.recipe, self.deploys = self.encoder.name, self.encoder.recipe, self.encoder.deploys
@@ -74,7 +87,7 @@ class NeuralModel(Model):
         with repeatable(job.seed):
             model = cls.untrained(encoder(job.train.recipe, options), job.train.classes, trained_head)
         model.encoder.calibrate(calibration_sample(job.train.x))
-        learner = fitter.objective(model.trained_network, job.train)
+        learner = _objective(model.trained_network, fitter, job)
         details = asdict(_train(learner, job))
         seconds = details.pop("seconds")
         return Fit(model.under(*fitter.fit(learner, job)), seconds, details)
@@ -83,6 +96,9 @@ class NeuralModel(Model):
         """The same encoder under another head."""
         return replace(self, head=head, decision=decision)
 
+    def without_thresholds(self) -> Self:
+        return self.under(self.head, self.decision.model_copy(update={"thresholds": ()}))
+
     def fine_tuned(self, job: Job, prune: float, quantisation_aware: bool, epochs: int) -> Model:
         encoder, linear = copy.deepcopy((self.encoder, self.trained_head))
         if not isinstance(encoder, KanEncoder) or not isinstance(linear, LinearHead):
@@ -90,7 +106,7 @@ class NeuralModel(Model):
         job, fitter, rate = job.only(self.trained), self.head.fitter, encoder.options.learning_rate
         if prune:
             pruning.prune(encoder, linear.layer, prune, calibration_sample(job.train.x))
-        learner = fitter.objective(Network(encoder, linear), job.train)
+        learner = _objective(Network(encoder, linear), fitter, job)
         if prune:
             _train(learner, job, "Fine-tuning", epochs=epochs, learning_rate=rate / 2)
         if quantisation_aware:
@@ -100,9 +116,38 @@ class NeuralModel(Model):
         return NeuralModel(encoder, self.trained, linear, *fitter.fit(learner, job))
 
     @property
+    def trained_classes(self) -> tuple[str, ...]:
+        return self.trained
+
+    @property
     def described(self) -> list[str]:
-        """The classes that it knows by their meaning alone."""
         return self.head.fitter.described if isinstance(self.head, CosineHead) else []
+
+    @property
+    def examples(self) -> Mapping[str, np.ndarray]:
+        return self.head.fitter.examples if isinstance(self.head, CosineHead) else {}
+
+    @property
+    def variation(self) -> Variation:
+        return self.encoder.options
+
+    def evidence(self, x: np.ndarray) -> Evidence:
+        """The features are the latent, and the statistics if they are few."""
+        quantisation, joined = self.encoder.output_quantisation(), affordable_statistics(self.encoder)
+        if joined:
+            quantisation = quantisation.join(joined.output_quantisation())
+
+        def both(x: Tensor) -> Tensor:
+            z, statistics = self.encoder(x)
+            features = torch.cat([z, statistics], dim=1) if joined else z
+            return torch.cat([quantisation.integers(features), self.head(z, statistics)], dim=1)
+
+        features, scores = np.split(evaluate(both, x), [len(quantisation.scale)], axis=1)
+        return Evidence(scores, saturate(features, np.int8))
+
+    def feature_tensors(self, units: Units) -> tuple[list[Operator], tuple[str, ...]]:
+        z = self.encoder.lower(units)[-1].name
+        return [], (z, "statistics") if affordable_statistics(self.encoder) else (z,)
 
     def class_scores(self, x: np.ndarray) -> np.ndarray:
         return evaluate(self.network.class_scores, x)

@@ -12,6 +12,7 @@ from pydantic import Field
 from har_cli.data.windows import Windows
 from har_cli.errors import HarError
 from har_cli.models.base import Fit, Job
+from har_cli.models.decision.fitting import chosen_by_validation, rate_of_unknown, with_decision
 from har_cli.models.families import NETWORKS, family
 from har_cli.models.options import HeadOptions, parse_options
 from har_cli.names import find_class
@@ -38,7 +39,7 @@ class Trainer:
     name: str
     options: Any  # the family's
     head: HeadOptions
-    every_channel: bool = False  # whether its preset reads all stored channels
+    as_in_paper: bool = False  # whether the preset is `paper`
     false_per_hour: float | None = None  # as asked for
     cosine: CosineFitter | None = None  # set by `prepared`
 
@@ -58,15 +59,17 @@ class Trainer:
                 "--head edges to train its classifier on one."
             )
         checked, head_options = parse_options(name, options or {}, preset), HeadOptions.parse(head or {})
-        if name not in NETWORKS and head:
+        if name not in NETWORKS and {*(head or {})} - {"unknown"}:
             raise HarError(f"The {name} model has no latent to put a head on. Use --model kan.")
-        if (head_options.semantics or head_options.unknown) and head_options.head not in (None, "cosine"):
-            raise HarError("--unseen, --semantics and --unknown need the cosine head. Leave --head out.")
-        return cls(name, checked, head_options, name == "tsetlin" and preset == "paper", false_per_hour)
+        if name not in (*NETWORKS, "tsetlin") and head_options.unknown:
+            raise HarError(f"The {name} model has no latent to judge `unknown` in. Use --model kan.")
+        if head_options.semantics and head_options.head not in (None, "cosine"):
+            raise HarError("--unseen and --semantics need the cosine head. Leave --head out.")
+        return cls(name, checked, head_options, preset == "paper", false_per_hour)
 
     @property
     def head_name(self) -> str:
-        return self.head.head or ("cosine" if self.head.semantics or self.head.unknown else "linear")
+        return self.head.head or ("cosine" if self.head.semantics else "linear")
 
     @property
     def recorded(self) -> dict[str, Any]:
@@ -82,7 +85,8 @@ class Trainer:
             raise HarError("A model with events cannot have --unseen classes. Leave that option out.")
         for name in self.head.unseen:
             find_class(name, windows.classes, "--unseen")
-        return windows.select(channels or (windows.recipe.names if self.every_channel else None))
+        every_channel = self.as_in_paper and self.name == "tsetlin"
+        return windows.select(channels or (windows.recipe.names if every_channel else None))
 
     def prepared(self, train: Windows, encode: TextEncoder | None = None) -> Trainer:
         """With a cosine head's descriptions read and embedded. `fit` does it if the caller has not."""
@@ -103,6 +107,12 @@ class Trainer:
 
     def _fit(self, job: Job) -> Fit:
         implementation = family(self.name)
+        rate = rate_of_unknown(self.head.unknown, job.train, implementation.deploys)
+        fit = self._fit_scores(implementation, replace(job, strange=bool(rate) and not self.as_in_paper))
+        model = with_decision(fit.model, job, self.head.unknown)
+        return Fit(model, fit.seconds, fit.details | chosen_by_validation(model))
+
+    def _fit_scores(self, implementation: Any, job: Job) -> Fit:
         if self.name not in NETWORKS:
             return implementation.fit(job, self.options)
         from har_cli.models import zero_shot
@@ -118,7 +128,7 @@ class Trainer:
     def fit_on_everyone(self, job: Job, folds: Sequence[Mapping[str, Any]]) -> Fit:
         """Fit with no validation people. `folds` are the `details` of fits that had some.
 
-        What those people chose (the last epoch, k, C, γ and the radius of `unknown`) is set to its median.
+        What those people chose (the last epoch, k, C, γ, the temperature and thresholds) takes its median.
         """
         numbers = [key for key, value in folds[0].items() if isinstance(value, int | float)] if folds else []
         chosen = {key: median_low(fold[key] for fold in folds) for key in numbers}

@@ -44,7 +44,7 @@ def _seen(train: Windows, unseen: Sequence[str]) -> tuple[str, ...]:
 
 def cosine_fitter(options: HeadOptions, train: Windows, encode: TextEncoder | None = None) -> CosineFitter:
     """Of the training windows it reads only the labels."""
-    fitter = CosineFitter(train.classes, train.classes, options).deciding(unknown=options.unknown)
+    fitter = CosineFitter(train.classes, train.classes, options)
     if not options.semantics:
         return fitter
     if train.recipe.window < 2:
@@ -86,17 +86,14 @@ def fit(encoder: type[Encoder], options: Any, job: Job, fitter: CosineFitter) ->
     job, gamma, seconds = job.only(fitter.trained), fitter.options.gamma, 0.0
     if job.val is None:
         gamma = job.chosen["gamma"] if fitter.semantics and gamma is None else gamma
-        fitter = fitter.deciding(radius=job.chosen["unknown_radius"] if fitter.decision.unknown else 0.0)
     elif not len(job.val):
         raise HarError("The validation people have none of the seen classes. Hide fewer with --unseen.")
     elif fitter.semantics and gamma is None:
         gamma, seconds = _choose_gamma(encoder, options, job, fitter)
-    result = NeuralModel.fit(encoder, options, job, fitter.deciding(gamma=gamma or 0.0))
+    result = NeuralModel.fit(encoder, options, job, replace(fitter, gamma=gamma or 0.0))
     details = dict(result.details)
     if fitter.semantics:
         details.update(gamma=gamma, unseen=fitter.described)
-    if fitter.decision.unknown:
-        details.update(unknown_radius=result.model.decision.radius)
     return Fit(result.model, result.seconds + seconds, details)
 
 

@@ -15,7 +15,9 @@ import safetensors.numpy
 from har_cli.artifacts import Artifact, Draft, one_task
 from har_cli.errors import HarError
 from har_cli.operators import INPUT, SAMPLE, Operator, Tensor, operator_classes
+from har_cli.operators.adapt import Adapt, Lesson
 from har_cli.operators.base import DecisionOperator, Outputs, WindowOperator
+from har_cli.operators.decide import Answers, Decide
 from har_cli.operators.gravity import Gravity
 from har_cli.operators.invariants import Invariants
 from har_cli.operators.smooth import Smooth
@@ -31,6 +33,10 @@ class Streamed(NamedTuple):
     scores: np.ndarray  # int32 [window, class], after the decision operators
     labels: np.ndarray
     outputs: Outputs  # of the decision operators
+
+    @property
+    def confidence(self) -> np.ndarray | None:
+        return Answers.of(self.scores, self.outputs).confidence
 
 
 def complete(
@@ -122,8 +128,42 @@ class TaskProgram:
         """The highest score wins, and a tie goes to the earlier class."""
         return scores.argmax(axis=1)
 
-    def start(self) -> Stream:
-        return Stream(self)
+    @property
+    def decider(self) -> Decide | None:
+        """A program of release 0.1 has none."""
+        return next((operator for operator in self.operators if isinstance(operator, Decide)), None)
+
+    @property
+    def learner(self) -> Adapt | None:
+        return self.decider if isinstance(self.decider, Adapt) else None
+
+    @property
+    def label_names(self) -> tuple[str, ...]:
+        return self.classes + (self.decider.more_labels if self.decider else ())
+
+    def answers(self, counts: np.ndarray) -> Answers:
+        """What `classify` gives in C, for int16 [window, time, channel]."""
+        if not (decider := self.decider) or not len(counts):
+            return Answers.of(self.run(counts), {})
+        names, parts = (self.window_operators[-1].name, *decider.inputs[1:]), []
+        for part in _batches(len(counts), self.tensors[INPUT].size):
+            values = self.trace(np.ascontiguousarray(counts[part]))
+            scores, *more = (values[name] for name in names)
+            parts.append(Answers.of(scores[:, 0].astype(np.int32), decider.classify(scores, *more)))
+        return Answers(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def new_wearer(self) -> np.ndarray:
+        """A record with the bytes of the C struct, as `wearer_reset` leaves it."""
+        if not self.learner:
+            raise HarError("This program cannot learn from a wearer. Train and quantize it again.")
+        return self.learner.new_wearer()
+
+    def start(self, wearer: np.ndarray | None = None) -> Stream:
+        """With a `wearer`, its answers are those of `stream_adapt` in C."""
+        stream = Stream(self)
+        if wearer is not None and self.learner:
+            stream.states[self.learner.name]["wearer"] = wearer
+        return stream
 
     def windows(self, samples: np.ndarray) -> np.ndarray:
         """The windows that a new stream cuts from int16 [time, sensor channel]."""
@@ -241,7 +281,16 @@ class Stream:
         starts = (self.answered + np.arange(len(scores))) * recipe.stride
         self.answered += len(scores)
         joined = {name: np.concatenate(values, dtype=np.int32) for name, values in outputs.items()}
-        return Streamed(starts, scores, task.labels(scores), joined)
+        return Streamed(starts, scores, Answers.of(scores, joined).labels, joined)
+
+    def teach(self, label: int, wearer: np.ndarray | None = None) -> Lesson:
+        """Tells the `wearer`, by default the stream's, that the window last answered is `label`."""
+        learner = self.task.learner
+        state = self.states[learner.name] if learner else {}
+        wearer = state.get("wearer") if wearer is None else wearer
+        if not learner or wearer is None or "point" not in state:
+            return Lesson.INVALID
+        return learner.teach(wearer, state["point"], label)
 
     def push(self, samples: np.ndarray) -> np.ndarray:
         """The scores of `answers` alone."""

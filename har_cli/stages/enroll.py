@@ -1,9 +1,9 @@
-"""`har enroll`: a model with one class more, or with the answer `unknown`, without retraining."""
+"""`har enroll`: fitting a model or a program to its wearer, or adding a class, without retraining."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
@@ -13,14 +13,18 @@ from pydantic import Field
 
 from har_cli import artifacts, metrics, models
 from har_cli.artifacts import Artifact, Draft, Task
-from har_cli.artifacts.kinds import ModelTask
+from har_cli.artifacts.kinds import ModelTask, ProgramInfo, ProgramTask
 from har_cli.data.conform import read_for
 from har_cli.data.settings import ModelReading
 from har_cli.data.windows import Windows
 from har_cli.errors import HarError
 from har_cli.feedback import log
+from har_cli.models.decision.fitting import decided_like
+from har_cli.models.decision.lessons import Takes, Tally, taught_model, taught_program
 from har_cli.models.options import head
+from har_cli.names import class_named
 from har_cli.options import Data, Force, Option, Out, Spread, checked, last_written
+from har_cli.program import TaskProgram
 from har_cli.stages.train import job_for, score_splits
 from har_cli.zeroshot.descriptions import Activity, Descriptions, read, shipped
 from har_cli.zeroshot.text import TextEncoder
@@ -35,23 +39,30 @@ _NOTABLE_LOSS, _LEAST_RECALL = 0.02, 0.8
 @dataclass(frozen=True)
 class Enrolled:
     artifact: Artifact
-    model: NeuralModel
+    model: models.Model | TaskProgram
     label: str | None  # as the model spells it
-    taken_for: dict[str, int]  # what the old model called the recordings' windows, commonest first
     val: dict[str, Any]
     test: dict[str, Any]
     before: dict[str, dict[str, Any]]  # the old model's scores, by split
+    windows: Tally  # of the recordings
+
+    @property
+    def taken_for(self) -> dict[str, int]:
+        """What the old model called the recordings' windows, commonest first."""
+        return dict(self.windows.taken_for.most_common())
 
 
 def _check(label: str | None, recorded: bool, described: bool, unknown: float | None) -> None:
     if recorded and described:
         raise HarError("Give a recording or a description, not both. A recording says more.")
-    if label is None and (recorded or described):
+    if label is None and described:
         raise HarError("Name the new class with --label.")
+    if label is not None and not label.strip():
+        raise HarError("--label is empty. Name the class.")
     if label is not None and not (recorded or described):
         raise HarError(f'Give a recording of {label}, or say what it is with --describe "…".')
-    if label is None and unknown is None:
-        raise HarError("Nothing to add. Give --label and a recording or --describe, or give --unknown 0.05.")
+    if label is None and unknown is None and not recorded:
+        raise HarError("Nothing to add. Give recordings, or --label and --describe, or --unknown 0.05.")
 
 
 def _described(fitter: CosineFitter, label: str, text: str | None, path: Path | None) -> Descriptions:
@@ -71,7 +82,7 @@ def _described(fitter: CosineFitter, label: str, text: str | None, path: Path | 
     return Descriptions(vocabulary=vocabulary, activities={label.strip(): activity})
 
 
-def _warn_of_likeness(model: NeuralModel, label: str, x: np.ndarray | None, val: Mapping[str, Any]) -> None:
+def _warn_of_likeness(model: models.Model, label: str, x: np.ndarray | None, val: Mapping[str, Any]) -> None:
     """When the class takes others' validation windows, or others take its examples `x`."""
     number = model.classes.index(label)
     taken = np.array(val["confusion"])[:, number]
@@ -97,17 +108,74 @@ def _carry_folds(parent: Task[ModelTask], draft: Draft, before: dict, after: dic
     return {f"fold_{key}": draft.metrics["test"][key] for key in ("accuracy", "macro_f1")}
 
 
-def _on_everyone(model: NeuralModel, windows: Windows) -> dict[str, Any]:
+def _on_everyone(model: models.Model, windows: Windows) -> dict[str, Any]:
     said = model.scores(windows.x).argmax(axis=1)
     return metrics.evaluate(windows.y, said, model.classes, windows.subject, windows.subjects)
 
 
+def _enroll_program(parent: Task[ProgramTask], takes: Takes, out: Path | None, force: bool) -> Enrolled:
+    """Lessons change labels and no scores, so it keeps the program's figures."""
+    program, tally = taught_program(TaskProgram.load(parent), takes)
+    lessons = dict(tally.taught + Counter(parent.info.decision.lessons))
+    options = {**parent.whole.manifest.options, "lessons": lessons}
+    with artifacts.create(
+        "program", out, force=force, options=options, parents=[parent.whole], inherit_from=parent.whole
+    ) as draft:
+        (part,) = draft.add_tasks({parent.name: parent})
+        program.save(part)
+        part.metrics.update(parent.metrics)
+        draft.metrics.update({key: parent.metrics[key] for key in ("val", "test", "float")})
+        decision = parent.info.decision.model_copy(update={"lessons": lessons})
+        info = ProgramTask.like(parent.info, program_hash=program.hash, decision=decision)
+        draft.info = ProgramInfo(family=parent.whole.info.family, program_hash=program.hash, tasks=[info])
+    scores = {split: parent.metrics[split] for split in ("val", "test")}
+    label = takes.label and next(iter(tally.taught))
+    return Enrolled(draft.artifact, program, label, scores["val"], scores["test"], scores, tally)
+
+
+def _with_new_class(
+    old: NeuralModel,
+    job: models.Job,
+    takes: Takes,
+    strictness: float | None,
+    words: Callable[..., Any] | None,
+) -> tuple[NeuralModel, dict[str, Any], Counter[str]]:
+    """Under a cosine head; the options to record; and what the old model called the class's windows."""
+    from har_cli.models import enrolment
+
+    assert takes.label is not None
+    fitter, taken_for = enrolment.fitter_of(old), Counter[str]()
+    if words:
+        fitter, label = enrolment.with_description(fitter, takes.label, *words(fitter))
+        options = {"describe": fitter.meanings["activities"][label]["description"]}
+    else:
+        x = enrolment.windows_to_enrol(takes, old)
+        fitter, label = enrolment.with_examples(fitter, takes.label, x, strictness)
+        taken_for.update(old.label_names[said] for said in old.answers(x).labels)
+        options = {"windows": len(x), "strictness": fitter.strictness[label]}
+    return enrolment.refitted(old, fitter, job), {"label": label, **options}, taken_for
+
+
+def _job(parent: Task[ModelTask], windows: Windows, unknown: float | None) -> models.Job:
+    if not parent.info.folds:
+        return job_for(windows, 0)
+    if not unknown:
+        return models.Job(windows, None)
+    log.warning(
+        "The model was trained on everyone, so `unknown` will reject more of a new person's motion than "
+        "you asked for. Give --unknown to `har train --folds`, which measures it on new people."
+    )
+    return models.Job(windows, None, chosen={"confidence_temperature": parent.info.decision.temperature})
+
+
 @checked
 def enroll(
-    source: Annotated[Path | None, last_written("MODEL")] = None,
+    source: Annotated[Path | None, last_written("MODEL|PROGRAM")] = None,
     recordings: Sequence[Path | str] = (),
     *,
-    label: Annotated[str | None, Option("The new class.")] = None,
+    label: Annotated[
+        str | None, Option("The recordings' class, known or new. Default: their own labels.")
+    ] = None,
     start: Annotated[float | None, Option("Use the recording from here.", "SECONDS")] = None,
     end: Annotated[float | None, Option("Use it up to here.", "SECONDS")] = None,
     strictness: Annotated[
@@ -125,64 +193,66 @@ def enroll(
     force: Force = False,
     **reading: Annotated[Any, Spread(ModelReading, exclude=("split_column",))],
 ) -> Enrolled:
-    """Add the class `label` from `recordings`, between `start` and `end` seconds, or from words.
+    """Fit a model or a program to the wearer of `recordings`, or add a class from them or from words.
 
     `reading` are the fields of `har_cli.data.settings.ModelReading`.
     """
-    paths = [Path(path) for path in recordings]
-    _check(label, bool(recordings), describe is not None or descriptions is not None, unknown)
-    if strictness is not None and not recordings:
-        raise HarError("--strictness goes with a recording. Give one, or leave it out.")
-    parent = artifacts.one_task(artifacts.find(source, "model"), task)
-    artifacts.check_destination("model", out, force, reads=[parent.path, *paths, descriptions, text_model])
-    if not parent.info.network:
+    paths, described = [Path(path) for path in recordings], describe is not None or descriptions is not None
+    _check(label, bool(recordings), described, unknown)
+    found = artifacts.find(None, "model") if source is None else artifacts.read(source, "model", "program")
+    parent, label = artifacts.one_task(found, task), label and label.strip()
+    artifacts.check_destination(found.kind, out, force, reads=[parent.path, *paths, descriptions, text_model])
+    recipe, info = parent.info.recipe, parent.info
+    is_new = label is not None and (described or not class_named(label, info.trained_classes))
+    if found.kind == "program" and (described or unknown is not None or strictness is not None):
         raise HarError(
-            f"The {parent.whole.info.family} model has no latent to enrol a class in. Train a kan."
+            "A program learns from recordings alone. Give those options to its model, and quantize."
         )
-    recorded, recipe = parent.parent("windows", data), parent.info.recipe
+    if strictness is not None and not (recordings and is_new):
+        raise HarError("--strictness goes with a recording of a new class. Give one, or leave it out.")
+    if found.kind == "model" and is_new and not info.network:
+        raise HarError(f"The {found.info.family} model has no latent to enrol a class in. Quantize it first.")
     how = ModelReading.parse(reading)
-    signal = parent.info.signal if how.check_units else None
-    stretches = [s for path in paths for s in read_for(path, recipe, how, signal, how.mapping)]
+    signal = info.signal if how.check_units else None
+    takes = Takes(
+        [s for path in paths for s in read_for(path, recipe, how, signal, how.mapping)], label, start, end
+    )
+    if found.kind == "program":
+        return _enroll_program(parent, takes, out, force)
 
-    old = cast("NeuralModel", models.load(parent))  # and with it PyTorch, which bad input should not wait for
-    from har_cli.models import enrolment
-
-    fitter, taken_for = enrolment.fitter_of(old), Counter[str]()
+    recorded = parent.parent("windows", data)
+    model = old = models.load(parent)  # and with it PyTorch, which bad input should not wait for
+    windows, tally = old.usable(Windows.load(recorded).select(recipe.names)), Tally()
+    job = _job(parent, windows, unknown)
     options: dict[str, Any] = {"task": parent.name} if parent.name else {}
-    if label is not None and recordings:
-        x = enrolment.windows_to_enrol(stretches, old, label, start, end)
-        fitter, label = enrolment.with_examples(fitter, label, x, strictness)
-        taken_for.update(old.classes[said] for said in old.scores(x).argmax(axis=1))
-        options |= {"label": label, "windows": len(x), "strictness": fitter.strictness[label]}
-    elif label is not None:
-        given = _described(fitter, label, describe, descriptions)
-        fitter, label = enrolment.with_description(fitter, label, given, TextEncoder(text_model))
-        options |= {"label": label, "describe": fitter.meanings["activities"][label]["description"]}
-    if unknown is not None:
-        fitter, options = fitter.deciding(unknown=unknown), options | {"unknown": unknown}
+    if is_new:
 
-    windows = old.usable(Windows.load(recorded).select(recipe.names))
-    job = job_for(windows, 0)
-    if parent.info.folds and unknown is None:
-        job = models.Job(windows, None)
-    elif parent.info.folds:
-        log.warning(
-            "The model was trained on everyone, so `unknown` will reject more of a new person's motion than "
-            "you asked for. Give --unknown to `har train --folds`, which measures it on new people."
+        def words(fitter: CosineFitter) -> tuple[Descriptions, TextEncoder]:
+            return _described(fitter, label or "", describe, descriptions), TextEncoder(text_model)
+
+        network = cast("NeuralModel", old)
+        model, more, tally.taken_for = _with_new_class(
+            network, job, takes, strictness, words if described else None
         )
-    model = enrolment.refitted(old, fitter, job)
-    scores = score_splits(model.usable(windows), model.scores)
-    before = {split: parent.metrics[split] for split in scores}
-    if label is not None:
-        _warn_of_likeness(model, label, fitter.examples.get(label), scores["val"])
+        options, label = options | more, more["label"]
+    if is_new or unknown is not None or not old.decider:
+        model = decided_like(old, model.without_thresholds(), job, unknown)
+    if unknown is not None:
+        options["unknown"] = unknown
+    if recordings and not is_new:
+        model, tally = taught_model(model, takes)
+        options["lessons"], label = model.decision.lessons, label and next(iter(tally.taught))
 
+    scores = score_splits(model.usable(windows), model)
+    before = {split: parent.metrics[split] for split in scores}
+    if is_new and label:
+        _warn_of_likeness(model, label, model.examples.get(label), scores["val"])
     with artifacts.create("model", out, force=force, options=options, parents=[parent, recorded]) as draft:
-        kept = parent.info.model_dump(include={"signal", "split_by", "folds"})
+        kept = info.model_dump(include={"signal", "split_by", "folds"})
         draft.metrics.update(scores, parameters=model.parameters)
-        if parent.info.folds:
-            before = score_splits(windows, old.scores)
+        if info.folds:
+            before = score_splits(windows, old)
             kept |= _carry_folds(parent, draft, *(_on_everyone(each, windows) for each in (old, model)))
         model.store(draft, **kept)
         draft.run["recordings"] = [str(path) for path in paths]
-    commonest = dict(taken_for.most_common())
-    return Enrolled(draft.artifact, model, label, commonest, scores["val"], scores["test"], before)
+    return Enrolled(draft.artifact, model, label, scores["val"], scores["test"], before, tally)

@@ -7,16 +7,17 @@ from pathlib import Path
 from statistics import fmean
 from typing import Annotated, Any
 
-import numpy as np
 from pydantic import Field
 
 from har_cli import artifacts, metrics, models
 from har_cli.artifacts import Artifact, Task
 from har_cli.artifacts.kinds import ModelTask, ProgramInfo, ProgramTask
+from har_cli.artifacts.kinds.model import Decision
 from har_cli.data.windows import Windows
 from har_cli.errors import HarError
 from har_cli.feedback import log
-from har_cli.models.lowering import lower
+from har_cli.models.decision.fitting import decided_like
+from har_cli.models.lowering import SPARES, lower
 from har_cli.options import Data, Force, Option, Out, Seed, Tasks, checked, last_written
 from har_cli.program import Program, TaskProgram
 from har_cli.recipe import channel_indices
@@ -68,16 +69,12 @@ def _integer_scores(
     task: Task[ModelTask], model: models.Model, program: TaskProgram, windows: Windows
 ) -> dict[str, Any]:
     """`model` is the float model as it was given, before any fine-tuning."""
-
-    def run(x: np.ndarray) -> np.ndarray:
-        return program.run(program.counts(x))
-
     if not task.info.folds:
-        return score_splits(windows, run, program)
+        return score_splits(windows, program)
     # The model was trained on every window, so they can only show what rounding and pruning have lost.
     before, after = (
         metrics.evaluate(windows.y, scores.argmax(axis=1), windows.classes, windows.subject, windows.subjects)
-        for scores in (model.scores(windows.x), run(windows.x))
+        for scores in (model.scores(windows.x), program.run(program.counts(windows.x)))
     )
     return {
         **{split: metrics.after_loss(task.metrics[split], before, after) for split in _SPLITS},
@@ -96,8 +93,15 @@ def _warn_of_loss(task: Task[ModelTask], accuracy: float, prune: float) -> None:
 
 def _fine_tuned(model: models.Model, job: models.Job, options: Mapping[str, Any]) -> models.Model:
     def fit(job: models.Job) -> models.Fit:
-        return models.Fit(model.fine_tuned(job, options["prune"], options["qat"], options["epochs"]), 0)
+        job = replace(job, strange=bool(model.decision.unknown and options["prune"]))
+        tuned = model.fine_tuned(job, options["prune"], options["qat"], options["epochs"])
+        return models.Fit(decided_like(model, tuned, job), 0)
 
+    if model.decision.lessons:
+        raise HarError(
+            "--prune and --qat would lose what the model has learned of its wearer. Quantize the model from "
+            "before `har enroll`, and then enrol the program."
+        )
     if not model.events:
         return fit(job).model
     from har_cli.models.events.fitting import fit_events
@@ -108,7 +112,7 @@ def _fine_tuned(model: models.Model, job: models.Job, options: Mapping[str, Any]
 
 def _lower_task(
     task: Task[ModelTask], recorded: Artifact | None, scales: Scales, options: Mapping[str, Any], seed: int
-) -> tuple[TaskProgram, dict[str, Any]]:
+) -> tuple[TaskProgram, dict[str, Any], Decision]:
     """The task's operators and metrics. Only a task of an incremental model can do without its windows."""
     model = tuned = models.load(task)
     if recorded:
@@ -117,7 +121,8 @@ def _lower_task(
     if "epochs" in options:
         tuned = _fine_tuned(model, job, options)
     # An incremental task keeps its channels' levels, so its program is the same with or without its windows.
-    program = lower(tuned, task.array("levels") if task.name else job.train, scales, options["smooth"])
+    calibration = task.array("levels") if task.name else job.train
+    program = lower(tuned, calibration, scales, options["smooth"], options["spares"])
 
     if recorded:
         scores = _integer_scores(task, model, program, windows)
@@ -126,7 +131,7 @@ def _lower_task(
         log.info("The windows of %s are not at hand (--data), so it is lowered but not scored.", task.name)
         scores = _headlines([])
     scores |= {"multiply_accumulates": program.multiply_accumulates, "float": _headlines([task.metrics])}
-    return replace(program, name=task.name, first_label=task.info.first_label), scores
+    return replace(program, name=task.name, first_label=task.info.first_label), scores, tuned.decision
 
 
 @checked
@@ -146,8 +151,15 @@ def quantize(
         Option("What one count is worth, as in acc=4/32768g,gyro=70mdps. Default: ranges of ±8 g, ±2000°/s."),
     ] = None,
     smooth: Annotated[
-        int, Field(ge=1, le=64), Option("A stream answers from the summed scores of its last N windows.")
-    ] = 1,
+        int | None,
+        Field(ge=1, le=64),
+        Option(
+            "A stream answers from the summed scores of its last N windows. Default: it steadies the label."
+        ),
+    ] = None,
+    spares: Annotated[
+        int, Field(ge=0, le=32), Option("Slots for new classes that can be taught on the chip.")
+    ] = SPARES,
     data: Data = None,
     seed: Seed = 0,
     out: Out = None,
@@ -162,6 +174,7 @@ def quantize(
     artifacts.check_destination("program", out, force)
     chosen = artifacts.tasks_of(parent, tasks)
     options = {"prune": prune, "qat": qat, "input_scale": dict(input_scale or {}), "smooth": smooth}
+    options["spares"] = spares
     if prune or qat:
         if chosen[0].name:
             raise HarError(
@@ -170,7 +183,7 @@ def quantize(
         options["epochs"] = epochs or EPOCHS
     found, scales = artifacts.windows_of(chosen, data), _scales_by_task(chosen, input_scale or {})
     lowered = [_lower_task(*each, options, seed) for each in zip(chosen, found, scales, strict=True)]
-    program = Program(tuple(operators for operators, _ in lowered))
+    program = Program(tuple(operators for operators, *_ in lowered))
 
     used_seed = seed if prune or qat else None
     with artifacts.create(
@@ -180,15 +193,16 @@ def quantize(
             {task.name: windows or task for task, windows in zip(chosen, found, strict=True)}
         )
         infos = []
-        for task, part, (operators, scores) in zip(chosen, parts, lowered, strict=True):
+        for task, part, (operators, scores, decision) in zip(chosen, parts, lowered, strict=True):
             operators.save(part)
             part.metrics.update(scores, score_note=task.info.score_note)
             folds = {}
             if task.info.folds:
                 folds = {f"fold_{key}": scores["test"][key] for key in ("accuracy", "macro_f1")}
-            infos.append(ProgramTask.like(task.info, program_hash=operators.hash, **folds))
+            fields = {"classes": operators.classes, "decision": decision, "program_hash": operators.hash}
+            infos.append(ProgramTask.like(task.info, **fields, **folds))
         draft.info = ProgramInfo(family=parent.info.family, program_hash=program.hash, tasks=infos)
-        scored = [scores for _, scores in lowered if scores["test"]["accuracy"] is not None]
+        scored = [scores for _, scores, _ in lowered if scores["test"]["accuracy"] is not None]
         draft.metrics.update(_headlines(scored), float=_headlines([scores["float"] for scores in scored]))
     stored = draft.artifact.metrics
     return Quantized(draft.artifact, program, stored["val"], stored["test"], stored["float"])

@@ -1,6 +1,5 @@
 """`har train`: windows to a float model, with its scores on validation and test people."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -61,21 +60,18 @@ def job_for(windows: Windows, seed: int, threads: int | None = None) -> models.J
     return job
 
 
-def score_splits(
-    windows: Windows,
-    scores: Callable[[np.ndarray], np.ndarray],
-    runner: models.Model | TaskProgram | None = None,
-) -> dict[str, dict[str, Any]]:
-    """The metrics of `scores`, a function of windows, on the validation and test splits.
-
-    With the `runner` that gives them, those of its events too.
-    """
+def score_splits(windows: Windows, runner: models.Model | TaskProgram) -> dict[str, dict[str, Any]]:
+    """Its metrics on the validation and test splits. Accuracy is that of the choice among its classes."""
     result = {}
     for split in ("val", "test"):
         part = windows.part(split)
-        predicted = scores(part.x).argmax(axis=1)
-        result[split] = metrics.evaluate(part.y, predicted, part.classes, part.subject, part.subjects)
-        if runner and Detector.of(runner):
+        x = runner.counts(part.x) if isinstance(runner, TaskProgram) else part.x
+        scores, labels, confidence = runner.answers(x)
+        result[split] = metrics.evaluate(
+            part.y, scores.argmax(axis=1), part.classes, part.subject, part.subjects
+        )
+        result[split] |= metrics.of_answers(part.y, labels, confidence, runner.label_names)
+        if Detector.of(runner):
             result[split]["events"] = score(runner, part)
     return result
 
@@ -99,7 +95,7 @@ def train(
 ) -> Trained:
     """Fit the family `model`. `options` are its own, named as on the command line: `{"epochs": 10}`.
 
-    The default family is `kan` for windows and `tsetlin` for bits. `head` asks for a cosine head:
+    The default family is `kan` for windows and `tsetlin` for bits. `head` holds options such as
     `{"unseen": ["jog"]}` or `{"unknown": 0.05}`. With `folds`, the scores come from cross-validation,
     and the model is then fitted on everyone.
     """
@@ -128,7 +124,7 @@ def train(
     else:
         fit = trainer.fit(replace(job_for(windows, seed, threads), booleanizer=found.booleanizer))
         scores, seconds, fold_fields = (
-            score_splits(fit.model.usable(windows), fit.model.scores, fit.model),
+            score_splits(fit.model.usable(windows), fit.model),
             fit.seconds,
             {},
         )

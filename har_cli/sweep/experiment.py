@@ -56,11 +56,12 @@ class Experiment:
             raise HarError(f"A cluster's workers do not have {self.files[0]}. Sweep without --cluster.")
         if "unseen" in self.grid:
             log.info("Validation scores are on the seen classes. Only test scores include the unseen ones.")
-        for name in ("gamma", "unknown"):
-            if len(self.grid.get(name, ())) > 1:
-                log.warning("Validation holds only known classes, so it favours the lowest --%s.", name)
-        if len(self.grid.get("false_per_hour", ())) > 1:
-            log.warning("Event F1 leaves out the background, so it favours the highest --false-per-hour.")
+        if len(self.grid.get("gamma", ())) > 1:
+            log.warning("Validation holds only known classes, so it favours the lowest --gamma.")
+        if len({*self.grid.get("unknown", ())} - {0, "0"}) > 1:
+            log.warning(
+                "Scores are the choice among the classes, so the rate of --unknown cannot change them."
+            )
 
     @property
     def metric(self) -> Metric:

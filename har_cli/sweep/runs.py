@@ -49,7 +49,7 @@ def _head_settings(head: Mapping[str, Any]) -> dict[str, Any]:
         "model.enrolled": list(head["enrolled"]),
         "model.examples": list(head["enrolled"].values()),
         "model.strictness": [head["strictness"][name] for name in head["enrolled"]],
-        "model.unknown": head["unknown"],
+        "model.unknown": head["unknown"] if head["unknown_given"] or head["thresholds"] else None,
     }
     if head["meanings"]:
         text = json.dumps(head["meanings"]["activities"], sort_keys=True)

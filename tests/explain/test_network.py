@@ -171,7 +171,7 @@ def test_other_networks_and_a_dead_channel_are_explained(har, model):
 
 def test_a_cosine_head_gives_the_planted_cause_too(planted):
     write_windows(planted_windows())
-    train(options={**QUICK, "epochs": 10, "rotation": 0, "stretch": 0}, head={"unknown": 0.05})
+    train(options={**QUICK, "epochs": 10, "rotation": 0, "stretch": 0}, head={"head": "cosine"})
     result = explain(classes=["early $x$"], top=1)
     found = result.findings["classes"]["early $x$"]
     assert largest(found["relevance"]["channel"]) == largest(found["shapley"]["channel"]) == "gyro_y"

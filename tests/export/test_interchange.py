@@ -109,7 +109,7 @@ def test_onnx_gives_a_tsetlin_machines_votes_exactly(options):
 @pytest.mark.parametrize(
     ("name", "head"),
     [
-        ("kan", {"unknown": 0.05}),
+        ("kan", {"head": "cosine"}),
         ("kan-dense", {"head": "edges"}),
         ("cnn", {"unseen": ["jogging"], "semantics": "attributes", "gamma": 0.1}),
         ("attention", None),
@@ -270,7 +270,7 @@ def test_what_a_format_cannot_express_is_refused_with_the_reason(har, program):
 @pytest.mark.parametrize("format", ["onnx", pytest.param("tflite", marks=needs_tflite)])
 def test_a_program_with_a_cosine_head_exports(har, format):
     write_windows()
-    train(options=QUICK, head={"unknown": 0.05})
+    train(options=QUICK, head={"head": "cosine"})
     quantize()
     assert har("export", "--format", format, "--json").json["agreeing"] >= 59
 

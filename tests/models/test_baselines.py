@@ -59,8 +59,9 @@ def test_two_samples_of_one_dead_channel_still_give_finite_scores(name):
 @pytest.mark.parametrize("name", ["cnn", "lstm", "cnn-lstm", "transformer"])
 def test_a_neural_baseline_takes_the_cosine_head(name):
     write_windows()
-    result = train(model=name, options=OPTIONS[name], head={"unknown": 0.05})
-    assert models.load(result.artifact).classes[-1] == "unknown" and result.test["accuracy"] > 0.8
+    result = train(model=name, options=OPTIONS[name], head={"head": "cosine", "unknown": 0.05})
+    assert result.val["unknown_share"] == pytest.approx(0.05, abs=0.03)
+    assert models.load(result.artifact).head.name == "cosine" and result.test["accuracy"] > 0.8
 
 
 @pytest.mark.parametrize("present", [(0, 1, 2, 3), (0, 2, 3), (1, 3)])

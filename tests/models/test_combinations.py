@@ -22,7 +22,7 @@ ENCODERS = {
     "cnn-lstm": QUICK,
     "transformer": QUICK | {"widths": (8, 8), "depth": 1},
 }
-HEADS = {"linear": {}, "cosine": {"unknown": 0.01}, "edges": {"head": "edges"}}
+HEADS = {"linear": {}, "cosine": {"head": "cosine"}, "edges": {"head": "edges"}}
 
 
 def accuracy(scores, windows):
@@ -69,12 +69,18 @@ def test_a_head_is_fitted_again_after_pruning_and_rounding(head):
 def test_with_no_validation_people_the_folds_choices_are_taken():
     everyone = models.Job(make_windows(), None)
     folds = [
-        {"best_epoch": e, "unknown_radius": r, "neighbours": 5 * e} for e, r in ((1, 0.3), (2, 0.2), (3, 0.1))
+        {
+            "best_epoch": e,
+            "unknown_threshold": 100.0 * e,
+            "confidence_temperature": 1 / e,
+            "neighbours": 5 * e,
+        }
+        for e in (1, 2, 3)
     ]
     fit = models.Trainer.of("kan", QUICK, {"unknown": 0.05}).fit_on_everyone(everyone, folds)
     assert (fit.details["best_epoch"], fit.details["val_loss"]) == (2, [])
-    assert fit.model.decision.thresholds == pytest.approx([0.8] * 3)
-    assert models.Trainer.of("knn").fit_on_everyone(everyone, folds).details == {"neighbours": 10}
+    assert (fit.model.decision.threshold, fit.model.decision.temperature) == (200, 0.5)
+    assert models.Trainer.of("knn").fit_on_everyone(everyone, folds).details["neighbours"] == 10
     assert models.Trainer.of("kan", QUICK).fit(everyone).details["best_epoch"] == QUICK["epochs"]
 
 
@@ -97,6 +103,6 @@ def test_incremental_takes_the_encoders_and_options_of_train(har):
 
 def test_a_head_that_cannot_do_what_is_asked_is_refused():
     with pytest.raises(HarError, match="need the cosine head"):
-        models.Trainer.of("kan", head={"head": "edges", "unknown": 0.05})
+        models.Trainer.of("kan", head={"head": "edges", "semantics": "text"})
     with pytest.raises(HarError, match="no latent"):
         models.Trainer.of("forest", head={"head": "edges"})

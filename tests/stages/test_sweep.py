@@ -148,7 +148,7 @@ def test_the_rate_of_unknown_answers_can_be_swept(har):
     )
     low, high = ran.json["rows"]
     assert (low["head"]["unknown"], high["head"]["unknown"]) == (0.01, 0.4)
-    assert low["val"]["accuracy"] > high["val"]["accuracy"] and "favours the lowest --unknown" in ran.err
+    assert low["val"]["accuracy"] == high["val"]["accuracy"] and "--unknown cannot change them" in ran.err
 
 
 def test_a_ranking_that_is_not_on_new_people_says_so(har):
@@ -171,7 +171,7 @@ def test_a_spreadsheet_will_not_run_a_channels_name():
         (["-g", "patch=4,long"], "--patch"),
         (["-g", "colour=red"], "does not apply"),
         (["-g", "seed=1,2"], "--seeds"),
-        (["--unknown", 0.05], "tsetlin"),
+        (["--head", "cosine"], "tsetlin"),
         (["-g", "unseen=still,other"], "the same classes"),
         (["-g", "patch=99"], "No setting could be trained"),
         (["--folds", 6], "there are 5"),

@@ -30,14 +30,14 @@ NEW, OTHER = HIDDEN
 def said(model, names):
     """What the model calls these classes' windows."""
     x = only(make_windows(), names).x
-    return np.array(model.classes)[model.scores(x).argmax(axis=1)]
+    return np.array(model.label_names)[model.answers(x).labels]
 
 
 def test_a_few_seconds_add_a_class_that_the_board_recognises(kit, har):
     take = write_recording(Path("take.csv"), [(NEW, 3)])
     label = 'tremor "*/'
     result = har("enroll", kit.plain, take, "--label", label, "--unknown", 0.05, "--json").json
-    assert result["classes"][-2:] == [label, "unknown"] and label not in result["taken_for"]
+    assert result["labels"][-2:] == [label, "unknown"] and label not in result["taken_for"]
     assert har("quantize").status == 0
     assert har("export", "--kernels", "fused", "--json").status == 0
     stream = write_recording(Path("later.csv"), [("still", 10), (NEW, 10), (OTHER, 10)])
@@ -76,8 +76,8 @@ def test_an_enrolled_class_and_unknown_survive_pruning(kit):
     result = enroll(kit.plain, [write_recording(Path("take.csv"), [(NEW, 3)])], label="new", unknown=0.01)
     program = quantize(result.artifact.path, prune=0.25, qat=True, epochs=1).program.tasks[0]
     for name, wanted in ((NEW, "new"), (OTHER, "unknown")):
-        labels = program.labels(program.run(program.counts(only(make_windows(), [name]).x)))
-        assert np.mean(labels == program.classes.index(wanted)) > 0.8
+        labels = program.answers(program.counts(only(make_windows(), [name]).x)).labels
+        assert np.mean(labels == program.label_names.index(wanted)) > 0.8
 
 
 def test_only_the_labelled_or_the_chosen_part_of_a_recording_is_enrolled(kit):
@@ -139,9 +139,7 @@ def test_recordings_take_the_place_of_a_description(kit, har):
 @pytest.mark.parametrize("rate", [0.02, 0.2])
 def test_unknown_rejects_the_asked_share_of_the_validation_people(kit, rate):
     result = enroll(kit.plain, unknown=rate)
-    assert np.array(result.val["confusion"])[:, -1].sum() / result.val["windows"] == pytest.approx(
-        rate, abs=0.005
-    )
+    assert result.val["unknown_share"] == pytest.approx(rate, abs=0.005)
     assert np.mean(said(result.model, HIDDEN) == "unknown") > 0.9
 
 
@@ -163,7 +161,7 @@ def test_enrolment_refuses_what_it_cannot_do(kit, har):
         ((take,), "--label"),
         (("--label", "new"), "Give a recording of new"),
         ((take, "--label", " "), "--label is empty"),
-        ((take, "--label", "Still"), "was trained on still"),
+        (("--label", "Still", "--describe", "x"), "was trained on still"),
         ((take, "--label", "new", "--describe", "x"), "not both"),
         (("--label", "new", "--describe", "x"), "trained without semantics"),
         ((take, "--label", "new", "--start", 2.9), "no whole window"),
@@ -201,7 +199,7 @@ def test_compare_groups_enrolled_models_by_how_they_were_trained_and_names_their
     ]
     assert "left out" not in ran.err
     scores = artifacts.read(Path("d")).manifest.metrics
-    assert ran.json["rows"][-1]["val"]["accuracy"] == scores["val"]["accuracy"] < 0.97
+    assert ran.json["rows"][-1]["val"]["accuracy"] == scores["val"]["accuracy"]
 
 
 def test_compare_keeps_models_with_other_descriptions_apart(kit, har):
@@ -242,7 +240,7 @@ def test_a_model_trained_on_everyone_keeps_its_folds_scores_when_enrolled(kit, h
     (task,) = enrolled.info.tasks
     assert "only the folds' scores" in " ".join(ran.out.split())
     assert task.fold_accuracy == enrolled.metrics["test"]["accuracy"] <= folded.test["accuracy"]
-    assert task.decision.radius == folded.model.decision.radius
+    assert task.decision.threshold == folded.model.decision.threshold
     assert har("quantize", "--json").json["test"]["accuracy"] <= task.fold_accuracy
     assert har("report", "--no-explain").status == 0
     assert "trained on everyone" in har("enroll", enrolled.path, "--unknown", 0.1).err

@@ -1,5 +1,7 @@
 from typing import Any
 
+from pydantic import Field
+
 from har_cli.artifacts.kinds.base import Info
 from har_cli.artifacts.kinds.task import TaskInfo
 
@@ -9,7 +11,15 @@ class Decision(Info, frozen=True):
 
     gamma: float = 0.0  # the recorded classes' handicap (eq. 40), which the head folds into its offsets
     unknown: float | None = None  # the share of validation windows that get the answer `unknown`
-    radius: float = 0.0  # 1 - cosine beyond which that share of them lies
+    unknown_given: bool = False  # whether the user chose that share
+    threshold: float | None = None  # the logit of `unknown` that it led to
+    temperature: float | None = (
+        None  # calibrated: the lead in class score that makes a class e times as likely
+    )
+    steady: bool = False  # whether a stream's label follows running means of the probabilities
+    lessons: dict[str, int] = Field(default_factory=dict)  # the wearer's windows that were taught, by label
+    # In release 0.1 `unknown` was a last class, with a score of its own.
+    radius: float = 0.0  # 1 - cosine beyond which that share of the windows lies
     thresholds: tuple[float, ...] = ()  # `unknown` wins unless some class's score reaches its threshold
 
 
@@ -40,6 +50,10 @@ class DecidingTask(TaskInfo, frozen=True):
     def known_classes(self) -> tuple[str, ...]:
         """`classes` without `unknown`."""
         return self.classes[:-1] if self.decision.thresholds else self.classes
+
+    @property
+    def trained_classes(self) -> tuple[str, ...]:
+        return self.cosine.trained if self.cosine else self.classes
 
 
 class ModelTask(DecidingTask, frozen=True):

@@ -16,7 +16,10 @@ def express_program(task: TaskProgram, graph: Graph, axes: str = AS_TRAINED) -> 
     if axes != AS_TRAINED:
         graph.scope, (sources, signs) = "axes", rearrangement(axes, task.recipe.channels)
         values[INPUT] = (graph.window.take(sources, axis=2) * signs).clip(-32768, 32767).to(np.int16)
-    for operator in task.window_operators:
+    needed = {task.window_operators[-1].name}  # what only the decision part reads is left out
+    for operator in reversed(task.window_operators):
+        needed.update(operator.inputs if operator.name in needed else ())
+    for operator in (each for each in task.window_operators if each.name in needed):
         graph.scope = operator.name
         values[operator.name] = operator.graph(*(values[name] for name in operator.inputs))
     graph.scores = values[graph.scope].reshape(-1).to(np.int32)

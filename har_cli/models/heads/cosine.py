@@ -1,9 +1,9 @@
-"""The cosine head, which adds described and enrolled classes, and the answer `unknown`."""
+"""The cosine head, which adds described and enrolled classes."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -14,11 +14,10 @@ from torch import Tensor
 from har_cli.artifacts import Draft, Task
 from har_cli.artifacts.kinds.model import CosineInfo, Decision, ModelTask
 from har_cli.data.windows import Windows
-from har_cli.errors import HarError
 from har_cli.models.base import Job
 from har_cli.models.encoders.base import Encoder
 from har_cli.models.encoders.layers import as_array
-from har_cli.models.encoders.statistics import mean_and_motion
+from har_cli.models.encoders.statistics import Statistics, mean_and_motion
 from har_cli.models.heads import prototypes
 from har_cli.models.heads.base import Head, HeadFitter, LinearHead
 from har_cli.models.heads.objective import Objective, basis_of
@@ -28,13 +27,16 @@ from har_cli.models.network import Network
 from har_cli.models.options import HeadOptions
 from har_cli.models.training import evaluate
 from har_cli.operators import Operator
-from har_cli.operators.reject import UNKNOWN
 from har_cli.operators.rerank import Rerank
 
 _FILE = "head.safetensors"
 _MOST_CHANNELS = 12  # whose statistics a device can afford in the head
 _LOGIT_STEP = 0.025  # score for one unit of the linear head's output
 _OF_TRAINING = {"prototypes", "align", "semantic_ce", "temperature", "keep_statistics"}
+
+
+def affordable_statistics(encoder: Encoder) -> Statistics | None:
+    return encoder.statistics if len(encoder.recipe.channels) <= _MOST_CHANNELS else None
 
 
 def points_of(encoder: Encoder, space: Space, x: np.ndarray) -> np.ndarray:
@@ -48,24 +50,16 @@ class CosineFitter(HeadFitter):
     classes: tuple[str, ...]  # the data set's, then those added; `unknown` is not among them
     trained: tuple[str, ...]  # those that the encoder is trained on
     options: HeadOptions = field(default_factory=HeadOptions)
-    decision: Decision = field(default_factory=Decision)  # its thresholds are fitted with the head
+    gamma: float = 0.0  # the handicap of the classes that there are recordings of
     semantics: Mapping[str, np.ndarray] = field(default_factory=dict)  # s_y of eq. 26; empty without
     meanings: Mapping[str, Any] = field(default_factory=dict)  # what those were made from, as JSON values
     examples: Mapping[str, np.ndarray] = field(default_factory=dict)  # each enrolled class's windows
     strictness: Mapping[str, float] = field(default_factory=dict)  # by which its distances are multiplied
 
-    def __post_init__(self) -> None:
-        taken = [name for name in self.classes if name.casefold() == UNKNOWN]
-        if taken and self.decision.unknown:
-            raise HarError(f"A class is already called {taken[0]}. Rename it, or leave out --unknown.")
-
     @property
     def described(self) -> list[str]:
         """The classes that it knows by their meaning alone."""
         return [name for name in self.classes if name not in (*self.trained, *self.examples)]
-
-    def deciding(self, **changes: float | None) -> CosineFitter:
-        return replace(self, decision=self.decision.model_copy(update=changes))
 
     def vectors(self, names: Sequence[str]) -> np.ndarray:
         return np.stack([self.semantics[name] for name in names])
@@ -83,7 +77,7 @@ class CosineFitter(HeadFitter):
             return Space.scaled(weight.T, bias, 0.0, z)
         # A classifier's latent may have discarded what a new class needs, so the statistics join it.
         statistics = z[:, :0]
-        if (measure := encoder.statistics) and len(train.recipe.channels) <= _MOST_CHANNELS:
+        if measure := affordable_statistics(encoder):
             statistics = evaluate(lambda x: measure(*mean_and_motion(x)), train.x)
         return Space.whitened(z, statistics, train.y, train.recipe)
 
@@ -117,23 +111,15 @@ class CosineFitter(HeadFitter):
 
     def fit(self, network: Any, job: Job, space: Space | None = None) -> tuple[CosineHead, Decision]:
         """`job` holds the trained classes. Give the `space` to keep it as it is."""
-        space, decision = space or self._space(network, job.train), self.decision
+        space = space or self._space(network, job.train)
         vectors = self._prototypes(network.encoder, space, job.train)
         # A class scores 1 - strictness × (1 - cosine), less γ if there are recordings of it (eq. 40).
         counts = np.array([len(part) for part in vectors.values()])
         strictness = np.array([self.strictness.get(name, 1.0) for name in self.classes])
-        handicap = np.where(np.isin(self.classes, self.described), 0, decision.gamma)
+        handicap = np.where(np.isin(self.classes, self.described), 0, self.gamma)
         offsets = np.where(counts > 0, 1 - strictness - handicap, prototypes.NEVER)
-        if decision.unknown is not None:
-            radius = decision.radius
-            if job.val is not None:
-                directions = space.directions(points_of(network.encoder, space, job.val.x)).numpy()
-                cosines = directions @ np.concatenate([vectors[name] for name in self.trained]).T
-                radius = float(np.quantile(1 - cosines.max(axis=1), 1 - decision.unknown))
-            thresholds = tuple((1 - strictness * radius - decision.gamma).tolist())
-            decision = decision.model_copy(update={"radius": radius, "thresholds": thresholds})
         found = Prototypes(np.concatenate(list(vectors.values())), counts, offsets)
-        return CosineHead(self, space, found, network.head), decision
+        return CosineHead(self, space, found, network.head), Decision(gamma=self.gamma)
 
 
 class CosineHead(Head):
@@ -209,8 +195,8 @@ class CosineHead(Head):
             {classes[int(key)]: parts[part][key] for key in sorted(parts[part], key=int)}
             for part in ("semantics", "examples")
         )
-        options, decision = HeadOptions(**info.options), task.info.decision
+        options, gamma = HeadOptions(**info.options), task.info.decision.gamma
         fitter = CosineFitter(
-            classes, info.trained, options, decision, semantics, info.meanings, examples, info.strictness
+            classes, info.trained, options, gamma, semantics, info.meanings, examples, info.strictness
         )
         return cls(fitter, Space(**parts["space"]), Prototypes(**parts["prototypes"]), trained_head)

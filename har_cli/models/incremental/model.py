@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Any
 
@@ -13,10 +13,12 @@ from har_cli.artifacts import Artifact, Draft, tasks_of
 from har_cli.artifacts.kinds.model import ModelInfo
 from har_cli.data.signal import plausibility
 from har_cli.data.windows import Windows
+from har_cli.models.decision.fitting import temperature
 from har_cli.models.heads.classifiers import classifier_for, load_classifier
 from har_cli.models.heads.shared import Examples, SharedClassifier, SharedHead, Slot
 from har_cli.models.incremental.options import ClassifierOptions, IncrementalOptions
 from har_cli.models.neural import NeuralModel
+from har_cli.models.training import evaluate
 
 _LEVELS, _LEVEL_SAMPLES = 1001, 50_000
 
@@ -68,7 +70,10 @@ class IncrementalModel:
 
     def __getitem__(self, name: str) -> NeuralModel:
         number = self.names.index(name)
-        return self.tasks[number].alone.under(SharedHead(self.classifier, self.tasks[number].slot(number)))
+        alone = self.tasks[number].alone
+        model = alone.under(SharedHead(self.classifier, self.tasks[number].slot(number)), alone.decision)
+        model.decider = alone.decider
+        return model
 
     @property
     def first_labels(self) -> list[int]:
@@ -94,6 +99,15 @@ class IncrementalModel:
         classifier = self.classifier.learned(task.slot(len(self.tasks)), examples)
         return IncrementalModel(self.options, classifier, (*self.tasks, task))
 
+    def calibrated(self, val: Windows) -> IncrementalModel:
+        """A copy whose newest task has its confidence fitted to the classifier. `val.x` holds its latents."""
+        *earlier, task = self.tasks
+        head, part = self[task.name].head, task.alone.decider
+        assert part
+        found = temperature(evaluate(head, val.x), val.y, head.temperature)
+        alone = task.alone.deciding(replace(part, temperature=found), temperature=found)
+        return replace(self, tasks=(*earlier, replace(task, alone=alone)))
+
     def store(self, draft: Draft, parts: Sequence[Draft]) -> None:
         """`parts` are the tasks' parts of the `draft`."""
         self.classifier.save(draft)
@@ -110,6 +124,7 @@ class IncrementalModel:
         for task in stored:
             model = NeuralModel.load(task)
             about = {"signal": task.info.signal, "split_by": task.info.split_by}
-            tasks.append(EncodedTask(task.name, model.under(model.trained_head), task.array("levels"), about))
+            alone = model.under(model.trained_head).with_stored_decision(task)
+            tasks.append(EncodedTask(task.name, alone, task.array("levels"), about))
         options = IncrementalOptions.model_validate(artifact.info.settings)
         return cls(options, load_classifier(stored[0]), tuple(tasks))

@@ -8,6 +8,7 @@ from pydantic import Field
 from har_cli.errors import HarError
 from har_cli.models.families import NETWORKS
 from har_cli.models.options import FAMILY_OPTIONS
+from har_cli.models.options.head import Unknown
 from har_cli.options import Option, Options
 
 PAPER_GRID = 30
@@ -52,6 +53,7 @@ class IncrementalOptions(ClassifierOptions, frozen=True):
             "NAME",
         ),
     ] = "temporal"
+    unknown: Unknown = None
     training: Mapping[str, Any] = {}  # those of the encoder's options that were given
 
     @classmethod

@@ -15,6 +15,7 @@ from har_cli.artifacts import Artifact, Draft, tasks_of
 from har_cli.data.windows import Windows
 from har_cli.feedback import progress
 from har_cli.models.base import Job
+from har_cli.models.decision.fitting import rate_of_unknown, with_decision
 from har_cli.models.families import family
 from har_cli.models.heads.base import Head, HeadFitter
 from har_cli.models.heads.shared import Examples
@@ -56,8 +57,11 @@ class PreparedTask:
     @classmethod
     def of(cls, name: str, job: Job, windows: Windows, options: IncrementalOptions) -> PreparedTask:
         head = "perceptron" if options.encoder == "paper" else "linear"
-        fit = NeuralModel.fit(family(options.network), options.encoder_options(), job, HeadFitter(), head)
-        alone = cast(NeuralModel, fit.model)
+        encoder = family(options.network)
+        rate = rate_of_unknown(options.unknown, job.train, encoder.deploys)
+        job = replace(job, strange=bool(rate) and options.encoder != "paper")
+        fit = NeuralModel.fit(encoder, options.encoder_options(), job, HeadFitter(), head)
+        alone = with_decision(cast(NeuralModel, fit.model), job, options.unknown)
         held_out = held_out_features(alone, windows)
         reference = _scores(alone.head, held_out)["test"]["weighted_f1"]
         return cls(
@@ -79,7 +83,7 @@ class Run:
         """A copy that has learned these tasks too. Tasks in `earlier` are scored again after each."""
         run, held_out = self, dict(earlier or {})
         for new in tasks:
-            model = run.model.learned(new.encoded, new.examples)
+            model = run.model.learned(new.encoded, new.examples).calibrated(new.held_out["val"])
             held_out[new.encoded.name] = new.held_out
             scores = tuple(
                 _scores(model[name].head, held_out[name]) if name in held_out else run.scores[number]

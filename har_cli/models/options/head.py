@@ -12,8 +12,8 @@ from har_cli.options import Option, Options
 
 
 def _rejection_rate(rate: float | None) -> float | None:
-    if rate is not None and not 0 < rate <= 0.5:
-        raise ValueError(f"{rate:g} is not a false-rejection rate above 0, up to 0.5. For 5%, give 0.05")
+    if rate is not None and not 0 <= rate <= 0.5:
+        raise ValueError(f"{rate:g} is not a false-rejection rate from 0 to 0.5. For 5%, give 0.05")
     return rate
 
 
@@ -23,7 +23,7 @@ TextModel = Annotated[Path | None, Option("A sentence encoder. Default: MiniLM f
 Unknown = Annotated[
     float | None,
     AfterValidator(_rejection_rate),
-    Option("Answer `unknown` for strange motion, and for this share of known motion.", "RATE"),
+    Option("The share of known motion that may get `unknown`. 0 turns it off. Default: up to 0.005.", "RATE"),
 ]
 
 
@@ -31,7 +31,7 @@ class HeadOptions(Options, frozen=True):
     help_group = "The head, zero-shot and `unknown`"
     head: Annotated[
         Literal["linear", "cosine", "edges"] | None,
-        Option("Default: cosine with --unseen, --semantics or --unknown, and else linear."),
+        Option("Default: cosine with --unseen or --semantics, and else linear."),
     ] = None
     unknown: Unknown = None
     unseen: Annotated[tuple[str, ...], Option("Classes to hide, and recognise by their descriptions.")] = ()

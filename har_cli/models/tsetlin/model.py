@@ -12,11 +12,13 @@ import safetensors.numpy
 from har_cli.artifacts import Draft, Task
 from har_cli.errors import HarError
 from har_cli.models.base import Fit, Job, Model
+from har_cli.models.decision.geometry import Evidence
 from har_cli.models.options.tsetlin import TsetlinOptions
 from har_cli.models.tsetlin import packing
 from har_cli.models.tsetlin.booleanizer import Booleanizer
 from har_cli.operators import Operator
 from har_cli.operators.clauses import Clauses
+from har_cli.operators.rescale import Narrow
 from har_cli.operators.threshold import with_negations
 from har_cli.program.scales import Units
 
@@ -46,6 +48,7 @@ def _patch(booleanizer: Booleanizer, classes: int, options: TsetlinOptions) -> i
 @dataclass(eq=False)
 class Tsetlin(Model):
     name = "tsetlin"
+    has_features = True
 
     booleanizer: Booleanizer
     clauses: Clauses
@@ -86,6 +89,18 @@ class Tsetlin(Model):
 
     def class_scores(self, x: np.ndarray) -> np.ndarray:
         return self.class_sums(self.booleanizer.encode(x))
+
+    @property
+    def _narrow(self) -> Narrow:
+        """Its features are its class sums, which seldom pass eight times the temperature."""
+        return Narrow("features", (self.clauses.name,), max(int(8 * self.temperature).bit_length() - 7, 0))
+
+    def evidence(self, x: np.ndarray) -> Evidence:
+        sums = self.class_scores(x)
+        return Evidence(sums, self._narrow.run(sums))
+
+    def feature_tensors(self, units: Units) -> tuple[list[Operator], tuple[str, ...]]:
+        return [self._narrow], (self._narrow.name,)
 
     @property
     def parameters(self) -> int:

@@ -157,7 +157,6 @@ class StreamCode(_SourceFile):
     declarations: list[str] = field(default_factory=list)
     functions: list[Function] = field(default_factory=list)
     outputs: list[str] = field(default_factory=list)  # the names of the int32 values beside each answer
-    pointer_members: dict[str, str] = field(default_factory=dict)  # what each points to; they start as null
     chooser: Step | None = None  # sets `label` in a stream, after the decision steps
     window_chooser: str = ""  # the same for a window on its own
 
@@ -181,10 +180,10 @@ class StreamCode(_SourceFile):
         self.functions.append(Function(comment, signature, "\n".join(statements)))
 
     def output(self, name: str, comment: str) -> str:
-        """A pointer to the int32 in which a step leaves its output `name`. `<prefix>_<name>` returns it."""
+        """A pointer to the int32 in which a step leaves `name`, which `<prefix>_stream_<name>` returns."""
         self.outputs.append(name)
         self.members.append(Member(name, np.zeros((), np.int32), cleared=True))
-        signature = f"int32_t {self.prefix}_{name}(const {self.prefix}_stream_t *stream)"
+        signature = f"int32_t {self.prefix}_stream_{name}(const {self.prefix}_stream_t *stream)"
         self.function(comment, signature, f"return stream->{name};")
         return f"&stream->{name}"
 
