@@ -32,5 +32,4 @@ def how_to_program(port: str, wanted: Board | None, export: str = "har export") 
         return f"Run `{export} --board NAME`, then `har flash --port {port}`. {OTHER_BOARDS}"
     if wanted.probe is None:
         return how_to_load(wanted)
-    flash = f"`har flash --port {port}`."
-    return f"Program it with {flash}" if found else f"If it is a {wanted.name}, program it with {flash}"
+    return f"Program it with `har flash --port {port}`." + ("" if found else f" {OTHER_BOARDS}")

@@ -1,22 +1,22 @@
 """A program for other people's builds: a library for CMake, Zephyr and PlatformIO, or one for Arduino."""
 
 import math
-import shutil
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from har_cli.axes import AS_TRAINED, matrix_of
 from har_cli.export.model import ModelSources, write_model
-from har_cli.export.model.cmsis_nn import make_private
 from har_cli.export.model.text import write_text
 from har_cli.export.sensor import sensor_samples
+from har_cli.export.sketch import AXES_NOTE, merge_for_arduino
 from har_cli.feedback import log
-from har_cli.files import copy_tree
 from har_cli.operators.base import saturate
 from har_cli.program import Program, TaskProgram
 from har_cli.recipe import Channel
+from har_cli.targets.descriptions import Sensor
 
 _SWINGS = (4, 60, 700, 5000, 60000)  # counts, one a stretch: from sensor noise to beyond full scale
 _MOST_CHECKS = 16
@@ -63,20 +63,22 @@ def write_library(
     return model
 
 
-def _nano_mapping(channels: tuple[Channel, ...]) -> list[tuple[Channel, int, float]] | None:
+def _nano_mapping(channels: tuple[Channel, ...], axes: str) -> list[tuple[Channel, int, float]] | None:
     """Each channel's place in a Nano 33 BLE reading and the gain to its unit, if the board has them all.
 
-    A channel of unknown unit is taken to be as Arduino's libraries print it.
+    `axes` are those of a reading that are the model's. A channel of unknown unit is taken to be as Arduino's
+    libraries print it.
     """
     first = {"acceleration": 0, "angular_rate": 3}
     if any(channel.quantity not in first or not channel.axis for channel in channels):
         return None
     if len({channel.site for channel in channels}) > 1:
         return None
-    mapping = [
-        (c, first[c.quantity] + "xyz".index(c.axis), math.radians(1) if c.unit == "rad/s" else 1.0)
-        for c in channels
-    ]
+    mapping = []
+    for channel in channels:
+        row = matrix_of(axes)["xyz".index(channel.axis)]  # the libraries treat both sensors alike
+        gain = math.radians(1) if channel.unit == "rad/s" else 1.0
+        mapping.append((channel, first[channel.quantity] + int(abs(row).argmax()), gain * int(row.sum())))
     return mapping if len({source for _, source, _ in mapping}) == len(mapping) else None
 
 
@@ -87,8 +89,9 @@ def write_arduino(
     name: str,
     cmsis_nn: Path | None = None,
     gravity: bool = True,
+    arduino_axes: bool = False,
 ) -> ModelSources:
-    """Arduino compiles all of `src` and has only it on the include path, so the library's folders merge.
+    """A library with a self-test, and an example for the Nano 33 BLE if the model suits it.
 
     `gravity` says whether the model's acceleration has it, as the board's does.
     """
@@ -100,17 +103,16 @@ def write_arduino(
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         library = Path(scratch)
         model = write_library(program, library, kernels, name, cmsis_nn)
-        if (library / "cmsis-nn").is_dir():
-            make_private(library / "cmsis-nn", name)
-        for part in ("include", "runtime", "cmsis-nn/Include"):
-            copy_tree(library / part, folder / "src")
-        for path in [*library.glob(f"{name}_*"), *library.glob("cmsis-nn/Source/*/*.c")]:
-            shutil.copyfile(path, folder / "src" / path.name)
+        merge_for_arduino(library, folder / "src", name)
 
     model.write(folder / "library.properties", "arduino/library.properties", task=task)
     model.write(folder / "examples/SelfTest/SelfTest.ino", "arduino/SelfTest.ino")
-    if gravity and (mapping := _nano_mapping(task.recipe.sensor_channels)):
-        model.write(folder / "examples/Nano33BLE/Nano33BLE.ino", "arduino/Nano33BLE.ino", mapping=mapping)
+    mirror = None if arduino_axes else Sensor.named("nano-imu").arduino_axes
+    if gravity and (mapping := _nano_mapping(task.recipe.sensor_channels, mirror or AS_TRAINED)):
+        example = folder / "examples/Nano33BLE/Nano33BLE.ino"
+        model.write(example, "arduino/Nano33BLE.ino", mapping=mapping, arduino_axes=arduino_axes)
+        if not arduino_axes:
+            log.warning(AXES_NOTE)
     else:
         log.warning(
             "The model needs other signals than an accelerometer with gravity and a gyroscope in one place, "

@@ -18,6 +18,10 @@ from har_cli.targets.folders import folder_of, module_of
 # Adafruit's and Seeed's cores give loop() 4 kB. The rest of it is for the core and for interrupts.
 STACK_BYTES = 3072
 _LIBRARY_STACK_BYTES = 768  # an allowance for Serial, Wire and the sensor's library
+AXES_NOTE = (
+    "The Nano's sketch gives the model right-handed axes, as `har record` saves them. If the training logs "
+    "came from a sketch of your own with Arduino's IMU library, which mirrors them, add --arduino-axes."
+)
 
 
 def merge_for_arduino(library: Path, source: Path, name: str) -> None:

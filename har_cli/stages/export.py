@@ -13,16 +13,17 @@ from har_cli.errors import HarError
 from har_cli.export.firmware import ELF, Firmware
 from har_cli.export.library import write_arduino, write_library
 from har_cli.export.project import Budget, build_project
-from har_cli.export.sensor import for_sensor, without_gravity
+from har_cli.export.sensor import for_sensor, sensor_of, without_gravity
+from har_cli.export.sketch import AXES_NOTE
 from har_cli.export.standalone import library_size
-from har_cli.feedback import progress
+from har_cli.feedback import log, progress
 from har_cli.options import Data, Force, Option, Out, Size, Spread, Tasks, checked, last_written
 from har_cli.program import Program
 from har_cli.stages.interchange import MIN_AGREEMENT, RUNTIMES, export_graph
 from har_cli.targets import ImageOptions, board_folder, find_board
 
 _SENSOR = "Sensor and meter"
-_OF_IMAGES = ("--board", "--toolchain", "--ina228", "--live", "--capture", "--rate", "--arduino-axes")
+_OF_IMAGES = ("--board", "--toolchain", "--ina228", "--live", "--capture", "--rate")
 _OF_C = ("--kernels", "--name", "--sensor-rate", "--cmsis-nn", "--max-flash", "--max-ram")
 
 
@@ -46,8 +47,10 @@ def _check_combination(format: str, given: Collection[str]) -> None:
             raise HarError(f"{' and '.join(unused)} cannot be used {context}. Leave {pronoun} out.")
 
     if format in RUNTIMES:
-        return refuse(_OF_IMAGES + _OF_C, f"with --format {format}")
+        return refuse([*_OF_IMAGES, *_OF_C, "--arduino-axes"], f"with --format {format}")
     refuse(["--min-agreement", "--data"], "without --format onnx or tflite")
+    if format == "library":
+        refuse(["--arduino-axes"], "with --format library")
     if format != "firmware":
         return refuse(_OF_IMAGES, f"with --format {format}")
     refuse(["--name", "--sensor-rate"], "without --format library or arduino")
@@ -71,7 +74,8 @@ def _write_sources(
 ) -> None:
     arguments = program, draft.path, options["kernels"], options["name"], cmsis_nn
     if options["format"] == "arduino":
-        model = write_arduino(*arguments, gravity=not _sensor_without_gravity(program, sources))
+        gravity = not _sensor_without_gravity(program, sources)
+        model = write_arduino(*arguments, gravity=gravity, arduino_axes=options["arduino_axes"])
     else:
         model = write_library(*arguments)
         draft.metrics.update(library_size(draft.path, model)._asdict())
@@ -151,6 +155,7 @@ def export(
             "kernels": image.kernels,
             "name": "har" if name is None else name,
             "axes": image.axes,
+            "arduino_axes": image.arduino_axes,
             "sensor_rate": sensor_rate,
         }
         loaded = Program(tuple(for_sensor(task, image.axes, sensor_rate) for task in loaded.tasks))
@@ -173,4 +178,6 @@ def export(
     ):
         firmware = build_project(loaded, draft.path, image, budget, cmsis_nn)
         firmware.save(draft, loaded, sources)
+    if image.live and not image.arduino_axes and sensor_of(firmware.board).arduino_axes:
+        log.warning(AXES_NOTE)
     return ExportResult(draft.artifact, budget, firmware)

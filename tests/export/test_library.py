@@ -96,10 +96,16 @@ def run_sketch(library, sketch, main):
 
 
 @pytest.mark.skipif(not shutil.which("g++"), reason="g++ is not installed")
-@pytest.mark.parametrize("kernels", ["fused", "cmsis-nn"])
-def test_arduino_sketches_run_against_a_mock_board(tmp_path, kernels):
+@pytest.mark.parametrize(
+    ("kernels", "arduino_axes", "counts"),
+    [
+        ("fused", True, "2048 -32768 4096 16384 0 -4096"),
+        ("cmsis-nn", False, "32767 -2048 4096 0 -16384 -4096"),
+    ],
+)
+def test_arduino_sketches_run_against_a_mock_board(tmp_path, kernels, arduino_axes, counts):
     program = small_program()
-    write_arduino(Program((program,)), tmp_path, kernels, "m")
+    write_arduino(Program((program,)), tmp_path, kernels, "m", arduino_axes=arduino_axes)
     assert run_sketch(tmp_path, "SelfTest", "int main() { setup(); loop(); }") == ["self-test passed"]
     main = """int main() {
         setup();
@@ -107,7 +113,7 @@ def test_arduino_sketches_run_against_a_mock_board(tmp_path, kernels):
         for (int c = 0; c < 6; c++) printf("%d ", stream.window[c]);
     }"""
     *answers, sample = run_sketch(tmp_path, "Nano33BLE", main)
-    assert sample.split() == ["2048", "-32768", "4096", "16384", "0", "-4096"]
+    assert sample.split() == counts.split()
     assert len(answers) == (100 - 32) // 16 + 1  # two seconds at 50 Hz
     assert set(answers) <= set(program.classes)
 

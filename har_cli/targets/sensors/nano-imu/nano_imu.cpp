@@ -16,6 +16,9 @@ struct Reading {
 static const uint32_t PERIOD_US = 10000;
 static const int AVERAGED = HAR_SENSOR_RATE_CODE;
 
+// Its library takes a count for 2000 / 32768 degrees a second, and the chip's count is 0.07.
+static const float LSM9DS1_GYROSCOPE_GAIN = 0.07f * 32768 / 2000;
+
 static bool is_rev2;
 static bool heard; // a reading has come since the last start
 static Reading sum;
@@ -38,6 +41,9 @@ static bool take_at_100_hz(Reading &reading)
 
     if (!take(IMU_LSM9DS1, newest)) {
         return false;
+    }
+    for (int i = 0; i < 3 && !HAR_ARDUINO_AXES; i++) {
+        newest.value[i] *= LSM9DS1_GYROSCOPE_GAIN;
     }
     const uint32_t now_us = micros(), gap_us = now_us - last_us;
     if (!heard || gap_us > 2 * PERIOD_US || (int32_t)(due_us - last_us) < 0) {

@@ -7,14 +7,14 @@ enum { BOSCH_ACCELEROMETER_ONLY };
 
 struct StandInNanoImu {
     static const uint32_t MICRO_G = 122, MICRO_DPS = 61035;
-    uint32_t id, rate_hz;
+    uint32_t id, rate_hz, chips_micro_dps;
 
     int begin(int = 0) const
     {
         if (STAND_IN.imu_id != id) {
             return 0;
         }
-        stand_in_start_imu(rate_hz, MICRO_G, MICRO_DPS);
+        stand_in_start_imu(rate_hz, MICRO_G, chips_micro_dps);
         return 1;
     }
     int accelerationAvailable() const { return STAND_IN.imu_ready; }
@@ -31,4 +31,4 @@ struct StandInNanoImu {
     }
 };
 
-constexpr StandInNanoImu IMU_BMI270_BMM150{0x24, 100};
+constexpr StandInNanoImu IMU_BMI270_BMM150{0x24, 100, 61035};

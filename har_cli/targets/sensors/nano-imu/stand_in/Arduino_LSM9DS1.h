@@ -3,4 +3,4 @@
 
 #include <Arduino_BMI270_BMM150.h>
 
-constexpr StandInNanoImu IMU_LSM9DS1{0x68, 119};
+constexpr StandInNanoImu IMU_LSM9DS1{0x68, 119, 70000};
