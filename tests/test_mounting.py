@@ -6,9 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import ortho_group
 
 from har_cli.data.windows import Windows
 from har_cli.errors import HarError
+from har_cli.stages.bench import bench
+from har_cli.stages.export import export
 from har_cli.stages.predict import predict
 from har_cli.stages.preprocess import preprocess
 from har_cli.stages.quantize import quantize
@@ -121,3 +124,27 @@ def test_a_coarse_sensor_at_rest_is_not_frozen(folder):
     table.loc[[30, 100, 160, 900], ACC] = [0, 1 / 64, 1]
     table.to_csv("coarse.csv", index=False)
     assert labels(folder / "program", "coarse.csv")
+
+
+@pytest.mark.parametrize("family", ["kan", "tsetlin"])
+def test_a_model_for_any_mounting_gives_the_same_answers_on_the_board_however_it_is_worn(folder, family):
+    options = QUICK if family == "kan" else {"epochs": 3, "clauses": 20}
+    assert train(folder / "windows", model=family, options=options, mounting="any").test["accuracy"] > 0.95
+    program, matrix = quantize().artifact.path, ortho_group.rvs(3, random_state=0)
+    turned = worn_otherwise(folder / "plain.csv", "turned.csv", -matrix * np.linalg.det(matrix))
+    assert labels(program, turned) == labels(None, folder / "plain.csv")
+    assert predict(program, turned).accuracy > 0.95
+    figures = bench(export(program, kernels="fused").artifact.path, stream=turned).figures
+    assert figures.mismatches == 0 and figures.windows > 100
+
+
+def test_any_mounting_needs_gravity():
+    table = pd.read_csv(write_recordings("plain.csv"))
+    table[ACC[2]] -= 1
+    table.to_csv("linear.csv", index=False)
+    preprocess("linear.csv")
+    with pytest.raises(HarError, match="acc has none in it"):
+        train(mounting="any")
+    preprocess("plain.csv", gravity=0.3)
+    with pytest.raises(HarError, match="without --gravity"):
+        train(mounting="any")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from har_cli import artifacts, metrics, models
 from har_cli.artifacts import Artifact
 from har_cli.data.signal import plausibility, wearing
 from har_cli.data.windows import Windows
+from har_cli.data.windows.turning import for_any_mounting
 from har_cli.errors import HarError
 from har_cli.events.detect import Detector
 from har_cli.events.scoring import score
@@ -17,7 +18,7 @@ from har_cli.models.folds import Folds, cross_validate
 from har_cli.models.options import Family, OfAnyFamily, OfHead, Preset
 from har_cli.models.trainer import FalsePerHour
 from har_cli.models.tsetlin.booleanizer import Booleanizer
-from har_cli.options import Channels, Data, Force, Out, Seed, Threads, checked, last_written
+from har_cli.options import Channels, Data, Force, Option, Out, Seed, Threads, checked, last_written
 from har_cli.program import TaskProgram
 
 
@@ -85,6 +86,10 @@ def train(
     head: OfHead = None,
     folds: Folds = None,
     false_per_hour: FalsePerHour = None,
+    mounting: Annotated[
+        Literal["fixed", "any"],
+        Option("any makes a model that ignores how the sensor is turned or mirrored."),
+    ] = "fixed",
     preset: Preset = None,
     channels: Channels = None,
     data: Data = None,
@@ -103,12 +108,16 @@ def train(
     if found.booleanizer:
         if channels:
             raise HarError(f"{found.parents[0].path} has its channels. Give --channels to `har booleanize`.")
+        if mounting == "any":
+            raise HarError("--mounting any starts from windows, not bits. Name them, with --model tsetlin.")
         channels = found.booleanizer.recipe.names
         options = {**(options or {}), **found.booleanizer.options.model_dump()}
     trainer = models.Trainer.of(found.model, options, head, preset, false_per_hour)
     reads = [parent.path for parent in found.parents] + trainer.head.files
     artifacts.check_destination("model", out, force, reads=reads)
     windows = trainer.select(Windows.load(found.parents[-1]), channels)
+    if mounting == "any":
+        windows = for_any_mounting(windows)
 
     if folds:
         # Each fold fits thresholds of its own: those of the bits were fitted on some of its test people.
@@ -129,7 +138,7 @@ def train(
             {},
         )
 
-    recorded = trainer.recorded | {"channels": windows.recipe.names}
+    recorded = trainer.recorded | {"channels": windows.recipe.names, "mounting": mounting}
     if folds:
         recorded["folds"] = folds
     with artifacts.create(
