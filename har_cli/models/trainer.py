@@ -101,7 +101,7 @@ class Trainer:
             return self._fit(job)
         from har_cli.models.events.fitting import fit_events, options_for_events
 
-        options, pace = options_for_events(self.options)
+        options, pace = options_for_events(self.options, len(job.train.events))
         fit = replace(self, options=options)._fit
         return fit_events(fit, job, self.false_per_hour or FALSE_PER_HOUR, pace, self.name in NETWORKS)
 

@@ -22,7 +22,7 @@ _STEPS = 16  # answers in a window's time
 _LONGEST_CONTEXT_S = 5.0  # a window is longer than this only if its events are
 _LONG_TAKE_S = 6.0
 _LONGEST_EVENT_S = 20.0
-_AFTER_S = 0.1  # from the end of a usual event to the end of its window
+_AFTER_S = 0.22  # from the end of a usual event to the end of its window
 
 
 @dataclass(frozen=True)

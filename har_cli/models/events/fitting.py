@@ -17,20 +17,24 @@ from har_cli.models.options import TrainingOptions, Variation
 # An event in a mirror may be another, or everyday motion. Label smoothing flattens the highest scores, among
 # which the threshold lies.
 _DEFAULTS = {"flip": 0, "label_smoothing": 0.02}
+# Gestures differ in shape, and people make them at many sizes and paces. A fall is known partly by its force.
+_FOR_SEVERAL = {"gain": 0.3, "stretch": 0.22}
 _CANDIDATES = 100
 _ROUNDS, _SCANS = 2, 8  # for a family that cannot be shown new windows as it learns
 _GIVEN_UP = 0.05  # of the hits, where nothing shows what else would fire
 
 
-def options_for_events(options: Any) -> tuple[Any, float]:
-    """A family's options with the defaults that suit events, and the variation of pace.
+def options_for_events(options: Any, classes: int) -> tuple[Any, float]:
+    """A family's options with the defaults that suit so many event `classes`, and the variation of pace.
 
     Events change pace as they are cut, since a window that is played slower loses its ends.
     """
     if not isinstance(options, TrainingOptions):
         return options, Variation().stretch
-    defaults = {name: value for name, value in _DEFAULTS.items() if name not in options.model_fields_set}
-    return options.model_copy(update={**defaults, "stretch": 0}), options.stretch
+    defaults = _DEFAULTS | (_FOR_SEVERAL if classes > 1 else {})
+    given = options.model_dump(include=options.model_fields_set & defaults.keys())
+    options = options.model_copy(update=defaults | given)
+    return options.model_copy(update={"stretch": 0}), options.stretch
 
 
 def _threshold(trial: Trial, false_per_hour: float) -> int:
