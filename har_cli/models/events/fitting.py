@@ -38,7 +38,10 @@ def options_for_events(options: Any, classes: int) -> tuple[Any, float]:
 
 
 def _threshold(trial: Trial, false_per_hour: float) -> int:
-    """The best event F1 among the thresholds that keep to the rate, or the middle one of those that tie."""
+    """The best event F1 among the thresholds that keep to the rate.
+
+    Of those that tie it takes the lowest, or the middle one if the background is too short to set a floor.
+    """
     part = trial.part
     highest = max(int(leads.max(initial=1)) for leads, _ in trial.leads) + 1
     candidates = np.unique(np.linspace(1, highest, _CANDIDATES).round().astype(int))
@@ -52,7 +55,8 @@ def _threshold(trial: Trial, false_per_hour: float) -> int:
     f1 = np.array([each["f1"] for each in scores])
     f1[[each.false_triggers > false_per_hour * each.hours for each in counts]] = -1
     tied = candidates[f1 == f1.max()]
-    return int(tied[len(tied) // 2] if f1.max() > 0 else tied[0])
+    has_hours = false_per_hour * counts[0].hours >= 1
+    return int(tied[0] if has_hours or f1.max() <= 0 else tied[len(tied) // 2])
 
 
 def promise_note(hours: float, false_per_hour: float, estimated: bool) -> str | None:
