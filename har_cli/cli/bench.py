@@ -19,6 +19,8 @@ def _accuracy_rows(f: Figures) -> Iterator[tuple[str, str, str]]:
     if f.accuracy is not None and f.macro_f1 is not None:
         whose = "" if f.training_accuracy is None else "of the folds, not of this run; "
         yield "Accuracy", output.percent(f.accuracy), f"{whose}macro F1 {output.percent(f.macro_f1)}"
+    if f.unknown_share:
+        yield "Unknown", output.percent(f.unknown_share), "of the answers"
     if f.training_accuracy is not None:
         yield "On these windows", output.percent(f.training_accuracy), "no test score: it was trained on them"
 

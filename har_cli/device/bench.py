@@ -11,9 +11,10 @@ import numpy as np
 from har_cli import metrics
 from har_cli.device import energy
 from har_cli.device.link import Link
-from har_cli.device.protocol import NO_EVENT, Results
+from har_cli.device.protocol import NO_CONFIDENCE, NO_EVENT, Results
 from har_cli.device.replay import Replay, Streamed
-from har_cli.events.detect import Detector, Event
+from har_cli.events.detect import Event
+from har_cli.events.recordings import ProgramStream
 from har_cli.export.firmware import Firmware
 from har_cli.program import TaskProgram
 
@@ -43,7 +44,7 @@ class Figures:
     """What cannot be known, such as cycles in QEMU or accuracy without labels, is None."""
 
     windows: int
-    mismatches: int  # windows on which any score, or the class, differs
+    mismatches: int  # windows on which a score, the label, its confidence or an event differs
     scores_compared: int
     cycles_source: str  # "measured", "modelled" or "none"
     flash_bytes: int
@@ -51,6 +52,7 @@ class Figures:
     stack_peak_bytes: int
     accuracy: float | None = None
     macro_f1: float | None = None
+    unknown_share: float | None = None  # of the answers; `accuracy` is the choice among the classes
     training_accuracy: float | None = None  # the board's score, if the model was trained on these windows
     score_note: str | None = None  # what `accuracy` means, unless it is a plain test score on new people
     cycles_mean: float | None = None
@@ -104,23 +106,27 @@ def _differing(board: Sequence[np.ndarray], host: Sequence[np.ndarray]) -> int:
     return int((answered[:both] != expected[:both]).any(axis=1).sum()) + abs(len(answered) - len(expected))
 
 
+def _percents(confidence: np.ndarray | None, windows: int) -> np.ndarray:
+    return np.full(windows, NO_CONFIDENCE) if confidence is None else np.rint(100 * confidence).astype(int)
+
+
 def _window_mismatches(program: TaskProgram, windows: np.ndarray, board: Results) -> int:
     host = program.answers(windows)
-    return _differing([board.labels, board.scores], [host.labels, host.scores])
+    return _differing(
+        [board.labels, board.confidence, board.scores],
+        [host.labels, _percents(host.confidence, len(windows)), host.scores],
+    )
 
 
 def _stream_mismatches(program: TaskProgram, samples: np.ndarray, board: Streamed) -> int:
-    host = program.stream_counts(samples)
+    host, fired = ProgramStream(program).push(samples)
     ends, events = host.starts + program.recipe.window, np.tile([NO_EVENT, 0, 0], (len(host.starts), 1))
-    for event in detector.push(host.scores) if (detector := Detector.of(program)) else ():
-        events[ends.searchsorted(event.fired)] = (
-            event.label,
-            round(100 * event.confidence),
-            event.fired - event.sample,
-        )
+    for sample, label, confidence, end in fired:
+        events[ends.searchsorted(end)] = label, round(100 * confidence), end - sample
+    results = board.results
     return _differing(
-        [board.ends, board.results.labels, board.results.scores, board.results.events],
-        [ends, host.labels, host.scores, events],
+        [board.ends, results.labels, results.confidence, results.scores, results.events],
+        [ends, host.labels, _percents(host.confidence, len(ends)), host.scores, events],
     )
 
 
@@ -197,8 +203,10 @@ def measure(
         )
         start = stretches[0][: recipe.window + (PROFILED_WINDOWS - 1) * recipe.stride]
         windows, samples = program.windows(start), start[: recipe.window]
+    if program.decider and len(answers.labels):
+        known["unknown_share"] = float(np.mean(answers.labels == len(program.classes)))
     if workload.truth is not None:
-        known |= _quality(workload.truth, answers.labels, len(program.classes))
+        known |= _quality(workload.truth, answers.scores.argmax(axis=1), len(program.classes))
     if replay.hello.has_counter and len(answers.cycles):
         known |= _costs(replay, spread(windows, PROFILED_WINDOWS), answers.cycles, stream_costs)
     peak = replay.stack_peak(windows[:1], samples)

@@ -14,11 +14,15 @@ from har_cli.data.settings import ModelReading
 from har_cli.data.signal.align import Stretch
 from har_cli.data.windows import takes
 from har_cli.data.windows.continuous import PADDING, QUIET
-from har_cli.events.detect import Event
+from har_cli.events.detect import Detector, Event
 from har_cli.events.scoring import Case, match, rate_interval, summary
 from har_cli.names import class_named
+from har_cli.operators.smooth import Smooth
+from har_cli.program import TaskProgram
+from har_cli.program.task import Streamed
 
 _LONGEST_TAKE = 4  # windows
+_BLOCK = 8192  # samples
 
 
 def stretches_for(path: Path, task: TaskInfo, how: ModelReading, whole: bool = False) -> Iterator[Stretch]:
@@ -44,6 +48,26 @@ def stretches_for(path: Path, task: TaskInfo, how: ModelReading, whole: bool = F
                 labels=np.pad(stretch.labels, window, constant_values=PADDING),
                 start_s=stretch.start_s - window / recipe.rate_hz,
             )
+
+
+class ProgramStream:
+    """A program's stream, with the events of its trigger."""
+
+    def __init__(self, program: TaskProgram) -> None:
+        self._stream, self._detector = program.start(), Detector.of(program)
+        # The trigger reads the scores before `quantize --smooth` sums them.
+        is_smoothed = any(isinstance(operator, Smooth) for operator in program.operators)
+        self._unsmoothed = program.start() if is_smoothed else None
+
+    def push(self, counts: np.ndarray) -> tuple[Streamed, list[Event]]:
+        answers, detector = self._stream.answers(counts), self._detector
+        if not detector:
+            return answers, []
+        scores = answers.scores
+        if self._unsmoothed:
+            blocks = np.split(counts, range(_BLOCK, len(counts), _BLOCK))
+            scores = np.concatenate([self._unsmoothed.trace(b, detector.trigger.name)[:, 0] for b in blocks])
+        return answers, detector.push(scores)
 
 
 @dataclass

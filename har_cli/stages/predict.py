@@ -18,7 +18,7 @@ from har_cli.data.windows.continuous import PADDING
 from har_cli.data.windows.segment import Slider, cut, majority
 from har_cli.errors import HarError
 from har_cli.events.detect import Detector, Event
-from har_cli.events.recordings import Scorer, stretches_for
+from har_cli.events.recordings import ProgramStream, Scorer, stretches_for
 from har_cli.events.timed import TimedEvent
 from har_cli.feedback import log, progress
 from har_cli.names import class_named
@@ -65,18 +65,17 @@ class Predicted:
 class _Program:
     def __init__(self, task: Task) -> None:
         self._program, self.samples, self.clipped = TaskProgram.load(task), 0, 0
-        self.label_names = self._program.classes
+        self.label_names = self._program.label_names
 
     def start(self) -> Callable[[np.ndarray], _Answered]:
         def push(samples: np.ndarray) -> _Answered:
-            counts = program.units.counts(samples)
+            counts = self._program.units.counts(samples)
             self.samples += len(counts)
             self.clipped += len(np.unique(np.nonzero((counts == -32768) | (counts == 32767))[0]))
-            scores = stream.push(counts)
-            return _Answered(program.labels(scores), None, detector.push(scores) if detector else [])
+            answers, events = stream.push(counts)
+            return _Answered(answers.labels, answers.confidence, events)
 
-        program = self._program
-        stream, detector = program.start(), Detector.of(program)
+        stream = ProgramStream(self._program)
         return push
 
 
@@ -87,7 +86,7 @@ class _Model:
         from har_cli import models
 
         self._model = models.load(task)
-        self.label_names = self._model.classes
+        self.label_names = self._model.label_names
 
     def start(self) -> Callable[[np.ndarray], _Answered]:
         def push(samples: np.ndarray) -> _Answered:
@@ -95,11 +94,17 @@ class _Model:
             batches = (
                 cut(channels, starts[i : i + _BATCH], recipe.window) for i in range(0, len(starts), _BATCH)
             )
-            scores = np.concatenate([np.empty((0, len(model.classes))), *map(model.scores, batches)])
-            return _Answered(scores.argmax(axis=1), None, detector.push(scores) if detector else [])
+            if not (parts := [answer(batch) for batch in batches]):
+                return _Answered(starts, None, [])
+            scores, labels, confidence = zip(*parts, strict=True)
+            return _Answered(
+                np.concatenate(labels),
+                None if confidence[0] is None else np.concatenate(confidence),
+                detector.push(np.concatenate(scores)) if detector else [],
+            )
 
-        model, recipe = self._model, self._model.recipe
-        slider, gravity, detector = Slider(recipe), GravitySplitter(recipe), Detector.of(model)
+        recipe, answer, detector = self._model.recipe, self._model.start(), Detector.of(self._model)
+        slider, gravity = Slider(recipe), GravitySplitter(recipe)
         return push
 
 
