@@ -2,11 +2,14 @@
 
 python -m benchmarks.events FOLDER [--only ROW ...] [--folds N] [--keep DIR]
 
-FOLDER holds grwd/, weda-fall/ and sisfall/. It also needs `har fetch` of nurse-wrist, hapt and wisdm.
+FOLDER holds grwd/, weda-fall/, sisfall/ and arduino/. It needs `har fetch` of nurse-wrist, hapt and wisdm.
 People are dealt into five folds, of which --folds are run. Thresholds come from validation people.
 """
 
 import argparse
+import resource
+import subprocess
+import sys
 import time
 from contextlib import chdir
 from dataclasses import replace
@@ -14,6 +17,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from har_cli import artifacts
 from har_cli.data.settings import Settings
@@ -26,6 +30,8 @@ from har_cli.models.lowering import lower
 from har_cli.stages.background import conformed, read_everyday
 from har_cli.stages.loading import find_input
 from har_cli.stages.preprocess import preprocess
+from har_cli.stages.quantize import quantize
+from har_cli.stages.train import train
 
 FOLDS = 5
 FALLS = {"merge": {"fall": ["F*"], "daily": ["D*"]}, "events": ["fall"]}
@@ -136,17 +142,48 @@ def run(row, folder, fold_count):
         print(f"  false triggers on the wisdm watch: {rate(watch_triggers, watch_hours)}")
 
 
+def arduino(folder):
+    """The two gestures of Arduino's tutorial, ten takes each, and 200 rests of 20 s in any posture."""
+    made = preprocess(folder / "arduino", source_rate=119, events=["all"], out="windows-arduino", force=True)
+    result, rng = quantize(train(made.artifact.path, threads=1).artifact.path), np.random.default_rng(0)
+    triggers = 0
+    for up in Rotation.random(200, rng).apply([0, 0, 1]):
+        rest = np.append(up, rng.normal(0, 0.05, 3)) + rng.normal(0, 10 ** rng.uniform(-4, -1.3), (500, 6))
+        triggers += len(events_in(result.program.tasks[0], rest))
+    events = result.test["events"]
+    print(
+        f"arduino: recall {events['recall']:.0%} of {events['count']} test takes, {triggers} triggers at rest"
+    )
+
+
+def cost(folder):
+    """`har train` as a user runs it, on windows with all of nurse-wrist."""
+    hours = windows_of("grwd", folder).background.hours
+    subprocess.run(
+        [sys.executable, "-m", "har_cli", "train", "windows-grwd"], check=True, capture_output=True
+    )
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    seconds = used.ru_utime + used.ru_stime
+    print(f"cost: {hours:.0f} h of background, {seconds:.0f} CPU s, {used.ru_maxrss / 1024:.0f} MB")
+
+
+OTHERS = {"arduino": arduino, "cost": cost}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--only", nargs="+", choices=ROWS, default=list(ROWS))
+    parser.add_argument("--only", nargs="+", choices=[*ROWS, *OTHERS], default=[*ROWS, *OTHERS])
     parser.add_argument("--folds", type=int, default=FOLDS)
     parser.add_argument("--keep", type=Path, help="an existing folder in which to keep the windows")
     given = parser.parse_args()
     folder = given.folder.absolute()
     with TemporaryDirectory() as scratch, chdir(given.keep or scratch):
         for row in given.only:
-            run(row, folder, given.folds)
+            if row in ROWS:
+                run(row, folder, given.folds)
+            else:
+                OTHERS[row](folder)
 
 
 if __name__ == "__main__":
