@@ -81,6 +81,8 @@ class Trainer:
         """With the channels asked for, else the preset's, else the data set's."""
         if self.false_per_hour is not None and not windows.events:
             raise HarError("--false-per-hour is for events. Give `har preprocess` --events, or leave it out.")
+        if windows.events and self.name not in (*NETWORKS, "tsetlin"):
+            raise HarError(f"--model {self.name} cannot be trained on events. Use kan, cnn or tsetlin.")
         if self.head.unseen and windows.events:
             raise HarError("A model with events cannot have --unseen classes. Leave that option out.")
         for name in self.head.unseen:

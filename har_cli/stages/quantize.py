@@ -196,6 +196,8 @@ def quantize(
         for task, part, (operators, scores, decision) in zip(chosen, parts, lowered, strict=True):
             operators.save(part)
             part.metrics.update(scores, score_note=task.info.score_note)
+            if task.info.events:
+                part.metrics["events_note"] = task.info.events.note
             folds = {}
             if task.info.folds:
                 folds = {f"fold_{key}": scores["test"][key] for key in ("accuracy", "macro_f1")}

@@ -44,7 +44,7 @@ def test_each_family_fires_once_for_each_gesture_and_never_at_rest(har, takes, o
         assert scores["background_hours"] == pytest.approx(0.025, rel=0.01) and scores["false_per_hour"] == 0
         assert scores["false_per_hour_interval"][1] > 100 and 0 < scores["delay_s"] < 1.5
         assert scores["curve"][-1]["recall"] < scores["curve"][10]["recall"] == 1
-    assert "too few to promise 0.5" in trained["events_note"]
+    assert "too few to promise 0.5" in trained["events_note"] == quantized["events_note"]
 
     samples, times = gestures_in_a_minute()
     program = TaskProgram.load(artifacts.read(Path("program"), "program"))
@@ -93,6 +93,11 @@ def test_mining_keeps_what_the_model_takes_for_an_event(takes):
     before = scores(examples.hard[0])[:, 0]
     examples.renew(scores)
     assert scores(examples.hard[0])[:, 0].min() > np.quantile(before, 0.85)
+
+
+def test_a_classical_baseline_is_refused(har, takes):
+    ran = har("train", takes, "--model", "knn")
+    assert ran.status == 2 and "Use kan, cnn or tsetlin" in ran.err
 
 
 def test_a_rate_of_false_triggers_needs_events(har):
