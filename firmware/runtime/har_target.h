@@ -1,6 +1,8 @@
 /* Whether the assembly kernels are used. Both C and assembly include this file.
- * They need Thumb-2 with the DSP extension, unaligned loads and a GNU-style assembler: GCC or Clang for
+ * They need Thumb-2 with the DSP extension and a GNU-style assembler: GCC or Clang for
  * a Cortex-M4, M7 or M33. Everything else gets plain C, with the same results; so does -DHAR_PORTABLE.
+ * A streaming network's kernel makes only aligned accesses (HAR_ALIGNED_ASSEMBLY). Those that work on
+ * whole windows also need unaligned loads (HAR_ASSEMBLY).
  * SPDX-License-Identifier: Apache-2.0 */
 #ifndef HAR_TARGET_H
 #define HAR_TARGET_H
@@ -12,13 +14,20 @@
 .cpu cortex-m4
 .object_arch armv6s-m
 #define HAR_ASSEMBLY 1
+#define HAR_ALIGNED_ASSEMBLY 1
 #else
 #error "No Cortex-M was named: give this library your firmware's -mcpu. For an ARM7 or ARM9, define HAR_PORTABLE."
 #endif
 #elif defined(__GNUC__) && defined(__thumb2__) && defined(__ARMEL__) && defined(__ARM_FEATURE_DSP) &&           \
-    defined(__ARM_FEATURE_UNALIGNED) && !defined(HAR_PORTABLE)
+    !defined(HAR_PORTABLE)
+#define HAR_ALIGNED_ASSEMBLY 1
+#ifdef __ARM_FEATURE_UNALIGNED
 #define HAR_ASSEMBLY 1
 #else
+#define HAR_ASSEMBLY 0
+#endif
+#else
+#define HAR_ALIGNED_ASSEMBLY 0
 #define HAR_ASSEMBLY 0
 #endif
 

@@ -6,12 +6,12 @@
 #include "har_arith.h"
 
 /* Adds a row to window[length][channels], and returns whether that is now full.
- * `filled` counts its rows, and is negative while rows between two windows are skipped. */
-HAR_INLINE int har_window_push(const int16_t *row, int32_t *filled, int16_t *window, int length, int stride,
+ * `filled` counts its rows, and is negative while rows are skipped, which `skips` says can happen. */
+HAR_INLINE int har_window_push(const int16_t *row, int32_t *filled, int16_t *window, int length, int skips,
                                int channels)
 {
     const int32_t rows = (*filled)++;
-    if (stride <= length || rows >= 0) {
+    if (!skips || rows >= 0) {
         for (int c = 0; c < channels; c++) {
             window[rows * channels + c] = row[c];
         }

@@ -5,7 +5,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from har_cli.operators.base import Code, Tensor, Value, WindowOperator, c_call, c_loop, c_struct
 from har_cli.operators.base.arithmetic import MULTIPLIER_BITS, saturate, shift_right
+from har_cli.operators.base.schedule import Schedule
 from har_cli.operators.conv_cmsis_nn import convolve
+from har_cli.operators.conv_column import column
 
 _EVERY_INT8 = np.arange(-128, 128, dtype=np.int8)[:, None]
 _MAX_OFFSET = 4000  # bytes that a load's immediate offset covers, less a loop body's own offsets
@@ -73,21 +75,43 @@ class Conv(WindowOperator):
 
     def emit(self, code: Code) -> None:
         channels, kernel, depth = self.weight.shape
-        positions = code.tensors[self.name].time
+        positions, (x, y) = code.tensors[self.name].time, code.pointers(self)
         comment = f"{kernel * depth} inputs to {channels} channels"
         if positions > 1:
             comment += f" at {positions} positions (kernel {kernel}, stride {self.stride})"
-        if code.kernels == "fused":
-            _emit_fused(self, code, comment)
+        comment += "." if self.table is None else ", with splines."
+        if code.schedule and self.name in code.schedule.rows:
+            self._emit_column(code, code.schedule, comment)
+        elif code.kernels == "fused":
+            code.step(self.name, comment, _fused(self, code, x, y, positions))
         else:
-            self._emit_cmsis_nn(code, f"{comment}.", *code.pointers(self), positions)
+            code.step(self.name, comment, convolve(self, code, x, y, positions))
+            if spline := self._spline_pass(code, y, positions):
+                code.step(f"{self.name}_spline", "", spline)
 
-    def _emit_cmsis_nn(self, code: Code, comment: str, x: str, y: str, positions: int) -> None:
-        code.step(self.name, comment, convolve(self, code, x, y, positions))
-        if self.table is not None:
-            code.include("har_spline.h")
-            table = *code.arrays(self, "table"), segment_bits(self.table)
-            code.step(f"{self.name}_spline", "", c_call("har_spline", y, positions, len(self.weight), *table))
+    def _spline_pass(self, code: Code, y: str, positions: int) -> str:
+        """What follows a layer of CMSIS-NN."""
+        if self.table is None:
+            return ""
+        code.include("har_spline.h")
+        table = *code.arrays(self, "table"), segment_bits(self.table)
+        return c_call("har_spline", y, positions, len(self.weight), *table)
+
+    def _emit_column(self, code: Code, schedule: Schedule, comment: str) -> None:
+        """One position, which joins the rows that the next layer is waiting for."""
+        (channels, kernel, depth), (x, y), wait = self.weight.shape, code.pointers(self), ""
+        if schedule.rows[self.name] > 1:
+            filled = code.running(f"{self.name}_rows", np.zeros((), np.int16))
+            y, wait = f"{y} + {filled} * {channels}", f"++{filled} < {schedule.rows[self.name]}"
+        if code.kernels == "fused":
+            statements = [_fused(self, code, x, y, 1)]
+        else:
+            statements = [convolve(self, code, x, y, 1), self._spline_pass(code, y, 1)]
+        if kernel > self.stride:
+            statements.append(c_call("har_slide", x, kernel * depth, self.stride * depth))
+        if (source := f"{self.inputs[0]}_rows") in code.running_members:
+            statements.append(f"work->running.{source} = {kernel - self.stride};")
+        code.patch_step(self.name, comment, *filter(None, statements), wait=wait)
 
 
 def _tile(positions: int, taps: int, row_bytes: int) -> int:
@@ -120,11 +144,13 @@ def _define_pairs(op: Conv, code: Code) -> int:
     return len(entries)
 
 
-def _emit_fused(op: Conv, code: Code, comment: str) -> None:
+def _fused(op: Conv, code: Code, x: str, y: str, positions: int) -> str:
     channels, kernel, depth = op.weight.shape
-    positions, taps, hop = code.tensors[op.name].time, kernel * depth, op.stride * depth
+    taps, hop = kernel * depth, op.stride * depth
     points, bits = (0, 0) if op.table is None else (op.table.shape[1], segment_bits(op.table))
-    x, y = code.pointers(op)
+    wide = op.largest_sum() >= 1 << 23
+    if code.schedule and positions == 1 and not wide:
+        return column(op, code, x, y, bits)
     if code.halves and code.halves.conv == op.name:
         positions, y = code.halves.positions, f"{y} + half * {code.halves.second * channels}"
     code.include("har_conv.h")
@@ -137,7 +163,7 @@ def _emit_fused(op: Conv, code: Code, comment: str) -> None:
     if channels > 1:
         shape = {"positions": positions, "channels": channels, "taps": taps, "hop": hop, "points": points}
         shape |= {"bits": bits, "tile": _tile(positions, taps, 2 * max(hop, channels))}
-        shape["wide"] = int(op.largest_sum() >= 1 << 23)
+        shape["wide"] = int(wide)
         code.read_past(op.inputs[0], 2 * (taps % 2))
         statements = code.assembly_or(statements, "har_conv_m4.h", "har_conv", op.name, shape, x, y, op.name)
-    code.step(op.name, f"{comment}{', with splines' if points else ''}.", statements)
+    return statements

@@ -16,7 +16,7 @@ def log2(value: np.ndarray) -> np.ndarray:
     return (whole << LOG_BITS) + fraction + (fraction * (256 - fraction) * 89 >> 16)
 
 
-def _graph_log2(value: Value) -> Value:
+def graph_log2(value: Value) -> Value:
     """`log2`, of one row."""
     whole = value.graph.top_bit(value)
     fraction = value * 256 // value.graph.constant(2 ** np.arange(32)).take(whole) - 256
@@ -58,7 +58,7 @@ class Spread(WindowOperator):
         for difference, floor in zip((first - mean, second - first), self.floor.T, strict=True):
             clipped = difference.clip(-32768, 32767)
             total = (clipped * clipped).reduce("sum", 1) // (1 << SQUARE_SHIFT) + floor
-            logs.append(_graph_log2(total.binary("minimum", 2**32 - 1)))
+            logs.append(graph_log2(total.binary("minimum", 2**32 - 1)))
         return x.graph.concatenate([mean, logs[0], logs[1] - logs[0]], 2)
 
     def emit(self, code: Code) -> None:

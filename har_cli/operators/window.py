@@ -1,9 +1,12 @@
 """The window buffer, where the stream operators end and the window operators begin."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from har_cli.operators.base import State, StreamCode, StreamOperator, Tensor, c_call
+from har_cli.operators.base.schedule import Schedule
 
 
 class Window(StreamOperator):
@@ -30,9 +33,33 @@ class Window(StreamOperator):
             return np.empty((0, *state["rows"].shape), np.int16)
         return sliding_window_view(rows, (self.length, rows.shape[1]))[:: self.stride, 0].copy()
 
+    def _emit_patches(self, code: StreamCode, schedule: Schedule) -> None:
+        """A streaming network needs only a patch at a time."""
+        patch, skipped = (
+            replace(self, length=schedule.patch, stride=schedule.patch),
+            self.length - schedule.used,
+        )
+        state = (
+            code.state(patch, "filled", cleared=False),
+            code.state(patch, "rows", self.name, cleared=False),
+        )
+        skips = skipped > 0 or self.stride > schedule.used
+        shape = patch.length, int(skips), code.tensors[self.name].channels
+        code.step(patch, "har_window_push", *state, *shape, output=False)
+        code.stream_steps[-1] = code.stream_steps[-1]._replace(
+            comment=f"Collect a patch of {patch.length} samples."
+        )
+        start = f"{code.prefix}_start_sums(&stream->workspace);"
+        code.at_start += [start, f"stream->{self.name}_filled = {-skipped};"]
+        if schedule.restarts:
+            code.after_classifying += [start, f"stream->{self.name}_filled = {schedule.used - self.stride};"]
+
     def emit(self, code: StreamCode) -> None:
         code.include("har_window.h")
+        if code.schedule and code.schedule.streams:
+            self._emit_patches(code, code.schedule)
+            return
         state = code.state(self, "filled"), code.state(self, "rows", name=self.name, cleared=False)
-        shape = self.length, self.stride, code.tensors[self.name].channels
-        code.step(self, "har_window_push", *state, *shape, output=False)
-        code.after_classifying.append(c_call("har_window_slide", *state, *shape))
+        channels, skips = code.tensors[self.name].channels, self.stride > self.length
+        code.step(self, "har_window_push", *state, self.length, int(skips), channels, output=False)
+        code.after_classifying.append(c_call("har_window_slide", *state, self.length, self.stride, channels))

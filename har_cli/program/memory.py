@@ -8,8 +8,10 @@ import numpy as np
 
 from har_cli.operators.base import DecisionOperator
 from har_cli.operators.base.code import Halves, Place
+from har_cli.operators.base.schedule import Schedule
 from har_cli.operators.compand import Compand
 from har_cli.operators.conv import Conv
+from har_cli.operators.conv_column import GROUP
 from har_cli.program.task import TaskProgram
 
 _ALIGNMENT = 4
@@ -52,7 +54,9 @@ def find_halves(task: TaskProgram) -> Halves | None:
     return None
 
 
-def plan_arena(task: TaskProgram, activation: np.dtype, halves: Halves | None) -> dict[str, Place]:
+def plan_arena(
+    task: TaskProgram, activation: np.dtype, halves: Halves | None, schedule: Schedule | None
+) -> dict[str, Place]:
     """The place of each window operator's output. int8 values are kept in the type `activation`."""
     operators, buffers, dtypes = task.window_operators, [], {}
     for first, operator in enumerate(operators):
@@ -68,6 +72,13 @@ def plan_arena(task: TaskProgram, activation: np.dtype, halves: Halves | None) -
         if halves and readers.get(last) == halves.compand:
             last += 1  # the second half reads it after the first has been through the layer
         dtypes[name] = activation if dtype == np.int8 else dtype
-        buffers.append(Buffer(name, time * channels * dtypes[name].itemsize, first, last))
+        if schedule and name in schedule.rows:
+            time = schedule.rows[name]
+            if isinstance(operator, Conv) and time > 1:
+                first, last = 0, len(operators)  # its rows wait for later patches
+        values = time * channels
+        if schedule and isinstance(operator, Conv):
+            values += -channels % GROUP
+        buffers.append(Buffer(name, values * dtypes[name].itemsize, first, last))
     offsets = allocate(buffers)
     return {name: Place(dtypes[name], offsets[name], size) for name, size, _, _ in buffers}

@@ -103,7 +103,7 @@ def test_it_learns_and_the_integer_scores_follow_the_float_ones(family):
 def test_a_huge_input_acts_like_one_at_the_calibrated_limit(family):
     model = trained(family)
     program = lower(model, make_windows().part("train"))
-    square = np.where(np.arange(32) % 2, 1, -1)[None, :, None] * np.ones(6)
+    square = np.where(np.arange(32) % 4 < 2, 1, -1)[None, :, None] * np.ones(6)
     front = "compand" if family == "kan" else "standardise"
     huge, larger = (program.trace(program.counts(size * square))[front] for size in (7.0, 7.9))
     np.testing.assert_array_equal(huge, larger)
@@ -212,8 +212,11 @@ def test_quantisation_aware_training_sees_the_programs_rounding():
 
 @pytest.mark.parametrize("window", [2, 9, 33, 50, 125, 128, 200, 1000])
 def test_the_convolutions_reach_the_end_of_the_window(window):
-    layers = untrained("kan", window).layers[:-1]
+    encoder = untrained("kan", window)
+    layers = encoder.layers[:-1]
     time = window // layers[0].stride
+    if encoder.patches:
+        time = window // encoder.patches.samples - 1
     for layer in layers[1:]:
         assert (time - layer.kernel) % layer.stride == 0
         time = (time - layer.kernel) // layer.stride + 1

@@ -41,7 +41,8 @@ def upgrade(old: Stored) -> dict[str, Any]:
         fields = pick(task, *_UNCHANGED) | cosine_head(task)
         if "architecture" in task:
             encoder = _INCREMENTAL_ENCODERS[task["encoder"]] if settings else {"encoder": family}
-            fields["network"] = encoder | {"options": task["architecture"]}
+            level = {"level": "window"} if encoder["encoder"] in ("kan", "cnn") else {}
+            fields["network"] = encoder | {"options": task["architecture"] | level}
         tasks.append(fields | {"classifier": settings and pick(settings, *_OF_CLASSIFIER)})
     if settings:
         training = pick(settings, "epochs", "learning_rate", "size", "widths")

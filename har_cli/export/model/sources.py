@@ -13,6 +13,7 @@ from har_cli.export.model.text import render, write_text
 from har_cli.operators.base import Code, StreamCode, StreamOperator
 from har_cli.paths import FIRMWARE
 from har_cli.program import Program, TaskProgram, memory
+from har_cli.program.schedule import find_schedule
 
 # The type that holds an int8 value, by kernel set. Fused kernels keep them in halfwords, ready for SMLAD.
 _ACTIVATIONS: dict[str, np.dtype] = {"cmsis-nn": np.dtype(np.int8), "fused": np.dtype(np.int16)}
@@ -61,10 +62,11 @@ class ModelSources:
 
 
 def _emit(task: TaskProgram, kernels: str, prefix: str) -> tuple[Code, StreamCode]:
-    halves = memory.find_halves(task) if kernels == "fused" else None
-    places = memory.plan_arena(task, _ACTIVATIONS[kernels], halves)
-    code = Code(task.tensors, places, prefix, task.window_operators, halves, kernels)
-    stream = StreamCode(task.tensors, places, prefix)
+    schedule = find_schedule(task)
+    halves = memory.find_halves(task) if kernels == "fused" and not schedule else None
+    places = memory.plan_arena(task, _ACTIVATIONS[kernels], halves, schedule)
+    code = Code(task.tensors, places, schedule, prefix, task.window_operators, halves, kernels)
+    stream = StreamCode(task.tensors, places, schedule, prefix)
     for operator in task.window_operators:
         operator.emit(code)
     for stream_operator in task.operators:
@@ -110,7 +112,7 @@ def write_model(
         files[f"include/{task.prefix}_model.h"] = model.render("model/model.h", **values)
         for part in ("model.c", "constants.h", "stream.c"):
             files[f"{task.prefix}_{part}"] = model.render(f"model/{part}", **values)
-        if task.code.assembly:
+        if task.code.assembly or task.code.aligned_assembly:
             files[f"{task.prefix}_kernels.S"] = model.render("model/kernels.S", **values)
     if name not in model.prefixes:
         files[f"include/{name}_model.h"] = model.render("model/dispatch.h")

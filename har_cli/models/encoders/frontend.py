@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from har_cli.models.encoders.geometry import Patches
 from har_cli.models.encoders.layers import Quantisation, as_array
 from har_cli.models.training import in_fast_path
 from har_cli.operators.compand import Compand
@@ -16,8 +17,18 @@ def usable_spread(spread: np.ndarray, centre: np.ndarray | float = 0.0) -> np.nd
     return np.where(spread > 1e-6 * np.abs(centre), spread, np.maximum(np.abs(centre), 1))
 
 
+def patch_motion(x: Tensor, patches: Patches) -> Tensor:
+    """Each patch but the first, pooled, less the mean of it and the one before: see `PatchCompand`."""
+    x = x[:, x.shape[1] % patches.samples :]
+    if patches.pool == 2:
+        x = (x[:, ::2] + x[:, 1::2]) / 2
+    x = x.contiguous().unflatten(1, (-1, patches.samples // patches.pool))
+    means = x.mean(dim=2, keepdim=True)
+    return (x[:, 1:] - (means[:, :-1] + means[:, 1:]) / 2).flatten(1, 2)
+
+
 class Compander(nn.Module):
-    """asinh((x - window mean) / knee): linear for tremors, logarithmic for strides."""
+    """asinh(motion / knee): linear for tremors, logarithmic for strides."""
 
     knee: Tensor  # [channel], in the channel's unit
     limit: Tensor  # in knees; input beyond it saturates

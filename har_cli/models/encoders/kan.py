@@ -1,25 +1,25 @@
 """The temporal KAN, the paper's flattened one, and the 1D-CNN that the temporal one is compared with."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from har_cli.models.encoders.base import Encoder
-from har_cli.models.encoders.frontend import Compander, Standardiser
+from har_cli.models.encoders.frontend import Compander, Standardiser, patch_motion
+from har_cli.models.encoders.geometry import choose_patches, streaming_layers, window_layers
 from har_cli.models.encoders.layers import Layer, Quantisation, ReluLayer
 from har_cli.models.encoders.splines import Splines, roughness
-from har_cli.models.encoders.statistics import Statistics, mean_and_motion
+from har_cli.models.encoders.statistics import RunningStatistics, Statistics, mean_and_motion
 from har_cli.models.options.networks import CnnOptions, DenseOptions, LayerOptions
 from har_cli.operators import INPUT, Operator
 from har_cli.operators.concat import Concat
 from har_cli.operators.mean import Mean
+from har_cli.operators.patch_compand import PatchCompand
 from har_cli.program.scales import Units
 from har_cli.recipe import Recipe
-
-_LONGEST_PATCH, _LEAST_PATCHES = 6, 16
 
 
 class KanEncoder(Encoder):
@@ -56,17 +56,6 @@ class KanEncoder(Encoder):
         return self.options.smoothness * roughness(torch.cat(theta)) if theta else torch.zeros(())
 
 
-def _strides(time: int) -> Iterator[tuple[int, int]]:
-    """Each convolution's kernel and stride. The first cuts the window into patches; the rest halve it."""
-    patch = min(max(time // _LEAST_PATCHES, 1), _LONGEST_PATCH)
-    yield patch, patch
-    time //= patch
-    while True:
-        kernel = min(4 - time % 2, time)  # so that the last position ends with the window
-        yield kernel, 2
-        time = (time - kernel) // 2 + 1
-
-
 class TemporalKan(KanEncoder):
     """Companded motion through strided KAN convolutions, averaged; statistics join for one dense layer."""
 
@@ -77,8 +66,13 @@ class TemporalKan(KanEncoder):
         super().__init__(recipe, options)
         depth = len(recipe.channels)
         self.compander = Compander(depth)
-        self.statistics = Statistics(recipe)
-        for neurons, (kernel, stride) in zip(options.widths[:-1], _strides(recipe.window), strict=False):
+        self.patches = choose_patches(recipe) if options.level == "patch" else None
+        if self.patches:
+            self.statistics = RunningStatistics(recipe, self.patches.samples)
+            shapes = streaming_layers(recipe.window, self.patches)
+        else:
+            self.statistics, shapes = Statistics(recipe), window_layers(recipe.window)
+        for neurons, (kernel, stride) in zip(options.widths[:-1], shapes, strict=False):
             self.hidden.append(self._layer(depth, neurons, kernel, stride))
             depth = neurons
         self.hidden.append(self._layer(depth + self.statistics.count, options.widths[-1], 1, 1))
@@ -89,14 +83,16 @@ class TemporalKan(KanEncoder):
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
         (*convolutions, dense), rounding = self.layers, self._rounding()
         mean, motion = mean_and_motion(x)
-        y, statistics = self.compander(motion), self.statistics(mean, motion)
+        statistics = self.statistics(mean, motion)
+        y = self.compander(patch_motion(motion, self.patches) if self.patches else motion)
         for layer, quantisation in zip(convolutions, rounding, strict=False):
             y = layer(y, quantisation)
         features = torch.cat([y.mean(dim=1), statistics], dim=1)
         return self.dropout(dense(features[:, None], rounding[-1])[:, 0]), statistics
 
     def calibrate(self, x: np.ndarray) -> None:
-        self.compander.calibrate(x, self.options.knee)
+        motion = patch_motion(torch.tensor(x), self.patches).numpy() if self.patches else x
+        self.compander.calibrate(motion, self.options.knee)
         self.statistics.calibrate(x)
 
     def orthogonalised(self) -> list[Tensor]:
@@ -108,7 +104,11 @@ class TemporalKan(KanEncoder):
 
     def lower(self, units: Units) -> list[Operator]:
         (*convolutions, dense), inputs = self.layers, self.input_quantisations()
-        operators = [Mean("mean", (INPUT,)), self.compander.lower("compand", INPUT, "mean", units)]
+        compand = self.compander.lower("compand", INPUT, "mean", units)
+        operators: list[Operator] = [Mean("mean", (INPUT,)), compand]
+        if self.patches:
+            curve = compand.multiplier, compand.shift, compand.table
+            operators = [PatchCompand("compand", (INPUT,), *curve, self.patches.samples, self.patches.pool)]
         for index, layer in enumerate(convolutions):
             operators.append(layer.lower(f"conv{index + 1}", operators[-1].name, inputs[index]))
         return [

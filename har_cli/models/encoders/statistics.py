@@ -13,6 +13,7 @@ from har_cli.models.augment import mean_squares
 from har_cli.models.encoders.frontend import usable_spread
 from har_cli.models.encoders.layers import Quantisation
 from har_cli.operators import INPUT, Operator
+from har_cli.operators.moments import Moments
 from har_cli.operators.spread import LOG_BITS, SQUARE_SHIFT, Spread, paired_rows
 from har_cli.operators.standardise import Standardise
 from har_cli.program.scales import ONE_COUNT, Units
@@ -40,6 +41,7 @@ class Statistics(nn.Module):
     floor: Tensor  # [2, channel], in squared units: of motion, and of steps
     centre: Tensor  # [statistic]
     spread: Tensor
+    shift = SQUARE_SHIFT  # bits that the device drops from the sum for the size
 
     def __init__(self, recipe: Recipe) -> None:
         super().__init__()
@@ -84,16 +86,19 @@ class Statistics(nn.Module):
     def output_quantisation(self) -> Quantisation:
         return Quantisation.symmetric(LIMIT, self.count)
 
+    def _operator(self, name: str, mean: str, floor: np.ndarray) -> Operator:
+        return Spread(name, (INPUT, mean), self.pairs, floor)
+
     def lower(self, mean: str, units: Units) -> list[Operator]:
         """The last is called `statistics`."""
         operators: list[Operator] = []
         source, (scale, zero) = mean, units
         if self.pairs:
-            to_sum = self.pairs / 2**SQUARE_SHIFT / scale**2
+            to_sum = self.pairs / np.array([[2**self.shift], [2**SQUARE_SHIFT]]) / scale**2
             floor = np.rint(self.floor.numpy() * to_sum).clip(1, 2**31).astype(np.uint32)
-            operators.append(Spread(source := "spread", (INPUT, mean), self.pairs, floor.T.copy()))
+            operators.append(self._operator(source := "spread", mean, floor.T.copy()))
             scale = np.concatenate([scale, np.full(2 * len(scale), 2.0**-LOG_BITS)])
-            zero = np.concatenate([zero, -np.log2(to_sum), np.zeros_like(zero)])
+            zero = np.concatenate([zero, -np.log2(to_sum[0]), np.log2(to_sum[0] / to_sum[1])])
         centre, gain = (self.centre.numpy() - zero) / scale, scale / self.spread.numpy() * 127 / LIMIT
         return [*operators, Standardise.of("statistics", source, np.arange(self.count), centre, gain)]
 
@@ -103,6 +108,28 @@ def _over_time(x: Tensor) -> Tensor:
     if x.stride(1) < x.stride(2):  # as in augmented windows
         return x.mean(dim=1, keepdim=True)
     return x.new_full((1, x.shape[1]), 1 / x.shape[1]) @ x
+
+
+class RunningStatistics(Statistics):
+    """The float form of `Moments`, whose sums a stream keeps patch by patch."""
+
+    def __init__(self, recipe: Recipe, patch: int) -> None:
+        super().__init__(recipe)
+        self.patch, self.skipped = patch, recipe.window % patch
+        self.pairs = (recipe.window - self.skipped) // 2
+        self.shift = SQUARE_SHIFT + ((self.pairs - 1) // _MOST_PAIRS).bit_length()
+
+    def _squares(self, motion: Tensor) -> Tensor:
+        first, second = motion[:, self.skipped :: 2], motion[:, self.skipped + 1 :: 2]
+        average = (first + second) / 2
+        about = average - average.mean(dim=1, keepdim=True)
+        return torch.stack([about.square().mean(dim=1), (second - first).square().mean(dim=1)], dim=1)
+
+    def _raw(self, mean: Tensor, motion: Tensor) -> Tensor:
+        return super()._raw(mean + motion[:, self.skipped :].mean(dim=1, keepdim=True), motion)
+
+    def _operator(self, name: str, mean: str, floor: np.ndarray) -> Operator:
+        return Moments(name, (INPUT,), self.patch, floor, self.shift)
 
 
 def mean_and_motion(x: Tensor) -> tuple[Tensor, Tensor]:

@@ -10,6 +10,7 @@ from har_cli.options import Option
 
 ATTENTION_HEADS = 2  # of the transformer
 _SIZES: dict[str, dict[str, Any]] = {
+    "tiny": {"widths": (8, 12, 16), "epochs": 60, "table_points": 9},
     "small": {"widths": (12, 20, 20, 44), "epochs": 60},
     "large": {"widths": (36, 56, 60, 96), "epochs": 100},
 }
@@ -79,14 +80,19 @@ class CompandedOptions(LayerOptions, frozen=True):
 
 class CnnOptions(CompandedOptions, frozen=True):
     size: Annotated[
-        Literal["small", "large"],
-        Option("kan, cnn: sets the widths and epochs. large has about four times the cycles."),
+        Literal["tiny", "small", "large"],
+        Option("kan, cnn: sets the widths and epochs. tiny has under half the cycles, and large four times."),
     ] = "small"
+    level: Annotated[
+        Literal["patch", "window"],
+        Option("kan, cnn: the mean that motion is measured from. Only patch lets the device stream."),
+    ] = "patch"
 
     @model_validator(mode="before")
     @classmethod
     def _of_its_size(cls, given: dict[str, Any]) -> dict[str, Any]:
-        return {**_SIZES.get(str(given.get("size")), _SIZES["small"]), **given}
+        size = _SIZES.get(str(given.get("size")), _SIZES["small"])
+        return {name: value for name, value in size.items() if name in cls.model_fields} | given
 
 
 class TemporalOptions(CnnOptions, SplineOptions, frozen=True):

@@ -10,6 +10,7 @@ import numpy as np
 
 from har_cli.operators.base.c_text import c_call, c_values
 from har_cli.operators.base.operator import DecisionOperator, Operator, StreamOperator
+from har_cli.operators.base.schedule import Schedule
 from har_cli.operators.base.tensor import INPUT, SAMPLE, Tensor
 
 
@@ -18,11 +19,15 @@ class Step(NamedTuple):
     comment: str
     body: str
     halved: bool = False  # it takes `half`, 0 or 1, and runs once for each
+    per_patch: bool = False  # it runs for each patch of a streaming network
+    wait: str = ""  # a condition under which the later steps wait for another patch
 
     @property
     def parameters(self) -> dict[str, str]:
         """The declaration of each variable of `classify` that the body uses, by its name."""
         variables = {"work": "workspace_t *work", INPUT: f"const int16_t *{INPUT}", "half": "int half"}
+        if self.per_patch:
+            variables["patch"] = "const int16_t *patch"
         return {name: text for name, text in variables.items() if re.search(rf"\b{name}\b", self.body)}
 
 
@@ -54,6 +59,7 @@ class Halves(NamedTuple):
 class _SourceFile:
     tensors: Mapping[str, Tensor]
     places: Mapping[str, Place]
+    schedule: Schedule | None  # of a streaming network
     prefix: str  # of global symbols
     includes: list[str] = field(init=False, default_factory=lambda: ["har_arith.h"])
     constants: list[str] = field(init=False, default_factory=list)
@@ -90,6 +96,8 @@ class Code(_SourceFile):
     kernels: str
     steps: list[Step] = field(default_factory=list)
     assembly: dict[str, list[str]] = field(default_factory=dict)  # the macros to expand, by header
+    aligned_assembly: dict[str, list[str]] = field(default_factory=dict)  # those with no unaligned access
+    running_members: dict[str, np.ndarray] = field(default_factory=dict)
     cmsis_sources: list[str] = field(default_factory=list)
     read_until: int = 0  # the end of what kernels read in the arena
 
@@ -129,6 +137,19 @@ class Code(_SourceFile):
         halved = self.halves is not None and name in (self.halves.compand, self.halves.conv)
         self.steps.append(Step(name, comment, body, halved))
 
+    def patch_step(
+        self, name: str, comment: str, *statements: str, wait: str = "", first: bool = False
+    ) -> None:
+        """A step for each `patch`. One that must see every patch goes `first`, before any that `wait`."""
+        self.step(name, comment, *statements)
+        step = self.steps.pop()._replace(per_patch=True, wait=wait)
+        self.steps.insert(0 if first else len(self.steps), step)
+
+    def running(self, name: str, zeros: np.ndarray) -> str:
+        """A variable or a flat array of the workspace that lasts from patch to patch, and starts as zeros."""
+        self.running_members[name] = zeros
+        return f"work->running.{name}"
+
 
 class Member(NamedTuple):
     """A member of the stream's struct."""
@@ -152,6 +173,7 @@ class StreamCode(_SourceFile):
 
     members: list[Member] = field(default_factory=list)
     stream_steps: list[Step] = field(default_factory=list)
+    at_start: list[str] = field(default_factory=list)  # statements
     after_classifying: list[str] = field(default_factory=list)  # statements
     decision_steps: list[Step] = field(default_factory=list)
     declarations: list[str] = field(default_factory=list)

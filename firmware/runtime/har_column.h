@@ -1,0 +1,80 @@
+/* One position of a fused layer in plain C: convolution, requantisation and spline in one pass.
+ * har_column_m4.h is the same in assembly. All the layers of a model share one copy of either.
+ * SPDX-License-Identifier: Apache-2.0 */
+#ifndef HAR_COLUMN_H
+#define HAR_COLUMN_H
+
+#include "har_arith.h"
+#include "har_target.h"
+
+/* A step holds the weights of four output channels, a to d, at four taps, as the kernel reads them best. */
+#if HAR_ALIGNED_ASSEMBLY
+typedef int16_t har_step_t[8];
+#define HAR_STEP(a0, b0, c0, d0, a1, b1, c1, d1, a2, b2, c2, d2, a3, b3, c3, d3)                             \
+    {256 * a0 + b0, 256 * a1 + b1, 256 * a2 + b2, 256 * a3 + b3,                                             \
+     256 * c0 + d0, 256 * c1 + d1, 256 * c2 + d2, 256 * c3 + d3}
+#else
+/* Unsigned, because a Cortex-M0 loads a signed byte in two instructions. */
+typedef uint8_t har_step_t[16];
+#define HAR_STEP(a0, b0, c0, d0, a1, b1, c1, d1, a2, b2, c2, d2, a3, b3, c3, d3)                             \
+    {128 + a0, 128 + b0, 128 + c0, 128 + d0, 128 + a1, 128 + b1, 128 + c1, 128 + d1,                         \
+     128 + a2, 128 + b2, 128 + c2, 128 + d2, 128 + a3, 128 + b3, 128 + c3, 128 + d3}
+#endif
+
+/* The constants of four neighbouring output channels. Channels and taps are padded with zeros. */
+#define HAR_GROUP(steps, points)                                                                             \
+    struct {                                                                                                 \
+        int32_t bias[4];                                                                                     \
+        har_step_t weight[steps];                                                                            \
+        int32_t multiplier[4];                                                                               \
+        int8_t table[4 * (points)];                                                                          \
+    }
+
+/* The same for a layer with no splines. */
+#define HAR_LINEAR_GROUP(steps)                                                                              \
+    struct {                                                                                                 \
+        int32_t bias[4];                                                                                     \
+        har_step_t weight[steps];                                                                            \
+        int32_t multiplier[4];                                                                               \
+    }
+
+/* The last argument of either kernel. */
+#define HAR_COLUMN_SHAPE(groups, steps) ((uint32_t)(groups) << 16 | (steps))
+
+#if !HAR_ALIGNED_ASSEMBLY
+/* y[4 * groups] from x[4 * steps]. `bits` is log2 of the steps between two table entries, or -1 for no splines. */
+static HAR_NOINLINE void har_column(const int16_t *x, int16_t *y, const void *constants, uint32_t shape, int bits)
+{
+    const int16_t *const x_end = x + 4 * (shape & 0xffff);
+    const int points = bits < 0 ? 0 : (256 >> bits) + 1;
+    const uint8_t *next = constants;
+    int32_t excess = 0; /* what the 128 in each weight adds to a sum */
+    for (const int16_t *value = x; value != x_end; value += 4) {
+        excess += 128 * (value[0] + value[1] + value[2] + value[3]);
+    }
+    for (uint32_t groups = shape >> 16; groups; groups--) {
+        const int32_t *const bias = (const void *)next;
+        int32_t a = bias[0], b = bias[1], c = bias[2], d = bias[3];
+        next += 16;
+        for (const int16_t *value = x; value != x_end; value += 4, next += 16) {
+            HAR_UNROLL(4)
+            for (int tap = 0; tap < 4; tap++) {
+                a += value[tap] * next[4 * tap];
+                b += value[tap] * next[4 * tap + 1];
+                c += value[tap] * next[4 * tap + 2];
+                d += value[tap] * next[4 * tap + 3];
+            }
+        }
+        const int32_t sums[4] = {a, b, c, d};
+        const int32_t *const multiplier = (const void *)next;
+        next += 16;
+        HAR_UNROLL(1)
+        for (int i = 0; i < 4; i++, next += points) {
+            const int32_t value = har_requantize(sums[i] - excess, multiplier[i]);
+            *y++ = (int16_t)(points ? har_interpolate((const int8_t *)next, bits, value) : value);
+        }
+    }
+}
+#endif
+
+#endif

@@ -1,0 +1,58 @@
+"""One position of a `Conv` in the fused kernel that all the layers of a streaming network share."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from har_cli.operators.base import Code, c_call, c_values
+
+if TYPE_CHECKING:
+    from har_cli.operators.conv import Conv
+
+GROUP = 4  # output channels that the kernel computes together, and taps in one of its steps
+
+
+def _grouped(values: np.ndarray) -> np.ndarray:
+    """[channel, ...] to [group, channel, ...], padded with zeros."""
+    padding = np.zeros((-len(values) % GROUP, *values.shape[1:]), values.dtype)
+    return np.concatenate([values, padding]).reshape(-1, GROUP, *values.shape[1:])
+
+
+def _define_groups(op: Conv, code: Code) -> tuple[int, int]:
+    """Defines the layer's HAR_GROUP array, and returns its groups and steps."""
+    weight = op.weight.reshape(len(op.weight), -1)
+    weights = _grouped(np.pad(weight, ((0, 0), (0, -weight.shape[1] % GROUP))))
+    groups, steps = len(weights), weights.shape[2] // GROUP
+    members = {"bias": op.bias, "multiplier": op.multiplier}
+    kind = f"HAR_LINEAR_GROUP({steps})"
+    if op.table is not None:
+        members["table"], kind = op.table, f"HAR_GROUP({steps}, {op.table.shape[1]})"
+    members = {name: _grouped(values) for name, values in members.items()}
+    lines = [f"static const {kind} {op.name}[{groups}] = {{"]
+    for group in range(groups):
+        lines += ["    {", "        .weight = {"]
+        for step in weights[group].T.reshape(steps, -1):
+            lines.append(f"            HAR_STEP({', '.join(map(str, step.tolist()))}),")
+        lines.append("        },")
+        lines += [f"        .{name} = {c_values(values[group], 8)}," for name, values in members.items()]
+        lines.append("    },")
+    code.define("\n".join([*lines, "};"]), weights.nbytes + sum(values.nbytes for values in members.values()))
+    return groups, steps
+
+
+def column(op: Conv, code: Code, x: str, y: str, bits: int) -> str:
+    """Statements that compute one row at `y`. They write whole groups, and read whole steps."""
+    code.include("har_column.h")
+    groups, steps = _define_groups(op, code)
+    code.read_past(op.inputs[0], 2 * (-op.weight[0].size % GROUP))
+    points = 0 if op.table is None else op.table.shape[1]
+    symbol = f"{code.prefix}_column{points}_m4"
+    expansion = f"har_column {symbol}, points={points}, bits={bits}"
+    if expansion not in code.aligned_assembly.setdefault("har_column_m4.h", []):
+        code.aligned_assembly["har_column_m4.h"].append(expansion)
+        code.define(f"extern void {symbol}(const int16_t *, int16_t *, const void *, uint32_t);", 0)
+    arguments = x, y, op.name, f"HAR_COLUMN_SHAPE({groups}, {steps})"
+    portable = c_call("har_column", *arguments, bits if points else -1)
+    return f"#if HAR_ALIGNED_ASSEMBLY\n{c_call(symbol, *arguments)}\n#else\n{portable}\n#endif"

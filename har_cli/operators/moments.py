@@ -1,0 +1,66 @@
+"""A window's statistics, from sums that a stream can keep as the samples arrive."""
+
+import numpy as np
+
+from har_cli.operators.base import Code, Value, WindowOperator, c_call, c_values
+from har_cli.operators.spread import SQUARE_SHIFT, graph_log2, log2
+
+_HIGHEST = 2**32 - 1
+
+
+class Moments(WindowOperator):
+    """int16 samples to one int16 row: each channel's mean, size and roughness, over the last whole patches.
+
+    Samples are taken in pairs. Size is log2 of the summed squares of the pairs' averages about the mean.
+    Roughness is log2 of the summed squares of the steps within the pairs, less the size.
+    """
+
+    patch: int  # samples, an even number
+    floor: np.ndarray  # uint32 [channel, 2], at least 1: added to the two sums, so that silence has a size
+    shift: int  # bits that the sum for the size loses, so that vigorous motion fits 32
+
+    def run(self, x: np.ndarray) -> np.ndarray:
+        x = x[:, x.shape[1] % self.patch :].astype(np.int64)
+        average, step = (x[:, ::2] + x[:, 1::2]) >> 1, x[:, 1::2] - x[:, ::2]
+        pairs = average.shape[1]
+        mean = (np.einsum("ntc->nc", average) + pairs // 2) // pairs
+        motion, steps = (np.einsum("ntc,ntc->nc", part, part) for part in (average - mean[:, None], step))
+        sums = motion >> self.shift, np.minimum(steps, _HIGHEST) >> SQUARE_SHIFT
+        size, rough = (log2(np.minimum(sums[i] + self.floor[:, i], _HIGHEST)) for i in range(2))
+        return np.hstack([mean, size, rough - size]).astype(np.int16)[:, None]
+
+    def graph(self, x: Value) -> Value:
+        rows = np.arange(x.shape[1] % self.patch, x.shape[1], 2)
+        first, second = x.wide().take(rows, 1), x.wide().take(rows + 1, 1)
+        average, step = (first + second) // 2, second - first
+        mean = (average.reduce("sum", 1) + len(rows) // 2) // len(rows)
+        motion, steps = ((part * part).reduce("sum", 1) for part in (average - mean, step))
+        sums = motion // (1 << self.shift), steps.binary("minimum", _HIGHEST) // (1 << SQUARE_SHIFT)
+        size, rough = (graph_log2((sums[i] + self.floor[:, i]).binary("minimum", _HIGHEST)) for i in range(2))
+        return x.graph.concatenate([mean, size, rough - size], 2)
+
+    def emit(self, code: Code) -> None:
+        assert code.schedule
+        channels, patches = len(self.floor), code.schedule.used // self.patch
+        segments, hop = code.schedule.segments(patches, self.patch)
+        code.include("har_patch.h")
+        ring = code.running(f"{self.name}_ring", np.zeros(2, np.uint16))
+        sums = [
+            code.running(f"{self.name}_{role}", np.zeros((segments, channels), dtype))
+            for role, dtype in (("sums", np.int32), ("squares", np.uint64), ("steps", np.uint32))
+        ]
+        code.patch_step(
+            f"{self.name}_sums",
+            "The running sums of the statistics.",
+            f"const int at = har_next_segment({ring}, {segments}, {hop}) * {channels};",
+            c_call("har_add_moments", "patch", *(f"{each} + at" for each in sums), self.patch, channels),
+            first=True,
+        )
+        shape = channels, segments, patches * self.patch // 2, self.shift
+        oldest, y = f"har_oldest_segment({ring}, {segments})", code.pointer(self.name)
+        code.step(
+            self.name,
+            "Each channel's mean, size and roughness.",
+            f"const har_moments_shape_t shape = {c_values(np.array(shape))};",
+            c_call("har_moments", *sums, oldest, y, "shape", *code.arrays(self, "floor")),
+        )
