@@ -10,7 +10,7 @@ from har_cli.options import Option
 
 ATTENTION_HEADS = 2  # of the transformer
 _SIZES: dict[str, dict[str, Any]] = {
-    "tiny": {"widths": (8, 12, 16), "epochs": 60, "table_points": 9},
+    "tiny": {"widths": (8, 12, 16), "epochs": 80, "table_points": 9},
     "small": {"widths": (12, 20, 20, 44), "epochs": 60},
     "large": {"widths": (36, 56, 60, 96), "epochs": 100},
 }
