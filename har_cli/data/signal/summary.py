@@ -17,7 +17,7 @@ def spaced(count: int, most: int) -> np.ndarray:
 
 def axis_pairs(channels: Sequence[Channel]) -> np.ndarray:
     """[pair, 2]: every two axes of the three-axis sensors at one site."""
-    sites = defaultdict(list)
+    sites: dict[str, list[int]] = defaultdict(list)
     for triad in triads_in(channels):
         sites[channels[triad[0]].site] += triad
     return np.array([pair for site in sites.values() for pair in combinations(site, 2)], int).reshape(-1, 2)

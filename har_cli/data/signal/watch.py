@@ -18,6 +18,7 @@ from har_cli.data.windows.continuous import PADDING
 from har_cli.data.windows.segment import cut, window_starts
 from har_cli.errors import HarError
 from har_cli.feedback import log
+from har_cli.recipe import Recipe
 
 _FROZEN_S = 10
 _PAUSE_S = 0.25  # a coarse sensor at rest is often flat for this long, and a finer one never
@@ -44,7 +45,7 @@ class _Sensor:
         flat = (np.abs(np.diff(samples, axis=0)) <= _ROUNDING * np.abs(samples[1:])).all(axis=1)
         runs = start_s + true_runs(flat) / rate_hz
         seconds = runs[:, 1] - runs[:, 0]
-        self.pauses += np.count_nonzero((seconds > _PAUSE_S) & (seconds <= _FROZEN_S))
+        self.pauses += int(np.sum((seconds > _PAUSE_S) & (seconds <= _FROZEN_S)))
         self.freezes += list(runs[seconds > _FROZEN_S])
 
     def fault(self) -> str | None:
@@ -62,6 +63,18 @@ class _Sensor:
                 f"{', '.join(self.names)}"
             )
         return None
+
+
+def _shows_mounting(stretch: Stretch, task: TaskInfo) -> bool:
+    length = len(stretch.samples)
+    is_mostly_background = task.events and length > _LONGEST_SESSION_S * task.recipe.rate_hz
+    return bool(task.motions) and length >= task.recipe.window and not is_mostly_background
+
+
+def _moments(stretch: Stretch, recipe: Recipe) -> wearing.Moments:
+    starts = window_starts(len(stretch.samples), recipe)
+    chosen = starts[spaced(len(starts), wearing.MOST_JUDGED)]
+    return wearing.Moments.of(cut(derive(stretch.samples, recipe), chosen, recipe.window), recipe.channels)
 
 
 def _check_mounting(name: str, moments: list[wearing.Moments], task: TaskInfo, axes: str | None) -> bool:
@@ -90,15 +103,8 @@ def watched(stretches: Iterable[Stretch], task: TaskInfo, name: str) -> Iterator
             measured = stretch.samples[stretch.labels != PADDING]
             for sensor, each in zip(sensors, columns, strict=True):
                 sensor.add(measured[:, each], stretch.start_s, recipe.rate_hz)
-            is_mostly_background = task.events and len(stretch.samples) > _LONGEST_SESSION_S * recipe.rate_hz
-            if (
-                task.motions
-                and not is_mostly_background
-                and len(starts := window_starts(len(stretch.samples), recipe))
-            ):
-                chosen = starts[spaced(len(starts), wearing.MOST_JUDGED)]
-                x = cut(derive(stretch.samples, recipe), chosen, recipe.window)
-                moments[recording, stretch.axes].append(wearing.Moments.of(x, recipe.channels))
+            if _shows_mounting(stretch, task):
+                moments[recording, stretch.axes].append(_moments(stretch, recipe))
             yield stretch
         if fault := next(filter(None, map(_Sensor.fault, sensors)), None):
             raise HarError(f"{recording}: {fault}. Check the sensor. {_OVERRIDE}")
