@@ -1,118 +1,89 @@
-"""Enrolment and `unknown`, against classes that a plain `har train` never saw. It prints docs/zero-shot.md's
-figures.
+"""A class that the model never saw, taught on the chip or enrolled in the model; and `unknown` before that.
 
-    python -m benchmarks.enrolment WINDOWS FOLDER [--split val] [--seeds N]
+    python -m benchmarks.enrolment WINDOWS FOLDER [--split val] [--seeds N] [--epochs N]
 
-Each class that people keep up is held out in turn; postural transitions, which last about a window, are held
-out together and are not enrolled. Models are kept in FOLDER, and reused.
+Each class that people keep up is held out in turn, and learned from five windows of one recording of a
+person. That person's other recordings are scored, in integers. Models are kept in FOLDER, and reused.
 """
 
 import numpy as np
 
+from benchmarks.unknown import as_streams, show, trained
+from benchmarks.wearer import labels_for, taught
 from benchmarks.zero_shot import head_cost, parser_of
-from har_cli import artifacts, models
+from har_cli import artifacts
 from har_cli.data.windows import Windows
 from har_cli.models import enrolment
 from har_cli.models.base import only
 from har_cli.models.lowering import lower
 from har_cli.stages.train import job_for
-from har_cli.zeroshot.evaluation import auroc
 
-SHOTS, RATE = 5, 0.05
-
-
-def trained(windows, folder, seed):
-    if not folder.exists():
-        model = models.Trainer.of("kan").fit(job_for(windows, seed)).model
-        with artifacts.create("model", folder, listed=False) as draft:
-            model.store(draft)
-    return models.load(artifacts.read(folder))
+SHOTS = 5
+FIGURES = (
+    *("unknown untaught", "taught: recall", "others lose", "steadied: recall", "others lose"),
+    *("enrolled: recall", "others lose"),
+)
 
 
-def held_out(windows, folder, seed):
-    """Each group of hidden classes, the model without them, and its job."""
-    transitions = [name for name in windows.classes if "_TO_" in name]
-    groups = [[name] for name in windows.classes if name not in transitions]
-    if transitions:
-        groups.append(transitions)
-    for group in groups:
-        seen = only(windows, [name for name in windows.classes if name not in group])
-        yield group, trained(seen, folder / f"{windows.name}-{group[0]}-{seed}", seed), job_for(seen, seed)
-
-
-def answers(model, job, x, integer):
-    if not integer:
-        return model.scores(x)
-    program = lower(model, job.train)
-    return program.run(program.counts(x))
-
-
-def trials(people, name):
-    """For each person: five windows spread over their first recording of it, and their other recordings."""
+def trials(people):
+    """For each person: five windows spread over their first recording of the last class, and the others."""
     for person in np.unique(people.subject):
         theirs = people.take(people.subject == person)
-        new = theirs.y == theirs.classes.index(name)
+        new = theirs.y == len(theirs.classes) - 1
         first = theirs.recording == theirs.recording[new][0]
         shots = np.flatnonzero(new & first)
         if (new & ~first).any():
             yield theirs.x[shots[np.linspace(0, len(shots) - 1, SHOTS).astype(int)]], theirs.take(~first)
 
 
-def enrol(model, known, job, shots, others, name, strictness):
-    """Recall in float and in integers, and the points that the old classes lose."""
-    enrolled = enrolment.refitted(
-        known, enrolment.with_examples(enrolment.fitter_of(model), name, shots, strictness)[0], job
+def figures(model, program, cosine, job, shots, others, strictness):
+    """`cosine` is the model under a cosine head, whose space is used again."""
+    classes, new = len(model.classes), others.y == len(model.classes)
+
+    def recall_and_loss(before, after, label):
+        return np.mean(after[new] == label), np.mean((before == others.y)[~new]) - np.mean(
+            (after == others.y)[~new]
+        )
+
+    wearers = program.new_wearer(), taught(program, [(shots, classes + 1)])
+    alone = [labels_for(program, wearer, others.x) for wearer in wearers]
+    steadied = [as_streams(program, others, wearer)[0] for wearer in wearers]
+    fitter, _ = enrolment.with_examples(enrolment.fitter_of(model), others.classes[-1], shots, strictness)
+    enrolled = lower(enrolment.refitted(cosine, fitter, job), job.train)
+    chosen = [each.run(each.counts(others.x)).argmax(axis=1) for each in (program, enrolled)]
+    return (
+        np.mean(alone[0][new] == classes),
+        *recall_and_loss(*alone, classes + 1),
+        *recall_and_loss(*steadied, classes + 1),
+        *recall_and_loss(*chosen, classes),
     )
-    truth = np.array(others.classes)[others.y]
-    before, after, exact = (
-        np.array(m.classes)[answers(m, job, others.x, integer).argmax(axis=1)] == truth
-        for m, integer in ((model, False), (enrolled, False), (enrolled, True))
-    )
-    new = truth == name
-    return after[new].mean(), exact[new].mean(), before[~new].mean() - after[~new].mean()
 
 
 def by_class(windows, seed, given):
-    people, rejections, enrolments = windows.part(given.split), [], []
-    truth = np.array(people.classes)[people.y]
-    print(f"{'Held out':20} AUROC integer caught false | recall integer  loss")
-    for group, model, job in held_out(windows, given.folder, seed):
-        known = enrolment.refitted(model, enrolment.fitter_of(model).deciding(unknown=RATE), job)
-        scores = [answers(known, job, people.x, integer) for integer in (False, True)]
-        margins, old = [s[:, :-1].max(axis=1) - s[:, -1] for s in scores], ~np.isin(truth, group)
-        for name in group:
-            areas = [auroc(margin[old], margin[truth == name]) for margin in margins]
-            rejections.append([*areas, np.mean(margins[0][truth == name] < 0), np.mean(margins[0][old] < 0)])
-            print("{:20} {:.3f}   {:.3f} {:6.1%} {:5.1%}".format(name, *rejections[-1]), end=" | ")
-            if len(group) == 1:
-                enrolments.append(
-                    [
-                        enrol(model, known, job, *trial, name, given.strictness)
-                        for trial in trials(people, name)
-                    ]
-                )
-                print("{:6.1%}  {:6.1%} {:5.1%}".format(*np.mean(enrolments[-1], axis=0)), end="")
-            print(flush=True)
-    if given.cost and not seed:
-        group, model, job = next(held_out(windows, given.folder, seed))
-        fitter = enrolment.with_examples(
-            enrolment.fitter_of(model), group[0], next(trials(people, group[0]))[0]
-        )[0]
-        head_cost(enrolment.refitted(model, fitter.deciding(unknown=RATE), job), job.train)
-    return [*np.mean(rejections, axis=0), *np.concatenate(enrolments).mean(axis=0)]
+    rows = []
+    for name in (name for name in windows.classes if "_TO_" not in name):  # a transition lasts about a window
+        seen = tuple(other for other in windows.classes if other != name)
+        job, options = job_for(only(windows, seen), seed), {"epochs": given.epochs} if given.epochs else None
+        model = trained(given.folder / f"{windows.name}-{name}-{seed}-{given.epochs}", job, options)
+        program, cosine = lower(model, job.train), enrolment.refitted(model, enrolment.fitter_of(model), job)
+        people = only(windows.part(given.split), (*seen, name))
+        found = [figures(model, program, cosine, job, *trial, given.strictness) for trial in trials(people)]
+        show(f"  {name}", FIGURES, [np.mean(found, axis=0)])
+        if given.cost and not seed and not rows:
+            fitter, _ = enrolment.with_examples(enrolment.fitter_of(model), name, next(trials(people))[0])
+            head_cost(enrolment.refitted(model, fitter, job), job.train)
+        rows += found
+    return np.mean(rows, axis=0)
 
 
 def main():
     parser = parser_of(__doc__)
     parser.add_argument("--strictness", type=float)
-    parser.add_argument("--cost", action="store_true", help="Run the first class's firmware too.")
+    parser.add_argument("--epochs", type=int, help="In place of the default.")
+    parser.add_argument("--cost", action="store_true", help="Run the first enrolled model's firmware too.")
     given = parser.parse_args()
     windows = Windows.load(artifacts.read(given.windows)).select()
-    rows = np.array([by_class(windows, seed, given) for seed in range(given.seeds)])
-    line = "{:20} {:.3f}   {:.3f} {:6.1%} {:5.1%} | {:6.1%}  {:6.1%} {:5.1%}"
-    print(line.format("Mean", *rows.mean(axis=0)))
-    if given.seeds > 1:
-        print(line.format("± seeds", *rows.std(axis=0, ddof=1)))
+    show(windows.name, FIGURES, [by_class(windows, seed, given) for seed in range(given.seeds)])
 
 
 if __name__ == "__main__":

@@ -26,9 +26,19 @@ static inline int32_t har_odds(int32_t cost)
     return cost >= 16 * 256 ? 0 : (HAR_CERTAIN - (fraction * (22016 - 22 * fraction) >> 8)) >> (cost >> 8);
 }
 
-/* values[labels] holds logits, of which the highest is 0, and at the place `unknown` that of `unknown`. They
- * become probabilities, and then their running means, which give this answer the share weight / 256.
- * means[labels + 1] begins as zeros, and may be null. The confidence is in percent. */
+/* A running mean, in which the new value has the share weight / 256. With no `means` it is that value. */
+HAR_INLINE int32_t har_steady(int32_t value, uint16_t *means, int i, int32_t weight)
+{
+    if (means) {
+        value = means[i] + ((value - means[i]) * weight >> 8);
+        means[i] = (uint16_t)value;
+    }
+    return value;
+}
+
+/* values[labels] holds logits, of which the highest is 0, and at the place `unknown` that of `unknown`.
+ * means[labels + 1] begins as zeros, and may be null: it holds the running means of the probabilities, and
+ * then whether there are any yet. The confidence is in percent. */
 HAR_INLINE int har_pick(int32_t *values, int labels, int unknown, uint16_t *means, int32_t weight,
                         int32_t *confidence)
 {
@@ -37,6 +47,10 @@ HAR_INLINE int har_pick(int32_t *values, int labels, int unknown, uint16_t *mean
     const int32_t lesser = odds * HAR_CERTAIN / (HAR_CERTAIN + odds);
     uint32_t total = 0;
 
+    if (means && !means[labels]) {
+        means[labels] = 1;
+        weight = 256;
+    }
     values[unknown] = HAR_NEVER;
     HAR_UNROLL(1)
     for (int i = 0; i < labels; i++) {
@@ -44,31 +58,25 @@ HAR_INLINE int har_pick(int32_t *values, int labels, int unknown, uint16_t *mean
         total += (uint32_t)values[i];
     }
     const uint32_t inverse = (UINT32_C(1) << 31) / total;
+    const int32_t rejection = har_steady(novelty > 0 ? HAR_CERTAIN - lesser : lesser, means, unknown, weight);
+    int32_t highest = -1, share = 0;
     int best = 0;
     HAR_UNROLL(1)
     for (int i = 0; i < labels; i++) {
-        int32_t value = (int32_t)((uint32_t)values[i] * inverse >> 16);
-        if (i == unknown) {
-            value = novelty > 0 ? HAR_CERTAIN - lesser : lesser;
-        }
-        if (means) {
-            if (means[labels]) {
-                value = means[i] + ((value - means[i]) * weight >> 8);
+        if (i != unknown) {
+            const int32_t now = (int32_t)((uint32_t)values[i] * inverse >> 16);
+            const int32_t mean = har_steady(now, means, i, weight);
+            if (mean > highest) {
+                highest = mean;
+                share = now > mean ? now : mean;
+                best = i;
             }
-            means[i] = (uint16_t)value;
-        }
-        values[i] = value;
-        if (i != unknown && value > values[best]) {
-            best = i;
         }
     }
-    if (means) {
-        means[labels] = 1;
-    }
-    int32_t share = values[best] * (HAR_CERTAIN - (values[unknown] * values[unknown] >> 15)) >> 15;
-    if (values[unknown] > HAR_CERTAIN / 2) {
+    share = share * (HAR_CERTAIN - (rejection * rejection >> 15)) >> 15;
+    if (rejection > HAR_CERTAIN / 2) {
         best = unknown;
-        share = values[unknown];
+        share = rejection;
     }
     *confidence = (100 * share + HAR_CERTAIN / 2) >> 15;
     return best;

@@ -65,7 +65,8 @@ def lower(
         more, features = (
             model.feature_tensors(units.of_window(recipe)) if part.space or part.novelty else ([], ())
         )
-        more += part.window_operators(scores, features, gain, offset)
+        if part.novelty:
+            more.append(part.novelty_operator((scores, *features), gain, offset))
         if more:  # the last window operator must give the scores
             operators += [*more, Widen("class_scores", (scores,))]
         steps = complete(recipe, operators, smooth or 1)

@@ -91,23 +91,27 @@ class Decide(DecisionOperator):
             logits[:, self.classes] = more[0][:, 0, 0]
         return logits
 
-    def _outputs(self, shares: np.ndarray) -> Outputs:
-        unknown = shares[:, self.classes].copy()
-        shares[:, self.classes] = 0
-        rejected = unknown > _CERTAIN // 2
-        label = np.where(rejected, self.classes, shares.argmax(axis=1))
+    def _outputs(self, shares: np.ndarray, means: np.ndarray) -> Outputs:
+        """The means lag after a change, so a class's chance is this window's if that is higher."""
+        unknown, best = (
+            means[:, self.classes],
+            np.where(np.arange(self.labels) == self.classes, 0, means).argmax(1),
+        )
+        rejected, chance = unknown > _CERTAIN // 2, np.maximum(shares, means)[np.arange(len(best)), best]
+        label = np.where(rejected, self.classes, best)
         # A class loses confidence as `unknown` comes near to winning.
-        share = np.where(rejected, unknown, shares.max(axis=1) * (_CERTAIN - (unknown * unknown >> 15)) >> 15)
+        share = np.where(rejected, unknown, chance * (_CERTAIN - (unknown * unknown >> 15)) >> 15)
         percent = (100 * share + _CERTAIN // 2) >> 15
         return {"label": label.astype(np.int32), "confidence": percent.astype(np.int32)}
 
     def decide(self, state: State, *inputs: np.ndarray) -> tuple[np.ndarray, Outputs]:
         shares = _probabilities(self.logits(state, self.gain // self.summed, *inputs), self.classes)
-        return inputs[0], self._outputs(_steadied(shares, state["means"], self.weight))
+        return inputs[0], self._outputs(shares, _steadied(shares.copy(), state["means"], self.weight))
 
     def classify(self, *inputs: np.ndarray) -> Outputs:
         """For windows that have nothing to do with each other."""
-        return self._outputs(_probabilities(self.logits({}, self.gain, *inputs), self.classes))
+        shares = _probabilities(self.logits({}, self.gain, *inputs), self.classes)
+        return self._outputs(shares, shares)
 
     def _function(self, code: StreamCode, function: str, parameters: str = "", *adjustments: str) -> str:
         """A static C function that does what `decide` does. `adjustments` are statements on its `logits`."""

@@ -2,47 +2,72 @@
 
 import numpy as np
 
-from har_cli.operators.base import Code, WindowOperator, c_call, c_loop
+from har_cli.operators.base import Code, Tensor, WindowOperator, c_call, c_loop
+from har_cli.operators.conv import Conv
 
 GAIN_BITS = 16  # fraction bits of a gain from scores to logits
 
 
 class Novelty(WindowOperator):
-    """Scores and an int8 point to the int32 logit of `unknown`, in 1/256 bit: above 0 the window is unknown.
+    """Scores and int8 features to the int32 logit of `unknown`, in 1/256 bit: above 0 the window is unknown.
 
-    It is a weighted distance from the point to the centre of the class with the highest score. A class that
-    was not trained on has no centre, and its slope makes the logit rise as its score falls.
+    The features are projected to a point. The logit is a weighted distance from there to the centre of the
+    class with the highest score. A class that was not trained on has no centre, and its slope makes the
+    logit rise as its score falls.
     """
 
+    projection: np.ndarray  # int8 [coordinate, 1, feature]; with the next two, a `Conv`'s constants
+    bias: np.ndarray
+    multiplier: np.ndarray
     centres: np.ndarray  # int8 [class, coordinate]
     weights: np.ndarray  # int8 [class, coordinate]
-    bias: np.ndarray  # int32 [class]
+    offsets: np.ndarray  # int32 [class]
     shift: int
     slopes: np.ndarray | None = None  # int32 [class], as gains
 
-    def run(self, scores: np.ndarray, point: np.ndarray) -> np.ndarray:
-        best = scores[:, 0].argmax(axis=1)
-        distance = np.abs(point[:, 0].astype(np.int64) - self.centres[best]) * self.weights[best]
-        logit = (distance.sum(axis=1) >> self.shift) + self.bias[best]
+    def run(self, scores: np.ndarray, *features: np.ndarray) -> np.ndarray:
+        project, best = Conv("", (), self.projection, self.bias, self.multiplier), scores[:, 0].argmax(axis=1)
+        point = project.run(np.concatenate(features, axis=2))[:, 0].astype(np.int64)
+        distance = (np.abs(point - self.centres[best]) * self.weights[best]).sum(axis=1)
+        logit = (distance >> self.shift) + self.offsets[best]
         if self.slopes is not None:
             logit -= scores[:, 0].max(axis=1).astype(np.int64) * self.slopes[best] >> GAIN_BITS
         return logit.astype(np.int32)[:, None, None]
 
+    def multiply_accumulates(self, output: Tensor) -> int:
+        return self.projection.size
+
     def emit(self, code: Code) -> None:
-        (scores, point, y), (classes, rank) = code.pointers(self), self.centres.shape
-        centres, weights, bias = code.arrays(self, "centres", "weights", "bias")
-        code.include("har_novelty.h")
+        """It has a kernel of its own, since CMSIS-NN is three times slower on one row."""
+        (scores, *_, y), (classes, rank) = code.pointers(self), self.centres.shape
+        padded = np.pad(self.projection[:, 0], ((0, -rank % 4), (0, 0)))
+        by_fours = code.array(self, "projection", padded.reshape(len(padded) // 4, 4, -1).swapaxes(1, 2))
+        *requantising, centres, weights, offsets = code.arrays(
+            self, "bias", "multiplier", "centres", "weights", "offsets"
+        )
+        products = [
+            c_call(
+                "next = har_four_sums", "&sums[4 * i]", code.pointer(name), code.tensors[name].size, "next"
+            )
+            for name in self.inputs[1:]
+        ]
         rows = f"&{centres}[{rank} * best]", f"&{weights}[{rank} * best]"
         statements = [
+            f"const int8_t *next = {by_fours};",
+            f"int32_t sums[{len(padded)}];",
             "int best = 0;",
+            c_loop(len(padded), "sums[i] = 0;"),
+            "HAR_UNROLL(1)",
+            c_loop(len(padded) // 4, "\n".join(products)),
             "HAR_UNROLL(1)",
             c_loop(classes, f"best = ({scores})[i] > ({scores})[best] ? i : best;"),
-            c_call("const int32_t distance = har_weighted_distance", point, *rows, rank),
-            f"*{y} = (distance >> {self.shift}) + {bias}[best];",
+            c_call("const int32_t distance = har_weighted_distance", "sums", *requantising, *rows, rank),
+            f"*{y} = (distance >> {self.shift}) + {offsets}[best];",
         ]
         if self.slopes is not None:
             slopes = code.array(self, "slopes", self.slopes)
             statements.append(
                 f"*{y} -= (int32_t)((int64_t)({scores})[best] * {slopes}[best] >> {GAIN_BITS});"
             )
+        code.include("har_novelty.h")
         code.step(self.name, "The logit of `unknown`.", *statements)

@@ -88,7 +88,7 @@ def _space(model: Model, plain: Evidence, y: np.ndarray, varied: Evidence, varie
         space = dict(model.decider.space)
     else:
         space = geometry.learning_space(varied.features, varied_y, len(model.classes))
-    project = Conv("", (), space["weight"], space["bias"], space["multiplier"])
+    project = Conv("", (), space["projection"], space["bias"], space["multiplier"])
     features = [plain.features[y == label] for label in range(len(model.classes))]
     for name, x in model.examples.items():
         features[model.classes.index(name)] = model.evidence(x).features
@@ -98,10 +98,10 @@ def _space(model: Model, plain: Evidence, y: np.ndarray, varied: Evidence, varie
 
 def _rejecting(part: DecisionPart, threshold: float, untrained: np.ndarray, floor: float) -> DecisionPart:
     """The `untrained` classes have no centre. They are rejected where their score is under the `floor`."""
-    novelty = part.novelty | {"bias": part.novelty["bias"] - np.int32(np.ceil(threshold))}
+    novelty = part.novelty | {"offsets": part.novelty["offsets"] - np.int32(np.ceil(threshold))}
     if untrained.any():
         novelty["weights"] = np.where(untrained[:, None], np.int8(0), novelty["weights"])
-        novelty["bias"] = np.where(untrained, part.logits(np.array([floor]))[0], novelty["bias"])
+        novelty["offsets"] = np.where(untrained, part.logits(np.array([floor]))[0], novelty["offsets"])
         novelty["by_score"] = untrained.astype(np.int32)
     return replace(part, novelty=novelty)
 
@@ -139,8 +139,7 @@ def with_decision(model: M, job: Job, rate: float | None = None) -> M:
             part = replace(part, space=_space(model, plain, y[some], varied, y[drawn]), lessons=lessons)
             if rate:
                 known, strange = Evidence.joined(plain, varied), _strange(model, job, rng)
-                point, novelty = geometry.novelty(known, y[np.r_[some, drawn]], strange)
-                part = replace(part, point=point, novelty=novelty)
+                part = replace(part, novelty=geometry.novelty(known, y[np.r_[some, drawn]], strange))
     if part.novelty:
         judged = held_out or varied
         threshold = float(np.quantile(part.novelty_of(judged), 1 - rate))

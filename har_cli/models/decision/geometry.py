@@ -11,7 +11,7 @@ from har_cli.operators.decide import BIT
 
 Arrays = dict[str, np.ndarray]
 
-_RANK = 12  # each coordinate costs a row of weights in flash
+_RANK = 8  # each coordinate costs a row of weights in flash, and 200 cycles
 _FALSE_REJECTION = 2.0  # what rejecting a known window costs, where accepting a strange one costs 1
 _PROJECTION_DECAY, _WEIGHT_DECAY = 5e-2, 1e-3
 _ITERATIONS = 50
@@ -50,7 +50,7 @@ def _dense(matrix: np.ndarray, offset: np.ndarray) -> Arrays:
     multiplier = np.ceil(np.abs(matrix).max(axis=0) / 127 * 2**MULTIPLIER_BITS).clip(1 << 8, MAX_MULTIPLIER)
     step = multiplier / 2**MULTIPLIER_BITS
     return {
-        "weight": np.rint(matrix / step).clip(-127, 127).astype(np.int8).T[:, None].copy(),
+        "projection": np.rint(matrix / step).clip(-127, 127).astype(np.int8).T[:, None].copy(),
         "bias": np.rint(offset / step).clip(-(2**22), 2**22).astype(np.int32),
         "multiplier": multiplier.astype(np.int32),
     }
@@ -107,8 +107,8 @@ def _discriminate(x: np.ndarray, best: np.ndarray, strange: np.ndarray, classes:
     return unpacked(minimize(loss_and_gradient, first, jac=True, method="L-BFGS-B", options=limit).x)
 
 
-def novelty(known: Evidence, y: np.ndarray, strange: Evidence) -> tuple[Arrays, Arrays]:
-    """The constants of a `Conv` from features to a point, and those of the `Novelty` that reads it."""
+def novelty(known: Evidence, y: np.ndarray, strange: Evidence) -> Arrays:
+    """The constants of a `Novelty` that tells the `strange` windows from the `known` ones of classes `y`."""
     classes, both = known.scores.shape[1], Evidence.joined(known, strange)
     means, best = _centres(known.features, y, classes), both.scores.argmax(axis=1)
     deviations, is_strange = both.features - means[best], np.arange(len(best)) >= len(y)
@@ -124,9 +124,9 @@ def novelty(known: Evidence, y: np.ndarray, strange: Evidence) -> tuple[Arrays, 
     middle, step = (low + high) / 2, np.maximum((high - low) / 254, 1e-4)
     weights = weights * step * BIT / np.log(2)
     shift = int(np.clip(np.floor(np.log2(127 / max(np.abs(weights).max(), 1e-9))), 0, 15))
-    return _dense(matrix / step, -middle / step), {
+    return _dense(matrix / step, -middle / step) | {
         "centres": saturate(np.rint((means @ matrix + centres - middle) / step), np.int8),
         "weights": saturate(np.rint(weights * 2**shift), np.int8),
-        "bias": np.rint(bias * BIT / np.log(2)).astype(np.int32),
+        "offsets": np.rint(bias * BIT / np.log(2)).astype(np.int32),
         "shift": np.array([shift], np.int32),
     }

@@ -11,16 +11,13 @@ import safetensors.numpy
 
 from har_cli.artifacts import Draft, Task
 from har_cli.models.decision.geometry import Arrays, Evidence
-from har_cli.operators import Operator
 from har_cli.operators.adapt import MEANS, Adapt
-from har_cli.operators.concat import Concat
-from har_cli.operators.conv import Conv
 from har_cli.operators.decide import BIT, NO_STEADYING, Answers, Decide
 from har_cli.operators.novelty import GAIN_BITS, Novelty
 from har_cli.recipe import Recipe
 
 _FILE = "decision.safetensors"
-_PARTS = ("point", "novelty", "space", "lessons")
+_PARTS = ("novelty", "space", "lessons")
 _STEADY_WEIGHT = 0.4  # of an answer half a window after the last: one alone cannot change the label
 
 
@@ -38,43 +35,25 @@ def _resized(rows: np.ndarray, count: int) -> np.ndarray:
 class DecisionPart:
     classes: int
     temperature: float  # the lead in class score that makes a class e times as likely
-    point: Arrays = field(default_factory=dict)  # these two are empty without `unknown`
-    novelty: Arrays = field(default_factory=dict)
-    space: Arrays = field(
-        default_factory=dict
-    )  # a `Conv`'s constants and the classes' `centres`, if it learns
+    novelty: Arrays = field(default_factory=dict)  # the constants of `Novelty`; empty without `unknown`
+    space: Arrays = field(default_factory=dict)  # those of `Adapt`; empty if it cannot learn
     lessons: Arrays = field(default_factory=dict)  # a wearer's `counts` and `means`, after `har enroll`
 
     def logits(self, scores: np.ndarray) -> np.ndarray:
         """Float class scores as the int32 scores [window, 1, class] that have a gain of 1."""
         return np.rint(scores * (BIT / np.log(2) / self.temperature)).astype(np.int32)[:, None]
 
-    def _novelty(self, scores: str, gain: float = 1, offset: float = 0) -> Novelty:
-        """For `scores` whose logits are gain × score + offset."""
+    def novelty_operator(self, inputs: tuple[str, ...] = (), gain: float = 1, offset: float = 0) -> Novelty:
+        """For scores whose logits are gain × score + offset."""
         arrays: dict[str, Any] = self.novelty | {"shift": int(self.novelty["shift"][0])}
         if (by_score := arrays.pop("by_score", None)) is not None:
-            arrays["bias"] = (arrays["bias"] - by_score * offset).astype(np.int32)
+            arrays["offsets"] = (arrays["offsets"] - by_score * offset).astype(np.int32)
             arrays["slopes"] = (by_score * gain * 2**GAIN_BITS).astype(np.int32)
-        return Novelty("novelty", (scores, "point"), **arrays)
-
-    def _point(self, features: str) -> Conv:
-        return Conv("point", (features,), self.point["weight"], self.point["bias"], self.point["multiplier"])
+        return Novelty("novelty", inputs, **arrays)
 
     def novelty_of(self, evidence: Evidence) -> np.ndarray:
         """The logit of `unknown`: int32 [window, 1, 1]."""
-        point = self._point("").run(evidence.features[:, None])
-        return self._novelty("").run(self.logits(evidence.scores), point)
-
-    def window_operators(
-        self, scores: str, features: Sequence[str], gain: float, offset: float
-    ) -> list[Operator]:
-        """From the model's tensors to the logit of `unknown`."""
-        if not self.novelty:
-            return []
-        if len(features) == 1:
-            return [self._point(features[0]), self._novelty(scores, gain, offset)]
-        joined = Concat("evidence", tuple(features))
-        return [joined, self._point(joined.name), self._novelty(scores, gain, offset)]
+        return self.novelty_operator().run(self.logits(evidence.scores), evidence.features[:, None])
 
     def operator(
         self,
@@ -91,15 +70,12 @@ class DecisionPart:
         settings = self.classes, fixed_gain, summed, weight, bool(self.novelty)
         if not self.space:
             return Decide("decide", inputs, *settings)
-        rows, rank = self.classes + spares, len(self.space["weight"])
+        rows, rank = self.classes + spares, len(self.space["projection"])
         return Adapt(
             "decide",
             (*inputs, *features),
             *settings,
-            projection=self.space["weight"],
-            bias=self.space["bias"],
-            multiplier=self.space["multiplier"],
-            centres=self.space["centres"],
+            **self.space,
             spares=[f"spare {number + 1}" for number in range(spares)],
             counts=_resized(self.lessons.get("counts", np.zeros((0, MEANS), np.uint8)), rows),
             means=_resized(self.lessons.get("means", np.zeros((0, MEANS, rank), np.int8)), rows),
