@@ -1,6 +1,6 @@
 """A class that the model never saw, taught on the chip or enrolled in the model; and `unknown` before that.
 
-    python -m benchmarks.enrolment WINDOWS FOLDER [--split val] [--seeds N] [--epochs N]
+    python -m benchmarks.enrolment WINDOWS FOLDER [--split val] [--seeds N] [--epochs N] [--cosine]
 
 Each class that people keep up is held out in turn, and learned from five windows of one recording of a
 person. That person's other recordings are scored, in integers. Models are kept in FOLDER, and reused.
@@ -37,7 +37,7 @@ def trials(people):
 
 
 def figures(model, program, cosine, job, shots, others, strictness):
-    """`cosine` is the model under a cosine head, whose space is used again."""
+    """`cosine` is the model under a cosine head, whose space is used again, or None."""
     classes, new = len(model.classes), others.y == len(model.classes)
 
     def recall_and_loss(before, after, label):
@@ -48,15 +48,14 @@ def figures(model, program, cosine, job, shots, others, strictness):
     wearers = program.new_wearer(), taught(program, [(shots, classes + 1)])
     alone = [labels_for(program, wearer, others.x) for wearer in wearers]
     steadied = [as_streams(program, others, wearer)[0] for wearer in wearers]
+    found = [np.mean(alone[0][new] == classes)]
+    found += [*recall_and_loss(*alone, classes + 1), *recall_and_loss(*steadied, classes + 1)]
+    if cosine is None:
+        return found
     fitter, _ = enrolment.with_examples(enrolment.fitter_of(model), others.classes[-1], shots, strictness)
     enrolled = lower(enrolment.refitted(cosine, fitter, job), job.train)
     chosen = [each.run(each.counts(others.x)).argmax(axis=1) for each in (program, enrolled)]
-    return (
-        np.mean(alone[0][new] == classes),
-        *recall_and_loss(*alone, classes + 1),
-        *recall_and_loss(*steadied, classes + 1),
-        *recall_and_loss(*chosen, classes),
-    )
+    return [*found, *recall_and_loss(*chosen, classes)]
 
 
 def by_class(windows, seed, given):
@@ -65,7 +64,8 @@ def by_class(windows, seed, given):
         seen = tuple(other for other in windows.classes if other != name)
         job, options = job_for(only(windows, seen), seed), {"epochs": given.epochs} if given.epochs else None
         model = trained(given.folder / f"{windows.name}-{name}-{seed}-{given.epochs}", job, options)
-        program, cosine = lower(model, job.train), enrolment.refitted(model, enrolment.fitter_of(model), job)
+        program = lower(model, job.train)
+        cosine = enrolment.refitted(model, enrolment.fitter_of(model), job) if given.cosine else None
         people = only(windows.part(given.split), (*seen, name))
         found = [figures(model, program, cosine, job, *trial, given.strictness) for trial in trials(people)]
         show(f"  {name}", FIGURES, [np.mean(found, axis=0)])
@@ -81,6 +81,7 @@ def main():
     parser.add_argument("--strictness", type=float)
     parser.add_argument("--epochs", type=int, help="In place of the default.")
     parser.add_argument("--cost", action="store_true", help="Run the first enrolled model's firmware too.")
+    parser.add_argument("--cosine", action="store_true", help="Enrol the class in the model too.")
     given = parser.parse_args()
     windows = Windows.load(artifacts.read(given.windows)).select()
     show(windows.name, FIGURES, [by_class(windows, seed, given) for seed in range(given.seeds)])

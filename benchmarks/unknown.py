@@ -47,6 +47,7 @@ def trained(folder, job, options=None):
 def show(title, names, rows):
     """The mean and the deviation of each column, in percent."""
     rows = 100 * np.array(rows)
+    names = names[: rows.shape[1]]
     spreads = [f" ± {each:.1f}" for each in rows.std(axis=0, ddof=1)] if len(rows) > 1 else [""] * len(names)
     figures = (
         f"{name} {mean:.1f}{spread}"
