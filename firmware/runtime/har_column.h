@@ -1,5 +1,5 @@
 /* One position of a fused layer in plain C: convolution, requantisation and spline in one pass.
- * har_column_m4.h is the same in assembly. All the layers of a model share one copy of either.
+ * har_column_m4.h and har_column_m0.h are the same in assembly. All the layers of a model share one copy.
  * SPDX-License-Identifier: Apache-2.0 */
 #ifndef HAR_COLUMN_H
 #define HAR_COLUMN_H
@@ -13,6 +13,12 @@ typedef int16_t har_step_t[8];
 #define HAR_STEP(a0, b0, c0, d0, a1, b1, c1, d1, a2, b2, c2, d2, a3, b3, c3, d3)                             \
     {256 * a0 + b0, 256 * a1 + b1, 256 * a2 + b2, 256 * a3 + b3,                                             \
      256 * c0 + d0, 256 * c1 + d1, 256 * c2 + d2, 256 * c3 + d3}
+#elif HAR_M0_ASSEMBLY
+/* Two bytes a weight, so that one product does two taps. -DHAR_PORTABLE is smaller and slower. */
+typedef int32_t har_step_t[8];
+#define HAR_STEP(a0, b0, c0, d0, a1, b1, c1, d1, a2, b2, c2, d2, a3, b3, c3, d3)                             \
+    {65536 * a0 + a1, 65536 * b0 + b1, 65536 * c0 + c1, 65536 * d0 + d1,                                     \
+     65536 * a2 + a3, 65536 * b2 + b3, 65536 * c2 + c3, 65536 * d2 + d3}
 #else
 /* Unsigned, because a Cortex-M0 loads a signed byte in two instructions. */
 typedef uint8_t har_step_t[16];
@@ -38,10 +44,10 @@ typedef uint8_t har_step_t[16];
         int32_t multiplier[4];                                                                               \
     }
 
-/* The last argument of either kernel. */
+/* The last argument of each kernel. */
 #define HAR_COLUMN_SHAPE(groups, steps) ((uint32_t)(groups) << 16 | (steps))
 
-#if !HAR_ALIGNED_ASSEMBLY
+#if !HAR_ALIGNED_ASSEMBLY && !HAR_M0_ASSEMBLY
 /* y[4 * groups] from x[4 * steps]. `bits` is log2 of the steps between two table entries, or -1 for no splines. */
 static HAR_NOINLINE void har_column(const int16_t *x, int16_t *y, const void *constants, uint32_t shape, int bits)
 {

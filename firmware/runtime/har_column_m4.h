@@ -47,7 +47,7 @@
 /* void name(const int16_t *x, int16_t *y, const void *groups, uint32_t shape)
  *
  * x is aligned to four bytes. `points` is 0 for no splines. On the stack: x, the steps, and where y ends. */
-.macro har_column name, points, bits
+.macro har_column_m4 name, points, bits
     har_begin \name, 12
     mov lr, r1
     lsrs r4, r3, #16

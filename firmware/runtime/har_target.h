@@ -2,7 +2,8 @@
  * They need Thumb-2 with the DSP extension and a GNU-style assembler: GCC or Clang for
  * a Cortex-M4, M7 or M33. Everything else gets plain C, with the same results; so does -DHAR_PORTABLE.
  * A streaming network's kernel makes only aligned accesses (HAR_ALIGNED_ASSEMBLY). Those that work on
- * whole windows also need unaligned loads (HAR_ASSEMBLY).
+ * whole windows also need unaligned loads (HAR_ASSEMBLY). A Cortex-M0, M0+ or M23 has a kernel of its own
+ * for a streaming network (HAR_M0_ASSEMBLY).
  * SPDX-License-Identifier: Apache-2.0 */
 #ifndef HAR_TARGET_H
 #define HAR_TARGET_H
@@ -29,6 +30,13 @@
 #else
 #define HAR_ALIGNED_ASSEMBLY 0
 #define HAR_ASSEMBLY 0
+#endif
+
+#if defined(__GNUC__) && defined(__ARMEL__) && !defined(__linux__) && !defined(HAR_PORTABLE) &&              \
+    (defined(__ARM_ARCH_6M__) || defined(__ARM_ARCH_8M_BASE__) || __ARM_ARCH < 6)
+#define HAR_M0_ASSEMBLY 1
+#else
+#define HAR_M0_ASSEMBLY 0
 #endif
 
 #endif

@@ -48,11 +48,18 @@ def column(op: Conv, code: Code, x: str, y: str, bits: int) -> str:
     groups, steps = _define_groups(op, code)
     code.read_past(op.inputs[0], 2 * (-op.weight[0].size % GROUP))
     points = 0 if op.table is None else op.table.shape[1]
-    symbol = f"{code.prefix}_column{points}_m4"
-    expansion = f"har_column {symbol}, points={points}, bits={bits}"
-    if expansion not in code.aligned_assembly.setdefault("har_column_m4.h", []):
-        code.aligned_assembly["har_column_m4.h"].append(expansion)
-        code.define(f"extern void {symbol}(const int16_t *, int16_t *, const void *, uint32_t);", 0)
     arguments = x, y, op.name, f"HAR_COLUMN_SHAPE({groups}, {steps})"
+    calls = {}
+    for core, macros in (("m4", code.aligned_assembly), ("m0", code.m0_assembly)):
+        symbol, expansions = (
+            f"{code.prefix}_column{points}_{core}",
+            macros.setdefault(f"har_column_{core}.h", []),
+        )
+        expansion = f"har_column_{core} {symbol}, points={points}, bits={bits}"
+        if expansion not in expansions:
+            expansions.append(expansion)
+            code.define(f"extern void {symbol}(const int16_t *, int16_t *, const void *, uint32_t);", 0)
+        calls[core] = c_call(symbol, *arguments)
     portable = c_call("har_column", *arguments, bits if points else -1)
-    return f"#if HAR_ALIGNED_ASSEMBLY\n{c_call(symbol, *arguments)}\n#else\n{portable}\n#endif"
+    lines = "#if HAR_ALIGNED_ASSEMBLY", calls["m4"], "#elif HAR_M0_ASSEMBLY", calls["m0"], "#else", portable
+    return "\n".join([*lines, "#endif"])

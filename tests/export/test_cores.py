@@ -2,18 +2,23 @@
 
 import shutil
 import subprocess
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import cmake
 import ninja
+import numpy as np
 import pytest
 
 from har_cli.export.library import write_arduino, write_library
+from har_cli.operators.base.arithmetic import MAX_MULTIPLIER
+from har_cli.operators.conv import Conv
 from har_cli.paths import FIRMWARE
 from har_cli.program import Program
 from har_cli.targets.elf import Image
-from tests.programs import random_program
+from tests.programs import random_program, streaming_program
 from tests.rig import needs_arm_gcc, small_program
 
 START = Path(__file__).with_name("selftest_start.c")
@@ -74,19 +79,53 @@ def library(task, kernels="fused"):
     return ["-O2", "-Im/include", "-Im/runtime", "-isystem", "m/cmsis-nn/Include", *sources]
 
 
-def has_assembly():
-    return any(symbol.name.endswith("_m4") for symbol in Image(Path("image.elf").read_bytes()).symbols)
+def assembly():
+    """The core whose assembly kernels the image holds, if any."""
+    names = [symbol.name for symbol in Image(Path("image.elf").read_bytes()).symbols if symbol.is_function]
+    cores = {name[-2:] for name in names if name.endswith(("_m4", "_m0"))}
+    assert len(cores) <= 1
+    return next(iter(cores), None)
 
 
-def three_channels():
+@cache
+def streaming():
+    """Three channels make rows of an odd length."""
+    return streaming_program(stride=16, channels=3)
+
+
+def buffered():
     return random_program(window=36, channels=3, convs=((7, 3, 3), (5, 3, 2)), dense=7, classes=3)
 
 
-@pytest.mark.parametrize("kernels", ["fused", "cmsis-nn"])
-@pytest.mark.parametrize("machine", [M0, M33, RV32], ids=["m0plus", "m33", "rv32"])
-def test_the_self_test_passes_on_other_cores(machine, kernels):
-    assert passes(machine, *library(small_program(), kernels))
-    assert has_assembly() == (machine is M33)
+@pytest.mark.parametrize(
+    ("machine", "network", "kernels", "core"),
+    [
+        pytest.param(M0, streaming, "fused", "m0", id="m0plus"),
+        pytest.param(M0, streaming, "cmsis-nn", None, id="m0plus cmsis-nn"),
+        pytest.param(M0, buffered, "fused", None, id="m0plus buffered"),
+        pytest.param(M33, streaming, "fused", "m4", id="m33"),
+        pytest.param(M33, buffered, "cmsis-nn", "m4", id="m33 buffered cmsis-nn"),
+        pytest.param(RV32, streaming, "fused", None, id="rv32"),
+        pytest.param(RV32, buffered, "cmsis-nn", None, id="rv32 buffered cmsis-nn"),
+    ],
+)
+def test_the_self_test_passes_on_other_cores(machine, network, kernels, core):
+    assert passes(machine, *library(network(), kernels))
+    assert assembly() == core
+
+
+@pytest.mark.parametrize("points", [3, 257])
+def test_the_m0_kernel_takes_the_shortest_and_the_longest_table_and_saturates(points):
+    rng, operators = np.random.default_rng(0), []
+    for op in streaming().operators:
+        if isinstance(op, Conv) and op.table is not None:
+            table = rng.integers(-128, 128, (len(op.table), points), dtype=np.int8)
+            multiplier = op.multiplier.copy()
+            multiplier[0] = MAX_MULTIPLIER
+            op = replace(op, table=table, multiplier=multiplier)
+        operators.append(op)
+    assert passes(M0, *library(replace(streaming(), operators=tuple(operators))))
+    assert assembly() == "m0"
 
 
 @pytest.mark.parametrize("machine", [M0, RV32], ids=["arm", "rv32"])
@@ -95,15 +134,25 @@ def test_a_failing_self_test_is_noticed(machine):
     assert not passes(machine, "-I.")
 
 
-def test_a_three_channel_model_runs_where_unaligned_accesses_trap():
-    assert passes(M4, "-DTRAP_UNALIGNED", "-mno-unaligned-access", *library(three_channels()))
+@pytest.mark.parametrize(
+    ("network", "flags", "core"),
+    [
+        (streaming, [], "m4"),
+        (streaming, ["-mno-unaligned-access"], "m4"),
+        (buffered, ["-mno-unaligned-access"], None),
+    ],
+)
+def test_a_three_channel_model_runs_where_unaligned_accesses_trap(network, flags, core):
+    assert passes(M4, "-DTRAP_UNALIGNED", *flags, *library(network()))
+    assert assembly() == core
 
 
+@pytest.mark.parametrize("network", [streaming, buffered])
 @pytest.mark.parametrize("compiler", ["gcc", M0.compiler, M4.compiler])
-def test_the_sources_compile_with_strict_warnings(compiler):
+def test_the_sources_compile_with_strict_warnings(compiler, network):
     if not shutil.which(compiler.split()[0]):
         pytest.skip(f"{compiler.split()[0]} is not installed")
-    subprocess.run([*compiler.split(), "-fsyntax-only", *STRICT, *library(three_channels())], check=True)
+    subprocess.run([*compiler.split(), "-fsyntax-only", *STRICT, *library(network())], check=True)
 
 
 @needs_arm_gcc
@@ -123,11 +172,11 @@ def test_a_build_that_names_no_processor_fails_to_compile():
 )
 def test_arduino_cores_that_assemble_with_other_flags_get_the_kernels(tmp_path, machine, assembler_flags):
     need(machine)
-    write_arduino(Program((small_program(),)), tmp_path, "fused", "m")
+    write_arduino(Program((streaming(),)), tmp_path, "fused", "m")
     assembler = ["arm-none-eabi-gcc", "-c", "-g", "-x", "assembler-with-cpp", *assembler_flags]
     subprocess.run([*assembler, "src/m_kernels.S"], check=True)
     assert passes(machine, "-Os", "-Isrc", *tmp_path.glob("src/*.c"), "m_kernels.o")
-    assert has_assembly() == (machine is M4)
+    assert assembly() == ("m4" if machine is M4 else "m0")
 
 
 # What Zephyr does for a library: its flags are on one target, and none are in CMAKE_C_FLAGS.
@@ -170,4 +219,4 @@ def test_as_a_zephyr_module_it_takes_zephyrs_processor_and_keeps_its_own_optimis
     (model,) = (line for line in printed.splitlines() if line.endswith("/m_model.c"))
     assert model.index("-Os") < model.index("-O2")
     archives = [next(Path("build").rglob(name)) for name in ("libm_model.a", "libhar_cmsis_nn.a")]
-    assert passes(M4, "-Im/include", *archives) and has_assembly()
+    assert passes(M4, "-Im/include", *archives) and assembly() == "m4"

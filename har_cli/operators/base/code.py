@@ -97,6 +97,7 @@ class Code(_SourceFile):
     steps: list[Step] = field(default_factory=list)
     assembly: dict[str, list[str]] = field(default_factory=dict)  # the macros to expand, by header
     aligned_assembly: dict[str, list[str]] = field(default_factory=dict)  # those with no unaligned access
+    m0_assembly: dict[str, list[str]] = field(default_factory=dict)
     running_members: dict[str, np.ndarray] = field(default_factory=dict)
     cmsis_sources: list[str] = field(default_factory=list)
     read_until: int = 0  # the end of what kernels read in the arena
