@@ -13,7 +13,7 @@ from har_cli.stages.export import export
 from har_cli.targets import DEFAULT_BOARD, find_board
 from tests import rig
 from tests.host import run_on_host
-from tests.programs import imu_recipe, random_counts, random_program
+from tests.programs import imu_recipe, random_counts, random_program, streaming_program
 
 MIRROR = "y,x,z"
 
@@ -32,8 +32,9 @@ def noise(count):
 
 
 @rig.needs_gcc
-def test_a_library_takes_samples_and_windows_in_the_sensors_axes(tmp_path):
-    task, samples = program(), noise(200)
+@pytest.mark.parametrize("make", [program, streaming_program])
+def test_a_library_takes_samples_and_windows_in_the_sensors_axes(tmp_path, make):
+    task, samples = make(), noise(300)
     turned, windows = for_sensor(task, MIRROR, None), task.windows(samples)
     expected = task.stream_counts(samples).scores
     np.testing.assert_array_equal(
@@ -81,7 +82,7 @@ def test_vibration_at_the_models_rate_does_not_become_a_tilt():
 
 @rig.needs_gcc
 def test_the_c_converts_as_the_host_does_in_any_blocks(tmp_path):
-    task = for_sensor(program(), MIRROR, 170)
+    task = for_sensor(streaming_program(stride=16), MIRROR, 170)
     samples = np.concatenate(
         [noise(300), np.full((30, 6), -32768), np.full((30, 6), 32767), noise(300)]
     ).astype(np.int16)
