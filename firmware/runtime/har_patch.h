@@ -8,6 +8,7 @@
 #define HAR_PATCH_H
 
 #include "har_arith.h"
+#include "har_frontend.h"
 #include "har_spread.h"
 
 HAR_INLINE int har_is_first(int16_t *started)
@@ -56,26 +57,62 @@ HAR_INLINE uint32_t har_saturate_sum(uint64_t sum)
     return sum >> 32 ? UINT32_MAX : (uint32_t)sum;
 }
 
-/* Adds the pairs of rows in x[patch][channels] to one segment: their averages, those squared, and the squares
- * of their steps. */
-HAR_INLINE void har_add_moments(const int16_t *x, int32_t *sums, uint64_t *squares, uint32_t *steps, int patch,
-                                int channels)
+/* One channel's sums in a segment, over pairs of rows: of their averages squared (two words), of their
+ * averages, and of their steps squared. */
+enum { HAR_SQUARES_LOW, HAR_SQUARES_HIGH, HAR_AVERAGES, HAR_STEPS_SQUARED, HAR_SUM_WORDS };
+
+HAR_INLINE uint64_t har_squares_of(const uint32_t *sums)
 {
+    return (uint64_t)sums[HAR_SQUARES_HIGH] << 32 | sums[HAR_SQUARES_LOW];
+}
+
+typedef struct {
+    int channels;
+    int patch; /* rows: an even number, up to 12 */
+    int pool;  /* rows that are averaged: 1 or 2 */
+    int shift;
+} har_patch_shape_t;
+
+/* Adds x[patch][channels] to a segment's sums. Compands it as har_compand does, but about the mean of it and
+ * the patch before, whose totals are in `before`. har_patch_m4.h has the same in assembly. */
+HAR_INLINE void har_patch(const int16_t *x, har_activation_t *y, uint32_t *sums, int32_t *before,
+                          har_patch_shape_t shape, const int16_t *multiplier, const int8_t *table)
+{
+    const int channels = shape.channels, rows = shape.patch / shape.pool;
+    const int8_t *middle = table + 512;
     HAR_UNROLL(1)
-    for (const int16_t *const end = x + channels; x != end; x++) {
-        int32_t sum = *sums;
-        uint64_t square = *squares, step = *steps;
+    for (const int16_t *const end = x + channels; x != end; x++, y++, sums += HAR_SUM_WORDS) {
+        int32_t values[12], total = 0, averages = 0;
+        uint64_t squares = har_squares_of(sums), steps = sums[HAR_STEPS_SQUARED];
         HAR_UNROLL(6)
-        for (int t = 0; t < patch; t += 2) {
+        for (int t = 0; t < shape.patch; t += 2) {
             const int32_t first = x[t * channels], second = x[(t + 1) * channels];
             const int32_t average = (first + second) >> 1;
-            sum += average;
-            square += har_square(average);
-            step += har_square(second - first);
+            averages += average;
+            squares += har_square(average);
+            steps += har_square(second - first);
+            if (shape.pool == 2) {
+                values[t / 2] = average;
+                total = averages;
+            } else {
+                values[t] = first;
+                values[t + 1] = second;
+                total += first + second;
+            }
         }
-        *sums++ = sum;
-        *squares++ = square;
-        *steps++ = har_saturate_sum(step);
+        sums[HAR_SQUARES_LOW] = (uint32_t)squares;
+        sums[HAR_SQUARES_HIGH] = (uint32_t)(squares >> 32);
+        sums[HAR_AVERAGES] += (uint32_t)averages;
+        sums[HAR_STEPS_SQUARED] = har_saturate_sum(steps);
+
+        const int32_t gain = *multiplier++;
+        const int32_t offset = har_half(shape.shift) - har_average(*before + total, 2 * rows, INT16_MIN) * gain;
+        *before++ = total;
+        HAR_UNROLL(12)
+        for (int t = 0; t < rows; t++) {
+            const int32_t scaled = (values[t] * gain + offset) >> shape.shift;
+            y[t * channels] = middle[har_saturate(scaled, 256) + har_saturate(scaled >> 4, 256)];
+        }
     }
 }
 
@@ -86,71 +123,54 @@ typedef struct {
 } har_moments_shape_t;
 
 /* y holds every channel's mean, then their sizes, then their roughnesses. Clears the segment `oldest`. */
-HAR_INLINE void har_moments(int32_t *sums, uint64_t *squares, uint32_t *steps, int oldest, int16_t *y,
-                            har_moments_shape_t shape, const uint32_t *floor)
+HAR_INLINE void har_moments(uint32_t *sums, int oldest, int16_t *y, har_moments_shape_t shape,
+                            const uint32_t *floor)
 {
+    const int hop = shape.channels * HAR_SUM_WORDS;
     HAR_UNROLL(1)
-    for (int c = 0; c < shape.channels; c++) {
-        int32_t sum = 0;
-        uint64_t square = 0, step = 0;
-        HAR_UNROLL(2)
+    for (const int16_t *const end = y + shape.channels; y != end; y++, sums += HAR_SUM_WORDS, floor += 2) {
+        uint32_t averages = 0;
+        uint64_t squares = 0, steps = 0;
+        HAR_UNROLL(4)
         for (int segment = 0; segment < shape.segments; segment++) {
-            sum += sums[segment * shape.channels + c];
-            square += squares[segment * shape.channels + c];
-            step += steps[segment * shape.channels + c];
+            squares += har_squares_of(sums + segment * hop);
+            averages += sums[segment * hop + HAR_AVERAGES];
+            steps += sums[segment * hop + HAR_STEPS_SQUARED];
         }
-        sums[oldest * shape.channels + c] = 0;
-        squares[oldest * shape.channels + c] = 0;
-        steps[oldest * shape.channels + c] = 0;
+        volatile uint32_t *const cleared = sums + oldest * hop; /* volatile, or a compiler may call memset */
+        cleared[0] = 0;
+        cleared[1] = 0;
+        cleared[2] = 0;
+        cleared[3] = 0;
 
-        const int32_t mean = har_average(sum, shape.pairs, INT16_MIN);
-        square += (uint64_t)((int64_t)mean * (shape.pairs * mean - 2 * sum)); /* now about the mean */
-        const int32_t size = har_log_size(square >> (shape.shift - 2), floor[2 * c]);
-        y[c] = (int16_t)mean;
-        y[shape.channels + c] = (int16_t)size;
-        y[2 * shape.channels + c] = (int16_t)(har_log_size(har_saturate_sum(step), floor[2 * c + 1]) - size);
+        const int32_t mean = har_average((int32_t)averages, shape.pairs, INT16_MIN);
+        squares += (uint64_t)((int64_t)mean * (shape.pairs * mean - 2 * (int32_t)averages)); /* about the mean */
+        const int32_t size = har_log_size(squares >> (shape.shift - 2), floor[0]);
+        y[0] = (int16_t)mean;
+        y[shape.channels] = (int16_t)size;
+        y[2 * shape.channels] = (int16_t)(har_log_size(har_saturate_sum(steps), floor[1]) - size);
     }
 }
 
-typedef struct {
-    int channels, patch;
-    int pool; /* rows that are averaged: 1 or 2 */
-    int shift;
-} har_patch_shape_t;
-
-/* har_compand of har_frontend.h for x[patch][channels], about the mean of it and the patch before, whose
- * sums are in `before`. */
-HAR_INLINE void har_compand_patch(const int16_t *x, har_activation_t *y, int32_t *before, har_patch_shape_t shape,
-                                  const int16_t *multiplier, const int8_t *table)
-{
-    const int channels = shape.channels, rows = shape.patch / shape.pool;
-    const int8_t *middle = table + 512;
-    HAR_UNROLL(1)
-    for (const int16_t *const end = x + channels; x != end; x++, y++) {
-        int32_t pooled[12], sum = 0;
-        HAR_UNROLL(12)
-        for (int t = 0; t < rows; t++) {
-            pooled[t] = x[t * shape.pool * channels] + (shape.pool == 2 ? x[(2 * t + 1) * channels] : 0);
-            sum += pooled[t];
-        }
-        const int32_t level = har_average(*before + sum, 2 * shape.patch, INT16_MIN);
-        const int32_t gain = *multiplier++;
-        const int32_t offset = har_half(shape.shift) - level * gain;
-        *before++ = sum;
-        HAR_UNROLL(12)
-        for (int t = 0; t < rows; t++) {
-            const int32_t scaled = ((pooled[t] >> (shape.pool - 1)) * gain + offset) >> shape.shift;
-            y[t * channels] = middle[har_saturate(scaled, 256) + har_saturate(scaled >> 4, 256)];
-        }
-    }
-}
-
-/* Drops the first `dropped` of rows[size], once a layer has read them. */
+/* Drops the first `dropped` of rows[size], which is aligned to four bytes, once a layer has read them.
+ * The copies are volatile, or a compiler may call memmove, which is slower for so few. */
 HAR_INLINE void har_slide(har_activation_t *rows, int size, int dropped)
 {
-    HAR_UNROLL(4)
+#if defined(__GNUC__)
+    typedef uint32_t __attribute__((may_alias)) word_t;
+    const int per_word = (int)(sizeof(word_t) / sizeof *rows);
+    if (size % per_word == 0 && dropped % per_word == 0) {
+        volatile word_t *const words = (void *)rows;
+        HAR_UNROLL(5)
+        for (int i = 0; i < (size - dropped) / per_word; i++) {
+            words[i] = words[i + dropped / per_word];
+        }
+        return;
+    }
+#endif
+    volatile har_activation_t *const values = rows;
     for (int i = 0; i < size - dropped; i++) {
-        rows[i] = rows[i + dropped];
+        values[i] = values[i + dropped];
     }
 }
 

@@ -6,6 +6,7 @@ from har_cli.operators.base import Code, Value, WindowOperator, c_call, c_values
 from har_cli.operators.spread import SQUARE_SHIFT, graph_log2, log2
 
 _HIGHEST = 2**32 - 1
+_WORDS = 4  # of one channel's sums in har_patch.h
 
 
 class Moments(WindowOperator):
@@ -39,28 +40,26 @@ class Moments(WindowOperator):
         size, rough = (graph_log2((sums[i] + self.floor[:, i]).binary("minimum", _HIGHEST)) for i in range(2))
         return x.graph.concatenate([mean, size, rough - size], 2)
 
-    def emit(self, code: Code) -> None:
+    def _running(self, code: Code) -> tuple[str, str, int, int]:
+        """Its sums and their ring in the workspace, the ring's segments, and the patches in a segment."""
         assert code.schedule
-        channels, patches = len(self.floor), code.schedule.used // self.patch
-        segments, hop = code.schedule.segments(patches, self.patch)
-        code.include("har_patch.h")
-        ring = code.running(f"{self.name}_ring", np.zeros(2, np.uint16))
-        sums = [
-            code.running(f"{self.name}_{role}", np.zeros((segments, channels), dtype))
-            for role, dtype in (("sums", np.int32), ("squares", np.uint64), ("steps", np.uint32))
-        ]
-        code.patch_step(
-            f"{self.name}_sums",
-            "The running sums of the statistics.",
-            f"const int at = har_next_segment({ring}, {segments}, {hop}) * {channels};",
-            c_call("har_add_moments", "patch", *(f"{each} + at" for each in sums), self.patch, channels),
-            first=True,
-        )
-        shape = channels, segments, patches * self.patch // 2, self.shift
+        segments, hop = code.schedule.segments(code.schedule.used // self.patch, self.patch)
+        sums = code.running(f"{self.name}_sums", np.zeros((segments, len(self.floor), _WORDS), np.uint32))
+        return sums, code.running(f"{self.name}_ring", np.zeros(2, np.uint16)), segments, hop
+
+    def next_segment(self, code: Code) -> str:
+        """A C expression for the sums that the next patch is added to."""
+        sums, ring, segments, hop = self._running(code)
+        return f"{sums} + har_next_segment({ring}, {segments}, {hop}) * {_WORDS * len(self.floor)}"
+
+    def emit(self, code: Code) -> None:
+        sums, ring, segments, _ = self._running(code)
+        pairs = code.tensors[self.inputs[0]].time // self.patch * self.patch // 2
+        shape = c_values(np.array([len(self.floor), segments, pairs, self.shift]))
         oldest, y = f"har_oldest_segment({ring}, {segments})", code.pointer(self.name)
         code.step(
             self.name,
             "Each channel's mean, size and roughness.",
-            f"const har_moments_shape_t shape = {c_values(np.array(shape))};",
-            c_call("har_moments", *sums, oldest, y, "shape", *code.arrays(self, "floor")),
+            f"const har_moments_shape_t shape = {shape};",
+            c_call("har_moments", sums, oldest, y, "shape", *code.arrays(self, "floor")),
         )
