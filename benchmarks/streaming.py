@@ -1,6 +1,6 @@
 """The streaming tables of docs/results.md. Fetch uci-har and hapt first; `parity` needs gcc.
 
-python -m benchmarks.streaming train FOLDER    UCI-HAR with --unknown 0: accuracy, and the programs into FOLDER
+python -m benchmarks.streaming train FOLDER    UCI-HAR, --unknown 0: accuracy; FOLDER gets the programs
 python -m benchmarks.streaming costs FOLDER    modelled cycles, flash and RAM of the first seed's library
 python -m benchmarks.streaming parity FOLDER   every schedule against the host, on hapt's streams and on a day
 """
