@@ -133,3 +133,14 @@ def test_the_firmware_fires_the_hosts_events_and_false_ones_fail_a_gate(made, ha
     assert [event["label"] for event in live] == [name for _, name in EVENTS]
     assert [event["time_s"] for event in live] == pytest.approx([t for t, _ in EVENTS], abs=0.4)
     assert har("monitor", "--port", "sim", "--play", "day.csv").out.count("EVENT") == 3
+
+
+def test_a_search_ranks_programs_by_their_events(made, har):
+    options = ["--max-flash", "32kB", "--trials", 1, "-g", "epochs=8", "-g", "size=tiny", "--threads", 1]
+    done = har("sweep", made / "windows", *options, "--winner", "won")
+    assert done.status == 0 and "front of event F1" in done.out and "False an hour" in done.out
+    searched, program = (
+        har("show", path, "--json").json["metrics"] for path in ("artifacts/sweep/v1", "won/program")
+    )
+    for split in ("val", "test"):
+        assert searched[split]["event_f1"] == pytest.approx(program[split]["events"]["f1"])
