@@ -1,8 +1,11 @@
-"""A debug probe behind pyOCD's own interface, wired to an emulated STM32L4.
+"""A debug probe behind pyOCD's own interface, wired to an emulated STM32L4 or nRF52840.
 
 pyOCD finds the core through the ROM table and runs its real flash algorithm on it. The flash controller is as
 strict as the chip's: locked at first, programmed only where erased.
 """
+
+import struct
+from typing import ClassVar
 
 import unicorn
 from pyocd.board.board_ids import BOARD_ID_TO_INFO
@@ -22,6 +25,9 @@ def component(base, part, kind):
 
 
 class Chip:
+    start, controller, ram_bytes = FLASH, 0x40022000, 0x18000
+    access_ports: ClassVar = {}  # registers of those after the first
+
     def __init__(self, device_id=0x10076415, on_start=None, stuck_at=None):
         self.on_start, self.stuck_at = on_start, stuck_at
         self.flash = bytearray(b"\x5a" * FLASH_BYTES)  # someone else's firmware
@@ -29,11 +35,11 @@ class Chip:
         self.words = component(0xE00FF000, 0x4C4, 1) | component(0xE000E000, 0x00C, 14)
         self.words |= {0xE00FF000: 0xFFF0F003, 0xE000ED00: 0x410FC241, 0xE0042000: device_id}
         self.uc = uc = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB | unicorn.UC_MODE_MCLASS)
-        uc.mem_map(0x20000000, 0x18000)
+        uc.mem_map(0x20000000, self.ram_bytes)
         uc.mem_map(0x1FFF7000, 0x1000)
         uc.mem_write(0x1FFF75E0, (1024).to_bytes(2, "little"))  # kilobytes of flash
-        uc.mmio_map(FLASH, FLASH_BYTES, self.read_flash, None, self.write_flash, None)
-        uc.mmio_map(0x40022000, 0x400, self.read_controller, None, self.write_controller, None)
+        uc.mmio_map(self.start, FLASH_BYTES, self.read_flash, None, self.write_flash, None)
+        uc.mmio_map(self.controller, 0x1000, self.read_controller, None, self.write_controller, None)
         uc.mmio_map(0xE0042000, 0x400, lambda *_: device_id, None, None, None)
         uc.hook_add(unicorn.UC_HOOK_INTR, lambda uc, number, data: uc.emu_stop())  # the closing breakpoint
 
@@ -62,7 +68,7 @@ class Chip:
 
     def reset(self):
         self.halted = bool(self.words.get(DEMCR, 0) & 1)
-        self.uc.reg_write(arm.UC_ARM_REG_PC, FLASH)
+        self.uc.reg_write(arm.UC_ARM_REG_PC, self.start)
         if not self.halted and self.on_start:
             self.on_start(bytes(self.flash))
 
@@ -72,8 +78,8 @@ class Chip:
         if address >> 28 == 2:
             return int.from_bytes(self.uc.mem_read(address, 4), "little")
         return (
-            self.read_flash(None, address - FLASH, 4, None)
-            if address >> 24 == 8
+            self.read_flash(None, address - self.start, 4, None)
+            if 0 <= address - self.start < FLASH_BYTES
             else self.words.get(address, 0)
         )
 
@@ -97,6 +103,29 @@ class Chip:
             self.reset()
         else:
             self.words[address] = value
+
+
+class Nrf52840(Chip):
+    start, controller, ram_bytes = 0, 0x4001E000, 0x40000
+
+    def __init__(self, part=0x52840, is_protected=False, **more):
+        super().__init__(**more)
+        self.words |= {0x10000100: part, 0x10000104: int.from_bytes(b"AAF0")}
+        self.access_ports = {0x010000FC: 0x02880000, 0x0100000C: not is_protected}  # CTRL-AP
+        self.uc.mem_map(0x10000000, 0x2000)
+        self.uc.mem_write(0x10000010, struct.pack("<2I", 4096, 256))  # the size and number of pages
+        self.uc.mem_map(0x40010000, 0x1000)  # the watchdog, which is off
+        if is_protected:
+            self.words = {}
+
+    def read_controller(self, uc, offset, size, data):
+        return {0x400: 1, 0x504: self.control}.get(offset, 0)
+
+    def write_controller(self, uc, offset, size, value, data):
+        if offset == 0x504:
+            self.control = value
+        elif offset == 0x508 and self.control == 2:
+            self.flash[value : value + 4096] = b"\xff" * 4096
 
 
 class FakeProbe(DebugProbe):
@@ -154,6 +183,7 @@ class FakeProbe(DebugProbe):
 
     def read_ap(self, addr, now=True):
         registers = {0x00: self.csw | 0x40, 0x04: self.tar, 0xF8: 0xE00FF003, 0xFC: 0x24770011}
+        registers |= self.chip.access_ports
         value = self.chip.read(self.step()[0] & ~3) if addr == 0x0C else registers.get(addr, 0)
         return value if now else lambda: value
 

@@ -20,7 +20,7 @@ from har_cli.stages.export import export
 from har_cli.stages.flash import flash
 from har_cli.targets.programmers.pyocd import programmer
 from tests import rig
-from tests.device.fake_probe import Chip, FakeProbe
+from tests.device.fake_probe import Chip, FakeProbe, Nrf52840
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "openpty"), reason="there are no pseudo-terminals")
 
@@ -67,6 +67,36 @@ def test_the_probe_behind_the_port_programs_its_chip_and_no_other(desk, folder, 
     assert ours.flash.startswith(result.firmware.image.flash) and ours.flash[0x4000:] == other.flash[0x4000:]
     assert untouched(other) and capsys.readouterr().out == ""
     assert [(port.device, port.is_st_link) for port in boards().ports] == [(desk.port, True)]
+
+
+def test_an_nrf52840_is_programmed_through_its_j_link_unless_it_is_locked(desk):
+    rig.write_program()
+    folder = export(board="nrf52840-dk", kernels="fused").artifact.path
+    board = rig.virtual(rig.built(board="nrf52840-dk", seed=1))
+
+    def start(flash):
+        if flash[:4] != b"ZZZZ":
+            board.image = copy(board.image)
+            board.image.flash = flash[:0x4000]
+            board.reset()
+
+    with rig.served(board, speed=1e-9) as port:
+        vars(desk.usb).update(device=port, serial_number="000683123456", vid=0x1366, pid=0x1015)
+        desk.attach()
+        with pytest.raises(HarError, match="Install SEGGER's J-Link software"):
+            flash(folder, port=port)
+        for chip, message in (
+            (Nrf52840(part=0x52832), "id 0x52832, and this image is for the nRF52840"),
+            (Nrf52840(is_protected=True), "locked.*pyocd erase --chip --target nrf52840"),
+        ):
+            desk.attach(FakeProbe("683123456", chip, None))
+            with pytest.raises(HarError, match=message):
+                flash(folder, port=port)
+            assert untouched(chip)
+        desk.attach(FakeProbe("683123456", chip := Nrf52840(on_start=start), None))
+        result = flash(folder, port=port)
+    assert (result.probe, result.hello.model_hash) == ("683123456", rig.small_program().hash)
+    assert chip.flash.startswith(result.firmware.image.flash)
 
 
 def test_a_probe_is_never_guessed(desk, folder):

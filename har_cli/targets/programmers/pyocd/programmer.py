@@ -91,19 +91,16 @@ def _find_probe(port: str, unique_id: str | None) -> Any:
 
 @contextmanager
 def _opened(session: Any, settings: Settings) -> Iterator[Any]:
-    """A locked chip answers the probe but shows it no core, so opening it fails part of the way."""
-    from pyocd.core.exceptions import Error
-
+    """A locked nRF shows the probe only its control port, so opening it may fail part of the way."""
     with closing(session):
         try:
             session.open()
-        except Error:
-            if not getattr(session.target, "ctrl_ap", None) or not session.target.is_locked():
-                raise
-            raise HarError(
-                "The chip is locked, so nothing was written. To unlock it, which erases all that is on it, "
-                f"run `pyocd erase --chip --target {settings.target}`. Then flash again."
-            ) from None
+        finally:
+            if getattr(session.target, "ctrl_ap", None) and session.target.is_locked():
+                raise HarError(
+                    "The chip is locked, so nothing was written. To unlock it, which erases all that is on "
+                    f"it, run `pyocd erase --chip --target {settings.target}`. Then flash again."
+                )
         yield session
 
 
