@@ -79,6 +79,7 @@ def _tables(result: BenchResult) -> Iterator[Table]:
         origin = f"from {stream}, sample by sample"
     elif f.training_accuracy is not None:
         origin = "that the model was trained on"
+    counted = "this and RAM leave out the Arduino core" if firmware.board.is_arduino else "the whole image"
     rows = [
         ("Windows", f"{f.windows:,}", origin),
         *_accuracy_rows(f),
@@ -90,7 +91,7 @@ def _tables(result: BenchResult) -> Iterator[Table]:
         ),
         *(_event_rows(f.events) if f.events else ()),
         *_cost_rows(f, firmware.board),
-        ("Flash", output.size(f.flash_bytes), "the whole image"),
+        ("Flash", output.size(f.flash_bytes), counted),
         ("RAM", output.size(f.ram_bytes), f"with the window, and a stack peak of {f.stack_peak_bytes:,} B"),
     ]
     if (retries := manifest.run["retries"]) or manifest.run["resets"]:

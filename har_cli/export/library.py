@@ -107,7 +107,7 @@ def write_arduino(
 
     model.write(folder / "library.properties", "arduino/library.properties", task=task)
     model.write(folder / "examples/SelfTest/SelfTest.ino", "arduino/SelfTest.ino")
-    mirror = None if arduino_axes else Sensor.named("nano-imu").arduino_axes
+    mirror = None if arduino_axes else Sensor.named("nano_imu").arduino_axes
     if gravity and (mapping := _nano_mapping(task.recipe.sensor_channels, mirror or AS_TRAINED)):
         example = folder / "examples/Nano33BLE/Nano33BLE.ino"
         model.write(example, "arduino/Nano33BLE.ino", mapping=mapping, arduino_axes=arduino_axes)

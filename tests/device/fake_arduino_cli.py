@@ -28,8 +28,8 @@ sketch = next(Path(each) for each in arguments if Path(each, f"{Path(each).name}
 if arguments[0] == "compile":
     if failure := state.get("compile"):
         answer({"success": False, **failure}, 1)
-    Path(value("--build-path")).mkdir()
-    Path(value("--build-path"), "built").write_text((sketch / "src" / "har_sketch_id.h").read_text())
+    Path(value("--output-dir")).mkdir()
+    Path(value("--output-dir"), "built").write_text((sketch / "src" / "har_sketch_id.h").read_text())
     answer({"success": True})
 
 import serial  # noqa: E402

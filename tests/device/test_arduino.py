@@ -76,7 +76,7 @@ def test_arduino_axes_gives_what_the_nanos_library_prints():
 
 def test_a_sensor_that_does_not_answer_is_reported(monkeypatch):
     firmware = rig.built(capture=True, board=NANO, capture_hz=100)
-    monkeypatch.setattr(module_of("sensor", "nano-imu", "virtual").Sensor, "address", 0)
+    monkeypatch.setattr(module_of("sensor", "nano_imu", "virtual").Sensor, "address", 0)
     with pytest.raises(HarError, match="nothing from the motion sensor"):
         captured(firmware)
 

@@ -115,7 +115,8 @@ def program(job: Job) -> Programmed:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
         target = ("--fqbn", settings.fqbn, folder / SKETCH)
-        if (done := _run("compile", *target, "--build-path", folder / "build")).returncode:
+        # With --build-path, arduino-cli would build the core afresh every time.
+        if (done := _run("compile", *target, "--output-dir", folder / "build")).returncode:
             raise HarError(_why_not_built(settings, _said(done)))
         port = usb.device if usb else job.port  # arduino-cli does not follow links
         if (done := _run("upload", *target, "--input-dir", folder / "build", "--port", port)).returncode:
