@@ -53,10 +53,15 @@ PAGES = {
         *(f"zero_shot windows/{name} folds --cost" for name in ("dsads", "wisdm")),
         "har train windows/uci-har --unseen WALKING_UPSTAIRS,WALKING_DOWNSTAIRS -o stairs",
         "har zsl-eval stairs",
-        *(f"enrolment windows/{name} held-out --cost" for name in ("motionsense", "hapt")),
-        *(f"enrolment windows/{name} held-out --strictness 1" for name in ("motionsense", "hapt")),
-        "har fetch hapt -o hapt",
-        "false_alarms windows/hapt hapt held-out",
+    ],
+    "unknown": [
+        *(f"har fetch {name}" for name in ("nurse-wrist", "hapt -o hapt")),
+        "unknown windows models",
+        "false_alarms windows/hapt hapt models",
+    ],
+    "wearer": [
+        "wearer models windows/hapt windows/motionsense windows/shoulder",
+        *(f"enrolment windows/{name} held-out --cosine --cost" for name in ("motionsense", "hapt")),
     ],
     "incremental": [
         "incremental --paper-epochs 50",

@@ -17,6 +17,7 @@ from har_cli.export.interchange import express_program
 from har_cli.feedback import progress
 from har_cli.operators.base import DecisionOperator, StreamOperator, saturate
 from har_cli.operators.base.graph import Graph
+from har_cli.operators.decide import Decide
 from har_cli.program import TaskProgram
 from har_cli.program.task import complete
 
@@ -67,7 +68,7 @@ def _interface(task: Task, program: TaskProgram | None, axes: str) -> dict[str, 
     before = [f"Sample at {recipe.rate_hz:g} Hz, in {'sensor counts' if program else 'physical units'}."]
     after: list[str] = []
     for operator in program.operators if program else complete(recipe, []):
-        if isinstance(operator, StreamOperator):
+        if isinstance(operator, StreamOperator) and not isinstance(operator, Decide):  # a graph has no label
             (after if isinstance(operator, DecisionOperator) else before).append(operator.describe())
     after.append("Take the highest score; a tie goes to the earlier class.")
     return {
