@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
@@ -21,7 +22,7 @@ from har_cli.operators.reject import UNKNOWN
 
 DEFAULT_RATE = 0.005
 _PLAIN, _VARIED, _INVENTED, _BACKGROUND = 1500, 6000, 6000, 10000  # windows, at most
-_HYBRIDS = 0.25  # for each invented window
+_TIGHT_FROM = 0.01  # the rate
 _MOST_COPIES = 20  # of a small training set
 _UNTRAINED_REACH = 2.5
 _AT_ONCE = 1 << 22  # input values
@@ -66,10 +67,12 @@ def _evidence(model: Model, job: Job, most: int, draw: Callable[[np.ndarray], np
     return Evidence.joined(*(model.evidence(draw(part)) for part in parts if len(part)))
 
 
-def _strange(model: Model, job: Job, rng: np.random.Generator) -> Evidence:
+def _strange(model: Model, job: Job, hybrids: float, rng: np.random.Generator) -> Evidence:
     train, count = job.train, min(_INVENTED, _MOST_COPIES * len(job.train))
     found = _evidence(model, job, count, lambda part: invented_windows(train, len(part), rng))
-    near = _evidence(model, job, int(count * _HYBRIDS), lambda part: hybrid_windows(train, len(part), rng))
+    near = _evidence(
+        model, job, math.ceil(count * hybrids), lambda part: hybrid_windows(train, len(part), rng)
+    )
     found = Evidence.joined(found, near)
     if background := train.background:
         window = train.recipe.window
@@ -138,8 +141,11 @@ def with_decision(model: M, job: Job, rate: float | None = None) -> M:
             lessons = model.decider.lessons if model.decider else {}
             part = replace(part, space=_space(model, plain, y[some], varied, y[drawn]), lessons=lessons)
             if rate:
-                known, strange = Evidence.joined(plain, varied), _strange(model, job, rng)
-                part = replace(part, novelty=geometry.novelty(known, y[np.r_[some, drawn]], strange))
+                boundary = geometry.TIGHT if rate >= _TIGHT_FROM else geometry.LOOSE
+                known, strange = Evidence.joined(plain, varied), _strange(model, job, boundary.hybrids, rng)
+                part = replace(
+                    part, novelty=geometry.novelty(known, y[np.r_[some, drawn]], strange, boundary)
+                )
     if part.novelty:
         judged = held_out or varied
         threshold = float(np.quantile(part.novelty_of(judged), 1 - rate))

@@ -13,9 +13,21 @@ Arrays = dict[str, np.ndarray]
 
 _RANK = 8  # each coordinate costs a row of weights in flash, and 200 cycles
 _FALSE_REJECTION = 2.0  # what rejecting a known window costs, where accepting a strange one costs 1
-_PROJECTION_DECAY, _WEIGHT_DECAY = 5e-2, 1e-3
+_WEIGHT_DECAY = 1e-3
 _ITERATIONS = 50
-_SHRINKAGE, _LEARNING_SHRINKAGE = 0.1, 0.03
+_LEARNING_SHRINKAGE = 0.03
+
+
+class Boundary(NamedTuple):
+    """How closely the boundary of `unknown` follows the training windows."""
+
+    shrinkage: float  # of the scatter within classes, towards a sphere
+    decay: float  # of the projection
+    hybrids: float  # windows that mix two classes, for each invented one
+
+
+# A tight boundary rejects activities that are near the classes, and with them more of a new person's motion.
+LOOSE, TIGHT = Boundary(1.0, 0.15, 0.05), Boundary(0.1, 0.05, 0.25)
 
 
 class Evidence(NamedTuple):
@@ -68,7 +80,9 @@ def learning_space(varied: np.ndarray, y: np.ndarray, classes: int) -> Arrays:
     return _dense(matrix, -middle @ matrix)
 
 
-def _discriminate(x: np.ndarray, best: np.ndarray, strange: np.ndarray, classes: int) -> list[np.ndarray]:
+def _discriminate(
+    x: np.ndarray, best: np.ndarray, strange: np.ndarray, classes: int, decay: float
+) -> list[np.ndarray]:
     """Logistic regression on logit = Σ weights[best] × |x @ matrix - centres[best]| + bias[best].
 
     Returns those four. The gradient is written out because a Tsetlin machine trains without PyTorch.
@@ -92,11 +106,11 @@ def _discriminate(x: np.ndarray, best: np.ndarray, strange: np.ndarray, classes:
         size = np.sqrt(offset**2 + 0.01)  # the absolute value, with its corner rounded
         logit = (size * weights[best]).sum(axis=1) + bias[best]
         loss = share @ (np.logaddexp(0, logit) - strange * logit)
-        loss += _PROJECTION_DECAY * np.square(matrix).sum() + _WEIGHT_DECAY * np.square(weights).sum()
+        loss += decay * np.square(matrix).sum() + _WEIGHT_DECAY * np.square(weights).sum()
         by_logit = share * (expit(logit) - strange)
         by_offset = by_logit[:, None] * weights[best] * offset / size
         gradient = (
-            x.T @ by_offset + 2 * _PROJECTION_DECAY * matrix,
+            x.T @ by_offset + 2 * decay * matrix,
             -member.T @ by_offset,
             member.T @ (by_logit[:, None] * size) + 2 * _WEIGHT_DECAY * weights,
             by_logit @ member,
@@ -107,16 +121,16 @@ def _discriminate(x: np.ndarray, best: np.ndarray, strange: np.ndarray, classes:
     return unpacked(minimize(loss_and_gradient, first, jac=True, method="L-BFGS-B", options=limit).x)
 
 
-def novelty(known: Evidence, y: np.ndarray, strange: Evidence) -> Arrays:
+def novelty(known: Evidence, y: np.ndarray, strange: Evidence, boundary: Boundary) -> Arrays:
     """The constants of a `Novelty` that tells the `strange` windows from the `known` ones of classes `y`."""
     classes, both = known.scores.shape[1], Evidence.joined(known, strange)
     means, best = _centres(known.features, y, classes), both.scores.argmax(axis=1)
     deviations, is_strange = both.features - means[best], np.arange(len(best)) >= len(y)
     within = _scatter(known.features - means[y])
-    within += _SHRINKAGE * max(np.trace(within) / len(within), 1) * np.eye(len(within))
+    within += boundary.shrinkage * max(np.trace(within) / len(within), 1) * np.eye(len(within))
     whitening = _directions(_scatter(deviations[is_strange]), within)
     matrix, centres, weights, bias = _discriminate(
-        (deviations @ whitening).astype(np.float32), best, is_strange, classes
+        (deviations @ whitening).astype(np.float32), best, is_strange, classes, boundary.decay
     )
 
     matrix = whitening @ matrix
