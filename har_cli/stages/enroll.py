@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
@@ -133,27 +133,15 @@ def _enroll_program(parent: Task[ProgramTask], takes: Takes, out: Path | None, f
     return Enrolled(draft.artifact, program, label, scores["val"], scores["test"], scores, tally)
 
 
-def _with_new_class(
-    old: NeuralModel,
-    job: models.Job,
-    takes: Takes,
-    strictness: float | None,
-    words: Callable[..., Any] | None,
-) -> tuple[NeuralModel, dict[str, Any], Counter[str]]:
-    """Under a cosine head; the options to record; and what the old model called the class's windows."""
-    from har_cli.models import enrolment
+def _from_words(
+    fitter: CosineFitter, label: str, text: str | None, path: Path | None, text_model: Path | None
+) -> tuple[CosineFitter, dict[str, Any]]:
+    """With the described class; and the options to record."""
+    from har_cli.models.enrolment import with_description
 
-    assert takes.label is not None
-    fitter, taken_for = enrolment.fitter_of(old), Counter[str]()
-    if words:
-        fitter, label = enrolment.with_description(fitter, takes.label, *words(fitter))
-        options = {"describe": fitter.meanings["activities"][label]["description"]}
-    else:
-        x = enrolment.windows_to_enrol(takes, old)
-        fitter, label = enrolment.with_examples(fitter, takes.label, x, strictness)
-        taken_for.update(old.label_names[said] for said in old.answers(x).labels)
-        options = {"windows": len(x), "strictness": fitter.strictness[label]}
-    return enrolment.refitted(old, fitter, job), {"label": label, **options}, taken_for
+    given = _described(fitter, label, text, path)
+    fitter, label = with_description(fitter, label, given, TextEncoder(text_model))
+    return fitter, {"label": label, "describe": fitter.meanings["activities"][label]["description"]}
 
 
 def _job(parent: Task[ModelTask], windows: Windows, unknown: float | None) -> models.Job:
@@ -225,16 +213,18 @@ def enroll(
     windows, tally = old.usable(Windows.load(recorded).select(recipe.names)), Tally()
     job = _job(parent, windows, unknown)
     options: dict[str, Any] = {"task": parent.name} if parent.name else {}
-    if is_new:
+    if is_new and label:
+        from har_cli.models import enrolment
 
-        def words(fitter: CosineFitter) -> tuple[Descriptions, TextEncoder]:
-            return _described(fitter, label or "", describe, descriptions), TextEncoder(text_model)
-
-        network = cast("NeuralModel", old)
-        model, more, tally.taken_for = _with_new_class(
-            network, job, takes, strictness, words if described else None
-        )
-        options, label = options | more, more["label"]
+        fitter = enrolment.fitter_of(network := cast("NeuralModel", old))
+        if described:
+            fitter, more = _from_words(fitter, label, describe, descriptions, text_model)
+        else:
+            x = enrolment.windows_to_enrol(takes, old)
+            fitter, name = enrolment.with_examples(fitter, label, x, strictness)
+            tally.taken_for.update(old.label_names[said] for said in old.answers(x).labels)
+            more = {"label": name, "windows": len(x), "strictness": fitter.strictness[name]}
+        model, options, label = enrolment.refitted(network, fitter, job), options | more, more["label"]
     if is_new or unknown is not None or not old.decider:
         model = decided_like(old, model.without_thresholds(), job, unknown)
     if unknown is not None:

@@ -145,3 +145,15 @@ def test_labelled_recordings_fit_a_model_and_its_program_keeps_the_lessons(kan, 
     assert ran.json["test"]["accuracy"] == plain.test["accuracy"]
     assert quantize().program.tasks[0].learner.counts.sum() == sum(ran.json["taught"].values())
     assert "would lose what the model has learned" in har("quantize", "--prune", 0.2).err
+
+
+def test_a_taught_program_goes_on_to_a_board_that_agrees_with_it(kan, har):
+    write_windows(kan.windows)
+    train(options=QUICK)
+    recording = write_recording(Path("take.csv"), [(NEW, 4)])
+    assert har("enroll", quantize().artifact.path, recording, "--label", "new").status == 0
+    assert har("export", "--kernels", "fused").status == 0
+    assert har("bench", "--json").json["mismatches"] == 0
+    assert har("bench", "--stream", recording, "--json").json["mismatches"] == 0
+    assert {each["label"] for each in har("predict", recording, "--json").json["predictions"]} == {"new"}
+    assert har("report", "--no-explain").status == 0
