@@ -33,11 +33,12 @@ class Moments(WindowOperator):
     def graph(self, x: Value) -> Value:
         rows = np.arange(x.shape[1] % self.patch, x.shape[1], 2)
         first, second = x.wide().take(rows, 1), x.wide().take(rows + 1, 1)
-        average, step = (first + second) // 2, second - first
-        mean = (average.reduce("sum", 1) + len(rows) // 2) // len(rows)
+        average, step, pairs = (first + second) // 2, second - first, len(rows)
+        mean = (average.reduce("sum", 1) + pairs // 2) // pairs
         motion, steps = ((part * part).reduce("sum", 1) for part in (average - mean, step))
         sums = motion // (1 << self.shift), steps.binary("minimum", _HIGHEST) // (1 << SQUARE_SHIFT)
-        size, rough = (graph_log2((sums[i] + self.floor[:, i]).binary("minimum", _HIGHEST)) for i in range(2))
+        logs = graph_log2((x.graph.concatenate(sums, 2) + self.floor.T.ravel()).binary("minimum", _HIGHEST))
+        size, rough = (logs.take(half, 2) for half in np.arange(self.floor.size).reshape(2, -1))
         return x.graph.concatenate([mean, size, rough - size], 2)
 
     def _running(self, code: Code) -> tuple[str, str, int, int]:

@@ -29,7 +29,14 @@ from har_cli.program import Program
 from har_cli.stages.quantize import quantize
 from har_cli.stages.train import job_for, train
 from tests.graphs import graph_scores, onnx_scores
-from tests.programs import imu_recipe, program_of, random_conv, random_counts, random_program
+from tests.programs import (
+    imu_recipe,
+    program_of,
+    random_conv,
+    random_counts,
+    random_program,
+    streaming_program,
+)
 from tests.synthetic import QUICK, make_windows, write_windows
 from tests.tsetlin import random_machine
 
@@ -70,6 +77,8 @@ def cosine_program():
 
 PROGRAMS = {
     "kan": random_program,
+    "streaming": streaming_program,
+    "streaming, slow and odd": lambda: streaming_program(51, 20, 3, 20.0),
     "cnn": lambda: random_program(points=0),
     "odd shapes": lambda: random_program(1, 37, 5, ((7, 5, 3), (1, 2, 1), (3, 3, 2)), 5, 2, points=257),
     "one sample": lambda: random_program(2, 1, 1, ((2, 1, 1),), 4, 3, points=3),

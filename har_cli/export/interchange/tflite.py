@@ -59,6 +59,7 @@ class TfliteGraph(Graph):
         super().__init__(np.float32)
         self._operators: list[Any] = []
         self._kinds: list[str] = []
+        self._outputs: dict[tuple[Any, ...], Value] = {}  # so that nothing is computed twice
         self._scales: dict[int, np.ndarray] = {}  # of weights and biases, by output channel
 
     def _add(
@@ -70,7 +71,10 @@ class TfliteGraph(Graph):
         dtype: DTypeLike | None = None,
         **fields: Any,
     ) -> Value:
-        output = self.value(dtype or inputs[0].dtype, shape)
+        key = kind, tuple(x.index for x in inputs), tuple(shape), *fields.items()
+        if key in self._outputs:
+            return self._outputs[key]
+        output = self._outputs[key] = self.value(dtype or inputs[0].dtype, shape)
         if kind not in self._kinds:
             self._kinds.append(kind)
         operator = _table(
@@ -91,9 +95,12 @@ class TfliteGraph(Graph):
         )
 
     def binary(self, kind: Binary, a: Value, b: Value, shape: tuple[int, ...]) -> Value:
+        if kind == "multiply" and a is b:
+            return self._add("SQUARE", [a], shape, "Square")
         divisor = self.constants.get(b.index) if kind == "floor_divide" else None
-        if divisor is not None and (np.log2(divisor) % 1 == 0).all():
-            # FLOOR_DIV works in doubles, which a Cortex-M4F has to emulate.
+        if divisor is not None:  # FLOOR_DIV works in doubles, which a Cortex-M4F has to emulate
+            if (np.log2(divisor) % 1).any():
+                a = a + 0.5  # the reciprocal is rounded; with this the result is still exact below 2**22
             return self._add("FLOOR", [a if (divisor == 1).all() else a * (1 / divisor)], shape)
         return self._add(_BINARY[kind][0], [a, b], shape, _BINARY[kind][1])
 
