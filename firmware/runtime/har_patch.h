@@ -131,7 +131,7 @@ HAR_INLINE void har_moments(uint32_t *sums, int oldest, int16_t *y, har_moments_
     for (const int16_t *const end = y + shape.channels; y != end; y++, sums += HAR_SUM_WORDS, floor += 2) {
         uint32_t averages = 0;
         uint64_t squares = 0, steps = 0;
-        HAR_UNROLL(4)
+        HAR_UNROLL(8)
         for (int segment = 0; segment < shape.segments; segment++) {
             squares += har_squares_of(sums + segment * hop);
             averages += sums[segment * hop + HAR_AVERAGES];

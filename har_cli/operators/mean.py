@@ -40,6 +40,7 @@ class Mean(WindowOperator):
         )
         average = [
             "int32_t sum = 0;",
+            "HAR_UNROLL(8)",
             f"for (int segment = 0; segment < {segments}; segment++) {{",
             f"    sum += {sums}[segment * {channels} + i];",
             "}",

@@ -138,13 +138,10 @@ class Code(_SourceFile):
         halved = self.halves is not None and name in (self.halves.compand, self.halves.conv)
         self.steps.append(Step(name, comment, body, halved))
 
-    def patch_step(
-        self, name: str, comment: str, *statements: str, wait: str = "", first: bool = False
-    ) -> None:
-        """A step for each `patch`. One that must see every patch goes `first`, before any that `wait`."""
+    def patch_step(self, name: str, comment: str, *statements: str, wait: str = "") -> None:
+        """A step that runs for each `patch`, unless an earlier one's condition `wait` holds."""
         self.step(name, comment, *statements)
-        step = self.steps.pop()._replace(per_patch=True, wait=wait)
-        self.steps.insert(0 if first else len(self.steps), step)
+        self.steps[-1] = self.steps[-1]._replace(per_patch=True, wait=wait)
 
     def running(self, name: str, zeros: np.ndarray) -> str:
         """A variable or a flat array of the workspace that lasts from patch to patch, and starts as zeros."""
