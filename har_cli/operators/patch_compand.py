@@ -17,7 +17,7 @@ class PatchCompand(Compand):
     patch: int  # samples, a multiple of `pool`
     pool: int  # 1 or 2
 
-    def run(self, x: np.ndarray) -> np.ndarray:  # type: ignore[override]
+    def run(self, x: np.ndarray) -> np.ndarray:
         (count, time, channels), rows = x.shape, self.patch // self.pool
         x = x[:, time % self.patch :].astype(np.int32)
         if self.pool == 2:
@@ -27,7 +27,7 @@ class PatchCompand(Compand):
         level = (sums[:, :-1] + sums[:, 1:] + rows) // (2 * rows)
         return super().run(patches[:, 1:], level[:, :, None]).reshape(count, -1, channels)
 
-    def graph(self, x: Value) -> Value:  # type: ignore[override]
+    def graph(self, x: Value) -> Value:
         (_, time, channels), rows = x.shape, self.patch // self.pool
         first = np.arange(time % self.patch, time, self.pool)
         values = x.wide().take(first, 1)
