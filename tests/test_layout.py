@@ -10,8 +10,8 @@ ORDER = [
     "stages",
     *("report", "sweep", "explain", "device"),
     *("export", "models", "events", "zeroshot"),
-    *("program", "operators", "data", "invariants", "axes"),
-    *("artifacts", "targets", "metrics", "recipe", "csv_text", "names", "figures", "process"),
+    *("program", "operators", "data", "invariants"),
+    *("artifacts", "targets", "axes", "metrics", "recipe", "csv_text", "names", "figures", "process"),
     *("options", "compiling", "shutdown", "files", "feedback", "paths", "errors", "__version__", "__init__"),
 ]
 
