@@ -73,7 +73,7 @@ def _tables(result: BenchResult) -> Iterator[Table]:
         yield output.table("By task; the table below has their means and peaks", columns, named)
     if total := sum(step["cycles"] for step in f.operators):
         steps = [(s["name"], f"{s['cycles']:,}", f"{s['cycles'] / total:.1%}") for s in f.operators]
-        yield output.table("Cycles by operator", ["Operator", "Cycles", "Share"], steps)
+        yield output.table("Cycles by operator, for a whole window", ["Operator", "Cycles", "Share"], steps)
     origin = "of synthetic motion" if f.accuracy is None else "of the test split"
     if stream := manifest.options["stream"]:
         origin = f"from {stream}, sample by sample"
@@ -87,7 +87,7 @@ def _tables(result: BenchResult) -> Iterator[Table]:
         (
             "Mismatches",
             f"{f.mismatches:,}",
-            f"{f.scores_compared:,} scores compared with the host's, with each answer",
+            f"{f.scores_compared:,} scores, and each answer, compared with the host's",
         ),
         *(_event_rows(f.events) if f.events else ()),
         *_cost_rows(f, firmware.board),

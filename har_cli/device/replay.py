@@ -91,7 +91,7 @@ class Replay:
 
     def _stream(self, samples: np.ndarray) -> Streamed:
         payloads: list[bytes] = []
-        ends = []
+        ends: list[int] = []
         pushed = between = longest = 0
         stride, batch = self.firmware.tasks[self.task].recipe.stride, self.hello.batch
         with progress("Streaming to the board", len(samples)) as advance:

@@ -12,6 +12,7 @@ from har_cli.report.formatting import clock, percent
 Scores = Mapping[str, Any]  # see `events.scoring`
 _COLOURS = {"validation": "#9ecae1", "test": "#2f6fb0"}
 _RATES = (0, 0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)  # marked on an axis that is linear up to 1
+_RING: dict[str, Any] = {"s": 130, "facecolor": "none", "edgecolor": "#d95f02", "zorder": 3, "clip_on": False}
 _MISSES = {"missed": "no trigger", "wrong": "another class", "repeat": "several triggers"}
 
 
@@ -34,8 +35,7 @@ def _trade_off(splits: Mapping[str, Scores], asked: float) -> Picture:
                 curve = [point for point in scores["curve"] if has_rate or point["recall"]]
                 x, y = [scale * point[key] for point in curve], [100 * point["recall"] for point in curve]
                 axes.plot(x, y, ".-", color=_COLOURS[name], label=name, clip_on=False)
-                ring = {"s": 130, "facecolor": "none", "edgecolor": "#d95f02", "zorder": 3, "clip_on": False}
-                in_use = axes.scatter(scale * scores[key], 100 * scores["recall"], **ring)
+                in_use = axes.scatter(scale * scores[key], 100 * scores["recall"], **_RING)
             in_use.set_label("the threshold in use")
             if has_rate:
                 axes.axvline(asked, color="#d95f02", linestyle="--", linewidth=1, label="asked for")

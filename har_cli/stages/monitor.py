@@ -68,7 +68,7 @@ def monitor(
         raise HarError("--teach takes the name of a class, as one line of text.")
     if restore and not restore.is_file():
         raise HarError(f"--restore: there is no file {restore}. Write one with --store.")
-    saved = store and files.OutputFile(store, "what a board has learned")
+    saved = files.OutputFile(store, "what a board has learned") if store else None
     with closing(open_live_port(port, firmware, playback)) as opened, ExitStack() as stack:
         link, lesson = Link(opened, export="har export --live"), None
         hello = link.hello()

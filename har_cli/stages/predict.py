@@ -221,7 +221,7 @@ def predict(
             log.warning("The plot shows the first %d recordings.", timeline.MOST_PLOTTED)
         with picture.writing() as draft:
             timeline.plot(draft, predictions, outlines, info)
-    whose = (chosen.name, info.first_label) if chosen.name else (None, None)
+    name, first_label = (chosen.name, info.first_label) if chosen.name else (None, None)
     event_scores = scorer.scores() if scorer and scorer.has_labels else None
-    agreement = _agreement(predictions, [name for name in info.classes if name not in events])
-    return Predicted(predictions, info.classes, *whose, events, event_scores, **agreement)
+    agreement = _agreement(predictions, [each for each in info.classes if each not in events])
+    return Predicted(predictions, info.classes, name, first_label, events, event_scores, **agreement)
