@@ -11,7 +11,7 @@
 #include "har_frontend.h"
 #include "har_spread.h"
 
-HAR_INLINE int har_is_first(int16_t *started)
+HAR_INLINE int har_is_first(int8_t *started)
 {
     const int first = !*started;
     *started = 1;

@@ -101,7 +101,7 @@ class Conv(WindowOperator):
         """One position, which joins the rows that the next layer is waiting for."""
         (channels, kernel, depth), (x, y), wait = self.weight.shape, code.pointers(self), ""
         if schedule.rows[self.name] > 1:
-            filled = code.running(f"{self.name}_rows", np.zeros((), np.int16))
+            filled = code.running(f"{self.name}_rows", np.zeros((), np.int8))
             y, wait = f"{y} + {filled} * {channels}", f"++{filled} < {schedule.rows[self.name]}"
         if code.kernels == "fused":
             statements = [_fused(self, code, x, y, 1)]

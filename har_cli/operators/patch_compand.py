@@ -65,5 +65,5 @@ class PatchCompand(Compand):
             "Motion about the recent mean, compressed to int8, and the running sums of the statistics.",
             f"uint32_t *const sums = {moments.next_segment(code)};",
             call,
-            wait=f"har_is_first(&{code.running('started', np.zeros((), np.int16))})",
+            wait=f"har_is_first(&{code.running('started', np.zeros((), np.int8))})",
         )
