@@ -13,13 +13,9 @@
 #define HAR_CMSIS_NN_STRIDES(output, input) (output), (input)
 #else
 #define HAR_CMSIS_NN_STRIDES(output, input) (input)
+#ifdef ARM_NNSUPPORTFUNCTIONS_H
+#define HAR_CMSIS_NN_FETCHED /* the copy that har fetches, 5.0 with a renamed include guard */
 #endif
-
-/* 7.0 has a per-channel kernel for one position. With Helium it would need each channel's sum of weights. */
-#if defined(REVERSE_TCOL_EFFICIENT_THRESHOLD) && !defined(ARM_MATH_MVEI)
-#define HAR_CMSIS_NN_HAS_DENSE 1
-#else
-#define HAR_CMSIS_NN_HAS_DENSE 0
 #endif
 
 /* y[positions][channels] from `taps` values of x at each position, `hop` apart. `multiplier` is Q31, and
@@ -29,10 +25,21 @@ HAR_INLINE void har_cmsis_nn_layer(const int8_t *x, const int8_t *weight, const 
                                    const int32_t *multiplier, const int32_t *no_shift, int32_t positions,
                                    int32_t channels, int32_t taps, int32_t hop)
 {
-#if HAR_CMSIS_NN_HAS_DENSE
+    /* The matrix product is slow for one position. The vector kernels are not used with Helium, where they would
+     * need each channel's sum of weights. 7.0 has one with a multiplier for each channel. */
+#if defined(REVERSE_TCOL_EFFICIENT_THRESHOLD) && !defined(ARM_MATH_MVEI)
     if (positions == 1) {
         arm_nn_vec_mat_mult_t_per_ch_s8(x, weight, 0, bias, y, 0, 0, multiplier, no_shift, taps, channels, -128,
                                         127, 1, 0);
+        return;
+    }
+#elif defined(HAR_CMSIS_NN_FETCHED) && defined(ARM_MATH_DSP) && !defined(ARM_MATH_MVEI)
+    if (positions == 1) {
+        HAR_UNROLL(1)
+        for (int32_t c = 0; c < channels; c++) {
+            arm_nn_vec_mat_mult_t_s8(x, weight + c * taps, 0, bias + c, y + c, 0, 0, multiplier[c], 0, taps, 1, -128,
+                                     127, 1);
+        }
         return;
     }
 #endif

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from har_cli.operators.conv import Conv
 
 GROUP = 4  # output channels that the kernel computes together, and taps in one of its steps
+_LARGE_WEIGHTS = 3000
 
 
 def _grouped(values: np.ndarray) -> np.ndarray:
@@ -42,6 +43,12 @@ def _define_groups(op: Conv, code: Code) -> tuple[int, int]:
     return groups, steps
 
 
+def _unrolled(code: Code, points: int) -> int:
+    """The steps in the Cortex-M4's loop. Each takes 52 bytes, too many for a head or a tiny network."""
+    weights = sum(op.weight.size for op in code.operators if hasattr(op, "weight"))
+    return 8 if points and weights > _LARGE_WEIGHTS else 2
+
+
 def column(op: Conv, code: Code, x: str, y: str, bits: int) -> str:
     """Statements that compute one row at `y`. They write whole groups, and read whole steps."""
     code.include("har_column.h")
@@ -56,6 +63,8 @@ def column(op: Conv, code: Code, x: str, y: str, bits: int) -> str:
             macros.setdefault(f"har_column_{core}.h", []),
         )
         expansion = f"har_column_{core} {symbol}, points={points}, bits={bits}"
+        if core == "m4":
+            expansion += f", unrolled={_unrolled(code, points)}"
         if expansion not in expansions:
             expansions.append(expansion)
             code.define(f"extern void {symbol}(const int16_t *, int16_t *, const void *, uint32_t);", 0)

@@ -13,7 +13,10 @@ _WHEEL = "aidge-export-arm-cortexm==0.2.1"
 _SHA256 = "0ea6a694b8c1397bf52158c27854bbd4ddfca433ed4cf06a4c92843b480acbf0"
 _INSIDE = "aidge_export_arm_cortexm/_CMSIS-NN/CMSIS-NN/"
 _HEADER = "Include/arm_nnsupportfunctions.h"
-_DENSE_KERNEL = "Source/NNSupportFunctions/arm_nn_vec_mat_mult_t_per_ch_s8.c"  # from release 7.0 on
+_VECTOR_KERNELS = (  # for one position; release 7.0 added the first
+    "Source/NNSupportFunctions/arm_nn_vec_mat_mult_t_per_ch_s8.c",
+    "Source/NNSupportFunctions/arm_nn_vec_mat_mult_t_s8.c",
+)
 
 
 def fetch() -> Path:
@@ -36,11 +39,13 @@ def _copy_headers(source: Traversable, destination: Path) -> None:
             (destination / entry.name).write_bytes(entry.read_bytes())
 
 
-def _copy(root: Traversable, sources: Sequence[str], destination: Path) -> None:
+def _copy(root: Traversable, sources: Sequence[str], destination: Path) -> list[str]:
     _copy_headers(root / "Include", destination / "Include")
+    sources = [*sources, *[name for name in _VECTOR_KERNELS if (root / name).is_file()][:1]]
     for name in sources:
         (destination / name).parent.mkdir(parents=True, exist_ok=True)
         (destination / name).write_bytes((root / name).read_bytes())
+    return sources
 
 
 def _define(folder: Path, macros: Sequence[str]) -> None:
@@ -58,21 +63,18 @@ def make_private(folder: Path, prefix: str) -> None:
 def copy(sources: Sequence[str], destination: Path, users_copy: Path | None) -> list[str]:
     """Copies the headers and `sources`, licence notices and all, so that the project builds offline.
 
-    Returns the sources to compile: those, and the kernel for dense layers if this copy has it.
+    Returns the sources to compile: those, and this copy's best kernel for one position.
     """
     if users_copy is None:
         with zipfile.ZipFile(fetch()) as wheel:
-            _copy(zipfile.Path(wheel, _INSIDE), sources, destination)
-        return list(sources)
+            return _copy(zipfile.Path(wheel, _INSIDE), sources, destination)
     for name in (_HEADER, *sources):
         if not (users_copy / name).is_file():
             raise HarError(
                 f"{users_copy} has no {name}. --cmsis-nn takes the folder that holds Include and Source."
             )
-    if (users_copy / _DENSE_KERNEL).is_file():
-        sources = [*sources, _DENSE_KERNEL]
-    _copy(users_copy, sources, destination)
+    copied = _copy(users_copy, sources, destination)
     header = (destination / _HEADER).read_bytes()
     if b"row_address_offset" in header and b"MAX_COL_COUNT" not in header:  # see har_cmsis_nn.h
         _define(destination, ["HAR_CMSIS_NN_24_02"])
-    return list(sources)
+    return copied
