@@ -13,13 +13,17 @@ HAR_INLINE int har_window_push(const int16_t *row, int32_t *filled, int16_t *win
     const int32_t rows = (*filled)++;
     if (!skips || rows >= 0) {
 #if defined(__GNUC__) && defined(__ARM_FEATURE_UNALIGNED)
-        __builtin_memcpy(window + rows * channels, row, (unsigned)channels * sizeof *row);
-#else
-        HAR_UNROLL(6)
-        for (int c = 0; c < channels; c++) {
-            window[rows * channels + c] = row[c];
+        if (channels % 2 == 0) {
+            __builtin_memcpy(window + rows * channels, row, (unsigned)channels * sizeof *row);
+            return rows + 1 == length;
         }
 #endif
+        /* Every other row of an odd length is unaligned. `volatile` stops a compiler from copying it in words. */
+        volatile int16_t *const newest = window + rows * channels;
+        HAR_UNROLL(6)
+        for (int c = 0; c < channels; c++) {
+            newest[c] = ((const volatile int16_t *)row)[c];
+        }
     }
     return rows + 1 == length;
 }
