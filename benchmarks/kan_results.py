@@ -25,6 +25,7 @@ from har_cli.stages.train import job_for, score_splits, train
 # name: family, its options, those of quantize
 SETTINGS = {
     "small": ("kan", {}, {}),
+    "tiny": ("kan", {"size": "tiny"}, {}),
     "large": ("kan", {"size": "large"}, {}),
     "dense": ("kan-dense", {}, {}),
     "pruned": ("kan", {}, {"prune": 0.25}),
@@ -104,6 +105,10 @@ if __name__ == "__main__":
     parser.add_argument("models", nargs="+", choices=SETTINGS)
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--sets", nargs="+", default=["shoulder", "hapt", "wisdm", "dsads"])
+    parser.add_argument("--level", choices=["patch", "window"], default="patch", help="As in har train.")
     arguments = parser.parse_args()
+    for family, options, _ in SETTINGS.values():
+        if family == "kan":
+            options["level"] = arguments.level
     with TemporaryDirectory() as folder, chdir(folder):
         tables[arguments.table](arguments.models, arguments.seeds, arguments.sets)
