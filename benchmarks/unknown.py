@@ -72,6 +72,7 @@ def as_streams(program, windows, wearer=None):
 def known(given, name):
     windows, rows = windows_of(given.windows, name), []
     test = windows.part("test")
+    follows = np.diff(test.recording) == 0
     for seed in range(given.seeds):
         job = job_for(windows, seed)
         program = lower(trained(given.folder / f"{name}-{seed}", job), job.train)
@@ -79,11 +80,10 @@ def known(given, name):
         row = [np.mean(scores.argmax(axis=1) == test.y)]
         for labels, confidence in (alone, as_streams(program, test)):
             row += metrics.of_answers(test.y, labels, confidence, program.label_names).values()
-            steady = (np.diff(test.recording) == 0) & (np.diff(test.y) == 0)
-            row += [np.mean(labels == test.y), np.mean(np.diff(labels)[steady] != 0)]
-        rows.append(row)
-    names = "unknown", "calibration error", "right", "flicker"
-    show(name, ["accuracy", *names, *(f"steadied {each}" for each in names)], rows)
+            row += [np.mean(labels == test.y), np.mean(np.diff(labels)[follows] != 0)]
+        rows.append([*row, np.mean(np.diff(test.y)[follows] != 0)])
+    names = "unknown", "calibration error", "right", "changes"
+    show(name, ["accuracy", *names, *(f"steadied {each}" for each in names), "true changes"], rows)
 
 
 def accepted(program, background):
