@@ -27,7 +27,9 @@ def overview(title: str, val: Scores, test: Scores) -> Table:
     rows = [(name, percent(val[key]), percent(test[key])) for key, name in _OVERVIEW.items()]
     if "calibration_error" in test:
         rows.append(("Answered `unknown`", percent(val["unknown_share"]), percent(test["unknown_share"])))
-        rows.append(("Calibration error", *(f"{each['calibration_error']:.3f}" for each in (val, test))))
+        rows.append(
+            ("Calibration error", f"{val['calibration_error']:.3f}", f"{test['calibration_error']:.3f}")
+        )
     rows.append(("Windows", f"{val['windows']:,}", f"{test['windows']:,}"))
     return table(title, ("", "Validation", "Test"), rows)
 

@@ -45,7 +45,9 @@ class Takes(NamedTuple):
                     "--label one of those, or a recording of that activity alone."
                 )
             return {found: class_named(self.label, names) or self.label}
-        known = {label: name for label in present if (name := class_named(label, names))}
+        known: dict[str | None, str] = {
+            label: name for label in present if (name := class_named(label, names))
+        }
         if not known:
             raise HarError(
                 f"No label in {recording} is one of the model's classes. Name its class with --label."
@@ -54,7 +56,7 @@ class Takes(NamedTuple):
             log.warning(
                 "The model has no class %s, so that is left out. --label adds one.", ", ".join(others)
             )
-        return {**known}
+        return known
 
     def windows(
         self, recipe: Recipe, wanted: dict[str | None, str]

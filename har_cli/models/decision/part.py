@@ -71,11 +71,12 @@ class DecisionPart:
         if not self.space:
             return Decide("decide", inputs, *settings)
         rows, rank = self.classes + spares, len(self.space["projection"])
+        space: dict[str, Any] = self.space
         return Adapt(
             "decide",
             (*inputs, *features),
             *settings,
-            **self.space,
+            **space,
             spares=[f"spare {number + 1}" for number in range(spares)],
             counts=_resized(self.lessons.get("counts", np.zeros((0, MEANS), np.uint8)), rows),
             means=_resized(self.lessons.get("means", np.zeros((0, MEANS, rank), np.int8)), rows),

@@ -13,7 +13,8 @@ _NOISE_SIZE, _NOISE_CUTOFF = (0.02, 2), (0.005, 0.15)  # of the real motion's si
 
 
 def _log_uniform(limits: tuple[float, float], count: int, rng: np.random.Generator) -> np.ndarray:
-    return np.exp(rng.uniform(*np.log(limits), (count, 1, 1)))
+    low, high = np.log(limits)
+    return np.exp(rng.uniform(low, high, (count, 1, 1)))
 
 
 def _noise(motion: np.ndarray, rng: np.random.Generator) -> np.ndarray:
