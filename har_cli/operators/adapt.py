@@ -23,7 +23,7 @@ _MOST_COUNTED = 16  # so a mean follows the newer lessons
 _FAR = 2**31 - 1
 # Distances are squares. A cost is log2 of one, in 1/256.
 SHARPNESS = 4  # the logits that a unit of cost is worth
-MARGIN = 128  # a spare slot must be this much nearer than any class: its lessons share a wearer with them all
+MARGIN = 96  # a spare slot must be this much nearer than any class: its lessons share a wearer with them all
 REACH = 2700  # the cost up to which motion like a lesson is not `unknown`: about twice the radius
 TYPICAL = 120  # a distance so short that a new class there would be the old one by another name
 
