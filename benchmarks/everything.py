@@ -4,6 +4,7 @@ python -m benchmarks.everything [PAGE...]    (from the repository's root)
 
 Each page's commands run in build/figures/, and their output goes to build/figures/PAGE.txt. Data sets that
 are not in the cache are downloaded. Set RECORDINGS to folders of your own, to add them to `datasets`.
+EVENT_SETS names the folder that benchmarks.events reads, and CMSIS_NN a copy of that library's release 7.0.
 """
 
 import os
@@ -15,6 +16,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 SETS = ("uci-har", "shoulder", "hapt", "motionsense", "wisdm", "dsads")
+EVENT_SETS = os.environ.get("EVENT_SETS", "event-sets")
+CMSIS_NN = os.environ.get("CMSIS_NN", "CMSIS-NN-7.0.0")
 SETUP = [
     *(
         command
@@ -33,11 +36,30 @@ PAGES = {
         "kan_results folds small large",
         "kan_results sets small large forest augmented-forest --seeds 5",
         "kan_results device dense pruned qat --seeds 3",
+        *(f"streaming {table} streaming" for table in ("train", "costs", "parity")),
     ],
     "speed": ["commands", "commands uci-har"],
     "datasets": [f"data_chain hapt motionsense wisdm dsads {os.environ.get('RECORDINGS', '')}"],
     "preprocessing": ["data_controls", "preprocess_scale"],
-    "recordings": ["unit_check val", "raw_streams"],
+    "recordings": [
+        "unit_check val",
+        "raw_streams",
+        "predict_scale program 7",
+        f"weda_fall {EVENT_SETS}/weda-fall/dataset/50Hz",
+    ],
+    "train": ["held_back " + " ".join(f"windows/{name}" for name in SETS)],
+    "mounting": [
+        "any_mounting windows/hapt windows/motionsense windows/wisdm windows/shoulder",
+        "wearing test " + " ".join(f"windows/{name}" for name in SETS),
+    ],
+    "events": ["har fetch nurse-wrist", f"events {EVENT_SETS}"],
+    "bench": [
+        f"har preprocess {EVENT_SETS}/grwd --events all --background nurse-wrist --channels acc -o gestures",
+        "har train gestures -o gesture-model",
+        "har quantize gesture-model -o gesture-program",
+        "event_agreement gesture-program",
+    ],
+    "libraries": [f"cores streaming/small-0 --cmsis-nn {CMSIS_NN}"],
     "live": ["device_streams program"],
     "tsetlin": [
         "tsetlin_device windows/uci-har",
