@@ -13,7 +13,7 @@ from tests.recordings import write_recordings
 from tests.stored.answers import answers
 
 
-@pytest.fixture(params=range(1, FORMAT))  # TEMPORARY: FORMAT + 1
+@pytest.fixture(params=range(1, FORMAT + 1))
 def stored(request):
     with tarfile.open(Path(__file__).with_name(f"format-{request.param}.tar.xz")) as archive:
         archive.extractall(filter="data")
