@@ -19,7 +19,8 @@ class Rehearsal:
         self._original, self._ram = original, ram
         self._accesses: dict[int, int] = {}
         self._blocks = 0
-        self._copy: Any = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)
+        copy: Any = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)
+        self._copy = copy  # untyped, as in Processor
         self._copy.ctl_set_cpu_model(original.ctl_get_cpu_model())
         self._copy.ctl_set_tcg_buffer_size(8 << 20)
         self._copy.mem_map(flash.start, len(flash))
