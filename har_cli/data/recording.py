@@ -75,6 +75,7 @@ class Tally:
     dropped: Counter[tuple[str, str]] = field(default_factory=Counter)  # by reason, and what is counted
     mended: Counter[tuple[str, str]] = field(default_factory=Counter)
     skipped: dict[str, str] = field(default_factory=dict)  # the reason, by file
+    excluding: set[str] = field(default_factory=set)  # the patterns that have left out a file
     problems: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # by recording
     refusals: list[str] = field(default_factory=list)
     cautions: list[str] = field(default_factory=list)  # guesses and doubts that the user should check

@@ -193,6 +193,12 @@ def test_excluded_files_are_listed_and_not_read(pattern):
     ]
 
 
+def test_a_pattern_that_excludes_nothing_is_named(har):
+    save((root := folder("{label}/{n}.csv")) / "walk/old/1_bad.csv", "time,ax\n1,oops")
+    said = har("preprocess", root, "--exclude", "old", "--exclude", "olf").err
+    assert "--exclude olf leaves out no file" in said and "--exclude old" not in said
+
+
 @pytest.mark.parametrize("inputs", [["walk", "run"], ["*/*.csv"], ["walk", "run/*.csv", "run/1.csv"]])
 def test_several_inputs_are_read_as_one_folder_would_be(har, inputs):
     whole = windows(root := folder("{label}/{name}_1.csv"))

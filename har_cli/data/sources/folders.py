@@ -116,8 +116,10 @@ def _files(root: File, tally: Tally, stack: ExitStack) -> Iterator[File]:
             name = f"{root.name}/{inside}".removeprefix("./")
             file = replace(root, path=path, name=name, relative=f"{root.relative}/{inside}".lstrip("/"))
         archive = next((end for end in ARCHIVES if path.name.lower().endswith(end)), None)
-        if not file.is_named and any(_matches(pattern, file) for pattern in file.reading.exclude or ()):
+        patterns = [pattern for pattern in file.reading.exclude or () if _matches(pattern, file)]
+        if patterns and not file.is_named:
             tally.skipped[file.name] = "excluded"
+            tally.excluding.update(patterns)
         elif not path.is_file():
             tally.skipped[file.name] = "a broken link, or not a file"
         elif path.name == SAVED:
@@ -157,4 +159,10 @@ def list_files(
         )
         for file in _files(root, tally, stack):
             found[file.path.resolve() if len(paths) > 1 else file.path] = file  # inputs may overlap
+    for pattern in natural(set(given.exclude or ()) - tally.excluding):
+        # A saved pattern may be meant for other folders.
+        if pattern not in (with_saved(Reading(), paths[0]).exclude or ()):
+            tally.cautions.append(
+                f"--exclude {pattern} leaves out no file. To choose classes, use --classes."
+            )
     return list(found.values())
