@@ -27,6 +27,14 @@ def test_help_describes_every_option_and_shows_no_python(har, verb):
             assert parameter.help and all(name in ran.out for name in parameter.opts)
 
 
+def test_help_lists_every_command_under_its_job(har):
+    shown = har("--help").out
+    assert sorted(
+        re.findall(r"^  ([a-z-]+) {2,}[A-Z]", shown.split("Prepare recordings:")[1], re.M)
+    ) == sorted(VERBS)
+    assert shown.index("Make a model:") < shown.index("  train ") < shown.index("Put it on a board:")
+
+
 @pytest.mark.parametrize(
     ("commands", "heavy"),
     [("application(runnable=())", {"numpy", "pydantic", "rich"}), ("application()", {"torch", "numba"})],

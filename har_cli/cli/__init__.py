@@ -10,7 +10,7 @@ import typer
 
 from har_cli import __version__
 from har_cli.cli.output import print_line, show_feedback
-from har_cli.cli.usage import Command
+from har_cli.cli.usage import Command, Commands
 from har_cli.cli.verbs import VERBS
 from har_cli.errors import HarError, explained
 
@@ -38,6 +38,7 @@ def application(runnable: Collection[str] = VERBS) -> typer.Typer:
     """The commands in `runnable` are imported. The others are only listed."""
     app = typer.Typer(
         help="From wearable motion recordings to verified Cortex-M4F firmware.",
+        cls=Commands,
         callback=_start,
         no_args_is_help=True,
         add_completion=False,

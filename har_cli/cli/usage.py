@@ -1,8 +1,10 @@
-"""A command's `--help`: its options in groups, and none of Python's types."""
+"""`--help`: commands and options in groups, and none of Python's types."""
 
 from typing import Any
 
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperGroup
+
+from har_cli.cli.verbs import JOBS, VERBS
 
 
 def _names(parameter: Any) -> str:
@@ -12,6 +14,14 @@ def _names(parameter: Any) -> str:
     if parameter.is_flag:
         return " / ".join([names, *parameter.secondary_opts])
     return f"{names} {parameter.metavar}"
+
+
+class Commands(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, VERBS))
+        for job, verbs in JOBS.items():
+            with formatter.section(job):
+                formatter.write_dl([(name.ljust(width), verb.summary) for name, verb in verbs.items()])
 
 
 class Command(TyperCommand):
