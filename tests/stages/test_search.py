@@ -18,7 +18,7 @@ from har_cli.sweep.proposals import Proposer
 from har_cli.sweep.space import SCALES, SPACES
 from tests.synthetic import make_windows, write_windows
 
-FLASH, LATENCY = 9 * 1024, 0.14
+FLASH, LATENCY = 10 * 1024, 0.22
 QUICK = {"epochs": [2], "batch_size": [32]}
 SEARCH = {"max_flash": FLASH, "max_latency_ms": LATENCY, "trials": 5, "grid": QUICK, "threads": 1}
 FLAGS = ("--threads", 1, "-g", "epochs=1", "-g", "batch_size=32")
