@@ -37,8 +37,18 @@ OUTPUTS = [
     "predict program rows.csv --plot",
     "report kan --out",
     "emulate firmware --link",
+    "monitor --port sim --store",
 ]
-READ_ONLY = {"--from", "--descriptions", "--text-model", "--cmsis-nn", "--labels", "--board", "--port"}
+READ_ONLY = {
+    "--from",
+    "--descriptions",
+    "--text-model",
+    "--cmsis-nn",
+    "--labels",
+    "--board",
+    "--port",
+    "--restore",
+}
 
 
 @pytest.fixture

@@ -119,8 +119,6 @@ def test_a_model_that_needs_what_the_board_lacks_is_refused():
     ):
         with pytest.raises(HarError, match=message):
             plan_live(program, board, "x,y,z")
-    with pytest.raises(HarError, match="once each"):
-        plan_live(rig.small_program(), board, "x,x,z")
     assert without_gravity(rig.small_program(), {"acc": {"steady": [0.9] * 6}}) is None
     assert without_gravity(rig.small_program(), {"acc": {"steady": [0.05] * 6}}) == "acc"
 

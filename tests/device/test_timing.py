@@ -41,7 +41,7 @@ class PublicProcessor(Processor):
 
         self.uc.hook_add(unicorn.UC_HOOK_BLOCK, count, self.counter)
 
-    def map(self, base, read, write, line=None):
+    def map(self, base, read, write, line=None, size=PAGE):
         def load(uc, offset, size, data):
             if line and line.next < line.end and offset == line.status_offset:
                 return line.status
@@ -51,7 +51,7 @@ class PublicProcessor(Processor):
             return read(base + offset)
 
         self.uc.mmio_map(
-            base, PAGE, load, None, lambda uc, at, size, value, data: write(base + at, value), None
+            base, size, load, None, lambda uc, at, width, value, data: write(base + at, value), None
         )
 
 

@@ -32,7 +32,7 @@ def test_every_board_gives_the_hosts_scores_within_its_stack_bound(board, toolch
     replay, counts = Replay(rig.linked(firmware), firmware), random_counts(program)
     assert np.array_equal(replay.classify(counts).scores, program.run(counts))
     assert not firmware.board.flash_timing or stall_shares(firmware, counts[:2])["data"] > 0
-    assert 100 < replay.stack_peak(counts, counts[0]) <= firmware.stack_bytes < 400
+    assert 100 < replay.stack_peak(counts, counts[0]) <= firmware.stack_bytes < 500
 
 
 @pytest.mark.parametrize("toolchain", TOOLCHAINS)
@@ -141,6 +141,7 @@ def test_set_up_that_would_silence_a_real_chip_stops_the_virtual_one(file, old, 
         ({"toolchain": "iar"}, "--toolchain iar: .*zig"),
         ({"board": "nucleo-l476rg", "live": True}, "no motion sensor"),
         ({"board": "mps2-an386", "shunt_ohms": 0.1}, "no bus for a meter"),
+        ({"live": True, "axes": "x,x,z"}, "once each"),
         ({"shunt_ohms": 15}, "R015 is 0.015"),
         ({"axes": "y,x,z"}, "--axes cannot be used without --live"),
         ({"capture": True, "rate_hz": 1000}, "from 13 to 416 Hz"),

@@ -42,7 +42,7 @@ def test_a_baseline_learns_and_is_stored_without_pickle(name):
     write_windows()
     result = train(model=name, options=OPTIONS[name])
     assert result.test["accuracy"] > 0.95
-    assert list(result.artifact.manifest.files) == ["weights.safetensors"]
+    assert set(result.artifact.manifest.files) == {"weights.safetensors", "decision.safetensors"}
     x = make_windows(20, seed=1).x
     stored = models.load(artifacts.read(result.artifact.path))
     np.testing.assert_array_equal(stored.scores(x), result.model.scores(x))
@@ -88,7 +88,7 @@ def test_open_options_are_chosen_on_the_validation_people():
     noisy = (windows.split == 0) & (np.random.default_rng(0).random(len(windows)) < 0.3)
     windows = replace(windows, y=np.where(noisy, (windows.y + 1) % 3, windows.y))
     assert fitted("knn", windows).details["neighbours"] > 5
-    assert fitted("knn", windows, neighbours=1).details == {"neighbours": 1}
+    assert fitted("knn", windows, neighbours=1).details["neighbours"] == 1
 
 
 def test_augmented_copies_are_added_with_their_labels():

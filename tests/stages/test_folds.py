@@ -117,7 +117,9 @@ def test_a_wrong_number_of_folds_is_refused(har, count, cause):
 
 def test_no_later_stage_takes_the_training_windows_for_a_test(har):
     write_windows(with_an_odd_person())
-    trained = har("train", *SHORT, "--epochs", 20, "--folds", 3, "--threads", 1, "--json").json
+    trained = har(
+        "train", *SHORT, "--epochs", 20, "--unknown", 0, "--folds", 3, "--threads", 1, "--json"
+    ).json
     honest = trained["folds"]["accuracy"]
     whole = har("quantize", "--json").json
     assert whole["training_windows"]["integer_accuracy"] > 0.95 > 0.9 > honest
