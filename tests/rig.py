@@ -25,7 +25,7 @@ from har_cli.program import Program
 from har_cli.stages.emulate import emulate
 from har_cli.targets import ImageOptions
 from har_cli.targets.elf import Image
-from tests.programs import random_counts, random_program
+from tests.programs import imu_recipe, random_counts, random_program
 
 CLASSES = ("walk", 'say "*/" é', "3")
 needs_arm_gcc = pytest.mark.skipif(
@@ -49,6 +49,14 @@ def build(task, folder=None, kernels="fused", **options):
 @cache
 def built(capture=False, seed=0, **options):
     return build(None if capture else small_program(seed), **options)
+
+
+@cache
+def always_on():
+    """A program for the accelerometer alone at 12.5 Hz, and its live image."""
+    recipe = imu_recipe(32, 3, stride=16, rate_hz=12.5)
+    program = random_program(recipe=recipe, convs=((8, 4, 4),), dense=8, classes=CLASSES)
+    return program, build(program, live=True)
 
 
 virtual = VirtualBoard

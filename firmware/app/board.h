@@ -30,4 +30,20 @@ bool board_i2c(board_bus_t bus, uint8_t address, const uint8_t *out, uint32_t se
 /* The level of the sensor's data-ready pin. */
 bool board_sensor_ready(void);
 
+/* The rest is needed only by a board that sleeps: one whose board.toml has [power.sleep]. */
+typedef enum {
+    BOARD_PACE_FULL,   /* as after board_init */
+    BOARD_PACE_SERIAL, /* a slow core, which can still send */
+    BOARD_PACE_SENSOR  /* a slow core, which can still use the sensor's bus; the serial port may be off */
+} board_pace_t;
+
+/* Call it before each series of the two below, and end the series at BOARD_PACE_FULL. */
+void board_prepare_sleep(void);
+
+void board_set_pace(board_pace_t pace);
+
+/* Sleep until the sensor's pin is high, and return at BOARD_PACE_SENSOR. False if the serial line has
+ * stirred since board_prepare_sleep, which also ends the sleep. Those bytes may be lost. */
+bool board_sleep(void);
+
 #endif

@@ -7,7 +7,7 @@
 #include "har_config.h"
 #include "motion_sensor.h"
 
-#define PERIOD (HAR_CLOCK_HZ / HAR_SENSOR_HZ)
+#define PERIOD ((uint32_t)(HAR_CLOCK_HZ * 1000ull / HAR_SENSOR_MILLIHZ))
 
 static bool answering;
 static uint32_t samples;  /* the sensor has made, dropped ones included */
@@ -15,10 +15,29 @@ static uint32_t dropped;  /* overwritten in the sensor before they were read */
 static uint32_t due;      /* the cycle at which the next sample is expected */
 static uint32_t heard_at; /* the cycle of the last one */
 
+#if HAR_SLEEPS
+#define PATIENCE (HAR_CLOCK_HZ + HAR_BLOCK_SAMPLES * PERIOD)
+
+static bool unattended; /* inside live_sleep. At other times the serial port must be able to receive */
+
+static void set_pace(board_pace_t pace)
+{
+    if (unattended) {
+        board_set_pace(pace);
+    }
+}
+#else
+#define PATIENCE HAR_CLOCK_HZ
+#define set_pace(pace) ((void)0)
+#endif
+
 static void send_event(uint8_t kind, const void *payload, uint32_t length)
 {
     frame_header_t header = {0, kind, STATUS_OK, 0, samples};
+
+    set_pace(BOARD_PACE_SERIAL);
     frame_send(&header, payload, length);
+    set_pace(BOARD_PACE_FULL);
 }
 
 #if HAR_HAS_MODEL
@@ -162,6 +181,54 @@ void live_serve(uint32_t mode, const frame_reader_t *reader, uint32_t length, an
 }
 #endif
 
+#if HAR_SLEEPS
+static void predict_block(void)
+{
+    static int16_t block[HAR_BLOCK_SAMPLES * HAR_BLOCK_CHANNELS];
+    int16_t sample[MOTION_SENSOR_CHANNELS] = {0};
+    const int count = motion_sensor_read_block(block, &dropped);
+
+    answering = count >= 0;
+    set_pace(BOARD_PACE_FULL);
+    for (int i = 0; i < count; i++) {
+        for (int channel = 0; channel < HAR_BLOCK_CHANNELS; channel++) {
+            sample[HAR_BLOCK_FIRST_CHANNEL + channel] = block[i * HAR_BLOCK_CHANNELS + channel];
+        }
+        samples++;
+        predict(sample);
+    }
+    if (count > 0) {
+        heard_at = cpu_cycles();
+    }
+}
+
+void live_sleep(void)
+{
+    if (!answering || samples == 0) { /* a sensor that has given nothing yet may never wake the chip */
+        return;
+    }
+    board_prepare_sleep();
+    unattended = true;
+    while (answering && board_sleep()) {
+        predict_block();
+    }
+    set_pace(BOARD_PACE_FULL);
+    unattended = false;
+    heard_at = cpu_cycles();
+}
+#endif
+
+static bool start_sensor(uint32_t mode)
+{
+#if HAR_SLEEPS
+    if (mode == MODE_PREDICT) {
+        return motion_sensor_start_blocks();
+    }
+#endif
+    (void)mode;
+    return motion_sensor_start();
+}
+
 static bool is_live(uint32_t mode)
 {
     return mode == MODE_PREDICT || mode == MODE_CAPTURE;
@@ -178,7 +245,7 @@ void live_start(uint32_t mode)
         start_learning();
     }
 #endif
-    answering = is_live(mode) && motion_sensor_start();
+    answering = is_live(mode) && start_sensor(mode);
     heard_at = cpu_cycles();
 }
 
@@ -205,12 +272,18 @@ bool live_poll(uint32_t mode)
         if ((int32_t)(now - due) > 0) {
             due = now; /* the sensor's clock is the slower one */
         }
-        if (now - heard_at < HAR_CLOCK_HZ) {
+        if (now - heard_at < PATIENCE) {
             return true;
         }
         send_event(EVENT_NO_SENSOR, 0, 0);
         return false;
     }
+#if HAR_SLEEPS
+    if (mode == MODE_PREDICT) {
+        predict_block();
+        return true;
+    }
+#endif
     answering = motion_sensor_read(sample);
     if (!answering) {
         return true;
@@ -223,7 +296,7 @@ bool live_poll(uint32_t mode)
         send_event(EVENT_SAMPLE, sample, sizeof sample);
         samples++;
     }
-#if HAR_HAS_MODEL
+#if HAR_HAS_MODEL && !HAR_SLEEPS
     /* This sample stands in for the lost ones, so that a window keeps its length in time. */
     for (uint32_t copies = 0; mode == MODE_PREDICT && copies <= missed; copies++) {
         samples++;

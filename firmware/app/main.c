@@ -44,7 +44,8 @@ __attribute__((noinline)) static void say_hello(void)
     }
 #endif
 #if HAR_HAS_SENSOR
-    hello.sensor_hz = HAR_SENSOR_HZ;
+    hello.sensor_hz = HAR_SENSOR_MILLIHZ / 1000;
+    hello.sensor_thousandths = HAR_SENSOR_MILLIHZ % 1000;
     hello.sensor_micro_g = HAR_SENSOR_MICRO_G;
     hello.sensor_micro_dps = HAR_SENSOR_MICRO_DPS;
 #endif
@@ -109,6 +110,21 @@ static void serve(uint32_t length)
     reply(answer.status, answer.payload, answer.length);
 }
 
+#if HAR_SLEEPS
+/* The chip stays awake for a second after a reset, a request or a stir on the line: more may follow. */
+static void sleep_when_quiet(bool heard)
+{
+    static uint32_t heard_at;
+
+    if (heard) {
+        heard_at = cpu_cycles();
+    } else if (mode == MODE_PREDICT && cpu_cycles() - heard_at >= HAR_CLOCK_HZ) {
+        live_sleep();
+        heard_at = cpu_cycles();
+    }
+}
+#endif
+
 void app_start(void)
 {
     board_init();
@@ -126,6 +142,9 @@ void app_poll(void)
     if (!live_poll(mode)) {
         enter(mode);
     }
+#endif
+#if HAR_SLEEPS
+    sleep_when_quiet(length != FRAME_NONE);
 #endif
 }
 

@@ -52,8 +52,8 @@ typedef struct {
     uint32_t first_mode; /* the mode after a reset */
     uint32_t classes;    /* of the task with the most */
     uint32_t batch; /* most samples in one REQUEST_PUSH */
-    uint32_t sensor_hz;
-    uint32_t sensor_micro_g; /* a count; these three are 0 without a sensor */
+    uint16_t sensor_hz, sensor_thousandths; /* 12.5 Hz is 12 and 500 */
+    uint32_t sensor_micro_g; /* a count; the sensor's fields are 0 without a sensor */
     uint32_t sensor_micro_dps;
     char model_hash[64]; /* hexadecimal; zero bytes without a model */
 } hello_t;

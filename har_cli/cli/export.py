@@ -24,6 +24,10 @@ def _image_rows(firmware: Firmware, result: ExportResult) -> Rows:
     if sensor := firmware.sensor:
         gyroscope = f", ±{sensor.range_dps}°/s" if sensor.range_dps else ""
         yield "Sensor", f"{sensor.rate_hz} Hz", f"±{sensor.range_g} g{gyroscope}"
+        if blocks := sensor.blocks:
+            off = {0: "; the accelerometer is off", 3: "; the gyroscope is off"}[blocks.first_channel]
+            note = f"between blocks of {blocks.samples} samples{off if blocks.channels == 3 else ''}"
+            yield "Sleeps", "yes", note
     counted = "without the Arduino core and libraries" if firmware.board.is_arduino else "the whole image"
     yield "Flash", size(firmware.flash_bytes), f"{counted}; budget {flash_budget:g} kB"
     stack = f"with at most {firmware.stack_bytes:,} B of stack"

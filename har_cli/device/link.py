@@ -5,7 +5,7 @@ from collections import deque
 from typing import Protocol
 
 from har_cli.device.advice import how_to_program
-from har_cli.device.protocol import REPLY, VERSIONS, Decoder, Frame, Hello, Kind, Mode, Status
+from har_cli.device.protocol import REPLY, VERSIONS, WAKE_UP, Decoder, Frame, Hello, Kind, Mode, Status
 from har_cli.errors import HarError
 from har_cli.export.firmware import Firmware
 from har_cli.targets.descriptions import BAUD, Board
@@ -50,6 +50,7 @@ class Link:
         self._decoder = Decoder()
         self._frames: deque[Frame] = deque()
         self._sequence = 0
+        self._may_sleep = True  # an image sleeps only while it predicts, as it does after a reset
         self._heard = 0  # bytes
         self._slowness = 0.0  # seconds that the last answer took: a slow line is not pressed with repeats
 
@@ -94,7 +95,7 @@ class Link:
         for attempt, patience in enumerate(_PATIENCE[:tries]):
             if attempt > 0:
                 self.retries += 1
-            self.port.write(request)
+            self.port.write(WAKE_UP + request if self._may_sleep or attempt > 0 else request)
             deadline = time.monotonic() + expected + patience
             # Events, and late replies to repeated requests, are passed over.
             while frame := self.receive(max(deadline - time.monotonic(), 0)):
@@ -151,4 +152,6 @@ class Link:
 
     def enter(self, mode: Mode, task: int = 0) -> Mode:
         """Returns the mode that the firmware was in."""
-        return Mode(self.request(Kind.MODE, mode | task << 8).argument)
+        previous = Mode(self.request(Kind.MODE, mode | task << 8).argument)
+        self._may_sleep = mode == Mode.PREDICT
+        return previous

@@ -77,11 +77,11 @@ def motion_of(playback: Playback, firmware: Firmware) -> Motion:
     if firmware.board.sensor is None:
         raise HarError(f"The {firmware.board.name} has no sensor to play {path} into. Leave out --play.")
 
-    def read(channels: tuple[Channel, ...], rate_hz: int) -> np.ndarray:
+    def read(channels: tuple[Channel, ...], rate_hz: float) -> np.ndarray:
         return np.concatenate(playback.read(Recipe(channels=channels, rate_hz=rate_hz, window=2, stride=2)))
 
     @cache
-    def motion(rate_hz: int) -> np.ndarray:
+    def motion(rate_hz: float) -> np.ndarray:
         try:
             samples = read(_GYROSCOPE + _ACCELEROMETER, rate_hz) * np.repeat([180 / np.pi, 1], 3)
         except HarError:

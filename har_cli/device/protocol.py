@@ -15,6 +15,8 @@ NO_CONFIDENCE = NO_EVENT = -1
 
 _END, _ESCAPE = b"\xc0", b"\xdb"
 _ESCAPED_END, _ESCAPED_ESCAPE = b"\xdb\xdc", b"\xdb\xdd"
+# Empty frames, which are lost in place of a request while a sleeping chip wakes. They last 0.7 ms.
+WAKE_UP = _END * 64
 _HEADER = struct.Struct("<BBHI")
 _CRC = struct.Struct("<I")
 
@@ -116,7 +118,7 @@ class Hello:
     first_mode: Mode
     classes: int
     batch: int
-    sensor_hz: int  # 0 without a sensor
+    sensor_hz: float  # 0 without a sensor
     g_per_count: float
     dps_per_count: float
     model_hash: str  # empty without a model
@@ -126,6 +128,8 @@ class Hello:
     @classmethod
     def parse(cls, payload: bytes) -> Self:
         version, crc, chip, counter, mode, classes, batch, rate, g, dps, model = cls.LAYOUT.unpack(payload)
+        thousandths, whole = divmod(rate, 1 << 16)
+        rate = whole + thousandths / 1000 if thousandths else whole
         sensor, model_hash = (rate, g / 1e6, dps / 1e6), model.rstrip(b"\0").decode("ascii")
         return cls(version, crc, chip, bool(counter), Mode(mode), classes, batch, *sensor, model_hash)
 

@@ -31,6 +31,10 @@ class Firmware:
         return self.image.crc if self.sketch_id is None else self.sketch_id
 
     @property
+    def sleeps(self) -> bool:
+        return bool(self.sensor and self.sensor.blocks)
+
+    @property
     def flash_bytes(self) -> int:
         return len(self.image.flash)
 

@@ -12,7 +12,7 @@ from har_cli.export import sketch, toolchain
 from har_cli.export.firmware import ELF, Firmware
 from har_cli.export.model import copy_runtime, write_model
 from har_cli.export.model.text import render, write_text
-from har_cli.export.sensor import plan_live, sensor_of, sensor_settings
+from har_cli.export.sensor import plan_blocks, plan_live, sensor_of, sensor_settings
 from har_cli.export.stack import stack_bound
 from har_cli.paths import FIRMWARE, TEMPLATES
 from har_cli.program import Program
@@ -62,10 +62,12 @@ def _check_arduino_axes(board: Board) -> None:
         )
 
 
-def _copy_sources(folder: Path, board: Board, options: ImageOptions, has_model: bool) -> list[str]:
+def _copy_sources(
+    folder: Path, board: Board, options: ImageOptions, has_model: bool, sleeps: bool
+) -> list[str]:
     """Copy the C that this image needs, and list it. A board's files replace its chip's of the same name."""
     has_sensor, has_meter = options.live or not has_model, options.shunt_ohms is not None
-    needed = {"replay.c": has_model, "live.c": has_sensor, "ina228.c": has_meter}
+    needed = {"replay.c": has_model, "live.c": has_sensor, "ina228.c": has_meter, "sleep.c": sleeps}
     needed["i2c.c"] = has_sensor or has_meter
     suffixes = (".c", ".h", ".cpp", ".ino") if board.is_arduino else (".c", ".h")
     app = FIRMWARE / "app"
@@ -115,7 +117,7 @@ def build_project(
         _check_meter(board, options.shunt_ohms)
     if options.arduino_axes:
         _check_arduino_axes(board)
-    settings = conversion = None
+    settings = conversion = blocks = None
     tasks: dict[str, FirmwareTask] = {}  # by the prefix of their C names
     if program is None:
         settings = sensor_settings(board, options.capture_hz)
@@ -123,6 +125,8 @@ def build_project(
         if options.live:
             followed = program.only_task("A --live image follows one sensor, for one task.")
             settings, conversion = plan_live(followed, board, options.axes)
+            blocks = None if options.awake else plan_blocks(followed, board, settings.rate_hz)
+            settings = settings.model_copy(update={"blocks": blocks})
             copy_runtime('#include "har_convert.h"', folder / "app")
         model = write_model(program, folder / "model", kernels=options.kernels, cmsis_nn=cmsis_nn)
         budget.check(model.constant_bytes, model.arena_bytes, board, at_least=True)
@@ -136,7 +140,7 @@ def build_project(
         "options": options,
         "tasks": list(tasks),
         "most": _most(tasks.values()),
-        "sources": _copy_sources(folder, board, options, has_model=bool(tasks)),
+        "sources": _copy_sources(folder, board, options, has_model=bool(tasks), sleeps=bool(blocks)),
         "sensor": sensor_of(board) if settings else None,
         "settings": settings,
         "conversion": conversion,

@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection
 from dataclasses import replace
 from fractions import Fraction
+from typing import TypeVar
 
 import numpy as np
 
@@ -17,12 +18,16 @@ from har_cli.program import TaskProgram
 from har_cli.recipe import Channel, Signal
 from har_cli.targets import Board, SensorSettings, shipped_boards
 from har_cli.targets.descriptions import Sensor
+from har_cli.targets.image_options import Blocks
 
 _FIRST_CHANNEL = {"angular_rate": 0, "acceleration": 3}  # of a sample, as motion_sensor.h orders them
 _LEAST_GRAVITY = 0.4  # g: the median length of a window's mean acceleration is near 1 with gravity
 _MOST_PHASES = 4096  # a ratio of rates is rounded to a fraction with at most this denominator
 _MOST_AVERAGED = 256  # samples
+_LONGEST_BLOCK_SECONDS = 2
 _UNITS = {"angular_rate": "rad/s", "acceleration": "g"}
+
+Number = TypeVar("Number", bound=float)
 
 
 def sensor_of(board: Board) -> Sensor:
@@ -36,7 +41,7 @@ def sensor_of(board: Board) -> Sensor:
     return Sensor.named(board.sensor)
 
 
-def _least_that_covers(offered: Collection[int], needed: float) -> int:
+def _least_that_covers(offered: Collection[Number], needed: float) -> Number | int:
     return min((value for value in offered if value >= needed), default=max(offered, default=0))
 
 
@@ -109,6 +114,17 @@ def plan_live(program: TaskProgram, board: Board, axes: str) -> tuple[SensorSett
         gains.append(round(sign * gain * 2**GAIN_BITS))
     ratio = Fraction(settings.rate_hz / rate_hz).limit_denominator(_MOST_PHASES)
     return settings, Convert("convert", (SAMPLE,), sources, gains, ratio.numerator, ratio.denominator)
+
+
+def plan_blocks(program: TaskProgram, board: Board, rate_hz: float) -> Blocks | None:
+    """None unless the board can sleep. A block lasts at most a stride, which bounds an answer's delay."""
+    fifo, recipe = sensor_of(board).fifo, program.recipe
+    if not (fifo and board.power and board.power.sleep):
+        return None
+    firsts = {_FIRST_CHANNEL[channel.quantity] for channel in recipe.sensor_channels}
+    channels, seconds = 3 * len(firsts), min(recipe.stride / recipe.rate_hz, _LONGEST_BLOCK_SECONDS)
+    samples = min(max(int(round(seconds * rate_hz, 6)), 1), fifo.block_words // channels)
+    return Blocks(samples=samples, first_channel=min(firsts), channels=channels)
 
 
 def _rate_operators(task: TaskProgram, sensor_hz: float, source: str) -> list[Operator]:

@@ -23,7 +23,7 @@ from har_cli.stages.interchange import MIN_AGREEMENT, RUNTIMES, export_graph
 from har_cli.targets import ImageOptions, board_folder, find_board
 
 _SENSOR = "Sensor and meter"
-_OF_IMAGES = ("--board", "--toolchain", "--ina228", "--live", "--capture", "--rate")
+_OF_IMAGES = ("--board", "--toolchain", "--ina228", "--live", "--awake", "--capture", "--rate")
 _OF_C = ("--kernels", "--name", "--sensor-rate", "--cmsis-nn", "--max-flash", "--max-ram")
 
 
@@ -60,6 +60,7 @@ def _check_combination(format: str, given: Collection[str]) -> None:
         refuse(["--rate"], "without --capture")
     if "--live" not in given:
         refuse(["--axes"], "without --live or --format")
+        refuse(["--awake"], "without --live")
         if "--capture" not in given:
             refuse(["--arduino-axes"], "without --live or --capture")
 

@@ -4,7 +4,15 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
+from pydantic import (
+    BaseModel,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
 
 from har_cli.errors import HarError
 from har_cli.targets.folders import folder_of, folders, module_of
@@ -14,6 +22,7 @@ BAUD = 921_600  # of every board's serial port
 SKETCH = "har_sketch"  # the folder of an Arduino board's sketch, in its export
 
 Title = Annotated[str, Field(pattern=r"^[\w .+-]+$")]  # it is written into comments in C and CMake
+Rate = PositiveInt | PositiveFloat  # Hz; a whole number stays an int
 
 
 class Table(BaseModel, frozen=True, extra="forbid"):
@@ -84,12 +93,22 @@ class Range(Table, frozen=True):
     micro_per_count: PositiveInt  # millionths of a g, or of a degree a second
 
 
+class Fifo(Table, frozen=True):
+    """The currents are those of the mode that draws least, by the highest rate for which each holds."""
+
+    block_words: int = Field(ge=6)  # the most values that the driver reads at once
+    accelerometer_ua: dict[Rate, PositiveFloat]
+    with_gyroscope_ua: dict[Rate, PositiveFloat] = Field(default_factory=dict)
+    basis: str
+
+
 class Sensor(Description, frozen=True):
     title: Title
-    rates_hz: dict[PositiveInt, int] = Field(min_length=1)  # each with the code that the driver is given
+    rates_hz: dict[Rate, int] = Field(min_length=1)  # each with the code that the driver is given
     ranges_g: dict[PositiveInt, Range] = Field(min_length=1)
     ranges_dps: dict[PositiveInt, Range] = Field(default_factory=dict)  # none without a gyroscope
     arduino_axes: str | None = None  # those of its Arduino library, if they are a mirror image
+    fifo: Fifo | None = None  # if its driver can collect samples while the chip sleeps
 
 
 class Memory(Table, frozen=True):
@@ -103,10 +122,23 @@ class FlashTiming(Table, frozen=True):
     data_cache_bytes: NonNegativeInt
 
 
+class Sleep(Table, frozen=True):
+    """What a board that sleeps draws besides `active_mw` and `sleep_mw`."""
+
+    basis: str  # of `sleep_mw`
+    slow_ua_per_mhz: PositiveFloat  # of the core, below its full clock
+    slow_basis: str
+    oscillator_ua: NonNegativeFloat  # more, whenever the core is slow
+    pll_ua: NonNegativeFloat  # and more again while the PLL runs
+    wake_us: NonNegativeFloat
+    pull_up_ohms: PositiveFloat  # on the sensor's bus
+
+
 class Power(Table, frozen=True):
     active_mw: PositiveFloat
     sleep_mw: float = Field(ge=0)
     basis: str
+    sleep: Sleep | None = None  # if its C has the sleeping functions of board.h
 
 
 class Virtual(Table, frozen=True):

@@ -20,6 +20,9 @@ class ImageOptions(Options, frozen=True):
     ] = "cmsis-nn"
     toolchain: Annotated[Literal["zig", "gcc"], Option("The compiler; gcc is arm-none-eabi-gcc.")] = "zig"
     live: Annotated[bool, Option("Classify what the board's sensor feels.", group=_GROUP)] = False
+    awake: Annotated[bool, Option("Never sleep, and keep the sensor at full performance.", group=_GROUP)] = (
+        False
+    )
     axes: Annotated[
         Axes, Option("The sensor's axes that are the model's, as in --axes=-y,x,z.", "X,Y,Z", group=_GROUP)
     ] = AS_TRAINED
@@ -37,9 +40,18 @@ class ImageOptions(Options, frozen=True):
         return round(12_500 * (self.shunt_ohms or 0))
 
 
+class Blocks(Table, frozen=True):
+    """What the sensor's FIFO collects while the chip sleeps. Channels are numbered as in motion_sensor.h."""
+
+    samples: int
+    first_channel: int
+    channels: int
+
+
 class SensorSettings(Table, frozen=True):
     """Keys of the sensor's `rates_hz`, `ranges_g` and `ranges_dps`."""
 
-    rate_hz: int
+    rate_hz: int | float
     range_g: int
     range_dps: int  # 0 without a gyroscope
+    blocks: Blocks | None = None  # in an image that sleeps

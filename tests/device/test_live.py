@@ -115,7 +115,7 @@ def test_a_model_that_needs_what_the_board_lacks_is_refused():
         (program_with((*six[:5], compass)), "needs mag_x"),
         (program_with(channels=imu_recipe(32, 9).channels), "needs acc2_x, acc2_y, acc2_z"),
         (program_with(tuple(c.model_copy(update={"unit": ""}) for c in six)), "unit of acc_x, .* is unknown"),
-        (program_with(rate_hz=5), "from 13 to 416 Hz"),
+        (program_with(rate_hz=5), "from 6.25 to 416 Hz"),
     ):
         with pytest.raises(HarError, match=message):
             plan_live(program, board, "x,y,z")
@@ -125,7 +125,7 @@ def test_a_model_that_needs_what_the_board_lacks_is_refused():
 
 def test_samples_that_come_while_the_chip_is_busy_are_counted_and_time_is_kept():
     counts = sensor_counts(300)
-    link = rig.linked(rig.built(live=True), motion=lambda rate: counts * COUNT)
+    link = rig.linked(rig.built(live=True, awake=True), motion=lambda rate: counts * COUNT)
     predictions = live.predictions(link, link.hello())
     next(predictions)
     link.port.processor.counter.cycles += int(4.5 * 80e6 / 52)  # four samples come, and the last survives

@@ -130,9 +130,10 @@ def test_a_board_folder_of_the_first_release_gives_the_same_image(released, boar
             shutil.copy(source, folder)
         (folder / "board.toml").write_text((folder / "board.toml").read_text().replace("family =", "#"))
     everything = {} if board == "mps2-an386" else {"live": True, "shunt_ohms": 0.1}
+    awake = {"awake": True} if everything else {}  # such a folder does not say that its board can sleep
     rig.write_program()
     image = export(board=str(folder), kernels="fused", **everything).firmware.image
-    assert image.flash == rig.built(board=name, **everything).image.flash
+    assert image.flash == rig.built(board=name, **everything, **awake).image.flash
     assert bench().figures.mismatches == 0
 
 

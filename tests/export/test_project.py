@@ -144,7 +144,7 @@ def test_set_up_that_would_silence_a_real_chip_stops_the_virtual_one(file, old, 
         ({"live": True, "axes": "x,x,z"}, "once each"),
         ({"shunt_ohms": 15}, "R015 is 0.015"),
         ({"axes": "y,x,z"}, "--axes cannot be used without --live"),
-        ({"capture": True, "rate_hz": 1000}, "from 13 to 416 Hz"),
+        ({"capture": True, "rate_hz": 1000}, "from 6.25 to 416 Hz"),
     ],
 )
 def test_options_that_cannot_be_met_are_refused(options, message):

@@ -1,13 +1,15 @@
 """A whole virtual board, which is also the port to it."""
 
+import math
 from functools import partial
 
 import numpy as np
 
 from har_cli.device.link import RecordingEnded
+from har_cli.device.virtual.activity import Activity
 from har_cli.errors import HarError
 from har_cli.export.firmware import Firmware
-from har_cli.targets.descriptions import Chip
+from har_cli.targets.descriptions import BAUD, Chip
 from har_cli.targets.emulator import Motion
 from har_cli.targets.emulator.parts import I2cPart, Ina228, VirtualSensor
 from har_cli.targets.emulator.processor import Processor
@@ -15,10 +17,11 @@ from har_cli.targets.emulator.uart import Uart
 from har_cli.targets.folders import folder_of, module_of
 
 _HUNG_SECONDS = 10  # of the board's own time without a look at the serial port
+_SERIAL_BYTE_SECONDS = 10 / BAUD
 _TICKS_A_SECOND = 10  # how often an idle board wakes when no sample is due
 
 
-def _lying_flat(rate_hz: int) -> np.ndarray:
+def _lying_flat(rate_hz: float) -> np.ndarray:
     return np.array([[0, 0, 0, 0, 0, 1.0]])
 
 
@@ -53,10 +56,13 @@ class VirtualBoard:
         if self._shunt_ohms and board.power:
             meter = Ina228(self._shunt_ohms, board.power.active_mw / 1000, lambda: self.seconds)
             self.buses["meter"][meter.address] = meter
-        port = board.virtual.serial
+        port = self._port = board.virtual.serial
         family = Chip.with_serial_port(port, board.family)
         chip = module_of("chip", family.name, "virtual").Chip(self.processor, self.buses, self._sample_waits)
         self._uart = Uart(self.processor, family.serial_ports[port], partial(chip.check_serial_port, port))
+        self._chip, chip.before_clock_change = chip, self._account
+        self.activity, self.is_asleep = Activity(), False
+        self._accounted = self._unaccounted_from = 0  # a cycle; and a place in the bytes that are not taken
         self._settle()
 
     @property
@@ -71,25 +77,69 @@ class VirtualBoard:
         """Run until the firmware has nothing to do."""
         self._uart.line.empty_polls = 0
         self.processor.run(_HUNG_SECONDS * self.board.clock_hz)
-        if self.processor.counter.deadline:
+        if self.processor.is_at_wfi:
+            self._chip.sleep(self._port, self._uart.registers)
+            self._account()
+            self.is_asleep = True
+        elif self.processor.counter.deadline:
             raise self.processor.crash(f"it has not looked at its serial port for {_HUNG_SECONDS} s")
+
+    def _account(self) -> None:
+        """Add the time since the last call to `activity`. The clocks have not changed since then."""
+        counter, chip, clocks = self.processor.counter, self._chip, self._chip.clocks
+        sent = len(self._uart.sent) - self._unaccounted_from
+        running = (counter.cycles - self._accounted) / clocks.core_hz
+        waiting = chip.bus_seconds + sent * _SERIAL_BYTE_SECONDS
+        self.activity.running[clocks] += running
+        self.activity.waiting[clocks] += waiting
+        self.activity.bus += chip.bus_seconds
+        if (
+            clocks.core_hz < self.board.clock_hz
+        ):  # the counter is the board's time, in cycles of its full clock
+            counter.cycles = self._accounted + round((running + waiting) * self.board.clock_hz)
+            if sent:
+                chip.check_serial_port(self._port, self._uart.registers)
+        self._accounted, self._unaccounted_from, chip.bus_seconds = counter.cycles, len(self._uart.sent), 0
+        self._uart.line.empty_polls = 0  # firmware that changes its clock is not idle
+
+    def _wake(self, by_serial_port: str | None = None) -> None:
+        cycles, power = self.processor.counter.cycles, self.board.power
+        self.activity.asleep += (cycles - self._accounted) / self.board.clock_hz
+        self.activity.wakes += 1
+        self._chip.wake(by_serial_port)
+        waking = power.sleep.wake_us / 1e6 if power and power.sleep else 0
+        self.activity.waiting[self._chip.clocks] += waking
+        self._accounted = self.processor.counter.cycles = cycles + round(waking * self.board.clock_hz)
+        self.is_asleep = False
+        self._settle()
+
+    def _attend(self) -> None:
+        if not self.is_asleep:
+            self._settle()
+        elif self._sample_waits():
+            self._wake()
 
     def tick(self) -> None:
         """Let the time pass until the sensor's next sample, and let the firmware deal with it."""
         # A sample that came while the firmware was busy gets its turn before the clock moves on.
         if self._sample_waits():
-            self._settle()
+            self._attend()
         counter, due = self.processor.counter, self.sensor and self.sensor.next_sample_at
         counter.cycles = due or counter.cycles + self.board.clock_hz // _TICKS_A_SECOND
-        self._settle()
+        self._attend()
 
     def take(self) -> bytes:
         """What the firmware has sent."""
         data = bytes(self._uart.sent)
         self._uart.sent.clear()
+        self._unaccounted_from -= len(data)
         return data
 
     def write(self, data: bytes) -> None:
+        if self.is_asleep:
+            began = self.seconds
+            self._wake(self._port)
+            data = data[math.ceil((self.seconds - began) / _SERIAL_BYTE_SECONDS) :]  # the rest came too soon
         self._uart.queue(data)
         self._settle()
 

@@ -5,4 +5,4 @@ from collections.abc import Callable
 import numpy as np
 
 # Samples at the given rate: float [time, 6], angular rate in degrees a second, then acceleration in g.
-Motion = Callable[[int], np.ndarray]
+Motion = Callable[[float], np.ndarray]

@@ -2,11 +2,23 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from har_cli.targets.emulator import Motion
 from har_cli.targets.emulator.processor import Processor
+
+
+class Clocks(NamedTuple):
+    core_hz: int
+    pll: bool  # whether it runs
+
+
+class SensorMode(NamedTuple):
+    rate_hz: float
+    gyroscope: bool  # whether it is powered
+    saves_power: bool  # false at full performance
 
 
 class I2cPart(ABC):
@@ -29,6 +41,19 @@ class VirtualChip:
         self, processor: Processor, buses: Mapping[str, Mapping[int, I2cPart]], ready_pin: Callable[[], bool]
     ) -> None:
         self.processor, self.ready_pin = processor, ready_pin
+        self.bus_seconds = 0.0  # that the bytes on its I2C buses have taken
+        self.before_clock_change: Callable[[], None] = lambda: None
+
+    @property
+    def clocks(self) -> Clocks:
+        return Clocks(self.processor.clock_hz, pll=True)
+
+    def sleep(self, serial_port: str, registers: dict[int, int]) -> None:
+        """The core has stopped at WFI. Raise `processor.crash` unless the sensor and the port can wake it."""
+        raise self.processor.crash("it waits for an interrupt, and this virtual chip has none")
+
+    def wake(self, by_serial_port: str | None) -> None:
+        """By a byte on that port, or else by the sensor's pin."""
 
     def check_serial_port(self, name: str, registers: dict[int, int]) -> None:
         """Raise `processor.crash` if a real port would be silent. `registers` are by their offsets."""
@@ -47,14 +72,19 @@ class VirtualSensor(I2cPart):
     @abstractmethod
     def interrupt_pin(self) -> bool: ...
 
+    @property
+    def mode(self) -> SensorMode | None:
+        """What its current depends on. Only a sensor with a FIFO need say."""
+        return None
+
     def reset(self) -> None:
         self._samples = np.zeros((0, 6), "<i2")
         self._started = self._period = self._taken = 0
 
-    def start(self, rate_hz: int, g_per_count: float, dps_per_count: float = np.inf) -> None:
+    def start(self, rate_hz: float, g_per_count: float, dps_per_count: float = np.inf) -> None:
         counts = np.rint(self._motion(rate_hz) / np.repeat([dps_per_count, g_per_count], 3))
         self._samples = counts.clip(-32768, 32767).astype("<i2")
-        self._started, self._period, self._taken = self._now(), self._clock_hz // rate_hz, 0
+        self._started, self._period, self._taken = self._now(), int(self._clock_hz // rate_hz), 0
 
     def _made(self) -> int:
         made = (self._now() - self._started) // self._period if self._period else 0
@@ -68,6 +98,15 @@ class VirtualSensor(I2cPart):
         """int16 [6], in the order of `Motion`. The unread samples before it are lost."""
         self._taken = self._made()
         return self._samples[(self._taken - 1) % len(self._samples)]
+
+    def take_oldest(self, most: int) -> np.ndarray:
+        """int16 [sample, 6], as from a FIFO."""
+        first, self._taken = self._taken, self._taken + min(most, self.unread)
+        return self._samples.take(np.arange(first, self._taken) % max(len(self._samples), 1), axis=0)
+
+    @property
+    def has_played_all(self) -> bool:
+        return not self._loop and self._made() == len(self._samples)
 
     @property
     def has_ended(self) -> bool:

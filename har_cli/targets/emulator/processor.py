@@ -24,6 +24,7 @@ from har_cli.targets.folders import module_of
 PAGE = 0x400
 _DWT, _SYSTEM_CONTROL = 0xE0001000, 0xE000EC00
 _DWT_CTRL, DWT_CYCCNT, _DEMCR = 0xE0001000, 0xE0001004, 0xE000EDFC
+_NVIC, _NVIC_ISER, _SCR = 0xE000E000, 0xE000E100, 0xE000ED10
 _TRCENA = 1 << 24
 _READ_WRITE = unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE
 
@@ -81,6 +82,7 @@ class Processor:
         self._count_blocks()
         for page in (_DWT, _SYSTEM_CONTROL):
             self.map(page, self._read_core_register, self._registers.__setitem__)
+        self.map(_NVIC, self._read_core_register, self._set_bits)
         uc.reg_write(arm_const.UC_ARM_REG_SP, int.from_bytes(image.flash[:4], "little"))
         self._pc = int.from_bytes(image.flash[4:8], "little")
 
@@ -119,6 +121,20 @@ class Processor:
             return self.counter.cycles & 0xFFFFFFFF if counting else 0
         return self._registers.get(address, 0)
 
+    def _set_bits(self, address: int, value: int) -> None:
+        self._registers[address] = self._registers.get(address, 0) | value
+
+    def wakes_for(self, interrupt: int) -> bool:
+        """Whether it ends a deep sleep. Handlers are not emulated, so PRIMASK must keep them from running."""
+        enabled = self._registers.get(_NVIC_ISER + interrupt // 32 * 4, 0) >> interrupt % 32 & 1
+        deep = self._registers.get(_SCR, 0) & 4
+        return bool(enabled and deep and self.uc.reg_read(arm_const.UC_ARM_REG_PRIMASK))
+
+    @property
+    def is_at_wfi(self) -> bool:
+        """After `run`: nothing else stops the emulator before its deadline."""
+        return self.counter.cycles < self.counter.deadline
+
     def map(
         self,
         base: int,
@@ -140,7 +156,7 @@ class Processor:
         self.counter.deadline = 0
 
     def run(self, cycles: int) -> None:
-        """Run until a callback pauses it, or for about this many cycles."""
+        """Run until a callback pauses it or it reaches WFI, or for about this many cycles."""
         self.counter.deadline = self.counter.cycles + cycles
         # Ctrl-C would be raised on entry to a callback, where ctypes drops it and makes up a return value.
         with signals_deferred():

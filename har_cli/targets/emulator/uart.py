@@ -21,7 +21,7 @@ class Uart:
     ) -> None:
         self._processor, self._layout = processor, layout
         self._check: Callable[[dict[int, int]], None] | None = check
-        self._registers: dict[int, int] = {}
+        self.registers: dict[int, int] = {}
         self._queue, self._buffer = ctypes.create_string_buffer(0), ctypes.create_string_buffer(_BUFFER_BYTES)
         self._sent = bytearray()
         self.line = hooks.Line(
@@ -56,9 +56,9 @@ class Uart:
         if offset == self._layout.sent:
             return 1
         if offset != self._layout.status:
-            return self._registers.get(offset, 0)
+            return self.registers.get(offset, 0)
         if self._check:
-            self._check(self._registers)
+            self._check(self.registers)
             self._check, self.line.quiet_polls = None, _IDLE_POLLS - 1
         self.line.empty_polls += 1
         if self.line.empty_polls >= _IDLE_POLLS:
@@ -71,4 +71,4 @@ class Uart:
             self.sent.append(value & 0xFF)
             self.line.empty_polls = 0
         else:
-            self._registers[offset] = value
+            self.registers[offset] = value

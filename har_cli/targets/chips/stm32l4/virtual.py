@@ -1,4 +1,4 @@
-"""The STM32L4's clocks, pins and I2C masters, from RM0351.
+"""The STM32L4's clocks, pins, I2C masters and Stop 2, from RM0351.
 
 It is strict: what would leave a real chip silent (a clock left off, a pin in the wrong mode, too few flash
 wait states, a wrong baud rate) stops the virtual one with the reason.
@@ -9,11 +9,16 @@ from collections.abc import Callable, Mapping
 import unicorn
 
 from har_cli.targets.descriptions import BAUD
-from har_cli.targets.emulator.parts import I2cPart, VirtualChip
+from har_cli.targets.emulator.parts import Clocks, I2cPart, VirtualChip
 from har_cli.targets.emulator.processor import PAGE, Processor
 
 RCC, FLASH, GPIOA, UNIQUE_ID_PAGE = 0x40021000, 0x40022000, 0x48000000, 0x1FFF7400
 _CR, _CFGR, _PLLCFGR, _AHB2ENR, _APB1ENR1, _APB2ENR = (RCC + at for at in (0, 8, 0xC, 0x4C, 0x58, 0x60))
+PWR, SYSCFG, EXTI = 0x40007000, 0x40010000, 0x40010400
+_CCIPR, _EXTICR1 = RCC + 0x88, SYSCFG + 8
+_IMR1, _RTSR1, _FTSR1, _PR1 = (EXTI + at for at in (0, 8, 0xC, 0x14))
+_AHB_DIVIDERS = (1,) * 8 + (2, 4, 8, 16, 64, 128, 256, 512)
+_I2C_BYTE_SECONDS = 9 / 400_000
 _MODER, _OTYPER, _IDR, _AFRL = 0x00, 0x04, 0x10, 0x20
 _INPUT, _ALTERNATE = 0, 2
 
@@ -39,8 +44,10 @@ class Chip(VirtualChip):
         for port in range(4):
             self._registers[GPIOA + port * PAGE + _MODER] = (0xABFFFFFF, 0xFFFFFEBF, 0xFFFFFFFF)[min(port, 2)]
             processor.map(GPIOA + port * PAGE, self._read_pins, self._write_pins)
-        for name, (base, bus) in _I2C.items():
-            master = _I2cMaster(self, name, buses[bus])
+        for base in (PWR, SYSCFG, EXTI):
+            processor.map(base, self._get, self._write_wake_up)
+        self._masters = {base: _I2cMaster(self, name, buses[bus]) for name, (base, bus) in _I2C.items()}
+        for base, master in self._masters.items():
             processor.map(base, master.read, master.write)
         processor.uc.mem_map(UNIQUE_ID_PAGE, PAGE, unicorn.UC_PROT_READ)  # zeros: this is no silicon
 
@@ -54,7 +61,42 @@ class Chip(VirtualChip):
         from_pll = source // ((pll >> 4 & 7) + 1) * (pll >> 8 & 0x7F) // (2 * (pll >> 25 & 3) + 2)
         return (4_000_000, 16_000_000, 0, from_pll if pll >> 24 & 1 else 0)[self._get(_CFGR) >> 2 & 3]
 
+    @property
+    def clocks(self) -> Clocks:
+        divider = _AHB_DIVIDERS[self._get(_CFGR) >> 4 & 15]
+        return Clocks(self.clock_hz // divider, pll=bool(self._get(_CR) >> 24 & 1))
+
+    def _write_wake_up(self, address: int, value: int) -> None:
+        enabled = {PWR: self._get(_APB1ENR1) >> 28 & 1, SYSCFG: self._get(_APB2ENR) & 1, EXTI: 1}
+        if enabled[address - address % PAGE]:  # without its clock, a peripheral ignores writes
+            self._registers[address] = self._get(_PR1) & ~value if address == _PR1 else value
+
+    def _wakes_for(self, port: int, pin: int, edge_register: int) -> bool:
+        selected = self._get(_EXTICR1 + pin // 4 * 4) >> pin % 4 * 4 & 7
+        armed = (self._get(_IMR1) & self._get(edge_register) & ~self._get(_PR1)) >> pin & 1
+        interrupt = 6 + pin if pin < 5 else 23 if pin < 10 else 40
+        return selected == port and bool(armed) and self.processor.wakes_for(interrupt)
+
+    def sleep(self, serial_port: str, registers: dict[int, int]) -> None:
+        if self._get(PWR) & 7 != 2:
+            raise self.processor.crash("it sleeps in another mode than Stop 2")
+        if registers.get(0x00, 0) & 1 or any(master.enabled for master in self._masters.values()):
+            raise self.processor.crash("the USART and the I2C masters must be off in Stop 2")
+        if not self._wakes_for(_READY_PORT, _READY_PIN, _RTSR1) or self.ready_pin():
+            raise self.processor.crash("it sleeps, and the sensor's pin cannot wake it")
+        if not self._wakes_for(*_WIRING[serial_port][2][1], _FTSR1):
+            raise self.processor.crash("it sleeps, and the serial port cannot wake it")
+
+    def wake(self, by_serial_port: str | None) -> None:
+        pin = _WIRING[by_serial_port][2][1][1] if by_serial_port else _READY_PIN
+        self._registers[_PR1] = self._get(_PR1) | 1 << pin
+        on_hsi16 = self._get(_CFGR) >> 15 & 1  # or else on MSI. Stop 2 has turned the others off
+        self._registers[_CR] = self._get(_CR) & ~(3 << 24 | 5 << 8) | (5 << 8 if on_hsi16 else 0)
+        self._registers[_CFGR] = self._get(_CFGR) & ~0xF | (0b0101 if on_hsi16 else 0)
+
     def _write_clocks(self, address: int, value: int) -> None:
+        if address in (_CR, _CFGR):
+            self.before_clock_change()
         if address == _CR:  # HSI16 and the PLL are ready as soon as they are on
             value = value & ~(1 << 10 | 1 << 25) | (value >> 8 & 1) << 10 | (value >> 24 & 1) << 25
         elif address == _CFGR:
@@ -100,7 +142,9 @@ class Chip(VirtualChip):
     def check_serial_port(self, name: str, registers: dict[int, int]) -> None:
         self.check_wiring(name)
         control, divider = registers.get(0x00, 0), registers.get(0x0C, 0)
-        if control & 0b1101 != 0b1101 or divider < 16 or abs(self.clock_hz / divider / BAUD - 1) > 0.02:
+        source = self._get(_CCIPR) >> (0 if name == "USART1" else 2) & 3
+        clock_hz = (self.clocks.core_hz, self.clock_hz, 16_000_000, 32_768)[source]
+        if control & 0b1101 != 0b1101 or divider < 16 or abs(clock_hz / divider / BAUD - 1) > 0.02:
             raise self.processor.crash(f"{name} is not enabled at {BAUD:,} baud")
 
 
@@ -110,7 +154,7 @@ class _I2cMaster:
 
     def __init__(self, chip: Chip, name: str, parts: Mapping[int, I2cPart]) -> None:
         self._chip, self._name, self._parts = chip, name, parts
-        self._enabled = False
+        self.enabled = False
         self._flags = self._control = 0
         self._bytes = bytearray()
 
@@ -126,12 +170,12 @@ class _I2cMaster:
     def write(self, address: int, value: int) -> None:
         offset = address % PAGE
         if offset == self._CR1:
-            self._enabled, self._flags = bool(value & 1), 0
-            if self._enabled:
+            self.enabled, self._flags = bool(value & 1), 0
+            if self.enabled:
                 self._chip.check_wiring(self._name)
         elif offset == self._ICR:
             self._flags &= ~(value & (self._NACKF | self._STOPF))
-        elif offset == self._CR2 and self._enabled and value >> 13 & 1:
+        elif offset == self._CR2 and self.enabled and value >> 13 & 1:
             self._start(value)
         elif offset == self._TXDR and self._flags & self._TXIS:
             self._bytes.append(value & 0xFF)
@@ -141,6 +185,7 @@ class _I2cMaster:
 
     def _start(self, control: int) -> None:
         self._control = control
+        self._chip.bus_seconds += (1 + (control >> 16 & 0xFF)) * _I2C_BYTE_SECONDS  # with the address
         self._flags &= ~self._TC
         part = self._parts.get(control >> 1 & 0x7F)
         reading = control >> 10 & 1

@@ -32,7 +32,7 @@ static void fault(void)
     }
 }
 
-/* No interrupt is enabled, and every fault escalates to HardFault, so the table ends there. */
+/* No interrupt is taken, and every fault escalates to HardFault, so the table ends there. */
 __attribute__((section(".vectors"), used)) static const struct {
     uint32_t *stack;
     void (*handlers[3])(void);

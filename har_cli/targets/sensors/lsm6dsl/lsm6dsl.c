@@ -6,7 +6,8 @@
 
 enum { ADDRESS = 0x6A, WHO_AM_I = 0x0F, LSM6DSL_ID = 0x6A, OUTX_L_G = 0x22 };
 enum { INT1_CTRL = 0x0D, CTRL1_XL = 0x10, CTRL2_G = 0x11, CTRL3_C = 0x12, CTRL4_C = 0x13 };
-enum { INT1_DRDY_G = 0x02, CTRL3_RESET = 0x01, CTRL3_INCREMENT = 0x04, CTRL3_WHOLE_WORDS = 0x40 };
+enum { INT1_DRDY_XL = 0x01, INT1_DRDY_G = 0x02, INT1_FIFO_THRESHOLD = 0x08 };
+enum { CTRL3_RESET = 0x01, CTRL3_INCREMENT = 0x04, CTRL3_WHOLE_WORDS = 0x40 };
 enum { CTRL4_READY_WHEN_SETTLED = 0x08 };
 
 static bool write_register(uint8_t index, uint8_t value)
@@ -32,21 +33,94 @@ static bool reset(void)
     return answers && !(control & CTRL3_RESET);
 }
 
-bool motion_sensor_start(void)
+static bool prepare(void)
 {
     uint8_t id;
 
     board_i2c_init(BOARD_BUS_SENSOR);
-    /* The two run at one rate, and the pin follows the gyroscope, which is the slower to start. */
     return read_registers(WHO_AM_I, &id, 1) && id == LSM6DSL_ID && reset() &&
            write_register(CTRL3_C, CTRL3_WHOLE_WORDS | CTRL3_INCREMENT) &&
-           write_register(CTRL4_C, CTRL4_READY_WHEN_SETTLED) &&
-           write_register(INT1_CTRL, INT1_DRDY_G) &&
-           write_register(CTRL1_XL, HAR_SENSOR_RATE_CODE << 4 | HAR_SENSOR_G_CODE << 2) &&
-           write_register(CTRL2_G, HAR_SENSOR_RATE_CODE << 4 | HAR_SENSOR_DPS_CODE << 1);
+           write_register(CTRL4_C, CTRL4_READY_WHEN_SETTLED);
+}
+
+/* The two run at one rate, and the pin follows the gyroscope, which is the slower to start. */
+static bool power(bool accelerometer, bool gyroscope)
+{
+    return write_register(INT1_CTRL, gyroscope ? INT1_DRDY_G : INT1_DRDY_XL) &&
+           write_register(CTRL1_XL, accelerometer ? HAR_SENSOR_RATE_CODE << 4 | HAR_SENSOR_G_CODE << 2 : 0) &&
+           write_register(CTRL2_G, gyroscope ? HAR_SENSOR_RATE_CODE << 4 | HAR_SENSOR_DPS_CODE << 1 : 0);
+}
+
+bool motion_sensor_start(void)
+{
+    return prepare() && power(true, true);
 }
 
 bool motion_sensor_read(int16_t sample[MOTION_SENSOR_CHANNELS])
 {
     return read_registers(OUTX_L_G, sample, MOTION_SENSOR_CHANNELS * sizeof *sample);
 }
+
+#if HAR_SLEEPS
+enum { FIFO_CTRL1 = 0x06, FIFO_CTRL3 = 0x08, FIFO_CTRL5 = 0x0A, CTRL6_C = 0x15, CTRL7_G = 0x16 };
+enum { FIFO_STATUS1 = 0x3A, FIFO_DATA_OUT_L = 0x3E, STATUS_WORDS = 0x07FF, STATUS_OVERRUN = 0x4000 };
+enum { FIFO_EVERY_XL = 0x01, FIFO_EVERY_G = 0x08, FIFO_BYPASS = 0, FIFO_CONTINUOUS = 6, FIFO_WORDS = 2048 };
+enum { CTRL6_XL_LOW_POWER = 0x10, CTRL7_G_LOW_POWER = 0x80 };
+
+#define GYROSCOPE (HAR_BLOCK_FIRST_CHANNEL == 0)
+#define ACCELEROMETER (HAR_BLOCK_FIRST_CHANNEL + HAR_BLOCK_CHANNELS == MOTION_SENSOR_CHANNELS)
+
+static bool collecting;
+
+/* With these two bits the rate chooses the mode: low power up to 52 Hz, and normal up to 208 Hz. */
+bool motion_sensor_start_blocks(void)
+{
+    collecting = false;
+    return prepare() && write_register(CTRL6_C, CTRL6_XL_LOW_POWER) &&
+           write_register(CTRL7_G, CTRL7_G_LOW_POWER) &&
+           write_register(FIFO_CTRL1, HAR_BLOCK_SAMPLES * HAR_BLOCK_CHANNELS) &&
+           write_register(FIFO_CTRL3, (GYROSCOPE ? FIFO_EVERY_G : 0) | (ACCELEROMETER ? FIFO_EVERY_XL : 0)) &&
+           power(ACCELEROMETER, GYROSCOPE);
+}
+
+static bool restart_fifo(void)
+{
+    return write_register(FIFO_CTRL5, FIFO_BYPASS) &&
+           write_register(FIFO_CTRL5, HAR_SENSOR_RATE_CODE << 3 | FIFO_CONTINUOUS);
+}
+
+/* The FIFO would also keep the samples from before the sensor has settled. So it starts only after
+ * the first good one, which is a block by itself. */
+static int read_first(int16_t *block)
+{
+    int16_t sample[MOTION_SENSOR_CHANNELS];
+
+    collecting = motion_sensor_read(sample) && restart_fifo() && write_register(INT1_CTRL, INT1_FIFO_THRESHOLD);
+    for (int channel = 0; collecting && channel < HAR_BLOCK_CHANNELS; channel++) {
+        block[channel] = sample[HAR_BLOCK_FIRST_CHANNEL + channel];
+    }
+    return collecting ? 1 : -1;
+}
+
+int motion_sensor_read_block(int16_t *block, uint32_t *dropped)
+{
+    uint16_t status;
+
+    if (!collecting) {
+        return read_first(block);
+    }
+    if (!read_registers(FIFO_STATUS1, &status, sizeof status)) {
+        return -1;
+    }
+    if (status & STATUS_OVERRUN) { /* the oldest word may now be of any channel */
+        *dropped += FIFO_WORDS / HAR_BLOCK_CHANNELS;
+        return restart_fifo() ? 0 : -1;
+    }
+    const uint32_t waiting = (uint32_t)(status & STATUS_WORDS) / HAR_BLOCK_CHANNELS;
+    const uint32_t count = waiting < HAR_BLOCK_SAMPLES ? waiting : HAR_BLOCK_SAMPLES;
+    if (count && !read_registers(FIFO_DATA_OUT_L, block, count * HAR_BLOCK_CHANNELS * sizeof *block)) {
+        return -1;
+    }
+    return (int)count;
+}
+#endif
