@@ -56,6 +56,13 @@ def _cost_rows(f: Figures, board: Board) -> Iterator[tuple[str, str, str]]:
     if f.active_mw:
         power = f"{f.active_mw:.1f} mW, {f.energy_basis}"
         yield "Energy", f"{f.energy_uj:.1f} µJ", f"{f.energy_source}, for each answer; {power}"
+
+
+def _battery_rows(f: Figures, sleeps: bool) -> Iterator[tuple[str, str, str]]:
+    if f.battery_days:
+        yield "Current", f"{f.current_ua:,.1f} µA", "estimated for the chip and the sensor, with no radio"
+        yield "Battery", f"{f.battery_days:,.0f} days", f"estimated for an ideal cell of {BATTERY}"
+    elif f.active_mw and not sleeps:
         note = f"estimated for {BATTERY}, before the sensor's share: this image never sleeps"
         yield "Battery", f"under {math.ceil(hours_awake(f.active_mw)):,} hours", note
 
@@ -74,6 +81,13 @@ def _tables(result: BenchResult) -> Iterator[Table]:
     if total := sum(step["cycles"] for step in f.operators):
         steps = [(s["name"], f"{s['cycles']:,}", f"{s['cycles'] / total:.1%}") for s in f.operators]
         yield output.table("Cycles by operator, for a whole window", ["Operator", "Cycles", "Share"], steps)
+    if f.current_parts:
+        parts = [
+            (p["name"], f"{p['time_share']:.3%}", f"{p['current_ua']:,.2f}", p["basis"])
+            for p in f.current_parts
+        ]
+        columns = ["Part", "Time", "Mean µA", "While it lasts"]
+        yield output.table("Estimated current, from a run on the virtual board", columns, parts, text=(0, 3))
     origin = "of synthetic motion" if f.accuracy is None else "of the test split"
     if stream := manifest.options["stream"]:
         origin = f"from {stream}, sample by sample"
@@ -91,6 +105,7 @@ def _tables(result: BenchResult) -> Iterator[Table]:
         ),
         *(_event_rows(f.events) if f.events else ()),
         *_cost_rows(f, firmware.board),
+        *_battery_rows(f, firmware.sleeps),
         ("Flash", output.size(f.flash_bytes), counted),
         ("RAM", output.size(f.ram_bytes), f"with the window, and a stack peak of {f.stack_peak_bytes:,} B"),
     ]

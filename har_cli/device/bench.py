@@ -16,6 +16,7 @@ from har_cli.device.replay import Replay, Streamed
 from har_cli.events.detect import Event
 from har_cli.events.recordings import ProgramStream
 from har_cli.export.firmware import Firmware
+from har_cli.export.library import golden_vectors
 from har_cli.program import TaskProgram
 
 PROFILED_WINDOWS = 32
@@ -71,7 +72,9 @@ class Figures:
     stride_s: float | None = None
     false_per_hour: float | None = None
     events: dict | None = None  # the scores of an event model's triggers in a recording
-    battery_days: float | None = None  # only for an image that sleeps, which none does
+    current_ua: float | None = None  # estimated for the chip and the sensor, if the image sleeps
+    current_parts: list[dict] = field(default_factory=list)  # each the fields of a `battery.Part`
+    battery_days: float | None = None
     operators: list[dict] = field(default_factory=list)  # each step's `name` and mean `cycles`
 
     @classmethod
@@ -180,6 +183,27 @@ def _costs(replay: Replay, windows: np.ndarray, cycles: np.ndarray, stream: dict
     return costs
 
 
+def _battery(
+    replay: Replay, program: TaskProgram, workload: Workload, windows: np.ndarray, known: dict
+) -> dict:
+    """It comes from a virtual board of its own, whichever board ran the workload."""
+    from har_cli.device import battery
+    from har_cli.device.virtual.stalls import stall_shares
+
+    if known.get("stalls"):
+        stall_share = sum(known["stalls"].values()) / known["cycles_mean"]
+    else:
+        stall_share = sum(stall_shares(replay.firmware, windows[:1]).values())
+    samples = workload.stretches[0] if workload.stretches else golden_vectors(program).samples
+    parts = battery.estimate(replay.firmware, program, samples, stall_share)
+    current_ua = sum(part.current_ua for part in parts)
+    return {
+        "current_ua": current_ua,
+        "current_parts": [part._asdict() for part in parts],
+        "battery_days": battery.battery_days(current_ua),
+    }
+
+
 def measure(
     link: Link, firmware: Firmware, program: TaskProgram, workload: Workload, task: int = 0
 ) -> Measurement:
@@ -211,6 +235,8 @@ def measure(
         known |= _costs(replay, spread(windows, PROFILED_WINDOWS), answers.cycles, stream_costs)
     peak = replay.stack_peak(windows[:1], samples)
     replay.finish()
+    if firmware.sleeps and firmware.board.virtual:
+        known |= _battery(replay, program, workload, windows, known)
     figures = Figures(
         windows=len(answers.labels),
         mismatches=mismatches,

@@ -10,8 +10,8 @@ from har_cli.device.replay import Replay
 from har_cli.errors import HarError
 from har_cli.feedback import log
 
-BATTERY = "225 mAh at 3 V"  # a CR2032
-_BATTERY_MWH = 225 * 3.0
+BATTERY_MAH, BATTERY_VOLTS = 225, 3  # a CR2032
+BATTERY = f"{BATTERY_MAH} mAh at {BATTERY_VOLTS} V"
 _METERED_SECONDS = {True: 2.0, False: 0.25}  # on silicon, and on an emulator
 _OVERFLOWS = 1 << 11 | 1 << 9  # DIAG_ALRT: of the energy, and of the arithmetic
 _FEWEST_COUNTS = 50
@@ -71,4 +71,4 @@ def active_power(replay: Replay, window: np.ndarray, cycles: float) -> Energy | 
 
 def hours_awake(active_mw: float) -> float:
     """The most that the cell lasts under an image that never sleeps: the sensor draws from it too."""
-    return _BATTERY_MWH / active_mw
+    return BATTERY_MAH * BATTERY_VOLTS / active_mw

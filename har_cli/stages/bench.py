@@ -28,6 +28,7 @@ from har_cli.feedback import log
 from har_cli.options import Data, Force, Option, Out, Tasks, checked
 from har_cli.program import TaskProgram
 from har_cli.stages.identify import task_for
+from har_cli.targets import DEFAULT_BOARD
 
 
 @dataclass(frozen=True)
@@ -119,6 +120,7 @@ def _failures(
     max_latency_ms: float | None,
     min_accuracy: float | None,
     max_false_per_hour: float | None,
+    min_battery_days: float | None,
 ) -> Iterator[str]:
     if figures.mismatches:
         yield (
@@ -129,6 +131,8 @@ def _failures(
         yield f"The slowest call takes {slowest:.4g} ms, over the limit of {max_latency_ms:g}."
     if min_accuracy and (accuracy := figures.accuracy or 0) < min_accuracy:
         yield f"Accuracy is {accuracy:.4f}, under the limit of {min_accuracy:g}."
+    if min_battery_days and (days := figures.battery_days or 0) < min_battery_days:
+        yield f"The battery lasts an estimated {days:.1f} days, under the limit of {min_battery_days:g}."
     if figures.events and max_false_per_hour is not None:
         yield from _too_many_false(figures.events, max_false_per_hour)
 
@@ -152,6 +156,11 @@ def bench(
     max_false_per_hour: Annotated[
         float | None, Field(ge=0), Option("Exit 1 if --stream gives more false triggers an hour.", "X")
     ] = None,
+    min_battery_days: Annotated[
+        float | None,
+        Field(gt=0),
+        Option("Exit 1 if a --live image's estimated battery life is shorter.", "X"),
+    ] = None,
     data: Data = None,
     out: Out = None,
     force: Force = False,
@@ -172,6 +181,16 @@ def bench(
     loaded = Firmware.load(source)
     if not loaded.tasks:
         raise HarError(f"{source.path} only captures samples, and has no model. Export a program first.")
+    if min_battery_days and not loaded.sleeps:
+        raise HarError(
+            f"The image in {source.path} never sleeps, so it has no battery life to check. Export it with "
+            f"--live and without --awake, for a board that can sleep, such as the {DEFAULT_BOARD}."
+        )
+    if min_battery_days and not loaded.board.virtual:
+        raise HarError(
+            f"Battery life is estimated on the virtual board, and there is no virtual {loaded.board.name}. "
+            "Leave out --min-battery-days."
+        )
     chosen = artifacts.tasks_of(source, tasks)
     artifacts.check_destination("bench", out, force, reads=[stream, data])
     if playback:
@@ -219,6 +238,8 @@ def bench(
     failures = [
         f"{name}: {failure}" if name else failure
         for name, task_figures in by_task.items()
-        for failure in _failures(task_figures, max_latency_ms, min_accuracy, max_false_per_hour)
+        for failure in _failures(
+            task_figures, max_latency_ms, min_accuracy, max_false_per_hour, min_battery_days
+        )
     ]
     return BenchResult(draft.artifact, loaded, figures, by_task, tuple(failures))

@@ -1,6 +1,7 @@
 """The image that sleeps, on the virtual board."""
 
 import shutil
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -12,11 +13,16 @@ from har_cli.device.link import Link
 from har_cli.device.protocol import Decoder, Frame, Kind
 from har_cli.errors import HarError
 from har_cli.export.sensor import plan_live
+from har_cli.program.scales import Units
+from har_cli.stages.export import export
+from har_cli.stages.monitor import monitor
+from har_cli.stages.predict import predict
 from har_cli.targets import DEFAULT_BOARD, board_folder
 from har_cli.targets.emulator.processor import Crashed
 from har_cli.targets.folders import folder_of
 from tests import rig
 from tests.device.test_live import COUNT, sensor_counts, until_the_end
+from tests.device.test_targets import write_motion
 from tests.programs import imu_recipe, random_program
 
 
@@ -41,6 +47,18 @@ def test_no_sample_is_lost_in_five_minutes_asleep_and_every_answer_is_the_hosts(
     activity = link.port.activity
     assert activity.seconds == pytest.approx(300, abs=0.1) and activity.asleep > 297
     assert activity.wakes == pytest.approx(len(seen), abs=3)
+
+
+def test_monitor_and_predict_agree_on_every_window_of_a_recording():
+    in_the_sensors_counts = Units(np.full(3, 0.000244), np.zeros(3))
+    program = rig.write_program(replace(rig.always_on()[0], units=in_the_sensors_counts)).path
+    assert export(kernels="fused", live=True).firmware.sleeps
+    write_motion(12.5, [0.07, 0.000244])
+    host = predict(program, "motion.csv", check_units=False).predictions
+    board = list(monitor(port="sim", play="motion.csv", check_units=False))
+    assert [each.label for each in board] == [each.label for each in host][: len(board)]
+    assert len(host) - 1 <= len(board) > 20  # the last window waits for two samples that never come
+    assert len({each.label for each in board}) > 1
 
 
 def test_only_what_the_model_reads_is_powered_and_recording_still_gets_everything():

@@ -1,0 +1,105 @@
+"""The mean current of an image that sleeps, estimated from what it does on the virtual board."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from har_cli.device import live
+from har_cli.device.energy import BATTERY_MAH, BATTERY_VOLTS
+from har_cli.device.link import Link
+from har_cli.device.virtual.activity import Activity
+from har_cli.device.virtual.board import VirtualBoard
+from har_cli.errors import HarError
+from har_cli.export.firmware import Firmware
+from har_cli.export.sensor import plan_live, sensor_of
+from har_cli.operators.convert import GAIN_BITS
+from har_cli.program import TaskProgram
+from har_cli.targets.descriptions import Power, Sensor
+from har_cli.targets.emulator.parts import Clocks, SensorMode
+
+_FEWEST_ANSWERS, _FEWEST_WAKES = 16, 16
+_LINES_LOW = 1.2  # of the bus's two, on average during a transfer
+
+
+class Part(NamedTuple):
+    name: str
+    time_share: float
+    current_ua: float  # averaged over all the time
+    basis: str
+
+
+def battery_days(current_ua: float) -> float:
+    return 1000 * BATTERY_MAH / current_ua / 24
+
+
+def _sensor_part(sensor: Sensor, mode: SensorMode | None) -> Part:
+    if not (sensor.fifo and mode and mode.saves_power):
+        raise HarError(f"The virtual {sensor.title} is not in a mode whose current is known. Use --awake.")
+    currents = sensor.fifo.with_gyroscope_ua if mode.gyroscope else sensor.fifo.accelerometer_ua
+    listed = min((rate for rate in currents if rate >= mode.rate_hz), default=None)
+    if listed is None:
+        raise HarError(f"The {sensor.title} has no current for {mode.rate_hz} Hz. Add it to sensor.toml.")
+    powered = "both sensors" if mode.gyroscope else "the accelerometer"
+    return Part("Sensor", 1, currents[listed], f"{powered} at {listed} Hz; {sensor.fifo.basis}")
+
+
+def chip_parts(activity: Activity, power: Power, clock_hz: int, stall_share: float) -> list[Part]:
+    """Instructions and bytes on a wire are taken never to overlap, which errs on the high side."""
+    sleep, seconds = power.sleep, activity.seconds
+    assert sleep
+
+    def slow_ua(clocks: Clocks) -> float:
+        core_ua = sleep.slow_ua_per_mhz * clocks.core_hz / 1e6
+        return core_ua + sleep.oscillator_ua + (sleep.pll_ua if clocks.pll else 0)
+
+    def part(name: str, spells: list[tuple[float, float]], basis: str) -> Part:
+        """Each spell is a time and its current."""
+        time, charge = sum(time for time, _ in spells), sum(time * ua for time, ua in spells)
+        return Part(name, time / seconds, charge / seconds, f"{charge / time:,.1f} µA; {basis}")
+
+    reading, sending, computing = [], [], []
+    for clocks, running in activity.running.items():
+        waiting = activity.waiting[clocks]
+        if clocks.core_hz == clock_hz:
+            computing.append((running * (1 + stall_share) + waiting, 1000 * power.active_mw / BATTERY_VOLTS))
+        elif clocks.pll:
+            sending.append((running + waiting, slow_ua(clocks)))
+        else:
+            reading.append((running + waiting, slow_ua(clocks)))
+    pull_ups_ua = 1e6 * _LINES_LOW * BATTERY_VOLTS / sleep.pull_up_ohms
+    parts = [
+        ("Asleep", [(activity.asleep, 1000 * power.sleep_mw / BATTERY_VOLTS)], sleep.basis),
+        ("Reading", reading, sleep.slow_basis),
+        ("Computing", computing, power.basis),
+        ("Sending", sending, sleep.slow_basis),
+        ("Bus pull-ups", [(activity.bus, pull_ups_ua)], f"assumed to be {sleep.pull_up_ohms:g} ohm"),
+    ]
+    return [part(name, spells, basis) for name, spells, basis in parts if any(time for time, _ in spells)]
+
+
+def _motion(firmware: Firmware, program: TaskProgram, samples: np.ndarray) -> np.ndarray:
+    """What the sensor must feel for the model to get about these samples, but for the change of rate."""
+    settings, conversion = plan_live(program, firmware.board, firmware.options.axes)
+    sensor = sensor_of(firmware.board)
+    ranges = sensor.ranges_dps.get(settings.range_dps), sensor.ranges_g[settings.range_g]
+    counts = np.zeros((len(samples), 6))
+    counts[:, conversion.sources] = samples / (np.array(conversion.gains) / 2**GAIN_BITS)
+    return counts * np.repeat([each.micro_per_count / 1e6 if each else 0 for each in ranges], 3)
+
+
+def estimate(firmware: Firmware, program: TaskProgram, samples: np.ndarray, stall_share: float) -> list[Part]:
+    """Leave the image alone with `samples`, int16 [time, sensor channel], played round and round."""
+    motion = _motion(firmware, program, samples)
+    board = VirtualBoard(firmware, lambda rate_hz: motion, loop=True)
+    link = Link(board)
+    answers = live.predictions(link, link.hello())
+    next(answer for answer in answers if board.is_asleep)
+    board.activity = Activity()  # from one answer to another, so that it holds whole strides
+    for count, _ in enumerate(answers, 1):
+        if count >= _FEWEST_ANSWERS and board.activity.wakes >= _FEWEST_WAKES:
+            break
+    assert board.sensor and firmware.board.power
+    return [
+        _sensor_part(sensor_of(firmware.board), board.sensor.mode),
+        *chip_parts(board.activity, firmware.board.power, firmware.board.clock_hz, stall_share),
+    ]

@@ -1,0 +1,61 @@
+"""The estimate of a sleeping image's current."""
+
+import re
+
+import pytest
+
+from har_cli.device import battery
+from har_cli.device.virtual.activity import Activity
+from har_cli.errors import HarError
+from har_cli.stages.bench import bench
+from har_cli.stages.export import export
+from har_cli.targets import DEFAULT_BOARD, find_board
+from har_cli.targets.emulator.parts import Clocks
+from tests import rig
+from tests.programs import random_counts
+
+
+def parts_of(program, firmware):
+    parts = battery.estimate(firmware, program, random_counts(program)[-1], 0)
+    return {part.name: part for part in parts}
+
+
+def test_each_part_is_its_time_at_its_current():
+    slow, full = Clocks(4_000_000, pll=False), Clocks(80_000_000, pll=True)
+    activity = Activity(asleep=9.97, bus=0.011)
+    activity.running.update({slow: 0.005, full: 0.01})
+    activity.waiting[slow] = 0.015
+    parts = battery.chip_parts(activity, find_board(DEFAULT_BOARD).power, 80_000_000, stall_share=0.5)
+    assert [part.current_ua for part in parts] == pytest.approx([1.1 * 0.997, 748 * 0.002, 15, 1.8])
+    assert battery.battery_days(225 / 24) == pytest.approx(1000)
+
+
+def test_the_times_are_those_of_the_bytes_that_the_image_moves():
+    alone, both = parts_of(*rig.always_on()), parts_of(rig.small_program(), rig.built(live=True))
+    assert (alone["Sensor"].current_ua, both["Sensor"].current_ua) == (9, 290)
+    # Every 1.28 s: 16 samples, the FIFO's status, and three bytes to address each of the two.
+    assert alone["Bus pull-ups"].time_share == pytest.approx((96 + 2 + 6) * 22.5e-6 / 1.28, rel=0.01)
+    assert alone["Reading"].time_share > alone["Bus pull-ups"].time_share
+    assert alone["Sending"].time_share > 66 * 10 / 921_600 / 1.28
+    assert both["Computing"].current_ua > 3 * alone["Computing"].current_ua
+    states = ("Asleep", "Reading", "Sending", "Computing")
+    assert sum(alone[name].time_share for name in states) == pytest.approx(1)
+
+
+def test_bench_shows_the_parts_and_holds_the_image_to_a_battery_life(har):
+    rig.write_program(rig.always_on()[0])
+    export(kernels="fused", live=True)
+    figures = har("bench", "--json", "--min-battery-days", "100").json
+    assert figures["current_ua"] == pytest.approx(sum(p["current_ua"] for p in figures["current_parts"]))
+    assert figures["battery_days"] == pytest.approx(225_000 / 24 / figures["current_ua"])
+    failed = har("bench", "--min-battery-days", "1000")
+    assert failed.status == 1 and "under the limit of 1000" in " ".join(failed.err.split())
+    assert re.search(r"Bus pull-ups(.|\n)*Battery.*\d+ days.*estimated", failed.out)
+
+
+def test_an_image_that_stays_awake_has_no_battery_life_to_check():
+    rig.write_program()
+    export(kernels="fused", live=True, awake=True)
+    assert (bench().figures.current_ua, bench().figures.battery_days) == (None, None)
+    with pytest.raises(HarError, match="never sleeps"):
+        bench(min_battery_days=1)
