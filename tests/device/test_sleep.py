@@ -65,7 +65,8 @@ def test_only_what_the_model_reads_is_powered_and_recording_still_gets_everythin
     link = rig.linked(rig.always_on()[1], motion=lambda rate: np.array([[100, 0, 0, 0, 0, 1]]))
     assert link.port.sensor.mode == (12.5, False, True)
     assert next(live.samples(link, link.hello())).angular_rate == pytest.approx((100, 0, 0), abs=0.1)
-    assert link.port.sensor.mode == (12.5, True, False)
+    assert link.port.sensor.mode == (12.5, True, True)
+    assert rig.virtual(rig.built(live=True, awake=True)).sensor.mode == (52, True, False)
     assert rig.virtual(rig.built(live=True)).sensor.mode == (52, True, True)
 
 

@@ -9,6 +9,7 @@ enum { INT1_CTRL = 0x0D, CTRL1_XL = 0x10, CTRL2_G = 0x11, CTRL3_C = 0x12, CTRL4_
 enum { INT1_DRDY_XL = 0x01, INT1_DRDY_G = 0x02, INT1_FIFO_THRESHOLD = 0x08 };
 enum { CTRL3_RESET = 0x01, CTRL3_INCREMENT = 0x04, CTRL3_WHOLE_WORDS = 0x40 };
 enum { CTRL4_READY_WHEN_SETTLED = 0x08 };
+enum { CTRL6_C = 0x15, CTRL6_XL_LOW_POWER = 0x10, CTRL7_G = 0x16, CTRL7_G_LOW_POWER = 0x80 };
 
 static bool write_register(uint8_t index, uint8_t value)
 {
@@ -33,6 +34,8 @@ static bool reset(void)
     return answers && !(control & CTRL3_RESET);
 }
 
+/* With the low-power bits the rate chooses the mode: low power up to 52 Hz, and normal up to 208 Hz.
+ * An image that sleeps also records that way, so that a model can be trained on what it will get. */
 static bool prepare(void)
 {
     uint8_t id;
@@ -40,7 +43,9 @@ static bool prepare(void)
     board_i2c_init(BOARD_BUS_SENSOR);
     return read_registers(WHO_AM_I, &id, 1) && id == LSM6DSL_ID && reset() &&
            write_register(CTRL3_C, CTRL3_WHOLE_WORDS | CTRL3_INCREMENT) &&
-           write_register(CTRL4_C, CTRL4_READY_WHEN_SETTLED);
+           write_register(CTRL4_C, CTRL4_READY_WHEN_SETTLED) &&
+           write_register(CTRL6_C, HAR_SLEEPS ? CTRL6_XL_LOW_POWER : 0) &&
+           write_register(CTRL7_G, HAR_SLEEPS ? CTRL7_G_LOW_POWER : 0);
 }
 
 /* The two run at one rate, and the pin follows the gyroscope, which is the slower to start. */
@@ -62,23 +67,19 @@ bool motion_sensor_read(int16_t sample[MOTION_SENSOR_CHANNELS])
 }
 
 #if HAR_SLEEPS
-enum { FIFO_CTRL1 = 0x06, FIFO_CTRL3 = 0x08, FIFO_CTRL5 = 0x0A, CTRL6_C = 0x15, CTRL7_G = 0x16 };
+enum { FIFO_CTRL1 = 0x06, FIFO_CTRL3 = 0x08, FIFO_CTRL5 = 0x0A };
 enum { FIFO_STATUS1 = 0x3A, FIFO_DATA_OUT_L = 0x3E, STATUS_WORDS = 0x07FF, STATUS_OVERRUN = 0x4000 };
 enum { FIFO_EVERY_XL = 0x01, FIFO_EVERY_G = 0x08, FIFO_BYPASS = 0, FIFO_CONTINUOUS = 6, FIFO_WORDS = 2048 };
-enum { CTRL6_XL_LOW_POWER = 0x10, CTRL7_G_LOW_POWER = 0x80 };
 
 #define GYROSCOPE (HAR_BLOCK_FIRST_CHANNEL == 0)
 #define ACCELEROMETER (HAR_BLOCK_FIRST_CHANNEL + HAR_BLOCK_CHANNELS == MOTION_SENSOR_CHANNELS)
 
 static bool collecting;
 
-/* With these two bits the rate chooses the mode: low power up to 52 Hz, and normal up to 208 Hz. */
 bool motion_sensor_start_blocks(void)
 {
     collecting = false;
-    return prepare() && write_register(CTRL6_C, CTRL6_XL_LOW_POWER) &&
-           write_register(CTRL7_G, CTRL7_G_LOW_POWER) &&
-           write_register(FIFO_CTRL1, HAR_BLOCK_SAMPLES * HAR_BLOCK_CHANNELS) &&
+    return prepare() && write_register(FIFO_CTRL1, HAR_BLOCK_SAMPLES * HAR_BLOCK_CHANNELS) &&
            write_register(FIFO_CTRL3, (GYROSCOPE ? FIFO_EVERY_G : 0) | (ACCELEROMETER ? FIFO_EVERY_XL : 0)) &&
            power(ACCELEROMETER, GYROSCOPE);
 }
