@@ -47,6 +47,10 @@ def _search_tables(result: Searched) -> Iterator[Table | str]:
         ("Latency", f"{figures.latency_max_ms:.3f} ms", "modelled, with stalls; the slowest test window"),
         ("Mismatches", f"{figures.mismatches:,}", f"in {figures.windows:,} test windows"),
     ]
+    if figures.battery_days:
+        winner.append(
+            ("Battery", f"{figures.battery_days:,.0f} days", f"estimated, at {figures.current_ua:,.1f} µA")
+        )
     yield table(f"The winner on the virtual {firmware.board.name}", ("", "", ""), winner, (0, 2))
     yield "The winner: " + ", ".join(str(made.path) for made in result.winner.values())
 

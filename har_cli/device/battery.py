@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from har_cli.device import live
-from har_cli.device.energy import BATTERY_MAH, BATTERY_VOLTS
+from har_cli.device.energy import BATTERY_VOLTS
 from har_cli.device.link import Link
 from har_cli.device.virtual.activity import Activity
 from har_cli.device.virtual.board import VirtualBoard
@@ -26,10 +26,6 @@ class Part(NamedTuple):
     time_share: float
     current_ua: float  # averaged over all the time
     basis: str
-
-
-def battery_days(current_ua: float) -> float:
-    return 1000 * BATTERY_MAH / current_ua / 24
 
 
 def _sensor_part(sensor: Sensor, mode: SensorMode | None) -> Part:

@@ -200,7 +200,7 @@ def _battery(
     return {
         "current_ua": current_ua,
         "current_parts": [part._asdict() for part in parts],
-        "battery_days": battery.battery_days(current_ua),
+        "battery_days": energy.battery_days(current_ua),
     }
 
 

@@ -72,3 +72,7 @@ def active_power(replay: Replay, window: np.ndarray, cycles: float) -> Energy | 
 def hours_awake(active_mw: float) -> float:
     """The most that the cell lasts under an image that never sleeps: the sensor draws from it too."""
     return BATTERY_MAH * BATTERY_VOLTS / active_mw
+
+
+def battery_days(current_ua: float) -> float:
+    return 1000 * BATTERY_MAH / current_ua / 24

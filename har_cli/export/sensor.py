@@ -46,7 +46,7 @@ def _least_that_covers(offered: Collection[Number], needed: float) -> Number | i
 
 
 def sensor_settings(board: Board, rate_hz: float, g: float = 8, dps: float = 2000) -> SensorSettings:
-    """The slowest rate and the narrowest ranges that serve. The sensor's filter then keeps aliases out."""
+    """The slowest rate and the narrowest ranges that serve."""
     sensor = sensor_of(board)
     slowest, fastest = min(sensor.rates_hz) / 2, max(sensor.rates_hz)
     if not slowest <= rate_hz <= fastest:
@@ -116,10 +116,14 @@ def plan_live(program: TaskProgram, board: Board, axes: str) -> tuple[SensorSett
     return settings, Convert("convert", (SAMPLE,), sources, gains, ratio.numerator, ratio.denominator)
 
 
+def can_sleep(board: Board) -> bool:
+    return bool(board.sensor and sensor_of(board).fifo and board.power and board.power.sleep)
+
+
 def plan_blocks(program: TaskProgram, board: Board, rate_hz: float) -> Blocks | None:
     """None unless the board can sleep. A block lasts at most a stride, which bounds an answer's delay."""
     fifo, recipe = sensor_of(board).fifo, program.recipe
-    if not (fifo and board.power and board.power.sleep):
+    if not (fifo and can_sleep(board)):
         return None
     firsts = {_FIRST_CHANNEL[channel.quantity] for channel in recipe.sensor_channels}
     channels, seconds = 3 * len(firsts), min(recipe.stride / recipe.rate_hz, _LONGEST_BLOCK_SECONDS)

@@ -10,6 +10,7 @@ from har_cli.artifacts import Artifact
 from har_cli.data.windows import SPLITS
 from har_cli.errors import HarError
 from har_cli.export.project import Budget
+from har_cli.export.sensor import can_sleep
 from har_cli.feedback import log
 from har_cli.models.options import OfHead
 from har_cli.options import Data, Force, Out, Spread, checked, last_written
@@ -20,6 +21,7 @@ from har_cli.stages.sweep import experiment_on
 from har_cli.stages.train import train
 from har_cli.sweep import ranking
 from har_cli.sweep.budget import Limits, front
+from har_cli.sweep.channels import sensor_choices
 from har_cli.sweep.cluster import extra
 from har_cli.sweep.options import SearchOptions
 from har_cli.sweep.plot import plot_front
@@ -28,7 +30,7 @@ from har_cli.sweep.runs import KINDS
 from har_cli.sweep.search import Search
 from har_cli.sweep.space import SPACES
 from har_cli.sweep.trial import Scored, Setting, Target
-from har_cli.targets import ImageOptions, find_board, shipped_boards
+from har_cli.targets import DEFAULT_BOARD, ImageOptions, find_board, shipped_boards
 
 
 @dataclass(frozen=True)
@@ -51,10 +53,16 @@ def _target(options: SearchOptions) -> Target:
         raise HarError(
             f"A cluster's workers do not have the folder {options.board}. Search without --cluster."
         )
+    if options.min_battery_days and not can_sleep(board):
+        raise HarError(
+            f"Images for the {board.name} never sleep, so they have no battery life to search for. "
+            f"Use --board {DEFAULT_BOARD}, or leave out --min-battery-days."
+        )
     budget = Budget(
         max(options.max_flash or 0, Budget.flash_bytes), max(options.max_ram or 0, Budget.ram_bytes)
     )
-    return Target(ImageOptions(board=options.board, kernels=options.kernels), budget)
+    live = bool(options.min_battery_days)
+    return Target(ImageOptions(board=options.board, kernels=options.kernels, live=live), budget)
 
 
 def _winner_folders(winner: Path | None, out: Path | None) -> dict[str, Path | None]:
@@ -85,12 +93,19 @@ def _deploy(
         program.path,
         board=options.board,
         kernels=options.kernels,
+        live=bool(options.min_battery_days),
         max_flash=options.max_flash or Budget.flash_bytes,
         max_ram=options.max_ram or Budget.ram_bytes,
         out=folders["firmware"],
         force=force,
     ).artifact
-    benched = bench(firmware.path, max_latency_ms=options.max_latency_ms, out=folders["bench"], force=force)
+    benched = bench(
+        firmware.path,
+        max_latency_ms=options.max_latency_ms,
+        min_battery_days=options.min_battery_days,
+        out=folders["bench"],
+        force=force,
+    )
     return dict(zip(KINDS, (model, program, firmware, benched.artifact), strict=True)), benched
 
 
@@ -111,8 +126,12 @@ def search(
     options = SearchOptions.parse(search_options)
     deadline = time.monotonic() + 60 * options.minutes
     extra("optuna")
-    limits, target = Limits(options.max_flash, options.max_ram, options.max_latency_ms), _target(options)
+    limits = Limits(options.max_flash, options.max_ram, options.max_latency_ms, options.min_battery_days)
+    target = _target(options)
     experiment, folders = experiment_on(source, data, head, options), _winner_folders(options.winner, out)
+    if options.min_battery_days and not (options.channels or options.channel_study):
+        choices = sensor_choices((experiment.booleanizer or experiment.windows).recipe)
+        experiment = replace(experiment, options=options.model_copy(update={"channels": choices}))
     for kind, folder in {**folders, "sweep": out}.items():
         artifacts.check_destination(kind, folder, force, experiment.reads)
     for name in experiment.grid["model"]:

@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass
 
-_SPARE = 0.04  # of the latency: flash waits depend a little on the data, and the test windows are unseen
+from har_cli.device.energy import battery_days
+
+_SPARE = 0.04  # of latency and current: flash waits depend a little on the data, and the tests are unseen
 
 
 @dataclass(frozen=True)
@@ -14,13 +16,18 @@ class Cost:
     ram_bytes: int
     latency_ms: float  # of the slowest window, with the modelled stalls
     cycles: int  # of that window, without them
+    current_ua: float | None = None  # estimated, if the image sleeps
 
     @classmethod
     def highest(cls, costs: Iterable["Cost"]) -> "Cost":
-        return cls(*map(max, zip(*map(astuple, costs), strict=True)))
+        columns = zip(*map(astuple, costs), strict=True)
+        return cls(*(column[0] if None in column else max(column) for column in columns))
 
     def __str__(self) -> str:
-        return f"{self.flash_bytes:,} B of flash, {self.ram_bytes:,} B of RAM and {self.latency_ms:.3g} ms"
+        text = f"{self.flash_bytes:,} B of flash, {self.ram_bytes:,} B of RAM and {self.latency_ms:.3g} ms"
+        if self.current_ua:
+            text += f", and lasts an estimated {battery_days(self.current_ua):,.0f} days"
+        return text
 
 
 @dataclass(frozen=True)
@@ -28,14 +35,20 @@ class Limits:
     flash_bytes: int | None = None
     ram_bytes: int | None = None
     latency_ms: float | None = None
+    battery_days: float | None = None  # at least
 
     def share(self, cost: Cost) -> float:
         """How much of the budget `cost` takes: the largest share of any limit. Up to 1 fits."""
         needs = cost.flash_bytes, cost.ram_bytes, cost.latency_ms * (1 + _SPARE)
-        return max(need / limit for need, limit in zip(needs, astuple(self), strict=True) if limit)
+        most = self.flash_bytes, self.ram_bytes, self.latency_ms
+        shares = [need / limit for need, limit in zip(needs, most, strict=True) if limit]
+        if self.battery_days and cost.current_ua:
+            shares.append(self.battery_days / battery_days(cost.current_ua * (1 + _SPARE)))
+        return max(shares)
 
     def __str__(self) -> str:
-        forms = ("{:,} B of flash", "{:,} B of RAM", f"{{:g}} ms with {_SPARE:.0%} to spare")
+        spare = f"with {_SPARE:.0%} to spare"
+        forms = ("{:,} B of flash", "{:,} B of RAM", f"{{:g}} ms {spare}", f"{{:g}} days of battery {spare}")
         return " and ".join(form.format(n) for form, n in zip(forms, astuple(self), strict=True) if n)
 
 

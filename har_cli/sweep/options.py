@@ -79,6 +79,9 @@ class SearchOptions(SweepOptions, frozen=True):
     max_flash: Annotated[Size | None, Field(gt=0), Option("The largest image, as in 16kB.", "SIZE")] = None
     max_ram: Annotated[Size | None, Field(gt=0), Option("The most RAM.", "SIZE")] = None
     max_latency_ms: Annotated[float | None, Field(gt=0), Option("The most time for any window.", "MS")] = None
+    min_battery_days: Annotated[
+        float | None, Field(gt=0), Option("The shortest estimated battery life of a --live image.", "X")
+    ] = None
     trials: Annotated[int, Field(ge=1, le=MAX_TRIALS), Option("Settings to train.")] = 20
     minutes: Annotated[float, Field(gt=0, allow_inf_nan=True), Option("Stop early to end by then.")] = 30
     board: Annotated[str, Option("The board to build for, as in `har export`.")] = DEFAULT_BOARD
@@ -89,6 +92,8 @@ class SearchOptions(SweepOptions, frozen=True):
 
     @model_validator(mode="after")
     def _has_budget(self) -> Self:
-        if not (self.max_flash or self.max_ram or self.max_latency_ms):
-            raise ValueError("A search needs a budget. Give --max-flash, --max-ram or --max-latency-ms")
+        if not (self.max_flash or self.max_ram or self.max_latency_ms or self.min_battery_days):
+            raise ValueError(
+                "A search needs a budget. Give --max-flash, --max-ram, --max-latency-ms or --min-battery-days"
+            )
         return self

@@ -38,6 +38,10 @@ class Search:
         assert row.cost
         return row.val[self.experiment.metric], self.limits.share(row.cost)
 
+    @property
+    def _battery_advice(self) -> str:
+        return " For a longer battery life, preprocess at a lower --rate." if self.limits.battery_days else ""
+
     def _setting(self, point: Mapping[str, Any], channel_set: int = 0) -> Setting:
         setting = self.experiment.setting(point, self.experiment.channel_sets[channel_set])
         drawn = {key: str(value) for key, value in point.items() if key not in self.experiment.grid}
@@ -61,7 +65,7 @@ class Search:
             if over and scale == SCALES[0] and len(grid["model"]) == len(self.experiment.channel_sets) == 1:
                 raise CheckFailed(
                     f"The smallest {model} needs {row.cost}, and the budget is {self.limits}. "
-                    "Raise it, or use fewer --channels or a shorter window."
+                    f"Raise it, or use fewer --channels or a shorter window.{self._battery_advice}"
                 )
             return over
 
@@ -131,5 +135,5 @@ class Search:
         nearest = min((cost for _, cost in self.over), key=self.limits.share)
         raise CheckFailed(
             f"None of {len(self.over)} settings fits {self.limits}; the nearest needs {nearest}. "
-            "Raise the budget or --trials, or fix fewer options with --grid."
+            f"Raise the budget or --trials, or fix fewer options with --grid.{self._battery_advice}"
         )

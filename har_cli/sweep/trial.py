@@ -139,7 +139,13 @@ def _outcome(windows: Windows, trial: Trial, threads: int) -> Outcome:
         counts = program.counts(_evenly(val.x, _TIMED_WINDOWS))
         figures = time_program(program, counts, trial.target.image, trial.target.budget).figures
         assert figures.latency_max_ms and figures.cycles_max
-        cost = Cost(figures.flash_bytes, figures.ram_bytes, figures.latency_max_ms, figures.cycles_max)
+        cost = Cost(
+            figures.flash_bytes,
+            figures.ram_bytes,
+            figures.latency_max_ms,
+            figures.cycles_max,
+            figures.current_ua,
+        )
     tested = scored(test) if len(test) else None
     return Outcome(fit.model.classes, scored(val), tested, fit.model.parameters, fit.seconds, cost)
 

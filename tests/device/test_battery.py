@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from har_cli.device import battery
+from har_cli.device import battery, energy
 from har_cli.device.virtual.activity import Activity
 from har_cli.errors import HarError
 from har_cli.stages.bench import bench
@@ -27,7 +27,7 @@ def test_each_part_is_its_time_at_its_current():
     activity.waiting[slow] = 0.015
     parts = battery.chip_parts(activity, find_board(DEFAULT_BOARD).power, 80_000_000, stall_share=0.5)
     assert [part.current_ua for part in parts] == pytest.approx([1.1 * 0.997, 748 * 0.002, 15, 1.8])
-    assert battery.battery_days(225 / 24) == pytest.approx(1000)
+    assert energy.battery_days(225 / 24) == pytest.approx(1000)
 
 
 def test_the_times_are_those_of_the_bytes_that_the_image_moves():

@@ -281,3 +281,18 @@ def test_a_cluster_without_workers_or_a_scheduler_is_named(scheduler, monkeypatc
         sweep(grid=QUICK, cluster=dask.scheduler_address)
     with pytest.raises(HarError, match="No Dask scheduler"):
         sweep(grid=QUICK, cluster="nonsense://")
+
+
+def test_a_battery_life_that_a_gyroscope_would_spoil_is_met_with_the_accelerometer():
+    write_windows(noisy_windows())
+    grid = QUICK | {"widths": ["4,4"]}
+    result = search(min_battery_days=100, trials=1, grid=grid, threads=1)
+    best, figures = result.rows[0], result.bench.figures
+    assert best.setting.channels == ("acc_x", "acc_y", "acc_z") and result.bench.firmware.sleeps
+    assert not result.bench.failures and figures.battery_days > 100
+    assert figures.current_ua == pytest.approx(best.cost.current_ua, rel=0.04)
+    assert best.setting.varied["channels"] == "acc"  # it was one of several sets
+    limits = Limits(battery_days=100)
+    assert limits.share(best.cost) < 1 < limits.share(replace(best.cost, current_ua=290))
+    with pytest.raises(HarError, match="never sleep"):
+        search(min_battery_days=100, board="nrf52840-dk")
