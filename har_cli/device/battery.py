@@ -12,6 +12,7 @@ from har_cli.device.virtual.board import VirtualBoard
 from har_cli.errors import HarError
 from har_cli.export.firmware import Firmware
 from har_cli.export.sensor import plan_live, sensor_of
+from har_cli.feedback import log
 from har_cli.operators.convert import GAIN_BITS
 from har_cli.program import TaskProgram
 from har_cli.targets.descriptions import Power, Sensor
@@ -91,8 +92,10 @@ def estimate(firmware: Firmware, program: TaskProgram, samples: np.ndarray, stal
     answers = live.predictions(link, link.hello())
     next(answer for answer in answers if board.is_asleep)
     board.activity = Activity()  # from one answer to another, so that it holds whole strides
-    for count, _ in enumerate(answers, 1):
+    for count, answer in enumerate(answers, 1):
         if count >= _FEWEST_ANSWERS and board.activity.wakes >= _FEWEST_WAKES:
+            if answer.dropped:
+                log.warning("The model is too slow for its sensor: the live image drops samples.")
             break
     assert board.sensor and firmware.board.power
     return [

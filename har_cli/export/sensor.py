@@ -26,6 +26,12 @@ _MOST_PHASES = 4096  # a ratio of rates is rounded to a fraction with at most th
 _MOST_AVERAGED = 256  # samples
 _LONGEST_BLOCK_SECONDS = 2
 _UNITS = {"angular_rate": "rad/s", "acceleration": "g"}
+ALIASED_BELOW_HZ = 50  # footfalls reach beyond half of a lower rate
+ALIASING_NOTE = (
+    "At this rate the sensor's low-power mode may not filter out fast movement, as resampling does. If the "
+    "model was trained on faster recordings, it can lose much of its accuracy on the board. Train it on what "
+    "`har record` saves from this image, or export with --awake."
+)
 
 Number = TypeVar("Number", bound=float)
 

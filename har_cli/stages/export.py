@@ -13,7 +13,7 @@ from har_cli.errors import HarError
 from har_cli.export.firmware import ELF, Firmware
 from har_cli.export.library import write_arduino, write_library
 from har_cli.export.project import Budget, build_project
-from har_cli.export.sensor import for_sensor, sensor_of, without_gravity
+from har_cli.export.sensor import ALIASED_BELOW_HZ, ALIASING_NOTE, for_sensor, sensor_of, without_gravity
 from har_cli.export.sketch import AXES_NOTE
 from har_cli.export.standalone import library_size
 from har_cli.feedback import log, progress
@@ -181,4 +181,6 @@ def export(
         firmware.save(draft, loaded, sources)
     if image.live and not image.arduino_axes and sensor_of(firmware.board).arduino_axes:
         log.warning(AXES_NOTE)
+    if firmware.sleeps and firmware.sensor and firmware.sensor.rate_hz < ALIASED_BELOW_HZ:
+        log.warning(ALIASING_NOTE)
     return ExportResult(draft.artifact, budget, firmware)

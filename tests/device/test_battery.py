@@ -44,7 +44,7 @@ def test_the_times_are_those_of_the_bytes_that_the_image_moves():
 
 def test_bench_shows_the_parts_and_holds_the_image_to_a_battery_life(har):
     rig.write_program(rig.always_on()[0])
-    export(kernels="fused", live=True)
+    assert "may not filter" in " ".join(har("export", "--kernels", "fused", "--live").err.split())
     figures = har("bench", "--json", "--min-battery-days", "100").json
     assert figures["current_ua"] == pytest.approx(sum(p["current_ua"] for p in figures["current_parts"]))
     assert figures["battery_days"] == pytest.approx(225_000 / 24 / figures["current_ua"])
