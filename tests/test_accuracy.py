@@ -9,7 +9,7 @@ from har_cli.stages.preprocess import preprocess
 from har_cli.stages.quantize import quantize
 from har_cli.stages.train import train
 
-# The manual gives a macro-F1 of 91.7 ± 2.8 over seeds. Another processor rounds differently, which acts as
+# The macro-F1 is about 91.7 ± 2.8 over seeds. Another processor rounds differently, which acts as
 # other seeds, and the mean of three varies by 1.6 points. The floor is two such deviations under the figure.
 FLOOR = 0.885
 
