@@ -32,10 +32,12 @@ _PAPER = "har sweep windows/uci-har --model tsetlin --preset paper --test-all"
 # A command is `har`, or a script in this folder.
 PAGES = {
     "results": [
-        "kan_results device small large",
-        "kan_results folds small large",
-        "kan_results sets small large forest augmented-forest --seeds 5",
-        "kan_results device dense pruned qat --seeds 3",
+        "kan_results device small",
+        "kan_results sets small --seeds 3",
+        "kan_results device small large --level window",
+        "kan_results folds small large --level window",
+        "kan_results sets small large forest augmented-forest --level window",
+        "kan_results device dense pruned qat --seeds 3 --level window",
         *(f"streaming {table} streaming" for table in ("train", "costs", "parity")),
     ],
     "speed": ["commands", "commands uci-har"],
@@ -60,7 +62,7 @@ PAGES = {
         "event_agreement gesture-program",
     ],
     "libraries": [f"cores streaming/small-0 --cmsis-nn {CMSIS_NN}"],
-    "live": ["device_streams program"],
+    "live": ["device_streams program", "always_on always-on"],
     "tsetlin": [
         "tsetlin_device windows/uci-har",
         "tsetlin_engines windows/uci-har --threads 1",
