@@ -14,14 +14,12 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import ortho_group
 
-from benchmarks.kan_results import row, spread
-from har_cli import artifacts, models
+from benchmarks.kan_results import kan_program, row, spread
+from har_cli import artifacts
 from har_cli.axes import AXIAL, triads_in
 from har_cli.data.windows import Windows
 from har_cli.data.windows.segment import cut
 from har_cli.data.windows.turning import for_any_mounting, joined
-from har_cli.models.lowering import lower
-from har_cli.stages.train import job_for
 
 OFFSETS = {"acceleration": 0.02, "angular_rate": 0.01, "magnetic_field": 1.0}
 
@@ -43,11 +41,6 @@ def accuracy(program, test, turn=False, offsets=False):
     return (program.run(x).argmax(axis=1) == test.y).mean()
 
 
-def trained(windows, seed):
-    job = job_for(windows, seed, threads=1)
-    return lower(models.Trainer.of("kan").fit(job).model, job.train)
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("windows", nargs="+", type=Path)
@@ -59,7 +52,7 @@ if __name__ == "__main__":
         windows = Windows.load(artifacts.read(path, "windows")).select()
         test, scores = windows.part("test"), []
         for seed in range(arguments.seeds):
-            fixed, free = trained(windows, seed), trained(for_any_mounting(windows), seed)
+            fixed, free = kan_program(windows, seed), kan_program(for_any_mounting(windows), seed)
             cases = [(fixed,), (fixed, True), (free, True), (free, True, True)]
             scores.append([accuracy(program, test, *how) for program, *how in cases])
         table.append(scores)

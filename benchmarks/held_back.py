@@ -9,19 +9,16 @@ import argparse
 import time
 from pathlib import Path
 
-from benchmarks.kan_results import row, spread
-from har_cli import artifacts, models
+from benchmarks.kan_results import kan_program, row, spread
+from har_cli import artifacts
 from har_cli.data.windows import Windows
 from har_cli.models.augment import Augmenter
-from har_cli.models.lowering import lower
 from har_cli.models.options.variation import KINDS, Variation
-from har_cli.stages.train import job_for
 
 
 def accuracy(windows, options, seed):
     """Of the integer program, on the test people."""
-    job, test = job_for(windows, seed, threads=1), windows.part("test")
-    program = lower(models.Trainer.of("kan", options).fit(job).model, job.train)
+    program, test = kan_program(windows, seed, options), windows.part("test")
     return (program.run(program.counts(test.x)).argmax(axis=1) == test.y).mean()
 
 

@@ -66,6 +66,11 @@ def device(names, seeds, sets):
             row(name, spread(floats), accuracy, kernels, *shown, sum(run.mismatches for run in figures))
 
 
+def kan_program(windows, seed, options=None):
+    job = job_for(windows, seed, threads=1)
+    return lower(models.Trainer.of("kan", options).fit(job).model, job.train)
+
+
 def macro_f1(windows, name, seed):
     """On the test people; of the integer program where the family has one."""
     kind, options, lowering = SETTINGS[name]
