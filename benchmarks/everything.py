@@ -34,6 +34,7 @@ PAGES = {
     "results": [
         "kan_results device small",
         "kan_results sets small --seeds 3",
+        "kan_results folds small",
         "kan_results device small large --level window",
         "kan_results folds small large --level window",
         "kan_results sets small large forest augmented-forest --level window",
