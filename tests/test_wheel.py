@@ -34,7 +34,8 @@ def test_the_installed_wheel_runs_the_chain(tmp_path, monkeypatch):
     har("preprocess", "my recordings.csv", "--window", "32")
     har("train", "--epochs", "3")
     integer = har("quantize")
-    assert (home / har("export")["elf"]).is_file()
+    for kernels in (["--kernels", "cmsis-nn"], []):
+        assert (home / har("export", *kernels)["elf"]).is_file()
     result = har("bench")
     assert result["mismatches"] == 0 and result["cycles_source"] == "modelled"
     assert result["accuracy"] == integer["test"]["accuracy"] > 0.9

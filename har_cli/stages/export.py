@@ -20,7 +20,7 @@ from har_cli.feedback import log, progress
 from har_cli.options import Data, Force, Option, Out, Size, Spread, Tasks, checked, last_written
 from har_cli.program import Program
 from har_cli.stages.interchange import MIN_AGREEMENT, RUNTIMES, export_graph
-from har_cli.targets import ImageOptions, board_folder, find_board
+from har_cli.targets import ImageOptions, board_folder
 
 _SENSOR = "Sensor and meter"
 _OF_IMAGES = ("--board", "--toolchain", "--ina228", "--live", "--awake", "--capture", "--rate")
@@ -105,7 +105,7 @@ def export(
     ] = None,
     max_flash: Annotated[Size, Option("Refuse a larger image.", "SIZE")] = Budget.flash_bytes,
     max_ram: Annotated[Size, Option("Refuse one that needs more RAM.", "SIZE")] = Budget.ram_bytes,
-    cmsis_nn: Annotated[Path | None, Option("Use this copy of CMSIS-NN.", "DIR")] = None,
+    cmsis_nn: Annotated[Path | None, Option("Build with this copy of CMSIS-NN.", "DIR")] = None,
     min_agreement: Annotated[
         float | None,
         Option(f"The share of windows on which a graph must agree with the host. Default: {MIN_AGREEMENT}."),
@@ -118,9 +118,9 @@ def export(
     """Write a CMake project for a board and build it, or write C sources, or write a graph and check it."""
     image_options["capture_hz"] = rate_hz
     chosen = {key: value for key, value in image_options.items() if value is not None and value is not False}
-    image, budget = ImageOptions.parse(chosen), Budget(max_flash, max_ram)
+    implied = {"kernels": "cmsis-nn"} if cmsis_nn else {}
+    image, budget = ImageOptions.parse(implied | chosen), Budget(max_flash, max_ram)
     flags = {ImageOptions.label(key): True for key in chosen} | {
-        "--kernels": image.kernels != ImageOptions().kernels,
         "--rate": rate_hz is not None,
         "--max-flash": max_flash != Budget.flash_bytes,
         "--max-ram": max_ram != Budget.ram_bytes,
@@ -147,9 +147,6 @@ def export(
         found = artifacts.find(program, "program")
         loaded, sources = Program.load(found, tasks), artifacts.tasks_of(found, tasks)
         lineage = {"parents": [found], "inherit_from": sources[0] if len(sources) == 1 else found}
-    is_built_by_user = format != "firmware" or find_board(image.board).is_arduino
-    if is_built_by_user and "kernels" not in chosen and not cmsis_nn:
-        image = image.model_copy(update={"kernels": "fused"})
     if loaded and format != "firmware":
         options: dict[str, Any] = {
             "format": format,

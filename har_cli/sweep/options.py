@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -10,6 +10,7 @@ from har_cli.models.options import Family, Preset
 from har_cli.options import Option, Options, Seed, Size, Threads, split
 from har_cli.sweep.significance import Metric
 from har_cli.targets import DEFAULT_BOARD
+from har_cli.targets.image_options import DEFAULT_KERNELS, Kernels
 
 MAX_TRIALS = 10_000
 _HAVE_FLAGS = {"seed": "--seeds", "seeds": "--seeds", "channels": "--channels", "folds": "--folds"}
@@ -85,7 +86,7 @@ class SearchOptions(SweepOptions, frozen=True):
     trials: Annotated[int, Field(ge=1, le=MAX_TRIALS), Option("Settings to train.")] = 20
     minutes: Annotated[float, Field(gt=0, allow_inf_nan=True), Option("Stop early to end by then.")] = 30
     board: Annotated[str, Option("The board to build for, as in `har export`.")] = DEFAULT_BOARD
-    kernels: Annotated[Literal["fused", "cmsis-nn"], Option("The kernels to build with.")] = "fused"
+    kernels: Kernels = DEFAULT_KERNELS
     winner: Annotated[
         Path | None, Option("Write the winner's model, program, firmware and bench in here.", "DIR")
     ] = None

@@ -1,23 +1,22 @@
 """What goes into a firmware image besides the program."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Final, Literal
 
 from har_cli.axes import AS_TRAINED, Axes
 from har_cli.options import Option, Options
 from har_cli.targets.descriptions import DEFAULT_BOARD, Table
 
 _GROUP = "Sensor and meter"
+Kernels = Annotated[
+    Literal["fused", "cmsis-nn"],
+    Option("Both give the same scores. har's fused kernels are smaller and quicker than Arm's CMSIS-NN."),
+]
+DEFAULT_KERNELS: Final = "fused"
 
 
 class ImageOptions(Options, frozen=True):
     board: Annotated[str, Option("One of `har boards`, or a board's folder.")] = DEFAULT_BOARD
-    kernels: Annotated[
-        Literal["cmsis-nn", "fused"],
-        Option(
-            "Arm's, or har's smaller and quicker ones, with equal scores. Default: cmsis-nn in firmware, "
-            "fused in a library or a sketch."
-        ),
-    ] = "cmsis-nn"
+    kernels: Kernels = DEFAULT_KERNELS
     toolchain: Annotated[Literal["zig", "gcc"], Option("The compiler; gcc is arm-none-eabi-gcc.")] = "zig"
     live: Annotated[bool, Option("Classify what the board's sensor feels.", group=_GROUP)] = False
     awake: Annotated[bool, Option("Never sleep, and keep the sensor at full performance.", group=_GROUP)] = (

@@ -180,12 +180,14 @@ def test_offline_the_error_names_cmsis_nn_and_the_way_round_it(tmp_path, monkeyp
         write_library(Program((small_program(),)), tmp_path / "out", "cmsis-nn", "m")
 
 
-def test_a_library_has_fused_kernels_unless_cmsis_nn_is_asked_for(tmp_path):
+@pytest.mark.parametrize("format", ["firmware", "arduino"])
+def test_the_kernels_are_fused_unless_cmsis_nn_is_asked_for(tmp_path, format):
     write_program()
     cmsis_nn.copy([MATRIX_PRODUCT], tmp_path / "sdk", None)
     given = ({}, {"kernels": "cmsis-nn"}, {"cmsis_nn": tmp_path / "sdk"})
-    exported = [export(format="arduino", **options).artifact for options in given]
+    exported = [export(format=format, **options).artifact for options in given]
     assert [each.manifest.options["kernels"] for each in exported] == ["fused", "cmsis-nn", "cmsis-nn"]
+    assert [any(each.path.rglob("arm_nn_*.c")) for each in exported] == [False, True, True]
 
 
 def test_a_librarys_size_counts_its_code_and_state_and_none_of_the_application():

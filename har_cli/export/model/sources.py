@@ -102,7 +102,7 @@ def copy_runtime(text: str, folder: Path) -> None:
 
 
 def write_model(
-    program: Program, folder: Path, kernels: str = "cmsis-nn", name: str = "har", cmsis_nn: Path | None = None
+    program: Program, folder: Path, kernels: str, name: str = "har", cmsis_nn: Path | None = None
 ) -> ModelSources:
     """Writes the static library `<name>_model`, whose public header is `include/<name>_model.h`."""
     model = generate(program, kernels, name)
