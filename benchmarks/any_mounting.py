@@ -1,6 +1,6 @@
 """What `train --mounting any` costs, and what a turned sensor costs without it.
 
-python -m benchmarks.any_mounting WINDOWS... [--seeds 3]
+python -m benchmarks.any_mounting [--seeds N]
 
 Accuracy of integer programs on the test people. Each unbroken run of windows is turned at random, half of
 them in a mirror too, and goes as sensor counts through the program's own stream operators.
@@ -8,19 +8,15 @@ A turn in software also turns the sensor's offsets, which can give a posture awa
 ones, of 0.02 g and 0.01 rad/s on each axis.
 """
 
-import argparse
-from pathlib import Path
-
 import numpy as np
 from scipy.stats import ortho_group
 
-from benchmarks.kan_results import kan_program, row, spread
-from har_cli import artifacts
+from benchmarks.common import header, parser_of, row, spreads, task_of, windows_of
 from har_cli.axes import AXIAL, triads_in
-from har_cli.data.windows import Windows
 from har_cli.data.windows.segment import cut
-from har_cli.data.windows.turning import for_any_mounting, joined
+from har_cli.data.windows.turning import joined
 
+SETS = ("hapt", "motionsense", "shoulder", "wisdm")
 OFFSETS = {"acceleration": 0.02, "angular_rate": 0.01, "magnetic_field": 1.0}
 
 
@@ -41,20 +37,19 @@ def accuracy(program, test, turn=False, offsets=False):
     return (program.run(x).argmax(axis=1) == test.y).mean()
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("windows", nargs="+", type=Path)
-    parser.add_argument("--seeds", type=int, default=3)
-    arguments = parser.parse_args()
-    row("Windows", "fixed, as worn", "fixed, turned", "any, turned", "any, turned, new offsets")
-    table = []
-    for path in arguments.windows:
-        windows = Windows.load(artifacts.read(path, "windows")).select()
-        test, scores = windows.part("test"), []
-        for seed in range(arguments.seeds):
-            fixed, free = kan_program(windows, seed), kan_program(for_any_mounting(windows), seed)
+def main():
+    seeds, table = range(parser_of(__doc__, seeds=2).parse_args().seeds), []
+    header("Data set", "fixed, as worn", "fixed, turned", "any, turned", "any, turned, new offsets")
+    for data in SETS:
+        test, scores = windows_of(data).part("test"), []
+        for seed in seeds:
+            fixed, free = task_of(data, "default", seed), task_of(data, "any-mounting", seed)
             cases = [(fixed,), (fixed, True), (free, True), (free, True, True)]
             scores.append([accuracy(program, test, *how) for program, *how in cases])
         table.append(scores)
-        row(path.name, *map(spread, np.transpose(scores)))
-    row("Mean", *map(spread, np.mean(table, axis=0).T))
+        row(data, *spreads(scores))
+    row("Mean", *spreads(np.mean(table, axis=0)))
+
+
+if __name__ == "__main__":
+    main()

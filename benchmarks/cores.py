@@ -6,13 +6,13 @@ The library is linked with a loop that pushes samples, and every score is compar
 The M0+ image runs in the Cortex-M4's emulator, where it executes the same instructions.
 """
 
-import argparse
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import unicorn
 
+from benchmarks.common import header, parser_of, row
 from har_cli import artifacts, files
 from har_cli.export.library import golden_vectors
 from har_cli.export.model import write_model
@@ -118,7 +118,7 @@ def measure(task, kernels, build, cmsis_nn=None, profile=False, unrolled=False):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_of(__doc__)
     parser.add_argument("program", type=Path)
     parser.add_argument("--cmsis-nn", type=Path)
     parser.add_argument("--only", choices=["fused", "cmsis-nn"])
@@ -126,7 +126,7 @@ def main():
     options = parser.parse_args()
     task = Program.load(artifacts.find(options.program, "program")).tasks[0]
 
-    print("| Core | Kernels | Compiler | Unit | A second | Longest push | `classify` |\n" + "|---" * 7 + "|")
+    header("Core", "Kernels", "Compiler", "Unit", "A second", "Longest push", "`classify`")
     best = {}
     # Unrolled, CMSIS-NN can take fewer cycles where flash has no wait states, so that build is tried too.
     for kernels, unrolled in (("fused", False), ("cmsis-nn", False), ("cmsis-nn", True)):
@@ -134,9 +134,8 @@ def main():
             core, compiler, unit = build
             costs = measure(task, kernels, build, options.cmsis_nn, options.profile, unrolled)
             best[core, kernels] = np.minimum(costs, best.get((core, kernels), costs))
-            figures = " | ".join(f"{cost:,.0f}" for cost in costs)
             built = f"{compiler}, unrolled" if unrolled else compiler
-            print(f"| {core.title} | `{kernels}` | {built} | {unit} | {figures} |", flush=True)
+            row(core.title, kernels, built, unit, *(f"{cost:,.0f}" for cost in costs))
     for core in () if options.only else (M4F, M0):
         second, _, window = best[core, "cmsis-nn"] / best[core, "fused"]
         print(

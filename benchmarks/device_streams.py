@@ -1,59 +1,39 @@
-"""Firmware trained on UCI-HAR's windows, fed HAPT's raw streams of the test people, against the host.
+"""The default model, trained on UCI-HAR's filtered windows, on HAPT's raw streams of the same test people.
 
-python -m benchmarks.device_streams [PROGRAM]    (needs `uci-har` and `hapt`; trains one if none is given)
+python -m benchmarks.device_streams
+
+It gives the accuracy of `har predict`, and then compares seed 0's firmware with the host.
 """
 
-import sys
 from contextlib import chdir
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from har_cli.data.sources.catalogue import catalogue
+from benchmarks.common import hapt_test_streams, program_of, spread
 from har_cli.stages.bench import bench
 from har_cli.stages.export import export
-from har_cli.stages.monitor import monitor
 from har_cli.stages.predict import predict
 
+SEEDS = 5
 
-def trained():
-    from har_cli.stages.preprocess import preprocess
-    from har_cli.stages.quantize import quantize
-    from har_cli.stages.train import train
 
-    preprocess("uci-har")
-    train()
-    return quantize().artifact.path
+def raw_accuracy(program, streams):
+    results = [predict(program, path) for path in streams]
+    return np.average([each.accuracy for each in results], weights=[each.labelled for each in results])
 
 
 def main():
-    given = [Path(name).absolute() for name in sys.argv[1:]]
-    hapt = catalogue()["hapt"]
-    streams = [
-        path
-        for person in hapt.defaults.test_subjects
-        for path in sorted(hapt.cached_at.glob(f"acc_exp*_user{int(person):02}.txt"))
-    ]
+    streams, programs = hapt_test_streams(), [program_of("uci-har", seed=seed).path for seed in range(SEEDS)]
+    print(
+        f"Accuracy on {len(streams)} raw streams:", spread(raw_accuracy(each, streams) for each in programs)
+    )
     with TemporaryDirectory() as folder, chdir(folder):
-        program = given[0] if given else trained()
-        for kernels in ("cmsis-nn", "fused"):
-            export(program, kernels=kernels, live=True)
-            figures = [bench(stream=path).figures for path in streams]
-            windows, mismatches = (sum(getattr(f, key) for f in figures) for key in ("windows", "mismatches"))
-            print(
-                f"{kernels}: {len(streams)} streams, {windows:,} windows, {mismatches} mismatches", flush=True
-            )
-
-        same, dropped = [], 0
-        for path in streams:
-            live, host = list(monitor(port="sim", play=path)), predict(program, path).predictions
-            same += [a.label == b.label for a, b in zip(live, host, strict=False)]
-            dropped += live[-1].dropped
-        print(
-            f"through the virtual sensor at 52 Hz: {np.mean(same):.2%} of {len(same):,} windows get "
-            f"`har predict`'s class; {dropped} samples dropped"
-        )
+        for kernels in ("fused", "cmsis-nn"):
+            export(programs[0], kernels=kernels)
+            runs = [bench(stream=path).figures for path in streams]
+            mismatches, windows = sum(run.mismatches for run in runs), sum(run.windows for run in runs)
+            print(f"{kernels}: {mismatches} mismatches in {windows:,} windows", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,18 +1,16 @@
 """A class that the model never saw, taught on the chip or enrolled in the model; and `unknown` before that.
 
-    python -m benchmarks.enrolment WINDOWS FOLDER [--split val] [--seeds N] [--epochs N] [--cosine]
+python -m benchmarks.enrolment DATA_SET [--split val] [--seed N]
 
 Each class that people keep up is held out in turn, and learned from five windows of one recording of a
-person. That person's other recordings are scored, in integers. Models are kept in FOLDER, and reused.
+person. That person's other recordings are scored, in integers. The last row is over the classes.
 """
 
 import numpy as np
 
-from benchmarks.unknown import as_streams, show, trained
+from benchmarks.common import fitted, header, parser_of, row, spreads, windows_of
+from benchmarks.unknown import as_streams
 from benchmarks.wearer import labels_for, taught
-from benchmarks.zero_shot import head_cost, parser_of
-from har_cli import artifacts
-from har_cli.data.windows import Windows
 from har_cli.models import enrolment
 from har_cli.models.base import only
 from har_cli.models.lowering import lower
@@ -36,8 +34,8 @@ def trials(people):
             yield theirs.x[shots[np.linspace(0, len(shots) - 1, SHOTS).astype(int)]], theirs.take(~first)
 
 
-def figures(model, program, cosine, job, shots, others, strictness):
-    """`cosine` is the model under a cosine head, whose space is used again, or None."""
+def figures(model, program, cosine, job, shots, others):
+    """`cosine` is the model under a cosine head, whose space is used again."""
     classes, new = len(model.classes), others.y == len(model.classes)
 
     def recall_and_loss(before, after, label):
@@ -50,41 +48,35 @@ def figures(model, program, cosine, job, shots, others, strictness):
     steadied = [as_streams(program, others, wearer)[0] for wearer in wearers]
     found = [np.mean(alone[0][new] == classes)]
     found += [*recall_and_loss(*alone, classes + 1), *recall_and_loss(*steadied, classes + 1)]
-    if cosine is None:
-        return found
-    fitter, _ = enrolment.with_examples(enrolment.fitter_of(model), others.classes[-1], shots, strictness)
+    fitter, _ = enrolment.with_examples(enrolment.fitter_of(model), others.classes[-1], shots)
     enrolled = lower(enrolment.refitted(cosine, fitter, job), job.train)
     chosen = [each.run(each.counts(others.x)).argmax(axis=1) for each in (program, enrolled)]
     return [*found, *recall_and_loss(*chosen, classes)]
 
 
-def by_class(windows, seed, given):
-    rows = []
-    for name in (name for name in windows.classes if "_TO_" not in name):  # a transition lasts about a window
-        seen = tuple(other for other in windows.classes if other != name)
-        job, options = job_for(only(windows, seen), seed), {"epochs": given.epochs} if given.epochs else None
-        model = trained(given.folder / f"{windows.name}-{name}-{seed}-{given.epochs}", job, options)
-        program = lower(model, job.train)
-        cosine = enrolment.refitted(model, enrolment.fitter_of(model), job) if given.cosine else None
-        people = only(windows.part(given.split), (*seen, name))
-        found = [figures(model, program, cosine, job, *trial, given.strictness) for trial in trials(people)]
-        show(f"  {name}", FIGURES, [np.mean(found, axis=0)])
-        if given.cost and not seed and not rows:
-            fitter, _ = enrolment.with_examples(enrolment.fitter_of(model), name, next(trials(people))[0])
-            head_cost(enrolment.refitted(model, fitter, job), job.train)
-        rows += found
-    return np.mean(rows, axis=0)
+def held_out(windows, name, split, seed):
+    """The mean figures of the people of `split`, for a model that was trained without this class."""
+    seen = tuple(other for other in windows.classes if other != name)
+    job = job_for(only(windows, seen), seed, threads=1)
+    model = fitted(f"{windows.name}-without-{name}-{seed}", job)
+    program, cosine = lower(model, job.train), enrolment.refitted(model, enrolment.fitter_of(model), job)
+    people = only(windows.part(split), (*seen, name))
+    return np.mean([figures(model, program, cosine, job, *trial) for trial in trials(people)], axis=0)
 
 
 def main():
     parser = parser_of(__doc__)
-    parser.add_argument("--strictness", type=float)
-    parser.add_argument("--epochs", type=int, help="In place of the default.")
-    parser.add_argument("--cost", action="store_true", help="Run the first enrolled model's firmware too.")
-    parser.add_argument("--cosine", action="store_true", help="Enrol the class in the model too.")
+    parser.add_argument("data")
+    parser.add_argument("--split", choices=("val", "test"), default="test")
+    parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
-    windows = Windows.load(artifacts.read(given.windows)).select()
-    show(windows.name, FIGURES, [by_class(windows, seed, given) for seed in range(given.seeds)])
+    windows, table = windows_of(given.data), []
+    header("Class", *FIGURES)
+    for name in windows.classes:
+        if "_TO_" not in name:  # a transition lasts about a window
+            table.append(held_out(windows, name, given.split, given.seed))
+            row(name, *spreads(table[-1:]))
+    row("Mean", *spreads(table))
 
 
 if __name__ == "__main__":

@@ -1,22 +1,19 @@
 """A gesture model's firmware against the host, on hours of real signal with gestures in it.
 
-python -m benchmarks.event_agreement PROGRAM [--hours 10] [--kernels fused]
+python -m benchmarks.event_agreement FOLDER [--hours 10]
 
-PROGRAM is an event model of the accelerometer whose windows have a background, as from
-`har preprocess grwd --events all --background nurse-wrist --channels acc`. The signal is the test people's
-background, with a test person's event written over it every 30 s, so that there is much to agree on.
+FOLDER is that of benchmarks.events, and the model is the default one for `grwd`. The signal is the test
+people's background, with a test person's gesture written over it every 30 s, to give much to agree on.
 """
 
-import argparse
-import time
 from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from har_cli import artifacts
-from har_cli.data.windows import Windows
+from benchmarks.common import parser_of, program_of
+from benchmarks.events import event_windows
 from har_cli.stages.bench import bench
 from har_cli.stages.export import export
 from har_cli.stages.predict import predict
@@ -36,24 +33,19 @@ def write_signal(test, hours, path):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("program", type=Path)
+    parser = parser_of(__doc__)
+    parser.add_argument("folder", type=Path)
     parser.add_argument("--hours", type=float, default=10)
-    parser.add_argument("--kernels", default="fused")
     given = parser.parse_args()
-    program = artifacts.read(given.program.absolute(), "program")
-    test = Windows.load(program.parent("windows")).part("test")
+    test, program = event_windows("grwd", given.folder).part("test"), program_of("grwd-events").path
     with TemporaryDirectory() as folder, chdir(folder):
         write_signal(test, given.hours, "signal.csv")
-        export(program.path, kernels=given.kernels)
-        began = time.process_time()
-        figures = bench(stream="signal.csv").figures
-        seconds = time.process_time() - began
-        on_host = predict(program.path, "signal.csv", check_sensor=False).events
+        figures = bench(export(program).artifact.path, stream="signal.csv").figures
+        on_host = predict(program, "signal.csv", check_sensor=False).events
     print(
         f"{figures.signal_s / 3600:.1f} hours, {figures.windows:,} answers, {figures.mismatches} mismatches; "
         f"{figures.events['triggers']:,} events on the firmware, {len(on_host):,} from `har predict`; "
-        f"{figures.cycles_per_second:,.0f} cycles a second; {seconds:.0f} s of one core"
+        f"{figures.cycles_per_second:,.0f} cycles per second; {figures.flash_bytes:,} B of flash"
     )
 
 

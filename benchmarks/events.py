@@ -1,27 +1,18 @@
 """Integer programs scored as events, on new people and on background people that they never saw.
 
-python -m benchmarks.events FOLDER [--only ROW ...] [--folds N] [--keep DIR]
+python -m benchmarks.events FOLDER ROW... [--folds N]
 
-FOLDER holds grwd/, weda-fall/, sisfall/ and arduino/. It needs `har fetch` of nurse-wrist, hapt and wisdm.
+FOLDER holds grwd/, weda-fall/ and sisfall/. It needs `har fetch` of nurse-wrist, hapt and wisdm.
 People are dealt into five folds, of which --folds are run. Thresholds come from validation people.
 """
 
-import argparse
-import resource
-import subprocess
-import sys
-import time
-from contextlib import chdir
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
-from har_cli import artifacts
+from benchmarks.common import fitted, parser_of, spread, windows_of
 from har_cli.data.settings import Settings
-from har_cli.data.windows import Windows
 from har_cli.data.windows.continuous import PADDING
 from har_cli.events.detect import events_in
 from har_cli.events.scoring import Trial, match, rate_interval
@@ -29,9 +20,6 @@ from har_cli.models import Job, Trainer, folds
 from har_cli.models.lowering import lower
 from har_cli.stages.background import conformed, read_everyday
 from har_cli.stages.loading import find_input
-from har_cli.stages.preprocess import preprocess
-from har_cli.stages.quantize import quantize
-from har_cli.stages.train import train
 
 FOLDS = 5
 FALLS = {"merge": {"fall": ["F*"], "daily": ["D*"]}, "events": ["fall"]}
@@ -71,11 +59,10 @@ WITH_CONTROLS = ("grwd", "six-axes")
 MARGIN_S = 0.3  # cut close, this much is kept beside a gesture, and as long again fades into the shift
 
 
-def windows_of(name, folder):
+def event_windows(name, folder):
+    """They are kept under the name `NAME-events`."""
     path, options = SETS[name]
-    if not Path(f"windows-{name}").exists():
-        preprocess(folder / path if path else name, out=f"windows-{name}", **options)
-    return Windows.load(artifacts.read(Path(f"windows-{name}"), "windows"))
+    return windows_of(f"{name}-events", folder / path if path else name, **options)
 
 
 def spliced_hits(program, test):
@@ -104,14 +91,15 @@ def rate(count, hours):
 
 def run(row, folder, fold_count):
     name, arguments, sees_background = ROWS[row]
-    windows, outcomes, hits, watch_triggers, watch_hours = windows_of(name, folder), [], [], 0, 0
+    windows, outcomes, hits, watch_triggers, watch_hours = event_windows(name, folder), [], [], 0, 0
     if row in WITH_CONTROLS:
         watch = conformed(read_everyday(find_input(["wisdm"]), Settings()), windows.recipe)
     for fold, tested in enumerate(folds.deal(windows, FOLDS)[:fold_count]):
-        split, began = windows.with_split(folds.split_for(windows, tested), fold, FOLDS), time.process_time()
+        split = windows.with_split(folds.split_for(windows, tested), fold, FOLDS)
         seen = split if sees_background else replace(split, background=None)
         job = Job(seen.part("train"), seen.part("val"), threads=1)
-        program, test = lower(Trainer.of(**arguments).fit(job).model, job.train), split.part("test")
+        model = fitted(f"events-{row}-fold-{fold}", job, Trainer.of(**arguments))
+        program, test = lower(model, job.train), split.part("test")
         outcomes.append(Trial(program, test).outcome())
         if row in WITH_CONTROLS:
             hits += spliced_hits(program, test)
@@ -119,17 +107,13 @@ def run(row, folder, fold_count):
             watch_triggers += sum(len(events_in(program, stretch)) for stretch in share.stretches())
             watch_hours += share.hours
         scores = outcomes[-1].scores
-        print(
-            f"  fold {fold}: recall {scores['recall']:.1%}, {scores['false_triggers']} false, "
-            f"{time.process_time() - began:.0f} CPU s",
-            flush=True,
-        )
+        print(f"  fold {fold}: recall {scores['recall']:.1%}, {scores['false_triggers']} false", flush=True)
 
     scores = sum(outcomes[1:], outcomes[0]).scores
-    spread = np.std([each.scores["recall"] for each in outcomes])
+    recall = spread(each.scores["recall"] for each in outcomes)
     print(
-        f"{row}, {len(outcomes)} of {FOLDS} folds, {scores['count']} events: recall {scores['recall']:.1%} "
-        f"± {100 * spread:.1f}, precision {scores['precision']:.1%}, F1 {scores['f1']:.1%}, "
+        f"{row}, {len(outcomes)} of {FOLDS} folds, {scores['count']} events: recall {recall} by fold and "
+        f"{scores['recall']:.1%} in all, precision {scores['precision']:.1%}, F1 {scores['f1']:.1%}, "
         f"{scores['repeats']} repeats, delay {scores['delay_s']:.2f} s"
     )
     if scores["background_hours"]:
@@ -142,48 +126,14 @@ def run(row, folder, fold_count):
         print(f"  false triggers on the wisdm watch: {rate(watch_triggers, watch_hours)}")
 
 
-def arduino(folder):
-    """The two gestures of Arduino's tutorial, ten takes each, and 200 rests of 20 s in any posture."""
-    made = preprocess(folder / "arduino", source_rate=119, events=["all"], out="windows-arduino", force=True)
-    result, rng = quantize(train(made.artifact.path, threads=1).artifact.path), np.random.default_rng(0)
-    triggers = 0
-    for up in Rotation.random(200, rng).apply([0, 0, 1]):
-        rest = np.append(up, rng.normal(0, 0.05, 3)) + rng.normal(0, 10 ** rng.uniform(-4, -1.3), (500, 6))
-        triggers += len(events_in(result.program.tasks[0], rest))
-    events = result.test["events"]
-    print(
-        f"arduino: recall {events['recall']:.0%} of {events['count']} test takes, {triggers} triggers at rest"
-    )
-
-
-def cost(folder):
-    """`har train` as a user runs it, on windows with all of nurse-wrist."""
-    hours = windows_of("grwd", folder).background.hours
-    subprocess.run(
-        [sys.executable, "-m", "har_cli", "train", "windows-grwd"], check=True, capture_output=True
-    )
-    used = resource.getrusage(resource.RUSAGE_CHILDREN)
-    seconds = used.ru_utime + used.ru_stime
-    print(f"cost: {hours:.0f} h of background, {seconds:.0f} CPU s, {used.ru_maxrss / 1024:.0f} MB")
-
-
-OTHERS = {"arduino": arduino, "cost": cost}
-
-
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_of(__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--only", nargs="+", choices=[*ROWS, *OTHERS], default=[*ROWS, *OTHERS])
+    parser.add_argument("rows", nargs="+", choices=ROWS)
     parser.add_argument("--folds", type=int, default=FOLDS)
-    parser.add_argument("--keep", type=Path, help="an existing folder in which to keep the windows")
     given = parser.parse_args()
-    folder = given.folder.absolute()
-    with TemporaryDirectory() as scratch, chdir(given.keep or scratch):
-        for row in given.only:
-            if row in ROWS:
-                run(row, folder, given.folds)
-            else:
-                OTHERS[row](folder)
+    for row in given.rows:
+        run(row, given.folder, given.folds)
 
 
 if __name__ == "__main__":

@@ -1,140 +1,121 @@
-"""Every figure in the manual. It takes hours, and needs `.[dev,pytsetlin]`, emlearn and chromium.
+"""Every figure of docs/results.md. It needs `.[dev,pytsetlin]`, emlearn, arm-none-eabi-gcc and a Unix.
 
-python -m benchmarks.everything [PAGE...]    (from the repository's root)
+python -m benchmarks.everything [TOPIC...]    (from the repository's root)
 
-Each page's commands run in build/figures/, and their output goes to build/figures/PAGE.txt. Data sets that
-are not in the cache are downloaded. Set RECORDINGS to folders of your own, to add them to `datasets`.
-EVENT_SETS names the folder that benchmarks.events reads, and CMSIS_NN a copy of that library's release 7.0.
+A topic is a section of that page. Each command's output goes to a file in build/figures/TOPIC/, and ends with
+its commit and CPU time. A command that has such a file is skipped, so a stopped run goes on where it was.
+Failures are listed at the end. Delete build/figures to measure everything again.
+
+Data sets that are not in the cache are downloaded. EVENT_SETS names the folder that benchmarks.events reads,
+and CMSIS_NN names a copy of that library's release 7.0.
 """
 
 import os
+import re
 import shlex
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+from benchmarks.common import FOLDER, SETS, parser_of
+
 ROOT = Path(__file__).parents[1]
-SETS = ("uci-har", "shoulder", "hapt", "motionsense", "wisdm", "dsads")
-EVENT_SETS = os.environ.get("EVENT_SETS", "event-sets")
-CMSIS_NN = os.environ.get("CMSIS_NN", "CMSIS-NN-7.0.0")
+PATHS = {"EVENT_SETS": "event-sets", "CMSIS_NN": "CMSIS-NN-7.0.0"}  # each variable's default
+# A command is `har`, or a script in this folder. It runs in build/figures.
 SETUP = [
-    *(
-        command
-        for name in SETS
-        for command in (f"har fetch {name}", f"har preprocess {name} -o windows/{name}")
-    ),
-    "har train windows/uci-har -o model",
-    "har quantize model -o program",
-    "har export program --kernels fused -o firmware",
+    *(f"har fetch {name}" for name in (*SETS, "nurse-wrist")),
+    *(f"har preprocess {name} -o windows/{name}" for name in SETS),
 ]
-_PAPER = "har sweep windows/uci-har --model tsetlin --preset paper --test-all"
-# A command is `har`, or a script in this folder.
-PAGES = {
-    "results": [
-        "kan_results device small",
-        "kan_results sets small --seeds 3",
-        "kan_results folds small",
-        "kan_results device small large --level window",
-        "kan_results folds small large --level window",
-        "kan_results sets small large forest augmented-forest --level window",
-        "kan_results device dense pruned qat --seeds 3 --level window",
-        *(f"streaming {table} streaming" for table in ("train", "costs", "parity")),
+TOPICS = {
+    "default-model": [
+        "on_chip default --seeds 5",
+        "on_chip default --seeds 5 --kernels cmsis-nn",
+        *(f"on_chip {setting}" for setting in ("tiny", "no-unknown", "kan-dense", "large")),
+        "baselines default --seeds 3 --four-classes",
     ],
-    "speed": ["commands", "commands uci-har"],
-    "datasets": [f"data_chain hapt motionsense wisdm dsads {os.environ.get('RECORDINGS', '')}"],
-    "preprocessing": ["data_controls", "preprocess_scale"],
-    "recordings": [
-        "unit_check val",
-        "raw_streams",
-        "predict_scale program 7",
-        f"weda_fall {EVENT_SETS}/weda-fall/dataset/50Hz",
+    "streaming": [
+        "streaming default tiny no-unknown",
+        *(f"cores programs/uci-har-{size}-0 --cmsis-nn {{CMSIS_NN}}" for size in ("default", "tiny")),
+        "device_streams",
     ],
-    "train": ["held_back " + " ".join(f"windows/{name}" for name in SETS)],
-    "mounting": [
-        "any_mounting windows/hapt windows/motionsense windows/wisdm windows/shoulder",
-        "wearing test " + " ".join(f"windows/{name}" for name in SETS),
+    "other-data-sets": ["other_sets", "other_sets --folds"],
+    "peers": ["peers", "baselines"],
+    "events": [
+        *(f"events {{EVENT_SETS}} {name}" for name in ("grwd", "weda-fall", "sisfall")),
+        "event_agreement {EVENT_SETS}",
     ],
-    "events": ["har fetch nurse-wrist", f"events {EVENT_SETS}"],
-    "bench": [
-        f"har preprocess {EVENT_SETS}/grwd --events all --background nurse-wrist --channels acc -o gestures",
-        "har train gestures -o gesture-model",
-        "har quantize gesture-model -o gesture-program",
-        "event_agreement gesture-program",
+    "unknown": ["unknown"],
+    "mounting": ["any_mounting", "wearing test"],
+    "wearer": ["wearer", *(f"enrolment {name}" for name in ("motionsense", "hapt"))],
+    "battery": ["always_on always-on"],
+    "tsetlin": ["on_chip tsetlin --seeds 5", "tsetlin_engines --seeds 2 --threads 1"],
+    "zero-shot": [f"zero_shot {name}" for name in ("dsads", "wisdm", "uci-har")],
+    "incremental": ["incremental"],
+    "search": ["har sweep windows/uci-har --max-flash 16kB --max-latency-ms 0.8 --threads 1"],
+    "reading": [
+        "preprocess_scale table files",
+        "predict_scale 7",
+        "unit_check test",
+        "weda_fall {EVENT_SETS}/weda-fall/dataset/50Hz",
     ],
-    "libraries": [f"cores streaming/small-0 --cmsis-nn {CMSIS_NN}"],
-    "live": ["device_streams program", "always_on always-on"],
-    "tsetlin": [
-        "tsetlin_device windows/uci-har",
-        "tsetlin_engines windows/uci-har --threads 1",
-        f"{_PAPER} -g patch=128,114 -g binning=mean,quantile -g epochs=50 --seeds 5",
-    ],
-    "sweep": [f"{_PAPER} -g binning=mean -g epochs=30 --channel-study"],
-    "search": [
-        "har sweep windows/uci-har --max-flash 16kB --max-latency-ms 0.8",
-        "sweep_cores windows/uci-har",
-    ],
-    "zero-shot": [
-        *(f"zero_shot windows/{name} folds --cost" for name in ("dsads", "wisdm")),
-        "har train windows/uci-har --unseen WALKING_UPSTAIRS,WALKING_DOWNSTAIRS -o stairs",
-        "har zsl-eval stairs",
-    ],
-    "unknown": [
-        *(f"har fetch {name}" for name in ("nurse-wrist", "hapt -o hapt")),
-        "unknown windows models",
-        "false_alarms windows/hapt hapt models",
-    ],
-    "wearer": [
-        "wearer models windows/hapt windows/motionsense windows/shoulder",
-        *(f"enrolment windows/{name} held-out --cosine --cost" for name in ("motionsense", "hapt")),
-    ],
-    "incremental": [
-        "incremental --paper-epochs 50",
-        "incremental_speed " + " ".join(f"windows/{name}" for name in SETS if name != "hapt"),
-    ],
-    "baselines": [
-        "paper_tables baselines uci-har --seeds 2",
-        "paper_tables baselines wisdm --seeds 2",
-        "paper_tables ablations --seeds 2",
-        "peers --seeds 3",
-    ],
-    "interchange": [
-        "har export model --format onnx",
-        "har export program --format onnx",
-        "har export program --format tflite",
-    ],
-    "explain": ["har explain model", "har explain model --method gradient", "readme_images firmware"],
+    "command-times": ["commands uci-har"],
 }
 
 
-def run(page, commands, folder):
-    with (folder / f"{page}.txt").open("w", encoding="utf-8") as output:
-        for command in commands:
-            name, *arguments = shlex.split(command)
-            module = "har_cli" if name == "har" else f"benchmarks.{name}"
-            print(f"{page}: {command}", flush=True)
-            print(f"\n$ {command}", file=output, flush=True)
-            environment = os.environ | {"PYTHONPATH": str(ROOT)}
-            began = time.perf_counter()
-            subprocess.run(
-                [sys.executable, "-m", module, *arguments],
-                cwd=folder,
-                env=environment,
-                stdout=output,
-                check=True,
-            )
-            print(f"({time.perf_counter() - began:.0f} s)", file=output, flush=True)
+def commit():
+    described = ["git", "describe", "--always", "--dirty", "--exclude=*"]
+    return subprocess.run(described, cwd=ROOT, capture_output=True, text=True).stdout.strip() or "unknown"
+
+
+def succeeds(command, output):
+    """Run one command, and write what it prints and what it took to the open file `output`."""
+    paths = {name: Path(os.environ.get(name, default)).absolute() for name, default in PATHS.items()}
+    name, *arguments = (word.format(**paths) for word in shlex.split(command))
+    module = "har_cli" if name == "har" else f"benchmarks.{name}"
+    print(f"$ {command}", file=output, flush=True)
+    version, began = commit(), time.perf_counter()
+    process = subprocess.Popen(
+        [sys.executable, "-m", module, *arguments],
+        cwd=FOLDER,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, [str(ROOT), os.getenv("PYTHONPATH")]))},
+        stdout=output,
+        stderr=subprocess.STDOUT,
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    cpu, wall = usage.ru_utime + usage.ru_stime, time.perf_counter() - began
+    print(f"\nCommit {version}: {cpu:.0f} CPU s, {wall:.0f} s in all", file=output)
+    return status == 0
+
+
+def failures_of(topic, commands):
+    """Run the commands that have not finished yet, and give the output files of those that fail."""
+    (FOLDER / topic).mkdir(parents=True, exist_ok=True)
+    for command in commands:
+        finished = FOLDER / topic / (re.sub(r"\W+", "-", command).strip("-") + ".txt")
+        if finished.exists():
+            continue
+        print(f"{topic}: {command}", flush=True)
+        unfinished = finished.with_suffix(".unfinished")
+        with unfinished.open("w", encoding="utf-8") as output:
+            succeeded = succeeds(command, output)
+        if succeeded:
+            unfinished.rename(finished)
+        else:
+            yield unfinished
 
 
 def main():
-    pages = sys.argv[1:] or list(PAGES)
-    if unknown := set(pages) - set(PAGES):
-        sys.exit(f"There is no page {', '.join(unknown)}. Choose from: {', '.join(PAGES)}.")
-    folder = ROOT / "build" / "figures"
-    folder.mkdir(parents=True, exist_ok=True)
-    run("setup", SETUP, folder)
-    for page in pages:
-        run(page, PAGES[page], folder)
+    parser = parser_of(__doc__)
+    parser.add_argument("topics", nargs="*", metavar="TOPIC", help=f"Any of {', '.join(TOPICS)}.")
+    topics = parser.parse_args().topics or TOPICS
+    if unknown := [topic for topic in topics if topic not in TOPICS]:
+        parser.error(f"There is no topic {unknown[0]}. Choose from: {', '.join(TOPICS)}.")
+    failed = list(failures_of("setup", SETUP))
+    for topic in topics:
+        failed += failures_of(topic, TOPICS[topic])
+    if failed:
+        sys.exit("\n".join(["Some commands failed. Their output is in:", *map(str, failed)]))
 
 
 if __name__ == "__main__":

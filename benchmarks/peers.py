@@ -7,25 +7,18 @@ augmentation, and the settings that do best on the validation people. Every entr
 compiler at hand, keeps the quicker image, and must answer test windows as the host does.
 """
 
-import argparse
 import copy
 import shutil
-from contextlib import chdir
 from itertools import product
 from pathlib import Path
-from statistics import mean
-from tempfile import TemporaryDirectory
 
 import emlearn
 import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
-from benchmarks.paper_tables import header, row, spread
-from har_cli import models
-from har_cli.data.windows import Windows
+from benchmarks.common import accuracy, header, parser_of, row, spread, task_of, windows_of
 from har_cli.device.simulate import time_program
 from har_cli.models.augment import Augmenter
-from har_cli.models.lowering import lower
 from har_cli.models.options.networks import Variation
 from har_cli.operators import INPUT
 from har_cli.operators.base import WindowOperator, c_loop
@@ -33,7 +26,6 @@ from har_cli.operators.mean import Mean
 from har_cli.program import TaskProgram
 from har_cli.program.scales import input_units
 from har_cli.program.task import complete
-from har_cli.stages.preprocess import preprocess
 from har_cli.stages.train import job_for
 from har_cli.targets import ImageOptions
 
@@ -42,6 +34,7 @@ TOOLCHAINS = ["zig", "gcc"] if shutil.which("arm-none-eabi-gcc") else ["zig"]
 TREES, LEAVES = (5, 10, 20, 40, 80), (25, 50, 100, 200)
 # At about 11 bytes a fork: an image of some 16 kB, as the small kan may have, and the 256 kB budget.
 MOST_FORKS = {"small": 1000, "large": 20_000}
+NETWORKS = (("cnn", "cmsis-nn"), ("cnn", "fused"), ("default", "fused"), ("tiny", "fused"))
 
 
 def log(value):
@@ -152,17 +145,14 @@ def report(label, programs, kernels, test):
     )
     timed = time_program(programs[0], counts, quickest)
     cycles, latency, built = timed.figures.cycles_mean, timed.figures.latency_ms, timed.firmware
-    accuracy = spread([mean(map(float, p.labels(p.run(counts)) == test.y)) for p in programs])
+    scores = spread(accuracy(program, test) for program in programs)
     sizes = (f"{size / 1024:.1f}" for size in (built.flash_bytes, built.ram_bytes))
-    row(label, accuracy, f"{cycles:,.0f}", f"{latency:.2f}", *sizes, quickest.toolchain)
+    row(label, scores, f"{cycles:,.0f}", f"{latency:.2f}", *sizes, quickest.toolchain)
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--seeds", type=int, default=3)
-    seeds = range(parser.parse_args().seeds)
-    with TemporaryDirectory() as folder, chdir(folder):
-        windows = Windows.load(preprocess("uci-har").artifact).select()
+    seeds = range(parser_of(__doc__, seeds=3).parse_args().seeds)
+    windows = windows_of("uci-har")
     test = windows.part("test")
     header("Model", "Accuracy", "Cycles", "Latency, ms", "Flash, kB", "RAM, kB", "Compiler")
 
@@ -181,16 +171,9 @@ def main():
             test,
         )
 
-    for name, options, kernel_sets in (
-        ("cnn", {}, ("cmsis-nn", "fused")),
-        ("kan", {}, ("cmsis-nn", "fused")),
-        ("kan", {"widths": "12,44"}, ("fused",)),
-    ):
-        trainer, jobs = models.Trainer.of(name, options), [job_for(windows, seed) for seed in seeds]
-        programs = [lower(trainer.fit(job).model, job.train) for job in jobs]
-        flags = "".join(f" --{key} {value}" for key, value in options.items())
-        for kernels in kernel_sets:
-            report(f"`{name}{flags}`, {kernels}", programs, kernels, test)
+    for setting, kernels in NETWORKS:
+        programs = [task_of("uci-har", setting, seed) for seed in seeds]
+        report(f"{setting}, {kernels}", programs, kernels, test)
 
 
 if __name__ == "__main__":

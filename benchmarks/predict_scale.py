@@ -1,6 +1,6 @@
 """CPU time and peak memory of `har predict` on one long table: six channels at 100 Hz, with a time column.
 
-python -m benchmarks.predict_scale PROGRAM [DAYS...]    (a week needs 3.2 GB of disk, and wait4)
+python -m benchmarks.predict_scale [DAYS...]    (a week needs 3.2 GB of disk, and wait4)
 """
 
 import sys
@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from benchmarks.preprocess_scale import har
+from benchmarks.common import har, header, program_of, row
 
 RATE_HZ, HOUR = 100, 360_000
 
@@ -27,17 +27,15 @@ def write(path, days):
             pyarrow.csv.write_csv(pa.table(columns, list("t123456")), file, options)
 
 
-def main(program, *lengths):
-    print("| Days | Rows | Windows | CPU (s) | CPU a row (µs) | Peak (MB) |\n" + "|---" * 6 + "|")
+def main(*lengths):
+    program = program_of("uci-har").path
+    header("Days", "Rows", "Windows", "CPU s", "Peak, MB")
     for days in map(float, lengths or (1, 7)):
         with TemporaryDirectory() as scratch:
             write(Path(scratch, "long.csv"), days)
-            result, _, cpu, peak = har(Path(scratch), "predict", Path(program).resolve(), "long.csv")
+            result, cpu, peak = har(scratch, "predict", program, "long.csv")
         rows, windows = round(24 * days) * HOUR, len(result["predictions"])
-        print(
-            f"| {days:g} | {rows:,} | {windows:,} | {cpu:.1f} | {1e6 * cpu / rows:.2f} | {peak:,.0f} |",
-            flush=True,
-        )
+        row(f"{days:g}", f"{rows:,}", f"{windows:,}", f"{cpu:.1f}", f"{peak:,.0f}")
 
 
 if __name__ == "__main__":

@@ -3,15 +3,12 @@
 python -m benchmarks.preprocess_scale [CASE...]    (from the repository's root; needs 5 GB of disk, and wait4)
 """
 
-import json
-import os
 import random
-import subprocess
 import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.common import har, header, row
 from tests.data import forms
 
 RUNS = ("ADL1", "ADL2", "ADL3", "ADL4", "ADL5", "Drill")
@@ -23,15 +20,15 @@ def one_table(root, rows, rate=100):
     root.mkdir()
     with (root / "all.csv").open("w") as file:
         file.write(",".join(["time", "label", "subject", *(f"c{column}" for column in range(51))]) + "\n")
-        for row in range(rows):
-            cells = f"{row / rate:.2f},{row // 10_000 % 12},{9 * row // rows},{random.random():.4f}"
-            file.write(f"{cells},{signals[row % 499]}\n")
+        for i in range(rows):
+            cells = f"{i / rate:.2f},{i // 10_000 % 12},{9 * i // rows},{random.random():.4f}"
+            file.write(f"{cells},{signals[i % 499]}\n")
 
 
 def many_files(root, files):
     signals = forms.lines(forms.numbered(5, rows=500, noise=1), ",")
     for number in range(files):
-        rows = "".join(f"{20 * row},{random.random():.4f},{signals[row]}\n" for row in range(500))
+        rows = "".join(f"{20 * i},{random.random():.4f},{signals[i]}\n" for i in range(500))
         forms.write(root / "abcd"[number % 4] / f"{number}.csv", f"time,ax,ay,az,gx,gy,gz\n{rows}")
 
 
@@ -62,40 +59,20 @@ CASES = {
 }
 
 
-def har(folder, *arguments):
-    """The command's JSON, wall and CPU seconds, and peak memory in MB."""
-    command, start = [sys.executable, "-m", "har_cli", *arguments, "--json"], time.perf_counter()
-    environment = os.environ | {"HAR_CACHE": str(folder / "cache")}
-    with (folder / "out").open("w") as out, (folder / "errors").open("w") as errors:
-        process = subprocess.Popen(command, cwd=folder, env=environment, stdout=out, stderr=errors)
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit((folder / "errors").read_text())
-    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return (
-        json.loads((folder / "out").read_text()),
-        time.perf_counter() - start,
-        usage.ru_utime + usage.ru_stime,
-        megabytes,
-    )
-
-
 def main():
-    print("| Case | Size | Files (MB) | Windows | Wall (s) | CPU (s) | Peak (MB) |\n" + "|---" * 7 + "|")
+    header("Case", "Size", "Files, MB", "Windows", "CPU s", "Peak, MB")
     for case in sys.argv[1:] or CASES:
         name, write, options = CASES[case]
         for part in (0.1, 1):
             with TemporaryDirectory() as scratch:
                 write((folder := Path(scratch)) / "copy", part)
                 size = sum(path.stat().st_size for path in folder.rglob("*")) / 2**20
+                cache = {"HAR_CACHE": str(folder / "cache")}
                 if name:
-                    har(folder, "fetch", name, "--from", "copy")
-                result, wall, cpu, peak = har(folder, "preprocess", name or "copy", *options)
+                    har(folder, "fetch", name, "--from", "copy", environment=cache)
+                result, cpu, peak = har(folder, "preprocess", name or "copy", *options, environment=cache)
             windows = sum(result["windows"].values())
-            print(
-                f"| {case} | {part:g} | {size:,.0f} | {windows:,} | {wall:.1f} | {cpu:.1f} | {peak:,.0f} |",
-                flush=True,
-            )
+            row(case, part, f"{size:,.0f}", f"{windows:,}", f"{cpu:.1f}", f"{peak:,.0f}")
 
 
 if __name__ == "__main__":

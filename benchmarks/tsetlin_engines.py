@@ -1,20 +1,18 @@
 """The native Tsetlin engine against pyTsetlinMachineParallel, at the paper's settings, in turns in one run.
 
-    python -m benchmarks.tsetlin_engines WINDOWS [--seeds 5] [--epochs 50] [--threads N]
+python -m benchmarks.tsetlin_engines [--seeds 5] [--epochs 50] [--threads N]
 
-WINDOWS is the output of `har preprocess uci-har`. Needs the extra `pytsetlin`. Both engines start from the
-same bits and get the same threads. The library's windows are shuffled for it, outside the timing.
+It trains on UCI-HAR, and needs the extra `pytsetlin`. Both engines start from the same bits and get the same
+threads. The library's windows are shuffled for it, outside the timing.
 """
 
-import argparse
 import time
-from pathlib import Path
 
 import numpy as np
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
-from har_cli import artifacts
+from benchmarks.common import parser_of, preprocessed, spread
 from har_cli.data.windows import Windows
 from har_cli.models import Job
 from har_cli.models.options import parse_options
@@ -40,15 +38,12 @@ def library_sums(library, images, threshold):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("windows", type=Path)
-    parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--seed", type=int, default=0, help="the first")
+    parser = parser_of(__doc__, seeds=5)
     parser.add_argument("--epochs", type=int, default=50)
     parser.add_argument("--threads", type=int, default=cpu_count())
     arguments = parser.parse_args()
 
-    windows = Windows.load(artifacts.read(arguments.windows, "windows"))
+    windows = Windows.load(preprocessed("uci-har"))
     train, val, test = map(windows.part, ("train", "val", "test"))
     options = parse_options("tsetlin", {"epochs": arguments.epochs}, "paper")
     booleanizer = Booleanizer.fit(train.x, windows.recipe, options)
@@ -58,7 +53,7 @@ def main():
     Tsetlin.fit(Job(val, val), options.model_copy(update={"epochs": 1}))  # loads the compiled kernels
 
     seconds, accuracy, differing = [], [], 0
-    for seed in range(arguments.seed, arguments.seed + arguments.seeds):
+    for seed in range(arguments.seeds):
         fit, native_fit = timed(Tsetlin.fit, Job(train, val, seed, arguments.threads, booleanizer), options)
         library = pytsetlin.machine(patch, options)
         shuffled = train.take(np.random.default_rng(seed).permutation(len(train)))
@@ -85,8 +80,8 @@ def main():
     for task, (ours, theirs) in zip(("training", "prediction"), np.mean(seconds, axis=0), strict=True):
         for clock, a, b in zip(("wall", "CPU"), ours, theirs, strict=True):
             print(f"{task}, {clock}: native {a:.3f} s, library {b:.2f} s, {b / a:.1f} times")
-    for engine, values in zip(("native", "library"), 100 * np.transpose(accuracy), strict=True):
-        print(f"{engine} test accuracy: {values.mean():.2f}% ± {values.std(ddof=len(values) > 1):.2f}")
+    for engine, values in zip(("native", "library"), np.transpose(accuracy), strict=True):
+        print(f"{engine} test accuracy: {spread(values)}")
     print(f"windows whose class sums or label differ from the library's: {differing}")
 
 

@@ -4,15 +4,12 @@ python -m benchmarks.unit_check [val|test] [NAME...]    (20 s of each stretch of
 """
 
 import sys
-from contextlib import chdir
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from benchmarks.common import SETS, header, row, windows_of
 from har_cli.data.signal.plausibility import check, describe
-from har_cli.data.windows import Windows
 from har_cli.errors import HarError
-from har_cli.stages.preprocess import preprocess
 
 FAULTS = {
     "Right units": ("acceleration", 1),
@@ -31,18 +28,17 @@ def is_refused(x, recipe, signal):
 
 
 def main(split="test", *names):
-    print("| Data set | Recordings |", " | ".join(FAULTS), "|\n" + "|---" * (2 + len(FAULTS)) + "|")
-    for name in names or ("uci-har", "hapt", "motionsense", "wisdm", "dsads", "shoulder"):
-        with TemporaryDirectory() as folder, chdir(folder):
-            windows = Windows.load(preprocess(name).artifact).select()
+    header("Data set", "Recordings", *FAULTS)
+    for name in names or SETS:
+        windows = windows_of(name)
         recipe, held = windows.recipe, windows.part(split)
         signal, count = describe(windows.part("train").x, recipe), round(20 * recipe.rate_hz / recipe.stride)
         pieces = [held.x[held.recording == number][:count] for number in np.unique(held.recording)]
-        rates = []
+        refused = []
         for quantity, factor in FAULTS.values():
             scale = np.array([factor if channel.quantity == quantity else 1 for channel in recipe.channels])
-            rates.append(f"{np.mean([is_refused(x * scale, recipe, signal) for x in pieces]):.1%}")
-        print(f"| {name} | {len(pieces)} |", " | ".join(rates), "|", flush=True)
+            refused.append(sum(is_refused(x * scale, recipe, signal) for x in pieces))
+        row(name, len(pieces), *refused)
 
 
 if __name__ == "__main__":

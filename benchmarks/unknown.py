@@ -1,59 +1,24 @@
-"""`unknown`, confidence and steadying, in integer programs on test people: docs/unknown.md's figures.
+"""`unknown`, confidence and steadying, in the default integer programs on test people.
 
-    python -m benchmarks.unknown WINDOWS FOLDER [--only ROW ...] [--seeds N]
+python -m benchmarks.unknown [--seeds N]
 
-WINDOWS holds the windows of the six data sets, each under its name. It also needs `har fetch` of
-nurse-wrist, shoulder and wisdm. Models are kept in FOLDER, and reused.
+It first scores each data set's own windows, and then gives the `shoulder` model motion that it never saw.
 """
 
-import argparse
 from dataclasses import replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from har_cli import artifacts, metrics, models
+from benchmarks.common import SETS, accuracy, fitted, header, parser_of, row, spreads, task_of, windows_of
+from har_cli import metrics
 from har_cli.data.settings import Settings
-from har_cli.data.windows import Windows
-from har_cli.device.simulate import time_program
-from har_cli.export.library import write_library
-from har_cli.export.standalone import library_size
 from har_cli.models.lowering import lower
-from har_cli.program import Program
 from har_cli.stages.background import conformed, read_everyday
 from har_cli.stages.loading import find_input
-from har_cli.stages.preprocess import preprocess
 from har_cli.stages.train import job_for
-from har_cli.targets import ImageOptions
 
-SETS = ("uci-har", "hapt", "motionsense", "wisdm", "dsads", "shoulder")
 TEST = 2
-
-
-def windows_of(folder, name):
-    return Windows.load(artifacts.read(folder / name)).select()
-
-
-def trained(folder, job, options=None):
-    """A default KAN, which is kept in `folder`."""
-    if not folder.exists():
-        model = models.Trainer.of("kan", options).fit(job).model
-        with artifacts.create("model", folder, listed=False) as draft:
-            model.store(draft)
-    return models.load(artifacts.read(folder))
-
-
-def show(title, names, rows):
-    """The mean and the deviation of each column, in percent."""
-    rows = 100 * np.array(rows)
-    names = names[: rows.shape[1]]
-    spreads = [f" ± {each:.1f}" for each in rows.std(axis=0, ddof=1)] if len(rows) > 1 else [""] * len(names)
-    figures = (
-        f"{name} {mean:.1f}{spread}"
-        for name, mean, spread in zip(names, rows.mean(axis=0), spreads, strict=True)
-    )
-    print(f"{title} ({len(rows)}): {', '.join(figures)}", flush=True)
+NURSES = (4, 3, 4)  # how many of them train, validate and test
 
 
 def as_streams(program, windows, wearer=None):
@@ -69,21 +34,13 @@ def as_streams(program, windows, wearer=None):
     return labels, confidence
 
 
-def known(given, name):
-    windows, rows = windows_of(given.windows, name), []
-    test = windows.part("test")
-    follows = np.diff(test.recording) == 0
-    for seed in range(given.seeds):
-        job = job_for(windows, seed)
-        program = lower(trained(given.folder / f"{name}-{seed}", job), job.train)
-        scores, *alone = program.answers(program.counts(test.x))
-        row = [np.mean(scores.argmax(axis=1) == test.y)]
-        for labels, confidence in (alone, as_streams(program, test)):
-            row += metrics.of_answers(test.y, labels, confidence, program.label_names).values()
-            row += [np.mean(labels == test.y), np.mean(np.diff(labels)[follows] != 0)]
-        rows.append([*row, np.mean(np.diff(test.y)[follows] != 0)])
-    names = "unknown", "calibration error", "right", "changes"
-    show(name, ["accuracy", *names, *(f"steadied {each}" for each in names), "true changes"], rows)
+def known(program, test):
+    """The share of `unknown`, the calibration error and the share of right answers: alone, then steadied."""
+    figures = []
+    for labels, confidence in (program.answers(program.counts(test.x))[1:], as_streams(program, test)):
+        scores = metrics.of_answers(test.y, labels, confidence, program.label_names)
+        figures += [scores["unknown_share"], scores["calibration_error"], np.mean(labels == test.y)]
+    return figures
 
 
 def accepted(program, background):
@@ -96,76 +53,48 @@ def accepted(program, background):
     return [np.mean(np.concatenate(labels) < len(program.classes)) for labels in (alone, steadied)]
 
 
-def far_off(given, row):
-    windows, rows = windows_of(given.windows, "shoulder"), []
-    if row == "watch":
-        everyday = conformed(read_everyday(find_input(["wisdm"]), Settings()), windows.recipe)
-        people = windows_of(given.windows, "wisdm").part("test")
-        tested = {people.subjects[person] for person in people.subject}
-        everyday = everyday.with_splits(np.where(np.isin(everyday.info.subjects, [*tested]), TEST, 0))
-    else:
-        if not (path := given.folder / "with-nurses").exists():
-            preprocess("shoulder", channels=["acc"], background="nurse-wrist", out=path)
-        both = windows_of(given.folder, path.name)
-        everyday = both.background.with_splits(np.repeat([0, 1, TEST], [4, 3, 4]))
-        windows = replace(both, background=everyday) if row == "background" else windows.select(["acc"])
-    test = windows.part("test")
-    for seed in range(given.seeds):
-        job = job_for(windows, seed)
-        program = lower(
-            trained(given.folder / f"{'shoulder' if row == 'watch' else row}-{seed}", job), job.train
-        )
-        scores, labels, _ = program.answers(program.counts(test.x))
-        own = np.mean(scores.argmax(axis=1) == test.y), np.mean(labels == len(program.classes))
-        rows.append([*accepted(program, everyday.part(TEST)), *own])
-    names = "called an exercise", "steadied", "accuracy on exercises", "unknown among them"
-    show(f"{row}, {everyday.part(TEST).hours:.1f} h", names, rows)
+def far_off(title, programs, exercises, everyday):
+    runs = []
+    for program in programs:
+        rejected = program.answers(program.counts(exercises.x)).labels == len(program.classes)
+        runs.append([*accepted(program, everyday), accuracy(program, exercises), rejected.mean()])
+    row(title, f"{everyday.hours:.1f}", *spreads(runs))
 
 
-def cost(given, name):
-    """What the decision part adds to the same network with none."""
-    job = job_for(windows_of(given.windows, name), 0)
-    model = trained(given.folder / f"{name}-0", job)
-    parts = {
-        "none": None,
-        "--unknown 0": replace(model.decider, novelty={}),
-        "default": model.decider,
-    }
-    for kernels in ("fused", "cmsis-nn"):
-        figures = {}
-        for title, part in parts.items():
-            program = lower(model.deciding(part), job.train)
-            with TemporaryDirectory() as folder:
-                size = library_size(
-                    Path(folder), write_library(Program((program,)), Path(folder), kernels, "har")
-                )
-            timed = time_program(
-                program, program.counts(job.train.x[:: len(job.train) // 8]), ImageOptions(kernels=kernels)
-            )
-            figures[title] = np.array([size.flash_bytes, size.ram_bytes, timed.figures.cycles_max])
-        for title in list(parts)[1:]:
-            added = "{:+,} B of flash, {:+,} B of RAM, {:+,} cycles".format(*figures[title] - figures["none"])
-            print(
-                f"{name}, {kernels}, {title}: {added}; a wearer is {program.new_wearer().nbytes} B",
-                flush=True,
-            )
+def nurses(seeds):
+    """The nurses' sensor has no gyroscope, so these models read the accelerometer alone."""
+    both = windows_of("shoulder-nurses", "shoulder", channels=["acc"], background="nurse-wrist")
+    shifts = both.background.with_splits(np.repeat([0, 1, TEST], NURSES))
+    for name, windows in (
+        ("nurses", windows_of("shoulder").select(["acc"])),
+        ("nurses-background", replace(both, background=shifts)),
+    ):
+        jobs = [job_for(windows, seed, threads=1) for seed in seeds]
+        programs = [lower(fitted(f"shoulder-{name}-{job.seed}", job), job.train) for job in jobs]
+        far_off(name, programs, windows.part("test"), shifts.part(TEST))
+
+
+def watch(seeds):
+    exercises, people = windows_of("shoulder").part("test"), windows_of("wisdm").part("test")
+    everyday = conformed(read_everyday(find_input(["wisdm"]), Settings()), exercises.recipe)
+    tested = [people.subjects[person] for person in np.unique(people.subject)]
+    everyday = everyday.with_splits(np.where(np.isin(everyday.info.subjects, tested), TEST, 0))
+    programs = [task_of("shoulder", seed=seed) for seed in seeds]
+    far_off("wisdm's watch", programs, exercises, everyday.part(TEST))
 
 
 def main():
-    rows = {name: (known, name) for name in SETS}
-    rows |= {name: (far_off, name) for name in ("nurses", "background", "watch")}
-    rows |= {f"cost-{name}": (cost, name) for name in SETS}
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    seeds = range(parser_of(__doc__, seeds=3).parse_args().seeds)
+    figures = "`unknown`", "Calibration error", "Right"
+    header("Data set", *figures, *(f"{figure}, steadied" for figure in figures))
+    for data in SETS:
+        test = windows_of(data).part("test")
+        row(data, *spreads(known(task_of(data, seed=seed), test) for seed in seeds))
+    header(
+        "Motion", "Hours", "Called an exercise", "Steadied", "Accuracy on exercises", "`unknown` among them"
     )
-    parser.add_argument("windows", type=Path)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--only", nargs="+", choices=rows, default=rows)
-    parser.add_argument("--seeds", type=int, default=3)
-    given = parser.parse_args()
-    for row in given.only:
-        function, name = rows[row]
-        function(given, name)
+    nurses(seeds)
+    watch(seeds)
 
 
 if __name__ == "__main__":

@@ -1,22 +1,22 @@
 """What an integer program gains from 8 s a class of its wearer, and loses to a wrong lesson.
 
-    python -m benchmarks.wearer FOLDER WINDOWS... [--seeds N] [--only one|many]
+python -m benchmarks.wearer [--seeds N]
 
 Each test person teaches from their first recordings of each class, and is scored on their other recordings.
-With seed n, the model of one person is trained on the nth training person. Models are kept in FOLDER.
+With seed n, the model of one person is trained on the nth training person.
 """
 
-import argparse
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
-from benchmarks.unknown import as_streams, show, trained, windows_of
-from har_cli.models import Job
+from benchmarks.common import fitted, header, model_of, parser_of, row, spreads, windows_of
+from benchmarks.unknown import as_streams
+from har_cli import models
 from har_cli.models.lowering import lower
 from har_cli.stages.train import job_for
 
+SETS = ("hapt", "motionsense", "shoulder")
 SECONDS = 8
 
 
@@ -66,31 +66,31 @@ def gains(model, job, people):
         others = rest.y != wrong
         misled = labels_for(chooser, taught(program, [(x, wrong)]), rest.x) == rest.y
         lost = before[others].mean() - misled[others].mean()
-        rows.append([before.mean(), after.mean(), after.mean() - before.mean(), *shown, lost])
+        rows.append([before.mean(), after.mean(), *shown, lost])
     return np.mean(rows, axis=0)
 
 
+def of_one_person(windows, seed):
+    train = windows.part("train")
+    job = models.Job(train.take(train.subject == np.unique(train.subject)[seed]), None, seed, threads=1)
+    return fitted(f"{windows.name}-one-person-{seed}", job), job
+
+
+def of_many_people(windows, seed):
+    return models.load(model_of(windows.name, seed=seed)), job_for(windows, seed)
+
+
 def main():
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("windows", type=Path, nargs="+")
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--only", choices=("one", "many"))
-    given = parser.parse_args()
-    for path in given.windows:
-        windows = windows_of(path.parent, path.name)
-        for kind in [given.only] if given.only else ["one", "many"]:
-            rows = []
-            for seed in range(given.seeds):
-                job, name = job_for(windows, seed), f"{path.name}-{seed}"
-                if kind == "one":
-                    alone = job.train.take(job.train.subject == np.unique(job.train.subject)[seed])
-                    job, name = Job(alone, None, seed), f"{name}-alone"
-                rows.append(gains(trained(given.folder / name, job), job, windows.part("test")))
-            names = "choice before", "after", "gain", "answers before", "after", "lost to a wrong lesson"
-            show(f"{path.name}, trained on {kind}", names, rows)
+    seeds = range(parser_of(__doc__, seeds=3).parse_args().seeds)
+    figures = "Choice before", "After", "Answers before", "After", "Lost to a wrong lesson"
+    header("Trained on", "Data set", *figures)
+    for people, trained in (("one", of_one_person), ("many", of_many_people)):
+        table = []
+        for data in SETS:
+            windows = windows_of(data)
+            table.append([gains(*trained(windows, seed), windows.part("test")) for seed in seeds])
+            row(people, data, *spreads(table[-1]))
+        row(people, "Mean", *spreads(np.mean(table, axis=0)))
 
 
 if __name__ == "__main__":

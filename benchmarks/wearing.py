@@ -1,28 +1,24 @@
 """How often `predict` stops on a recording that was worn rightly, and on one whose axes are changed.
 
-python -m benchmarks.wearing val WINDOWS...    training and validation people in three folds: for tuning
-python -m benchmarks.wearing test WINDOWS...   the test people
+python -m benchmarks.wearing val     training and validation people in three folds: for tuning
+python -m benchmarks.wearing test    the test people
 
-The windows are those of a data set of the catalogue. Its whole recordings are read again, with the parts that
-have no label. Each is checked alone, and so is all that each person recorded.
+Each data set's whole recordings are read again, with the parts that have no label. Each is checked alone, and
+so is all that each person recorded.
 """
 
-import argparse
 from dataclasses import replace
 from itertools import groupby
-from pathlib import Path
 
 import numpy as np
 
-from benchmarks.kan_results import row
-from har_cli import artifacts
+from benchmarks.common import SETS, header, parser_of, row, windows_of
 from har_cli.artifacts.kinds.task import TaskInfo
 from har_cli.axes import EVERY_MOUNTING, turned, undoing
 from har_cli.data.recording import Tally
 from har_cli.data.settings import Settings
 from har_cli.data.signal import wearing
 from har_cli.data.signal.watch import watched
-from har_cli.data.windows import Windows
 from har_cli.errors import HarError
 from har_cli.stages.loading import find_input, load_published, settings_for
 
@@ -73,14 +69,16 @@ def measure(windows, people):
     return wrong
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+def main():
+    parser = parser_of(__doc__)
     parser.add_argument("people", choices=("val", "test"))
-    parser.add_argument("windows", nargs="+", type=Path)
-    arguments = parser.parse_args()
-    row("Data set", "Recordings", "Wrong stops", "Stops with other axes", "Of those, with the exact --axes")
-    found = [
-        measure(Windows.load(artifacts.read(p, "windows")).select(), arguments.people)
-        for p in arguments.windows
-    ]
-    print(*(message for messages in found for message in messages), sep="\n")
+    people = parser.parse_args().people
+    header(
+        "Data set", "Recordings", "Wrong stops", "Stops with other axes", "Of those, with the exact --axes"
+    )
+    wrong = [message for data in SETS for message in measure(windows_of(data), people)]
+    print(*wrong, sep="\n")
+
+
+if __name__ == "__main__":
+    main()
