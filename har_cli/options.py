@@ -183,17 +183,41 @@ def _bytes(size: Any) -> Any:
 
 def last_written(kinds: str) -> Argument:
     """The argument that names a stage's input."""
-    return Argument("Default: the last written from this folder.", f"[{kinds}]")
+    return Argument("The artifact to read. Default: the last one written from this folder.", f"[{kinds}]")
 
 
 Size = Annotated[int, BeforeValidator(_bytes), Field(ge=0)]
 
-Out = Annotated[Path | None, Option("Write here instead of artifacts/<kind>/v<N>.", "DIR", flag="-o --out")]
-Force = Annotated[bool, Option("Replace whatever the -o folder holds.")]
-Seed = Annotated[int, Field(ge=0, lt=2**32), Option("Seed of the random numbers.")]
-Threads = Annotated[int | None, Field(ge=1), Option("Most cores to use.")]
-Data = Annotated[Path | None, Option("Where the windows are now, if they have moved.", "WINDOWS")]
-Channels = Annotated[Sequence[str] | None, Option("Channels or sensor groups. Default: the data set's.")]
+Out = Annotated[
+    Path | None,
+    Option("Write the result to this folder. Default: artifacts/<kind>/v<N>.", "DIR", flag="-o --out"),
+]
+Force = Annotated[
+    bool,
+    Option(
+        "Replace the -o folder, whatever it holds. Without this, only an empty folder or an unedited "
+        "artifact of the same kind is replaced."
+    ),
+]
+Seed = Annotated[
+    int, Field(ge=0, lt=2**32), Option("The seed of the random numbers. The same seed gives the same result.")
+]
+Threads = Annotated[
+    int | None,
+    Field(ge=1),
+    Option("Use at most this many cores. The result does not depend on it. Default: all."),
+]
+Data = Annotated[
+    Path | None, Option("Where the model's windows are now. It is needed only if they have moved.", "WINDOWS")
+]
+Channels = Annotated[
+    Sequence[str] | None,
+    Option(
+        "Use only these channels (acc_x), sensors (acc) or body sites (ankle). Default: those that `har "
+        "preprocess` chose."
+    ),
+]
 Tasks = Annotated[
-    Sequence[str] | None, Option("Only these tasks of an incremental model. Default: all.", flag="--task")
+    Sequence[str] | None,
+    Option("Use only these tasks of a model from `har incremental`. Default: all.", flag="--task"),
 ]

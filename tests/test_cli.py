@@ -19,7 +19,7 @@ VERBS = typer.main.get_command(cli.application()).commands
 
 @pytest.mark.parametrize("verb", VERBS)
 def test_help_describes_every_option_and_shows_no_python(har, verb):
-    ran = har(verb, "--help")
+    ran = har(verb, "--help-all")
     assert ran.status == 0
     assert not re.search(r"None\b|<path>|<str>|\[\[|x>=|Required\.\s+Required", ran.out)
     for parameter in VERBS[verb].params:
@@ -27,10 +27,25 @@ def test_help_describes_every_option_and_shows_no_python(har, verb):
             assert parameter.help and all(name in ran.out for name in parameter.opts)
 
 
+@pytest.mark.parametrize("verb", VERBS)
+def test_help_fits_80_columns_and_names_every_option(har, monkeypatch, verb):
+    monkeypatch.setenv("COLUMNS", "80")
+    shown = har(verb, "--help").out
+    assert max(map(len, shown.splitlines())) <= 80
+    flags = {flag for each in VERBS[verb].params if not each.hidden for flag in each.opts if "--" in flag}
+    assert flags <= set(re.findall(r"--[\w-]+", shown))
+
+
+def test_help_describes_the_main_options_and_leaves_the_rest_to_help_all(har):
+    brief, full = (har("train", flag).out for flag in ("--help", "--help-all"))
+    assert brief.index("har train --size tiny") < brief.index("--folds K|people") < brief.index("--help-all")
+    assert "--clauses N" in full and "--clauses N" not in brief
+
+
 def test_help_lists_every_command_under_its_job(har):
     shown = har("--help").out
     assert sorted(
-        re.findall(r"^  ([a-z-]+) {2,}[A-Z]", shown.split("Prepare recordings:")[1], re.M)
+        re.findall(r"^  ([a-z][a-z-]+) {2,}[A-Z]", shown.split("Prepare recordings:")[1], re.M)
     ) == sorted(VERBS)
     assert shown.index("Make a model:") < shown.index("  train ") < shown.index("Put it on a board:")
 

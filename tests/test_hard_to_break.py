@@ -170,7 +170,9 @@ def test_results_that_cannot_be_written_are_an_error_and_notices_are_not(here):
     ],
 )
 def test_output_is_utf8_and_another_encoding_that_is_asked_for_breaks_nothing(environment, expected):
-    assert expected in subprocess.check_output([*HAR, "incremental", "--help"], env=os.environ | environment)
+    assert expected in subprocess.check_output(
+        [*HAR, "incremental", "--help-all"], env=os.environ | environment
+    )
 
 
 def refuse_writes_under(folder, monkeypatch):

@@ -84,7 +84,8 @@ def test_help_comes_from_the_declarations():
         "[RECIPE]... What to bake.",
         "--kind bread|cake What it is. Default: bread.",
         "--most SIZE The largest. Default: 2kB.",
-        "Oven: --heat N Degrees. --minutes X How long. Default: 20. --fan / --no-fan",
+        "Oven: --heat N Degrees. Default: 180, but it depends on the model.",
+        "--minutes X How long. Default: 20. --fan / --no-fan Blow. Default: on.",
         "--bars A,B Which bars. Default: 1,2.",
     ):
         assert line in shown

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Callable, Collection
 from importlib import import_module
-from inspect import getdoc
 from typing import Annotated
 
 import typer
@@ -29,7 +28,7 @@ def _start(
     show_feedback()
 
 
-def _command(verb: str) -> Callable[..., None]:
+def command_for(verb: str) -> Callable[..., None]:
     module = import_module(f"{__name__}.{VERBS[verb].module}")
     return getattr(module, f"{verb.replace('-', '_')}_command")
 
@@ -37,7 +36,7 @@ def _command(verb: str) -> Callable[..., None]:
 def application(runnable: Collection[str] = VERBS) -> typer.Typer:
     """The commands in `runnable` are imported. The others are only listed."""
     app = typer.Typer(
-        help="From wearable motion recordings to verified Cortex-M4F firmware.",
+        help="har turns wearable motion recordings into verified Cortex-M4F firmware.",
         cls=Commands,
         callback=_start,
         no_args_is_help=True,
@@ -47,9 +46,8 @@ def application(runnable: Collection[str] = VERBS) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
     for verb, (_, summary) in VERBS.items():
-        command = _command(verb) if verb in runnable else lambda: None
-        described = f"{summary}\n\n{getdoc(command) or ''}"
-        app.command(verb, cls=Command, short_help=summary, help=described)(command)
+        command = command_for(verb) if verb in runnable else lambda: None
+        app.command(verb, cls=Command, help=summary)(command)
     return app
 
 

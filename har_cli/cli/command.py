@@ -10,11 +10,12 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 import typer
 from pydantic import BaseModel
 
+from har_cli.cli.usage import HelpAll
 from har_cli.errors import HarError
 from har_cli.names import class_named
 from har_cli.options import Argument, Declared, Option, Spread, declared_by, marker_in, split
 
-Json = Annotated[bool, Option("Print one JSON object instead of tables.", flag="--json")]
+Json = Annotated[bool, Option("Print the result as one JSON object, instead of tables.", flag="--json")]
 
 _REQUIRED = inspect.Parameter.empty
 _METAVARS = {int: "N", float: "X", Path: "PATH", Sequence: "A,B", Mapping: "NAME=VALUE,..."}
@@ -35,7 +36,7 @@ def _pairs(items: list[str]) -> dict[str, str]:
 
 
 @dataclass(frozen=True)
-class _Entry:
+class Entry:
     """One line of a command's --help. Typer collects its text, and pydantic converts that."""
 
     name: str
@@ -43,7 +44,7 @@ class _Entry:
     default: Any
     option: Option
     declared: Declared  # the parameter that gets its value: its own, or a `Spread`
-    hidden: bool = False
+    default_varies: bool = False  # among the models of a `Spread`; `default` is then the first one's
 
     @property
     def kind(self) -> Any:
@@ -56,20 +57,31 @@ class _Entry:
     def choices(self) -> list[str]:
         return [str(choice) for choice in get_args(_bare(self.annotation))]
 
+    def as_typed(self, value: Any) -> str:
+        """A value as the user would give it."""
+        if self.kind is bool:
+            return "on" if value else "off"
+        if self.kind is Sequence:
+            return ",".join(map(str, value))
+        if self.option.metavar == "SIZE":
+            return f"{value / 1024:g}kB"
+        return f"{value:g}" if isinstance(value, float) else str(value)
+
     @property
     def help(self) -> str:
         text, default = self.option.help, self.default
         if default is _REQUIRED:
             return text if isinstance(self.option, Argument) else f"{text} Required."
-        if self.kind is bool or default in (None, (), {}) or "default" in text.lower():
+        is_plain_flag = self.kind is bool and not self.has_two_flags
+        if is_plain_flag or default in (None, (), {}) or "Default:" in text:
             return text
-        if self.kind is Sequence:
-            default = ",".join(map(str, default))
-        elif self.option.metavar == "SIZE":
-            default = f"{default / 1024:g}kB"
-        elif isinstance(default, float):
-            default = f"{default:g}"
-        return f"{text} Default: {default}."
+        caveat = ", but it depends on the model" if self.default_varies else ""
+        return f"{text} Default: {self.as_typed(default)}{caveat}."
+
+    @property
+    def has_two_flags(self) -> bool:
+        """As in --clip/--no-clip."""
+        return "/" in (self.option.flag or "")
 
     @property
     def metavar(self) -> str:
@@ -79,7 +91,7 @@ class _Entry:
 
     def for_typer(self) -> inspect.Parameter:
         """A parameter that is None unless the user gives it."""
-        shown: dict[str, Any] = {"help": self.help, "metavar": self.metavar, "hidden": self.hidden}
+        shown: dict[str, Any] = {"help": self.help, "metavar": self.metavar}
         if isinstance(self.option, Argument):
             info = typer.Argument(**shown)
         else:
@@ -99,7 +111,7 @@ class _Entry:
         try:
             if self.option.parse:
                 return self.option.parse(typed)
-            if self.kind is bool and "/" not in (self.option.flag or ""):
+            if self.kind is bool and not self.has_two_flags:
                 return not self.default
             if self.kind is Literal:  # `MACRO-F1` is macro_f1
                 return class_named(typed, self.choices) or typed
@@ -112,20 +124,19 @@ class _Entry:
             raise HarError(f"{given}: {error}. {self.option.help}") from error
 
 
-def _shared_default(name: str, models: Sequence[Any]) -> Any:
-    """A field's default if all the models that have it agree, and else None."""
-    defaults = [
+def _defaults(name: str, models: Sequence[Any]) -> list[Any]:
+    """A field's default in each of the models that gives it one."""
+    return [
         getattr(model, "defaults", {}).get(name, field.get_default(call_default_factory=True))
         for model in models
         if (field := model.model_fields.get(name)) and not field.is_required()
     ]
-    return defaults[0] if defaults and all(each == defaults[0] for each in defaults) else None
 
 
-def _entries(declared: Declared) -> Iterator[_Entry]:
+def _entries(declared: Declared) -> Iterator[Entry]:
     marker, parameter = declared.marker, declared.parameter
     if not isinstance(marker, Spread):
-        yield _Entry(parameter.name, declared.annotation, parameter.default, marker, declared)
+        yield Entry(parameter.name, declared.annotation, parameter.default, marker, declared)
         return
     # Base classes come first, so that a field is listed under the group of the class that declares it.
     bases = [base for model in marker.models for base in reversed(model.__mro__)]
@@ -133,11 +144,13 @@ def _entries(declared: Declared) -> Iterator[_Entry]:
         for name, field in model.model_fields.items():
             if name not in marker.exclude and (option := marker_in(field.metadata)):
                 option = replace(option, group=option.group or vars(model).get("help_group"))
-                default = _shared_default(name, marker.models)
-                yield _Entry(name, field.annotation, default, option, declared, marker.hidden)
+                default, *others = _defaults(name, marker.models) or [None]
+                varies = any(other != default for other in others)
+                annotation = Annotated[field.annotation, *field.metadata]
+                yield Entry(name, annotation, default, option, declared, varies)
 
 
-def _offered(printer: Callable[..., None], stages: Sequence[Callable[..., Any]]) -> list[_Entry]:
+def _offered(printer: Callable[..., None], stages: Sequence[Callable[..., Any]]) -> list[Entry]:
     """The stages' options and then the printer's. A parameter overrides a field of the same name."""
     parameters: dict[str, Declared] = {}
     for stage in stages:
@@ -157,6 +170,7 @@ def command(*stages: Callable[..., Any]) -> Callable[[Callable[..., None]], Call
     """Make a typer command of a function that calls a stage with `**given` and prints the result.
 
     `given` holds only what the user typed. The function's own parameters are further options.
+    The command keeps its `stages` and `entries` as attributes, for the reference pages.
     """
 
     def decorate(printer: Callable[..., None]) -> Callable[..., None]:
@@ -175,9 +189,11 @@ def command(*stages: Callable[..., Any]) -> Callable[[Callable[..., None]], Call
             printer(**given)
 
         parameters = [entry.for_typer() for entry in entries]
-        run.__dict__["__signature__"] = inspect.Signature(parameters)
+        parameters.append(
+            inspect.Parameter("help_all", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=HelpAll)
+        )
+        run.__dict__.update(__signature__=inspect.Signature(parameters), stages=stages, entries=entries)
         run.__annotations__ = {each.name: each.annotation for each in parameters}
-        run.__doc__ = printer.__doc__
         return run
 
     return decorate

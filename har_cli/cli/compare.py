@@ -102,7 +102,6 @@ def _notes(rows: list[Row]) -> list[str]:
 
 @command(compare)
 def compare_command(as_json: Json = False, **given: Any) -> None:
-    """Artifacts that differ only in their seed make one row."""
     result = compare(**given)
     if as_json:
         return print_json(asdict(result))

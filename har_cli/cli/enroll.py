@@ -65,7 +65,8 @@ def enroll_command(
     source: Annotated[
         Sequence[Path],
         Argument(
-            "A model (by default the last written) or a program, and the wearer's files or folders.",
+            "The model or program, and then the wearer's recordings, as files or folders. Default: the last "
+            "model written from this folder.",
             "[MODEL|PROGRAM] [RECORDING]...",
         ),
     ] = (),

@@ -67,7 +67,6 @@ def _graph_rows(graph: GraphInfo, artifact: Artifact[FirmwareInfo]) -> Rows:
 
 @command(export)
 def export_command(as_json: Json = False, **given: Any) -> None:
-    """--format onnx also takes a float model."""
     result = export(**given)
     artifact, firmware = result.artifact, result.firmware
     format = artifact.manifest.options["format"]

@@ -81,7 +81,6 @@ def _tables(model: Artifact[ModelInfo]) -> Iterator[RenderableType]:
 
 @command(incremental)
 def incremental_command(as_json: Json = False, **given: Any) -> None:
-    """Each may have its own sensors, rate, window and classes."""
     result = incremental(**given)
     if as_json:
         print_json({**result.artifact.metrics, "fit_seconds": result.seconds}, result.artifact)

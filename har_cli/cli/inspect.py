@@ -50,11 +50,10 @@ def _tables(result: Inspected) -> Iterator[RenderableType]:
 
 @command(inspect)
 def inspect_command(
-    sources: Annotated[Sequence[str], Argument("Files and folders of your recordings.", "PATH...")],
+    sources: Annotated[Sequence[str], Argument("The files and folders of your recordings.", "PATH...")],
     as_json: Json = False,
     **given: Any,
 ) -> None:
-    """It takes the options of `har preprocess`, and writes nothing without --save."""
     result = inspect(sources, **given)
     if as_json:
         output.print_json(asdict(result))

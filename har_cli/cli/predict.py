@@ -21,7 +21,10 @@ from har_cli.report.timeline import as_csv, bouts
 from har_cli.stages.predict import Predicted, predict
 
 _MOST_ROWS = 200
-_PATHS = "A model or program (by default the last written here) or firmware, and a file or folder."
+_PATHS = (
+    "The model, program or firmware, and then a recording or a folder of them. Default: the last model or "
+    "program written from this folder."
+)
 
 
 def _activities(result: Predicted) -> Iterator[RenderableType]:

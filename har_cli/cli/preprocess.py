@@ -74,7 +74,10 @@ def accounts(dropped: list[dict[str, Any]], mended: list[dict[str, Any]], most: 
 def preprocess_command(
     sources: Annotated[
         Sequence[str],
-        Argument("A fetched data set, or files and folders of your recordings.", "[NAME|PATH...]"),
+        Argument(
+            "The name of a fetched data set, or the files and folders of your own recordings.",
+            "[NAME|PATH...]",
+        ),
     ] = (),
     as_json: Json = False,
     **given: Any,

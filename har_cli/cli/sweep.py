@@ -109,7 +109,6 @@ def _search(given: dict[str, Any], as_json: bool) -> None:
 
 @command(sweep, search)
 def sweep_command(as_json: Json = False, **given: Any) -> None:
-    """Both choose on validation people. After an interruption, the same command goes on where it stopped."""
     if given.keys() & _OF_A_SEARCH:
         return _search(given, as_json)
     result = sweep(**given)

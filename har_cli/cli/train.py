@@ -10,7 +10,6 @@ from har_cli.stages.train import train
 
 @command(train)
 def train_command(as_json: Json = False, **given: Any) -> None:
-    """Options left out take the model's own defaults, which `har show` prints afterwards."""
     result = train(**given)
     model, task = result.model, result.artifact.info.tasks[0]
     if as_json:

@@ -27,7 +27,9 @@ FalsePerHour = Annotated[
     float | None,
     Field(gt=0),
     Option(
-        f"With events: the false triggers an hour to set the threshold for. Default: {FALSE_PER_HOUR}.", "X"
+        "For a model with events, the false triggers per hour to allow on the validation people's "
+        f"background. Showing a rate of X takes at least 3.7 / X hours of it. Default: {FALSE_PER_HOUR}.",
+        "X",
     ),
 ]
 

@@ -143,23 +143,44 @@ def bench(
     *,
     tasks: Tasks = None,
     port: PortName = SIM,
-    limit: Annotated[int | None, Field(ge=1), Option("Only N windows, evenly by class.")] = None,
+    limit: Annotated[
+        int | None,
+        Field(ge=1),
+        Option("Run only N test windows, drawn evenly from the classes. Default: all."),
+    ] = None,
     stream: Annotated[
-        Path | None, Option(f"Push this sample by sample instead. {HOW_IT_IS_READ}", "RECORDING")
+        Path | None,
+        Option(
+            "Push this recording, or a folder of them, one sample at a time, instead of the test windows. "
+            f"{HOW_IT_IS_READ}",
+            "RECORDING",
+        ),
     ] = None,
     max_latency_ms: Annotated[
-        float | None, Field(gt=0), Option("Exit 1 if any window or push takes longer.", "MS")
+        float | None,
+        Field(gt=0),
+        Option("Fail if the slowest window takes longer than this, or with --stream the slowest push.", "MS"),
     ] = None,
     min_accuracy: Annotated[
-        float | None, Field(ge=0, le=1), Option("Exit 1 if accuracy is lower.", "0..1")
+        float | None, Field(ge=0, le=1), Option("Fail if the accuracy is lower than this.", "0..1")
     ] = None,
     max_false_per_hour: Annotated[
-        float | None, Field(ge=0), Option("Exit 1 if --stream gives more false triggers an hour.", "X")
+        float | None,
+        Field(ge=0),
+        Option(
+            "Fail if the recording of --stream gives more false triggers per hour than this. A trigger is "
+            "false unless the recording labels an event there.",
+            "X",
+        ),
     ] = None,
     min_battery_days: Annotated[
         float | None,
         Field(gt=0),
-        Option("Exit 1 if a --live image's estimated battery life is shorter.", "X"),
+        Option(
+            "Fail if the estimated life of a 225 mAh cell is shorter than this. It needs a --live image "
+            "that sleeps.",
+            "X",
+        ),
     ] = None,
     data: Data = None,
     out: Out = None,

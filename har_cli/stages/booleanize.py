@@ -30,7 +30,7 @@ def booleanize(
     *,
     channels: Channels = None,
     preset: Annotated[
-        str | None, Option("The paper's input: every channel, raw, in 5 bins.", "paper")
+        str | None, Option("Start from the Tsetlin paper's input: every channel, raw, in 5 bins.", "paper")
     ] = None,
     out: Out = None,
     force: Force = False,

@@ -124,15 +124,25 @@ def _row(runs: Sequence[Run], label: str, by_person: Paired | None, by_seed: Pai
 def compare(
     paths: Annotated[
         Sequence[Path],
-        Argument("Models, programs, firmware or benches. Default: the models written here.", "[ARTIFACT]..."),
+        Argument(
+            "The models, programs, firmware or bench results to compare. The first is the reference. "
+            "Default: the models written from this folder, on the same windows as the last.",
+            "[ARTIFACT]...",
+        ),
     ] = (),
     *,
     metric: Annotated[
         Metric | None,
-        Option("The score that the tests are on. Default: event_f1 with events, else accuracy."),
+        Option(
+            "The score that the t-tests compare. Default: event_f1 if all the models have events, and "
+            "otherwise accuracy."
+        ),
     ] = None,
-    split: Annotated[Literal["test", "val"], Option("To choose a model, use val.")] = "test",
-    task: Annotated[str | None, Option("Which task of an incremental model.")] = None,
+    split: Annotated[
+        Literal["test", "val"],
+        Option("Whose scores to compare. To choose a model, use val, so that the test scores stay unbiased."),
+    ] = "test",
+    task: Annotated[str | None, Option("The task to compare, for models from `har incremental`.")] = None,
 ) -> Compared:
     """The first row is the reference. Without `paths`: the models written here, on the last one's windows."""
     given = [artifacts.read(path, *KINDS) for path in paths] or _models_here()

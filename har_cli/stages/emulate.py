@@ -35,9 +35,11 @@ def emulate(
     *,
     play: Play = None,
     speed: Annotated[
-        float, Field(gt=0, allow_inf_nan=True), Option("A multiple of real time; inf never waits.", "TIMES")
+        float,
+        Field(gt=0, allow_inf_nan=True),
+        Option("Run this many times as fast as real time. inf runs as fast as possible.", "TIMES"),
     ] = 1,
-    link: Annotated[Path | None, Option("Give the port this fixed name too.")] = None,
+    link: Annotated[Path | None, Option("Also give the port this fixed name, as a symbolic link.")] = None,
     **reading: ReadingOptions,
 ) -> Iterator["Server"]:
     """A server whose `port` is ready; call its `serve`. `play` is fed to the sensor, round and round."""

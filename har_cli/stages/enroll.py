@@ -162,20 +162,36 @@ def enroll(
     recordings: Sequence[Path | str] = (),
     *,
     label: Annotated[
-        str | None, Option("The recordings' class, known or new. Default: their own labels.")
+        str | None,
+        Option(
+            "The class of the recordings, which may be known or new. Default: the recordings' own labels."
+        ),
     ] = None,
-    start: Annotated[float | None, Option("Use the recording from here.", "SECONDS")] = None,
-    end: Annotated[float | None, Option("Use it up to here.", "SECONDS")] = None,
+    start: Annotated[float | None, Option("Use the recording from this time on.", "SECONDS")] = None,
+    end: Annotated[float | None, Option("Use the recording up to this time.", "SECONDS")] = None,
     strictness: Annotated[
         float | None,
         Field(ge=0.5, le=3),
-        Option("Lower finds more of the class, and takes more from others. Default: 1.5."),
+        Option(
+            "How near a window must be to the examples of a model's new class. A lower value finds more of "
+            "that class, and takes more windows from the others. Default: 1.5."
+        ),
     ] = None,
-    describe: Annotated[str | None, Option("In place of a recording: how the body moves.", "TEXT")] = None,
+    describe: Annotated[
+        str | None,
+        Option(
+            "Add the class --label from this description of how the body moves, with no recording. The "
+            "model must come from `har train --semantics` or --unseen.",
+            "TEXT",
+        ),
+    ] = None,
     descriptions: head.Descriptions = None,
     text_model: head.TextModel = None,
     unknown: head.Unknown = None,
-    task: Annotated[str | None, Option("The task of an incremental model. It becomes a model alone.")] = None,
+    task: Annotated[
+        str | None,
+        Option("The task to take from a model of `har incremental`. It is written as a model of its own."),
+    ] = None,
     data: Data = None,
     out: Out = None,
     force: Force = False,

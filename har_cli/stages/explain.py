@@ -43,16 +43,27 @@ def _split_with(windows: Windows, split: str, window: int) -> Windows:
 def explain(
     source: Annotated[Path | None, last_written("MODEL")] = None,
     *,
-    task: Annotated[str | None, Option("The task of an incremental model to explain.")] = None,
+    task: Annotated[str | None, Option("The task to explain, in a model from `har incremental`.")] = None,
     window: Annotated[
-        int | None, Option("The window to explain, from 0. Default: the first class's first.")
+        int | None,
+        Option(
+            "The number of the window to explain, counting from 0 in --split. Default: the first window of "
+            "the first class."
+        ),
     ] = None,
-    split: Annotated[Literal["train", "val", "test"], Option("Where the window is.")] = "test",
-    classes: Annotated[Sequence[str] | None, Option("Describe only these classes.")] = None,
-    top: Annotated[int, Field(ge=1), Option("Mistakes, neurons a layer, or rules a class to print.")] = 3,
+    split: Annotated[
+        Literal["train", "val", "test"], Option("The split that the windows come from.")
+    ] = "test",
+    classes: Annotated[Sequence[str] | None, Option("Explain only these classes. Default: all.")] = None,
+    top: Annotated[
+        int, Field(ge=1), Option("How many mistakes, neurons per layer, or rules per class to print.")
+    ] = 3,
     method: Annotated[
         Literal["integrated", "gradient"] | None,
-        Option("A network's maps: integrated (the default), or the paper's one gradient."),
+        Option(
+            "How a network's heat maps are made. integrated averages four gradients between a still window "
+            "and the real one. gradient takes one, as TinyKAN-HAR does. Default: integrated."
+        ),
     ] = None,
     seed: Seed = 0,
     data: Data = None,

@@ -91,24 +91,65 @@ def export(
     tasks: Tasks = None,
     format: Annotated[
         Literal["firmware", "library", "arduino", "onnx", "tflite"],
-        Option("firmware; library or arduino, for your own build; onnx or tflite.", "NAME"),
+        Option(
+            "What to write. firmware is a whole image for --board. library is C for CMake, Zephyr or "
+            "PlatformIO, and arduino is a library for the Arduino IDE. onnx and tflite are graphs that give "
+            "only the class scores; onnx also takes a float model.",
+            "NAME",
+        ),
     ] = "firmware",
     name: Annotated[
-        str | None, Option("What a library's C symbols start with. Default: har.", "PREFIX")
+        str | None,
+        Option(
+            "The prefix of a library's C symbols, so that several models can be linked together. Default: "
+            "har.",
+            "PREFIX",
+        ),
     ] = None,
-    capture: Annotated[bool, Option("An image with no model, for `har record`.", group=_SENSOR)] = False,
+    capture: Annotated[
+        bool,
+        Option(
+            "Make firmware with no model, which sends the sensor's samples to `har record`.", group=_SENSOR
+        ),
+    ] = False,
     rate_hz: Annotated[
-        float | None, Option("Capture at least this fast. Default: 50.", "HZ", flag="--rate", group=_SENSOR)
+        float | None,
+        Option(
+            "With --capture, use the sensor's slowest rate that is at least this. Default: 50.",
+            "HZ",
+            flag="--rate",
+            group=_SENSOR,
+        ),
     ] = None,
     sensor_rate: Annotated[
-        Hertz | None, Option("A library converts samples from this rate to the model's.", "HZ", group=_SENSOR)
+        Hertz | None,
+        Option(
+            "The rate of your sensor, if it is faster than the model's. The library then takes every "
+            "sample, and converts the rate itself.",
+            "HZ",
+            group=_SENSOR,
+        ),
     ] = None,
-    max_flash: Annotated[Size, Option("Refuse a larger image.", "SIZE")] = Budget.flash_bytes,
-    max_ram: Annotated[Size, Option("Refuse one that needs more RAM.", "SIZE")] = Budget.ram_bytes,
-    cmsis_nn: Annotated[Path | None, Option("Build with this copy of CMSIS-NN.", "DIR")] = None,
+    max_flash: Annotated[
+        Size, Option("Refuse an image or a library that needs more flash than this.", "SIZE")
+    ] = Budget.flash_bytes,
+    max_ram: Annotated[
+        Size, Option("Refuse an image or a library that needs more RAM than this, with its stack.", "SIZE")
+    ] = Budget.ram_bytes,
+    cmsis_nn: Annotated[
+        Path | None,
+        Option(
+            "Build with this copy of CMSIS-NN, instead of downloading release 5.0. It implies --kernels "
+            "cmsis-nn.",
+            "DIR",
+        ),
+    ] = None,
     min_agreement: Annotated[
         float | None,
-        Option(f"The share of windows on which a graph must agree with the host. Default: {MIN_AGREEMENT}."),
+        Option(
+            "The share of the test windows on which a TFLite or float ONNX graph must choose the same class "
+            f"as the host. An integer ONNX graph must equal it in every score. Default: {MIN_AGREEMENT}."
+        ),
     ] = None,
     data: Data = None,
     out: Out = None,

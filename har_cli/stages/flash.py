@@ -87,7 +87,14 @@ def flash(
     firmware: FirmwareFolder = None,
     *,
     port: PortName,
-    probe: Annotated[str | None, Option("A debug probe other than the one behind the port.", "ID")] = None,
+    probe: Annotated[
+        str | None,
+        Option(
+            "The id of the debug probe, if it is separate from the serial adapter. Default: the probe that "
+            "provides --port.",
+            "ID",
+        ),
+    ] = None,
 ) -> FlashResult:
     source = artifacts.find(firmware, "firmware")
     loaded = Firmware.load(source)

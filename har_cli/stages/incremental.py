@@ -130,20 +130,39 @@ def _warn(before: IncrementalModel, run: Run) -> None:
 @checked
 def incremental(
     sources: Annotated[
-        Sequence[Path], Argument("A task each, in order. Default: the last written.", "[WINDOWS]...")
+        Sequence[Path],
+        Argument(
+            "The windows to learn, in order. Each becomes a task. Default: the last ones written from this "
+            "folder.",
+            "[WINDOWS]...",
+        ),
     ] = (),
     *,
     start_from: Annotated[
-        Path | None, Option("Add to this model's tasks. Their data is not needed.", "MODEL", flag="--from")
+        Path | None,
+        Option(
+            "Add the tasks to those of this model, and write a new one. The earlier tasks' data is not "
+            "needed.",
+            "MODEL",
+            flag="--from",
+        ),
     ] = None,
     names: Annotated[
-        Sequence[str] | None, Option("The new tasks' names. Default: data set or folder.")
+        Sequence[str] | None,
+        Option("The names of the new tasks. Default: the name of each one's data set or folder."),
     ] = None,
     options: Annotated[Mapping[str, Any] | None, Spread(IncrementalOptions, *NETWORK_OPTIONS)] = None,
-    preset: Annotated[str | None, Option("The paper's encoder, and its fixed grid of 30.", "paper")] = None,
+    preset: Annotated[
+        str | None,
+        Option("Start from the iKAN paper's settings: its encoder, and a fixed grid of 30 cells.", "paper"),
+    ] = None,
     channels: Channels = None,
-    compare: Annotated[bool, Option("Also run the other methods on these encoders.")] = False,
-    grid_study: Annotated[bool, Option("Also try fixed grids of 5 to 30 cells.")] = False,
+    compare: Annotated[
+        bool, Option("Also run the other methods on the same encoders, and show their scores.")
+    ] = False,
+    grid_study: Annotated[
+        bool, Option("Also try fixed grids of 5 to 30 cells, and draw the result in grid-study.png.")
+    ] = False,
     seed: Seed = 0,
     out: Out = None,
     force: Force = False,

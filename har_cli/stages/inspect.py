@@ -65,7 +65,11 @@ def inspect(
     source: str | Path | Sequence[str | Path],
     *,
     save: Annotated[
-        bool, Option("Write the options to a har.toml beside the data, for later commands.")
+        bool,
+        Option(
+            "Save the options in a har.toml beside the data. Later commands use it for the files in and "
+            "below that folder."
+        ),
     ] = False,
     **options: Annotated[Any, Spread(Settings)],
 ) -> Inspected:

@@ -43,17 +43,24 @@ def monitor(
     firmware: SimFirmware = None,
     *,
     port: PortName,
-    count: Annotated[int | None, Field(ge=1), Option("Stop after N predictions.")] = None,
+    count: Annotated[int | None, Field(ge=1), Option("Stop after this many windows.")] = None,
     seconds: Seconds = None,
     teach: Annotated[
         str | None,
         Option(
-            f"Teach the board that you are doing this, for --seconds (default {_LESSON_SECONDS}).", "NAME"
+            f"Teach the board that the motion from now on is this class. The lesson lasts {_LESSON_SECONDS} "
+            "s, or --seconds. A new name takes a spare slot. The board keeps its lessons until it is reset.",
+            "NAME",
         ),
     ] = None,
-    forget: Annotated[bool, Option("First make the board forget what it was taught.")] = False,
-    restore: Annotated[Path | None, Option("First give the board what --store saved.", "FILE")] = None,
-    store: Annotated[Path | None, Option("At the end, save what the board has learned.", "FILE")] = None,
+    forget: Annotated[bool, Option("Start by making the board forget all that it was taught.")] = False,
+    restore: Annotated[
+        Path | None,
+        Option("Start by giving the board the lessons in this file, which --store saved.", "FILE"),
+    ] = None,
+    store: Annotated[
+        Path | None, Option("At the end, save the board's lessons in this file.", "FILE")
+    ] = None,
     play: Play = None,
     **reading: ReadingOptions,
 ) -> Generator[Prediction, None, None]:

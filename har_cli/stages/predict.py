@@ -173,12 +173,28 @@ def predict(
     model: str | Path | None,
     recording: str | Path,
     *,
-    task: Annotated[str | None, Option("An incremental model's task. Default: by the input.")] = None,
-    csv: Annotated[Path | None, Option("Write a row a window here; - is standard output.", "FILE")] = None,
-    plot: Annotated[Path | None, Option("Draw the timeline: .png, .svg or .pdf.", "FILE")] = None,
+    task: Annotated[
+        str | None,
+        Option(
+            "The task to use, in a model from `har incremental`. Default: the only task that fits the "
+            "recording's channels and rate."
+        ),
+    ] = None,
+    csv: Annotated[
+        Path | None,
+        Option(
+            "Write a table with a row for each window: start_s, end_s, label and confidence, and for a "
+            "model with events also event, event_time_s and event_confidence. Give - for standard output.",
+            "FILE",
+        ),
+    ] = None,
+    plot: Annotated[Path | None, Option("Draw the timeline in this .png, .svg or .pdf file.", "FILE")] = None,
     check_sensor: Annotated[
         bool,
-        Option("Go on if a sensor seems dead, frozen or worn another way round.", flag="--no-sensor-check"),
+        Option(
+            "Go on even if a sensor seems dead, frozen, or worn another way round than in training.",
+            flag="--no-sensor-check",
+        ),
     ] = True,
     **reading: Annotated[Any, Spread(ModelReading, exclude=("split_column",))],
 ) -> Predicted:

@@ -140,25 +140,42 @@ def quantize(
     *,
     tasks: Tasks = None,
     prune: Annotated[
-        float, Option("Remove this share of each layer's neurons, and fine-tune.", "FRACTION")
+        float,
+        Option("Remove this share of each layer's neurons, and then fine-tune the network.", "FRACTION"),
     ] = 0.0,
-    qat: Annotated[bool, Option("Fine-tune with the integer rounding in the loop.")] = False,
+    qat: Annotated[
+        bool,
+        Option(
+            "Fine-tune the network with the program's integer rounding. Try this only if the integer scores "
+            "are lower than the float ones."
+        ),
+    ] = False,
     epochs: Annotated[
-        int | None, Field(ge=1), Option(f"Epochs of --prune and of --qat. Default: {EPOCHS}.")
+        int | None,
+        Field(ge=1),
+        Option(f"The number of epochs of fine-tuning, for --prune and for --qat. Default: {EPOCHS}."),
     ] = None,
     input_scale: Annotated[
         Scales | None,
-        Option("What one count is worth, as in acc=4/32768g,gyro=70mdps. Default: ranges of ±8 g, ±2000°/s."),
+        Option(
+            "What one count of your sensor is worth, so that firmware can pass its registers as they are. "
+            "For example: acc=0.061mg,gyro=70mdps or acc=4/32768g. A bare number is in g, rad/s or µT. "
+            "Default: ranges of ±8 g, ±2000°/s and ±1600 µT."
+        ),
     ] = None,
     smooth: Annotated[
         int | None,
         Field(ge=1, le=64),
         Option(
-            "A stream answers from the summed scores of its last N windows. Default: it steadies the label."
+            "Choose a stream's label from the summed scores of its last N windows. With 1, the label "
+            "follows each window. Default: a running mean of the probabilities, which one window alone "
+            "cannot change."
         ),
     ] = None,
     spares: Annotated[
-        int, Field(ge=0, le=32), Option("Slots for new classes that can be taught on the chip.")
+        int,
+        Field(ge=0, le=32),
+        Option("The number of spare slots for new classes that can be taught on the chip."),
     ] = SPARES,
     data: Data = None,
     seed: Seed = 0,

@@ -97,23 +97,45 @@ def record(
     firmware: SimFirmware = None,
     *,
     port: PortName,
-    label: Annotated[str, AfterValidator(_name), Option("The activity or event.", "TEXT")],
-    subject: Annotated[str, AfterValidator(_name), Option("Who does it.", "TEXT")],
-    out: Annotated[Path, Option("Add a file to this folder.", "DIR", flag="-o --out")] = Path("recordings"),
+    label: Annotated[str, AfterValidator(_name), Option("The name of the activity or event.", "TEXT")],
+    subject: Annotated[
+        str, AfterValidator(_name), Option("The name of the person who wears the board.", "TEXT")
+    ],
+    out: Annotated[Path, Option("The folder to add the recording to.", "DIR", flag="-o --out")] = Path(
+        "recordings"
+    ),
     seconds: Seconds = None,
     takes: Annotated[
         int | None,
         Field(ge=1),
-        Option(f"Prompt for N takes of an event, a file each, of --seconds (default {_TAKE_SECONDS})."),
+        Option(
+            "Prompt for this many takes of an event, and save each in its own file. A take lasts "
+            f"{_TAKE_SECONDS} s, or --seconds."
+        ),
     ] = None,
     baud: Annotated[
-        int | None, Field(ge=1), Option(f"The speed of a board that prints lines. Default: {TEXT_BAUD}.")
+        int | None,
+        Field(ge=1),
+        Option(
+            "The speed of the port, for a board that prints lines of numbers and does not run har's "
+            f"firmware. Default: {TEXT_BAUD}."
+        ),
     ] = None,
     channels: Annotated[
-        Sequence[str] | None, Option("Names of the printed columns, as in 'acc_x (g),...'.")
+        Sequence[str] | None,
+        Option(
+            "Names and units for the columns that such a board prints, as in 'acc_x (g),acc_y (g),acc_z "
+            "(g)'. Default: its header line, or else c1, c2 and so on."
+        ),
     ] = None,
     rate_hz: Annotated[
-        float | None, Field(gt=0), Option("The rate of the lines. Default: measured.", "HZ", flag="--rate")
+        float | None,
+        Field(gt=0),
+        Option(
+            "The rate at which such a board prints its lines, if they hold no time. Default: measured.",
+            "HZ",
+            flag="--rate",
+        ),
     ] = None,
     play: Play = None,
     **reading: ReadingOptions,

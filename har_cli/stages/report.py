@@ -41,12 +41,22 @@ def report(
     source: Annotated[Path | None, last_written("ARTIFACT")] = None,
     *,
     explain: Annotated[
-        bool, Option("Leave out the model's explanation, which takes some seconds.", flag="--no-explain")
+        bool,
+        Option(
+            "Leave out the model's explanation, which takes most of the time and most of the page's size.",
+            flag="--no-explain",
+        ),
     ] = True,
     data: Data = None,
     seed: Seed = 0,
     out: Annotated[
-        Path | None, Option("Write here instead of artifacts/report/v<N>.", "DIR|FILE.html", flag="-o --out")
+        Path | None,
+        Option(
+            "Write the report to this folder, or write only the page to this .html file. Default: "
+            "artifacts/report/v<N>.",
+            "DIR|FILE.html",
+            flag="-o --out",
+        ),
     ] = None,
     force: Force = False,
 ) -> Reported:

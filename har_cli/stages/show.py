@@ -22,7 +22,10 @@ class Shown:
 
 @checked
 def list_artifacts(
-    kind: Annotated[str | None, Argument("Only these: windows, model, …", "[KIND]")] = None,
+    kind: Annotated[
+        str | None,
+        Argument("List only this kind of artifact, such as windows, model, program or firmware.", "[KIND]"),
+    ] = None,
 ) -> list[Artifact]:
     """Those written from this folder that still exist, oldest first."""
     kind = kind and kind.lower()

@@ -44,7 +44,13 @@ def sweep(
     source: Annotated[Path | None, last_written("WINDOWS|BITS")] = None,
     *,
     head: OfHead = None,
-    test_all: Annotated[bool, Option("Report test scores for every setting, not only the winner.")] = False,
+    test_all: Annotated[
+        bool,
+        Option(
+            "Show test scores for every setting of a grid, and not only for the winner. Use this to report "
+            "a study, and never to choose."
+        ),
+    ] = False,
     data: Data = None,
     out: Out = None,
     force: Force = False,

@@ -87,12 +87,24 @@ def zsl_eval(
     source: Annotated[Path | None, last_written("MODEL|PROGRAM|WINDOWS")] = None,
     *,
     folds: Annotated[
-        int | None, Option("Train K models on WINDOWS; class i is unseen in i mod K.", "K")
+        int | None,
+        Option(
+            "Train and score K models on WINDOWS, so that each class is hidden from one of them. Class i is "
+            "hidden in fold i mod K.",
+            "K",
+        ),
     ] = None,
     semantics: Annotated[
-        Sequence[str] | None, Option("Compare attributes, text and hybrid (the default).", "A,B|all")
+        Sequence[str] | None,
+        Option(
+            "With --folds, the kinds of description to compare: attributes, text, hybrid or all. Default: "
+            "hybrid.",
+            "A,B|all",
+        ),
     ] = None,
-    model: Annotated[str | None, Option("The folds' network. Default: kan.")] = None,
+    model: Annotated[
+        str | None, Option("With --folds, the network to train, as in `har train`. Default: kan.")
+    ] = None,
     options: OfAnyNetwork = None,
     head: Annotated[
         Mapping[str, Any] | None, Spread(HeadOptions, exclude=("head", "unseen", "unknown"))

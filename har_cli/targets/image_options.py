@@ -9,28 +9,67 @@ from har_cli.targets.descriptions import DEFAULT_BOARD, Table
 _GROUP = "Sensor and meter"
 Kernels = Annotated[
     Literal["fused", "cmsis-nn"],
-    Option("Both give the same scores. har's fused kernels are smaller and quicker than Arm's CMSIS-NN."),
+    Option(
+        "The code that computes the layers. fused is har's own, and is smaller and quicker. cmsis-nn is "
+        "Arm's library, which is downloaded on first use. Both give the same scores."
+    ),
 ]
 DEFAULT_KERNELS: Final = "fused"
 
 
 class ImageOptions(Options, frozen=True):
-    board: Annotated[str, Option("One of `har boards`, or a board's folder.")] = DEFAULT_BOARD
+    board: Annotated[
+        str, Option("The board to build for: a name from `har boards`, or a folder that holds a board.toml.")
+    ] = DEFAULT_BOARD
     kernels: Kernels = DEFAULT_KERNELS
-    toolchain: Annotated[Literal["zig", "gcc"], Option("The compiler; gcc is arm-none-eabi-gcc.")] = "zig"
-    live: Annotated[bool, Option("Classify what the board's sensor feels.", group=_GROUP)] = False
-    awake: Annotated[bool, Option("Never sleep, and keep the sensor at full performance.", group=_GROUP)] = (
-        False
-    )
+    toolchain: Annotated[
+        Literal["zig", "gcc"],
+        Option(
+            "The compiler. zig is the Clang that comes with har, and gcc is the arm-none-eabi-gcc on your "
+            "PATH."
+        ),
+    ] = "zig"
+    live: Annotated[
+        bool,
+        Option(
+            "Make the firmware read the board's own sensor and classify its motion, for `har monitor`.",
+            group=_GROUP,
+        ),
+    ] = False
+    awake: Annotated[
+        bool,
+        Option(
+            "With --live, never sleep, and keep the sensor at full performance. Use this with a debugger.",
+            group=_GROUP,
+        ),
+    ] = False
     axes: Annotated[
-        Axes, Option("The sensor's axes that are the model's, as in --axes=-y,x,z.", "X,Y,Z", group=_GROUP)
+        Axes,
+        Option(
+            "The sensor's axes that become the model's x, y and z. With --axes=-y,x,z, the model's x is the "
+            "sensor's -y. Firmware takes this only with --live.",
+            "X,Y,Z",
+            group=_GROUP,
+        ),
     ] = AS_TRAINED
     arduino_axes: Annotated[
-        bool, Option("Keep the mirrored axes of logs made with a Nano's Arduino library.", group=_GROUP)
+        bool,
+        Option(
+            "Keep the mirrored axes of the Nano 33 BLE's Arduino libraries. Give this if your training logs "
+            "came from your own sketch with one of them.",
+            group=_GROUP,
+        ),
     ] = False
     capture_hz: float = 50  # an image without a model samples at least this fast
     shunt_ohms: Annotated[
-        float | None, Option("Read an INA228 that has this shunt.", "OHMS", flag="--ina228", group=_GROUP)
+        float | None,
+        Option(
+            "Measure energy in `har bench` with an INA228 at I2C address 0x40, whose shunt has this "
+            "resistance. Its range is 0.5 A.",
+            "OHMS",
+            flag="--ina228",
+            group=_GROUP,
+        ),
     ] = None
 
     @property

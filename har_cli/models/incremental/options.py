@@ -19,19 +19,50 @@ _ENCODERS = {"temporal": "kan", "paper": "attention"} | {name: name for name in 
 
 
 class ClassifierOptions(Options, frozen=True):
-    method: Annotated[Literal["ikan", "ewc", "replay"], Option("iKAN, or a baseline.")] = "ikan"
-    cells: Annotated[int, Field(ge=1, le=16), Option("Cells of each band on the growing grid.")] = 3
-    grid: Annotated[int | None, Field(ge=1, le=1000), Option("A fixed grid of N cells, as in the paper.")] = (
-        None
-    )
+    method: Annotated[
+        Literal["ikan", "ewc", "replay"],
+        Option(
+            "How earlier tasks are protected. ikan gives each task its own band of the splines' grid. ewc "
+            "and replay are baselines, which can forget."
+        ),
+    ] = "ikan"
+    cells: Annotated[
+        int,
+        Field(ge=1, le=16),
+        Option("The number of cells in each task's band, on the grid that grows with the tasks."),
+    ] = 3
+    grid: Annotated[
+        int | None,
+        Field(ge=1, le=1000),
+        Option(
+            "Use a fixed grid of N cells, as the iKAN paper does. Tasks can then forget a little. Default: "
+            "a grid that grows with the tasks."
+        ),
+    ] = None
     # β and N of eq. 2.
-    beta: Annotated[float, Field(ge=0, le=1000), Option("Fixed grid: the room between bands.")] = 4.0
-    tasks: Annotated[int | None, Field(ge=1, le=1000), Option("Fixed grid: tasks to leave room for.")] = None
+    beta: Annotated[
+        float, Field(ge=0, le=1000), Option("With --grid, the room between two tasks' bands (the paper's β).")
+    ] = 4.0
+    tasks: Annotated[
+        int | None,
+        Field(ge=1, le=1000),
+        Option("With --grid, the number of tasks to leave room for. Default: the number given."),
+    ] = None
     ewc_lambda: Annotated[
-        float | None, Field(ge=0), Option("EWC's λ. Default: the best on validation people.")
+        float | None,
+        Field(ge=0),
+        Option(
+            "With --method ewc, how strongly earlier weights are held (λ). Default: the best of 10, 80, 300 "
+            "and 1,000 on the validation people."
+        ),
     ] = None
     memory: Annotated[
-        int | None, Field(ge=1), Option("Replay's windows a class. Default: the best on validation people.")
+        int | None,
+        Field(ge=1),
+        Option(
+            "With --method replay, the number of windows kept per class. Default: the best of 10, 200 and "
+            "800 on the validation people."
+        ),
     ] = None
 
     @property
@@ -48,8 +79,8 @@ class IncrementalOptions(ClassifierOptions, frozen=True):
     encoder: Annotated[
         str,
         Option(
-            "temporal (the default) is `har train`'s kan, and paper is the paper's encoder. "
-            f"Any network of `har train` serves: {', '.join(NETWORKS)}.",
+            "The network that is trained for each task. temporal is the kan of `har train`, and paper is "
+            f"the iKAN paper's encoder. It can also be any of {', '.join(NETWORKS)}.",
             "NAME",
         ),
     ] = "temporal"

@@ -33,11 +33,17 @@ NETWORK_OPTIONS = [options for options in FAMILY_OPTIONS.values() if issubclass(
 Family = Annotated[
     str | None,
     Option(
-        "kan (the default), kan-dense (the paper's), attention (iKAN's) or tsetlin (the default for bits). "
-        "Baselines: knn, svm, forest, cnn, lstm, cnn-lstm, transformer."
+        "The model family. These run on a chip: kan, kan-dense (the TinyKAN-HAR paper's), attention (the "
+        "iKAN paper's), cnn and tsetlin. These are only for comparison: knn, svm, forest, lstm, cnn-lstm "
+        "and transformer. Default: kan, or tsetlin for bits."
     ),
 ]
-Preset = Annotated[str | None, Option("Start from the paper's settings.", "paper")]
+Preset = Annotated[
+    str | None,
+    Option(
+        "For --model tsetlin, start from the settings of its paper. Other options override them.", "paper"
+    ),
+]
 OfAnyFamily = Annotated[
     Mapping[str, Any] | None, Spread(*FAMILY_OPTIONS.values(), exclude=tuple(InputOptions.model_fields))
 ]

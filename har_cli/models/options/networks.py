@@ -31,24 +31,51 @@ Widths = Annotated[
     tuple[Annotated[int, Field(ge=1, le=4096)], ...],
     Field(min_length=1, max_length=8),
     BeforeValidator(_listed),
-    Option("Neurons in each layer. The default depends on the model.", "N,N"),
+    Option(
+        "The number of neurons in each layer, for up to 8 layers. The last is a dense layer. Default: "
+        "depends on the model and on --size.",
+        "N,N",
+    ),
 ]
 # Families that have no base class in common share these.
-Epochs = Annotated[int, Field(ge=1), Option("Most passes over the data. The default depends on the model.")]
-Dropout = Annotated[float, Field(ge=0, lt=1), Option("Share of neurons, or clauses, dropped.", "P")]
-DEPTH = Option("forest: a tree's most levels. transformer: blocks.", group="Baselines")
+Epochs = Annotated[
+    int,
+    Field(ge=1),
+    Option("The most passes over the training windows. Default: depends on the model and on --size."),
+]
+Dropout = Annotated[
+    float,
+    Field(ge=0, lt=1),
+    Option("The share of neurons, or of a Tsetlin machine's clauses, left out at random in training.", "P"),
+]
+DEPTH = Option(
+    "The most levels in a tree of the forest, or the number of the transformer's blocks. Default: no limit "
+    "for the forest, and 2 for the transformer.",
+    group="Baselines",
+)
 
 
 class TrainingOptions(Variation, FamilyOptions, frozen=True):
     help_group = "Training"
     epochs: Epochs = 40
     patience: Annotated[
-        int, Field(ge=1), Option("Stop after this many epochs with no better validation loss.")
+        int,
+        Field(ge=1),
+        Option(
+            "Stop after this many epochs with no better validation loss. Only the last third of the epochs "
+            "count."
+        ),
     ] = 10
-    batch_size: Annotated[int, Field(ge=2), Option("Windows a step.")] = 128
-    learning_rate: Annotated[float, Field(gt=0), Option("The schedule's peak.")] = 2e-2
-    weight_decay: Annotated[NonNegative, Option("Decoupled decay of the weights, as in AdamW.")] = 0.2
-    label_smoothing: Annotated[float, Field(ge=0, lt=1), Option("Share given to other classes.", "P")] = 0.1
+    batch_size: Annotated[int, Field(ge=2), Option("The number of windows in each training step.")] = 128
+    learning_rate: Annotated[
+        float, Field(gt=0), Option("The peak of the one-cycle schedule of learning rates.")
+    ] = 2e-2
+    weight_decay: Annotated[NonNegative, Option("The decoupled decay of the weights, as in AdamW.")] = 0.2
+    label_smoothing: Annotated[
+        float,
+        Field(ge=0, lt=1),
+        Option("The share of each training label that is spread over the other classes.", "P"),
+    ] = 0.1
 
 
 class LayerOptions(TrainingOptions, frozen=True):
@@ -59,13 +86,21 @@ class LayerOptions(TrainingOptions, frozen=True):
 
 class SplineOptions(LayerOptions, frozen=True):
     help_group = "Networks"
-    coefficients: Annotated[int, Field(ge=4, le=64), Option("B-spline coefficients a neuron.")] = 8
+    coefficients: Annotated[
+        int,
+        Field(ge=4, le=64),
+        Option("The number of B-spline coefficients per neuron, in kan and kan-dense."),
+    ] = 8
     table_points: Annotated[
         Literal[5, 9, 17, 33, 65, 129, 257],
         BeforeValidator(_whole),
-        Option("Entries in a spline's table: 5, 9, 17, 33 … 257.", "N"),
+        Option(
+            "The number of entries in each spline's table on the chip: 5, 9, 17, 33, 65, 129 or 257.", "N"
+        ),
     ] = 17
-    smoothness: Annotated[NonNegative, Option("Penalty on spline curvature.")] = 1e-4  # λ_smooth of eq. 24
+    smoothness: Annotated[NonNegative, Option("The penalty on the curvature of the splines.")] = (
+        1e-4  # λ_smooth of eq. 24
+    )
 
 
 class CompandedOptions(LayerOptions, frozen=True):
@@ -74,18 +109,31 @@ class CompandedOptions(LayerOptions, frozen=True):
     help_group = "Networks"
     widths: Annotated[Widths, Field(min_length=2)]  # the layers along time, then one dense layer
     knee: Annotated[
-        float, Field(gt=0, lt=1), Option("The quantile of motion at which companding sets in.", "P")
+        float,
+        Field(gt=0, lt=1),
+        Option(
+            "The network compresses motion that is larger than this quantile of the training windows' "
+            "motion.",
+            "P",
+        ),
     ] = 0.15
 
 
 class CnnOptions(CompandedOptions, frozen=True):
+    help_group = "Networks"
     size: Annotated[
         Literal["tiny", "small", "large"],
-        Option("kan, cnn: sets the widths and epochs. tiny has under half the cycles, and large four times."),
+        Option(
+            "The size of a kan or cnn. tiny takes under half the cycles of small, and large takes about "
+            "four times as many."
+        ),
     ] = "small"
     level: Annotated[
         Literal["patch", "window"],
-        Option("kan, cnn: the mean that motion is measured from. Only patch lets the device stream."),
+        Option(
+            "A kan or cnn measures motion from the mean of each short patch, or of the whole window. Only "
+            "with patch can the chip work on each sample once, as it arrives."
+        ),
     ] = "patch"
 
     @model_validator(mode="before")
@@ -116,7 +164,9 @@ class DenseOptions(SplineOptions, frozen=True):
         "axis_gain": 0,
         "stretch": 0.12,
     }
-    l2: Annotated[NonNegative, Option("kan-dense: penalty on squared weights.")] = 1e-4  # λ_lin of eq. 24
+    l2: Annotated[NonNegative, Option("The penalty on squared weights, in kan-dense.")] = (
+        1e-4  # λ_lin of eq. 24
+    )
 
 
 class AttentionOptions(TrainingOptions, frozen=True):
@@ -150,9 +200,9 @@ class TransformerOptions(LstmOptions, frozen=True):
     @classmethod
     def _shared_among_heads(cls, widths: tuple[int, ...]) -> tuple[int, ...]:
         if len(widths) != 2:
-            raise ValueError("give two, the width of a token and that of the dense layer")
+            raise ValueError("give two widths, that of a token and that of the dense layer")
         if widths[0] % ATTENTION_HEADS:
             raise ValueError(
-                f"the first must be a multiple of {ATTENTION_HEADS}, the number of attention heads"
+                f"the first width must be a multiple of {ATTENTION_HEADS}, the number of attention heads"
             )
         return widths

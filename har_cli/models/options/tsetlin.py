@@ -49,24 +49,42 @@ class InputOptions(FamilyOptions, frozen=True):
     bins: Annotated[
         int | None,
         Field(ge=2, le=MAX_BINS),
-        Option("Bins a signal; 5 is four thresholds. Default: up to 16."),
+        Option(
+            "The number of bins per signal; 5 bins have four thresholds. Default: 16, or as few as 4 if "
+            "there are more than 40 signals."
+        ),
     ] = None
     binning: Annotated[
         Literal["quantile", "mean", "median", "uniform", "kmeans"],
         _Lower,
-        Option("quantile (the default), mean, median, uniform or kmeans.", "NAME"),
+        Option(
+            "How the thresholds are placed: quantile, uniform (equal widths) or kmeans. mean and median "
+            "each give a single threshold.",
+            "NAME",
+        ),
     ] = "quantile"
-    encoding: Annotated[Literal["thermometer", "one-hot"], _Lower, Option("How a bin becomes bits.")] = (
-        "thermometer"
-    )
+    encoding: Annotated[
+        Literal["thermometer", "one-hot"],
+        _Lower,
+        Option(
+            "thermometer has a bit for each threshold that a value passes, and one-hot has a bit for each "
+            "bin."
+        ),
+    ] = "thermometer"
     pool: Annotated[
-        int | None, Field(ge=1), Option("Samples averaged into a step. Default: 25 steps a second.")
+        int | None,
+        Field(ge=1),
+        Option(
+            "The number of samples that are averaged into one step. Default: enough for about 25 steps per "
+            "second, with at least 32 steps per window."
+        ),
     ] = None
     signals: Annotated[
         tuple[str, ...],
         BeforeValidator(_signals),
         Option(
-            "Of each channel: raw, motion (about the window's mean), change (from the step before), mean."
+            "The signals to take from each channel: raw (the step itself), motion (the step less the "
+            "window's mean), change (the step less the one before) and mean (the window's mean)."
         ),
     ] = ("motion", "change", "mean")
 
@@ -90,40 +108,79 @@ class TsetlinOptions(InputOptions, frozen=True):
     help_group = "Tsetlin machine"
     presets: ClassVar = {"paper": PAPER}
     engine: Annotated[
-        Literal["native", "pytsetlin"], _Lower, Option("pytsetlin is the reference library.")
+        Literal["native", "pytsetlin"],
+        _Lower,
+        Option(
+            "native is har's own trainer. pytsetlin is the paper's library, pyTsetlinMachineParallel. It "
+            "needs har's `pytsetlin` extra, and has no augmentation, dropout, literal limit, refit or seed."
+        ),
     ] = "native"
     epochs: Epochs = 80
     # Even clauses start by voting for their class, and odd ones against.
-    clauses: Annotated[int, Field(ge=2, le=20_000), Option("Clauses a class.")] = 200
+    clauses: Annotated[
+        int,
+        Field(ge=2, le=20_000),
+        Option("The number of clauses per class. Half of them start by voting against it."),
+    ] = 200
     threshold: Annotated[
-        int, Field(ge=1, le=30_000), Option("T, the class sum that learning aims at.", flag="-T --threshold")
+        int,
+        Field(ge=1, le=30_000),
+        Option("The sum of a class's votes that learning aims at.", flag="-T --threshold"),
     ] = 300
     specificity: Annotated[
-        float, Field(ge=1), Option("s; a literal is forgotten with odds of 1 in s.", flag="-s --specificity")
+        float,
+        Field(ge=1),
+        Option(
+            "A clause forgets a literal one time in this many, so a higher value gives longer clauses.",
+            flag="-s --specificity",
+        ),
     ] = 4.0
     patch: Annotated[
         int | None,
         Field(ge=1),
-        Option("The sliding patch. Default: a quarter of the window, up to 16.", "STEPS"),
+        Option(
+            "The length of the patch that slides along the window. Default: a quarter of the window, and at "
+            "most 16 steps.",
+            "STEPS",
+        ),
     ] = None
     position_bits: Annotated[
-        bool, Option("Clauses may ask where the patch is.", flag="--position-bits/--no-position-bits")
+        bool,
+        Option(
+            "Let clauses test where in the window the patch is.", flag="--position-bits/--no-position-bits"
+        ),
     ] = False
-    weighted: Annotated[bool, Option("Clauses learn integer weights.", flag="--weighted/--no-weighted")] = (
-        True
-    )
-    max_literals: Annotated[int, Field(ge=0), Option("A longer clause only forgets; 0 is no limit.")] = 24
+    weighted: Annotated[
+        bool, Option("Let each clause learn an integer weight.", flag="--weighted/--no-weighted")
+    ] = True
+    max_literals: Annotated[
+        int, Field(ge=0), Option("A clause with more literals than this can only forget. 0 sets no limit.")
+    ] = 24
     dropout: Dropout = 0.25
     rotation: Annotated[Rotation, Field(le=180)] = 14.0
     gain: Annotated[Gain, Field(le=1)] = 0.1
     fixed_variations: tuple[str, ...] = ()  # as in `Variation`
     refit: Annotated[
-        bool, Option("Fit all weights together at the end, and prune.", flag="--refit/--no-refit")
+        bool,
+        Option(
+            "At the end, fit all the clauses' weights together, and remove the least useful clauses.",
+            flag="--refit/--no-refit",
+        ),
     ] = True
     keep_literals: Annotated[
-        int, Field(ge=0), Option("Literals a class, on average, that the refit keeps; 0 keeps all.")
+        int,
+        Field(ge=0),
+        Option(
+            "The mean number of literals per class that --refit keeps. Flash and cycles follow it. 0 keeps "
+            "all."
+        ),
     ] = _KEPT_LITERALS
-    clip: Annotated[bool, Option("Class sums saturate at ±T.", flag="--clip/--no-clip")] = False
+    clip: Annotated[
+        bool,
+        Option(
+            "Limit each class's sum of votes to ±T, as the paper's library does.", flag="--clip/--no-clip"
+        ),
+    ] = False
 
     @classmethod
     def implied(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -9,9 +9,14 @@ from har_cli.options import Option, Options
 NonNegative = Annotated[float, Field(ge=0)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Rotation = Annotated[
-    NonNegative, Option("Random sensor rotation about each axis, a standard deviation.", "DEGREES")
+    NonNegative,
+    Option(
+        "The standard deviation of a random tilt of the sensor about each axis. 0 turns it off.", "DEGREES"
+    ),
 ]
-Gain = Annotated[NonNegative, Option("Random change in motion's size.")]
+Gain = Annotated[
+    NonNegative, Option("The standard deviation of a random change in the logarithm of the motion's size.")
+]
 KINDS = ("rotation", "swivel", "flip", "gain", "axis_gain", "stretch")
 
 
@@ -21,14 +26,22 @@ class Variation(Options, frozen=True):
     help_group = "Augmentation"
     rotation: Rotation = 13.0
     swivel: Annotated[
-        NonNegative, Option("The same about gravity. 0 also keeps a magnetometer's heading.", "DEGREES")
+        NonNegative,
+        Option(
+            "The standard deviation of a random turn about the vertical. Unless it is 0, a magnetometer "
+            "also gets a random compass heading.",
+            "DEGREES",
+        ),
     ] = 20.0
     flip: Annotated[
-        Fraction, Option("Share of windows with a sensor upside down, reversed or mirrored.", "P")
+        Fraction,
+        Option("The share of windows in which a sensor is upside down, back to front or mirrored.", "P"),
     ] = 0.15
     gain: Gain = 0.15
-    axis_gain: Annotated[NonNegative, Option("The same for each channel alone.")] = 0.18
-    stretch: Annotated[Fraction, Option("Random change of pace.")] = 0.15
+    axis_gain: Annotated[NonNegative, Option("Like --gain, but drawn for each channel separately.")] = 0.18
+    stretch: Annotated[
+        Fraction, Option("The standard deviation of a random change in the logarithm of the pace.")
+    ] = 0.15
     fixed_variations: tuple[str, ...] = ()  # those that the user gave, which are never held back
 
 
