@@ -1,12 +1,14 @@
 """Classification scores, all derived from one confusion matrix."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 Scores = Mapping[str, Any]  # what `evaluate` gives
 _BINS = 15
+_CONFIDENCE_BANDS = (0.0, 0.5, 0.7, 0.9, 0.99)  # where each begins
 
 
 def confusion(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
@@ -76,14 +78,61 @@ def calibration_error(right: np.ndarray, confidence: np.ndarray) -> float:
     return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(right))
 
 
+def _is_unknown(labels: np.ndarray, label_names: Sequence[str]) -> np.ndarray:
+    return labels == max((label for label, name in enumerate(label_names) if name == "unknown"), default=-1)
+
+
 def of_answers(
     truth: np.ndarray, labels: np.ndarray, confidence: np.ndarray | None, label_names: Sequence[str]
 ) -> dict[str, float]:
     """The scores of the decision part. On labelled windows, `unknown` is a wrong answer."""
-    last = max((label for label, name in enumerate(label_names) if name == "unknown"), default=-1)
-    scores = {"unknown_share": float(np.mean(labels == last))}
+    scores = {"unknown_share": float(np.mean(_is_unknown(labels, label_names)))}
     if confidence is not None:
         scores["calibration_error"] = calibration_error(labels == truth, confidence)
+    return scores
+
+
+def reliability(right: np.ndarray, confidence: np.ndarray) -> list[dict[str, Any]]:
+    """For each band of confidence that has answers: their mean confidence, and the share that are right."""
+    bands = np.digitize(confidence, _CONFIDENCE_BANDS) - 1
+    return [
+        {
+            "from": _CONFIDENCE_BANDS[band],
+            "to": (*_CONFIDENCE_BANDS, 1.0)[band + 1],
+            "windows": int(np.sum(bands == band)),
+            "confidence": float(confidence[bands == band].mean()),
+            "accuracy": float(right[bands == band].mean()),
+        }
+        for band in np.unique(bands)
+    ]
+
+
+class Answered(NamedTuple):
+    """Labelled windows without their samples, and a model's answers to them."""
+
+    truth: np.ndarray
+    subject: np.ndarray
+    scores: np.ndarray  # [window, class]
+    labels: np.ndarray  # after the decision part, so they may be `unknown`
+    confidence: np.ndarray | None  # a model of release 0.1 gives none
+    background: np.ndarray  # the labels that it gave to windows of everyday motion, if there are any
+
+
+def evaluate_answers(
+    answered: Answered, classes: Sequence[str], label_names: Sequence[str], subjects: Sequence[str]
+) -> dict[str, Any]:
+    """The scores of `evaluate` and `of_answers`, and where the model answers `unknown`."""
+    truth, subject, class_scores, labels, confidence, background = answered
+    scores = evaluate(truth, class_scores.argmax(axis=1), classes, subject, subjects)
+    scores |= of_answers(truth, labels, confidence, label_names)
+    unknown = _is_unknown(labels, label_names)
+    for key, owners, names in (("per_class", truth, classes), ("per_subject", subject, subjects)):
+        for owner in np.unique(owners):
+            scores[key][names[owner]]["unknown_share"] = float(unknown[owners == owner].mean())
+    if confidence is not None:
+        scores["reliability"] = reliability((labels == truth)[~unknown], confidence[~unknown])
+    if len(background):
+        scores["background_answers"] = dict(Counter(label_names[label] for label in background).most_common())
     return scores
 
 

@@ -23,6 +23,18 @@ def test_scores_equal_scikit_learns_with_classes_missing_too(seed):
     assert scores["per_subject"]["q"]["accuracy"] == pytest.approx((truth == predicted)[person == 1].mean())
 
 
+def test_unknown_is_counted_by_class_and_person_and_left_out_of_the_reliability():
+    truth, person, labels = np.array([0, 0, 1, 1]), np.array([0, 1, 1, 1]), np.array([0, 2, 0, 1])
+    confidence, background = np.array([0.9, 0.8, 0.96, 1.0]), np.array([2, 2, 1])
+    answered = metrics.Answered(truth, person, np.eye(2)[truth], labels, confidence, background)
+    scores = metrics.evaluate_answers(answered, "ab", ("a", "b", "unknown"), "pq")
+    assert [each["unknown_share"] for each in scores["per_class"].values()] == [0.5, 0]
+    assert [each["unknown_share"] for each in scores["per_subject"].values()] == pytest.approx([0, 1 / 3])
+    bands = [list(band.values()) for band in scores["reliability"]]
+    np.testing.assert_allclose(bands, [[0.9, 0.99, 2, 0.93, 0.5], [0.99, 1, 1, 1, 1]])
+    assert scores["background_answers"] == {"unknown": 2, "b": 1}
+
+
 def scored(predicted):
     return metrics.evaluate(np.zeros(100, int), np.array(predicted), "ab", np.arange(100) // 50, "pq")
 

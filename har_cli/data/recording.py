@@ -77,6 +77,7 @@ class Tally:
     skipped: dict[str, str] = field(default_factory=dict)  # the reason, by file
     excluding: set[str] = field(default_factory=set)  # the patterns that have left out a file
     problems: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # by recording
+    gaps: Counter[str] = field(default_factory=Counter)  # the long ones, by recording
     refusals: list[str] = field(default_factory=list)
     cautions: list[str] = field(default_factory=list)  # guesses and doubts that the user should check
     people_are: str = "person"  # or "group", if only recurring numbers suggest that they are people

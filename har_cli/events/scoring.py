@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from har_cli.data.recording import UNLABELLED
+from har_cli.data.signal.summary import spaced
 from har_cli.data.windows import Windows
 from har_cli.events.detect import Detector, Event, Model, stream_scores
 from har_cli.feedback import progress
@@ -22,7 +23,8 @@ from har_cli.program import TaskProgram
 _CURVE = np.linspace(0, 3, 31)  # thresholds, as multiples of the one in use
 _ON_CURVE = ("recall", "precision")
 _OF_MISTAKES = ("kind", "file", "time_s", "label", "confidence")
-_MOST_MISTAKES = 40  # misses are listed, and as many false triggers, the most confident first
+_MISTAKES = ("missed", "wrong", "repeat", "false")
+_MOST_MISTAKES = 40  # of each kind are listed
 
 
 def rate_interval(count: int, hours: float) -> list[float]:
@@ -61,6 +63,8 @@ class Case(NamedTuple):
     said: tuple[str, ...]
     confidence: float | None  # of the first trigger
     delay_s: float | None = None
+    sample: int | None = None  # its place in the continuous samples of the windows, or in their background
+    in_background: bool = False
 
     @property
     def kind(self) -> str:
@@ -72,6 +76,17 @@ class Case(NamedTuple):
 
     def as_json(self) -> dict[str, Any]:
         return {key: getattr(self, key) for key in _OF_MISTAKES} | {"said": list(self.said)}
+
+
+def _listed(cases: Sequence[Case]) -> Iterator[dict[str, Any]]:
+    """Some mistakes of each kind: the most confident triggers, and missed events from all over the split."""
+    for kind in _MISTAKES:
+        found = sorted(
+            (case for case in cases if case.kind == kind), key=lambda case: -(case.confidence or 0)
+        )
+        places = spaced(len(found), _MOST_MISTAKES) if kind == "missed" else range(len(found))
+        for case in (found[place] for place in places[:_MOST_MISTAKES]):
+            yield case.as_json() | {key: getattr(case, key) for key in ("subject", "sample", "in_background")}
 
 
 def summary(cases: Sequence[Case], names: Sequence[str]) -> dict[str, Any]:
@@ -150,7 +165,7 @@ class Trial:
         def case(sample: int, label: str | None, near: Sequence[Event], end: int = 0) -> Case:
             said = tuple(part.classes[trigger.label] for trigger in near)
             first = (near[0].confidence, (near[0].fired - end) / rate) if near else (None, None)
-            return Case(subject, file, round(seconds + sample / rate, 2), label, said, *first)
+            return Case(subject, file, round(seconds + sample / rate, 2), label, said, *first, begin + sample)
 
         return [
             case(middle - begin, part.classes[label], near, end - begin)
@@ -171,11 +186,14 @@ class Trial:
         if background := self.part.background:
             for stretch, triggers in enumerate(self._events(threshold)[len(self.pieces) :]):
                 file, start_s = background.origin(stretch)
+                first, _, person, _ = background.spans[stretch].tolist()
                 for trigger in triggers:
                     time_s = round(start_s + trigger.sample / self.part.recipe.rate_hz, 2)
-                    yield Case(
-                        "", file, time_s, None, (self.part.classes[trigger.label],), trigger.confidence
+                    said = (self.part.classes[trigger.label],)
+                    case = Case(
+                        background.info.subjects[person], file, time_s, None, said, trigger.confidence
                     )
+                    yield case._replace(sample=first + trigger.sample, in_background=True)
 
     def outcome(self) -> Outcome:
         threshold = self.detector.trigger.threshold
@@ -202,9 +220,8 @@ class Outcome:
         counts = self.counts
         delays = [case.delay_s or 0.0 for case in counts.cases if case.kind == "hit"]
         interval = rate_interval(counts.false_triggers, counts.hours) if counts.hours else None
-        surest = sorted(counts.cases + counts.in_background, key=lambda case: -(case.confidence or 0))
-        missed = [case for case in surest if case.kind not in ("hit", "false")]
-        false = [case for case in surest if case.kind == "false"]
+        kinds = Counter(case.kind for case in counts.cases)
+        in_background = Counter(case.said[0] for case in counts.in_background)
         curve = [
             {key: value for key, value in summary(each.cases, self.classes).items() if key in _ON_CURVE}
             | {"threshold": round(float(share), 2), "false_per_hour": each.false_per_hour}
@@ -217,13 +234,18 @@ class Outcome:
             "background_hours": counts.hours,
             "delay_s": float(np.median(delays)) if delays else None,
             "quiet_recordings": float(np.mean(counts.quiet)) if counts.quiet else None,
-            "per_class": {name: summary(counts.cases, [name]) for name in self.classes},
+            "outcomes": {kind: kinds[kind] for kind in ("hit", *_MISTAKES)},  # in the labelled recordings
+            "per_class": {
+                name: summary(counts.cases, [name])
+                | {"false_triggers": in_background[name] if counts.hours else None}
+                for name in self.classes
+            },
             "per_subject": {
                 name: summary([case for case in counts.cases if case.subject == name], self.classes)
                 for name in dict.fromkeys(case.subject for case in counts.cases if case.label)
             },
             "curve": curve,
-            "mistakes": [case.as_json() for cases in (missed, false) for case in cases[:_MOST_MISTAKES]],
+            "mistakes": list(_listed(counts.cases + counts.in_background)),
         }
 
 

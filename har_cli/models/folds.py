@@ -18,6 +18,7 @@ from har_cli.errors import HarError
 from har_cli.events.scoring import Outcome, Trial
 from har_cli.feedback import log, progress
 from har_cli.models import Job, Trainer
+from har_cli.models.testing import answered
 from har_cli.options import Option
 
 _TRAIN, _VAL, _TEST = (SPLITS.index(name) for name in ("train", "val", "test"))
@@ -116,13 +117,9 @@ def split_for(windows: Windows, tested: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class _Scored:
-    """A split's windows, without their samples, and a model's scores for them."""
+    """What a fold's model did on one split."""
 
-    y: np.ndarray
-    subject: np.ndarray
-    scores: np.ndarray
-    labels: np.ndarray
-    confidence: np.ndarray | None
+    windows: metrics.Answered
     events: Outcome | None
 
 
@@ -141,7 +138,7 @@ def _run_fold(trainer: Trainer, windows: Windows, seed: int, threads: int) -> _O
 
     def scored(part: Windows) -> _Scored:
         events = Trial(fit.model, part).outcome() if part.events else None
-        return _Scored(part.y, part.subject, *fit.model.answers(part.x), events)
+        return _Scored(answered(fit.model, part), events)
 
     val, test = scored(usable.part("val")), scored(usable.part("test"))
     return _Outcome(val, test, usable.classes, fit.seconds, fit.details)
@@ -167,14 +164,9 @@ class CrossValidation:
 
 def _metrics(outcomes: Sequence[_Outcome], subjects: Sequence[str]) -> dict[str, Any]:
     def evaluate(parts: Sequence[_Scored]) -> dict[str, Any]:
-        truth = np.concatenate([part.y for part in parts])
-        predicted = np.concatenate([part.scores.argmax(axis=1) for part in parts])
-        subject = np.concatenate([part.subject for part in parts])
-        scores = metrics.evaluate(truth, predicted, outcomes[0].classes, subject, subjects)
-        labels, confidence = (
-            np.hstack([getattr(part, key) for part in parts]) for key in ("labels", "confidence")
-        )
-        scores |= metrics.of_answers(truth, labels, confidence, (*outcomes[0].classes, "unknown"))
+        joined = metrics.Answered._make(map(np.concatenate, zip(*(p.windows for p in parts), strict=True)))
+        classes = outcomes[0].classes
+        scores = metrics.evaluate_answers(joined, classes, (*classes, "unknown"), subjects)
         if events := [part.events for part in parts if part.events]:
             scores["events"] = sum(events[1:], events[0]).scores
         return scores
@@ -183,7 +175,7 @@ def _metrics(outcomes: Sequence[_Outcome], subjects: Sequence[str]) -> dict[str,
         scores = evaluate([outcome.test])
         return {key: scores[key] for key in ("accuracy", "macro_f1", "windows")} | {
             "subjects": list(scores["per_subject"]),
-            "val_subjects": [subjects[person] for person in np.unique(outcome.val.subject)],
+            "val_subjects": [subjects[person] for person in np.unique(outcome.val.windows.subject)],
         }
 
     test, by_fold = evaluate([each.test for each in outcomes]), [of_fold(each) for each in outcomes]
@@ -212,7 +204,7 @@ def cross_validate(
 
     scores = np.empty((len(windows), len(outcomes[0].classes)), np.float32)
     for split, outcome in zip(splits, outcomes, strict=True):
-        scores[split == _TEST] = outcome.test.scores
+        scores[split == _TEST] = outcome.test.windows.scores
     return CrossValidation(
         scores,
         _metrics(outcomes, windows.subjects),

@@ -10,6 +10,7 @@ import numpy as np
 
 from har_cli import artifacts
 from har_cli.artifacts import Artifact
+from har_cli.artifacts.kinds.windows import Gaps, ReadingLog, Remark
 from har_cli.axes import triads_in
 from har_cli.data.recording import Tally
 from har_cli.data.settings import Settings
@@ -168,6 +169,15 @@ def _windows(done: Assignment, loaded: Loaded, source: Input, settings: Settings
     )
 
 
+def _reading_log(tally: Tally, doubts: Sequence[str]) -> ReadingLog:
+    return ReadingLog(
+        warnings=[*tally.cautions, *doubts],
+        problems=[Remark(file=name, text=text) for name, found in tally.problems.items() for text in found],
+        skipped=[Remark(file=name, text=reason) for name, reason in tally.skipped.items()],
+        gaps=[Gaps(file=name, count=count) for name, count in tally.gaps.most_common()],
+    )
+
+
 def _other_test_people(source: Input, tested: list[str], out: Path | None) -> Iterator[str]:
     """A warning if the last run on this source tested on other people."""
     earlier = [entry.path for entry in reversed(artifacts.written_here()) if entry.kind == "windows"]
@@ -232,9 +242,9 @@ def preprocess(
         windows = replace(
             windows, events=kept, event_lead=marked.lead, continuous=marked.continuous(done.cuts)
         )
-    counts = census(windows)
+    counts, doubts = census(windows), concerns(windows, loaded.classes)
     for warning in (
-        *concerns(windows, loaded.classes),
+        *doubts,
         *_other_test_people(found, counts["subjects"]["test"], out),
     ):
         warnings.append(warning)
@@ -253,6 +263,7 @@ def preprocess(
         draft.metrics.update(windows=counts["windows"], windows_by_class=counts["windows_by_class"])
         draft.run.update(background=settings.background)
         draft.run.update(source=found.name, labels=list(map(str, settings.labels or ())), **tally.entries())
+        draft.run["reading"] = _reading_log(tally, doubts).model_dump()
     return Preprocessed(
         draft.artifact,
         recipe,

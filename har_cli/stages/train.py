@@ -16,6 +16,7 @@ from har_cli.events.detect import Detector
 from har_cli.events.scoring import score
 from har_cli.models.folds import Folds, cross_validate
 from har_cli.models.options import Family, OfAnyFamily, OfHead, Preset
+from har_cli.models.testing import answered
 from har_cli.models.trainer import FalsePerHour
 from har_cli.models.tsetlin.booleanizer import Booleanizer
 from har_cli.options import Channels, Data, Force, Option, Out, Seed, Threads, checked, last_written
@@ -66,12 +67,8 @@ def score_splits(windows: Windows, runner: models.Model | TaskProgram) -> dict[s
     result = {}
     for split in ("val", "test"):
         part = windows.part(split)
-        x = runner.counts(part.x) if isinstance(runner, TaskProgram) else part.x
-        scores, labels, confidence = runner.answers(x)
-        result[split] = metrics.evaluate(
-            part.y, scores.argmax(axis=1), part.classes, part.subject, part.subjects
-        )
-        result[split] |= metrics.of_answers(part.y, labels, confidence, runner.label_names)
+        answers = answered(runner, part)
+        result[split] = metrics.evaluate_answers(answers, part.classes, runner.label_names, part.subjects)
         if Detector.of(runner):
             result[split]["events"] = score(runner, part)
     return result

@@ -16,6 +16,25 @@ class BackgroundInfo(Info, frozen=True):
     ] = ()  # each stretch's first sample, its file and its time there
 
 
+class Remark(Info, frozen=True):
+    file: str
+    text: str
+
+
+class Gaps(Info, frozen=True):
+    file: str
+    count: int
+
+
+class ReadingLog(Info, frozen=True):
+    """What reading found. It is kept in `run.reading`, so that a stray file does not change the hash."""
+
+    warnings: list[str]  # guesses and doubts that the user should check
+    problems: list[Remark]  # in the samples, such as a dead or clipped sensor
+    skipped: list[Remark]  # each file that was not used, with the reason
+    gaps: list[Gaps]  # how often each recording was cut at a long gap
+
+
 class WindowsInfo(Info, frozen=True):
     name: str  # the data set's name in the catalogue; "" for a user's recordings
     recipe: Recipe

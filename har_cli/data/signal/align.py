@@ -232,7 +232,9 @@ def align(
     for start, end in spans[(spans[:, 1] > progress.done) & (spans[:, 0] <= progress.until)]:
         continues = start <= progress.done and resume is not None
         start = resume if continues and resume is not None else max(start, progress.done)
-        tally.mend(start > spans[0, 0] and not continues, "long gaps", "cut there")
+        if start > spans[0, 0] and not continues:
+            tally.mend(1, "long gaps", "cut there")
+            tally.gaps[recording.name] += 1
         length = clock.samples_in(min(end, progress.until) - start, rate_hz)
         if length * len(targets) > MAX_VALUES:
             raise HarError(
