@@ -61,6 +61,7 @@ def stored():
 def test_every_option_that_takes_a_path_is_known_to_read_or_is_tried_here(har):
     tried = {(words[0], words[-1]) for words in map(str.split, OUTPUTS)}
     tried.add(("record", "--out"))  # it only adds files, under new numbers
+    tried.add(("fetch", "--csv"))  # in data/test_writing.py, since it needs a published set
     offered = {
         (verb, flag)
         for verb in VERBS

@@ -4,10 +4,10 @@ from typing import Annotated, Any
 
 from har_cli.cli import output
 from har_cli.cli.command import Json, command
-from har_cli.data.sources.catalogue import catalogue
+from har_cli.data.sources.catalogue import cached, catalogue
 from har_cli.errors import HarError
 from har_cli.options import Argument, Option
-from har_cli.stages.fetch import cached, fetch
+from har_cli.stages.fetch import fetch
 
 
 def _list(as_json: bool) -> None:
@@ -47,6 +47,7 @@ def fetch_command(
     if as_json:
         fields = dataset.model_dump(include={"name", "licence", "citation", "file_count"})
         fields |= {"files": result.files, "size_bytes": result.size_bytes, "verified": result.verified}
+        fields["csv_files"] = result.csv_files
         return output.print_json(fields, result.artifact)
     files = f"{result.files:,}"
     if whole:
@@ -61,6 +62,7 @@ def fetch_command(
         ("Licence", dataset.licence),
         ("Cite", dataset.citation),
         ("Already in" if result.reused and "out" not in given else "Written to", result.artifact.path),
+        ("CSV files", result.csv_files and f"{len(result.csv_files):,} in {given['csv']}"),
     ]
     title = dataset.title or dataset.name
     output.print_tables(output.table(title, ["", ""], [row for row in rows if row[1]], text=(0, 1)))

@@ -1,6 +1,6 @@
 """`har fetch`: a data set's files, from the network or a copy, as a `raw` artifact."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -8,7 +8,7 @@ from typing import Annotated
 from har_cli import artifacts, files
 from har_cli.artifacts import Artifact, history
 from har_cli.artifacts.kinds import RawInfo
-from har_cli.data.sources.catalogue import USERS_READER, Dataset, catalogue, find_dataset
+from har_cli.data.sources.catalogue import USERS_READER, Dataset, cached, catalogue, find_dataset
 from har_cli.data.sources.download import download, wheel_file
 from har_cli.data.sources.unpack import unpack
 from har_cli.errors import HarError
@@ -24,28 +24,7 @@ class Fetched:
     size_bytes: int
     verified: bool  # it came from an archive with the catalogue's checksum
     reused: bool  # the cache already held it
-
-
-def cached(dataset: Dataset) -> Artifact | None:
-    """The cache's copy, if it was fetched under the catalogue's present entry."""
-    try:
-        raw = artifacts.read(dataset.cached_at, "raw")
-    except HarError:
-        return None
-    # A copy from before its entry had a checksum is as good as one that --from brought.
-    ignored = (
-        () if raw.manifest.options.get("sha256") or dataset.reader == USERS_READER else ("url", "sha256")
-    )
-    same = all(
-        raw.manifest.options.get(key) == value
-        for key, value in _identity(dataset).items()
-        if key not in ignored
-    )
-    return raw if same else None
-
-
-def _identity(dataset: Dataset) -> dict[str, object]:
-    return dataset.model_dump(mode="json", include={"name", "url", "wheel", "sha256", "files"})
+    csv_files: tuple[Path, ...] = ()  # the files that `csv` asked for
 
 
 def _unpack(dataset: Dataset, source: Path, target: Path, shown_as: str) -> None:
@@ -78,23 +57,7 @@ def _result(raw: Artifact, dataset: Dataset, reused: bool) -> Fetched:
     return Fetched(raw, dataset, dataset.count(names), size, raw.manifest.run["verified"], reused)
 
 
-@checked
-def fetch(
-    name: str,
-    source: Annotated[
-        Path | None,
-        Option("Take this copy, whole or partial; no download.", "ARCHIVE_OR_FOLDER", flag="--from"),
-    ] = None,
-    *,
-    out: Annotated[Path | None, Option("Write here instead of the cache.", "DIR", flag="-o --out")] = None,
-    force: Annotated[bool, Option("Download again, and replace whatever the -o folder holds.")] = False,
-) -> Fetched:
-    """Put the data set in the cache, or in `out`. `source` is an archive or folder to take it from."""
-    dataset = find_dataset(name)
-    if dataset is None:
-        raise HarError(f"There is no data set {name!r}. Choose from: {', '.join(catalogue())}.")
-    if source is not None and not source.exists():
-        raise HarError(f"{source} does not exist. Give --from an archive or a folder.")
+def _fetch(dataset: Dataset, source: Path | None, out: Path | None, force: bool) -> Fetched:
     destination = out or dataset.cached_at
     if source is not None and (files.is_inside(source, destination) or files.is_inside(destination, source)):
         raise HarError(
@@ -111,9 +74,7 @@ def fetch(
         history.record(history.Entry.of(held))
         return _result(held, dataset, reused=True)
 
-    with artifacts.create(
-        "raw", destination, force=force or out is None, options=_identity(dataset)
-    ) as draft:
+    with artifacts.create("raw", destination, force=force or out is None, options=dataset.identity) as draft:
         verified = _fill(dataset, held.path if held else source, draft.path)
         if held:
             (draft.path / "manifest.json").unlink(missing_ok=True)
@@ -123,3 +84,41 @@ def fetch(
         origin = {"source": str(source or dataset.url or dataset.wheel), "verified": verified}
         draft.run.update({key: held.manifest.run[key] for key in origin} if held else origin)
     return _result(draft.artifact, dataset, reused=held is not None)
+
+
+def _with_csv(fetched: Fetched, folder: Path) -> Fetched:
+    """The files have the set's default channels and rate, and every chip's units and signs."""
+    from har_cli.data.recording import Tally
+    from har_cli.data.writing import write_csv_folder
+    from har_cli.stages.loading import load_published
+
+    loaded = load_published(fetched.dataset, fetched.artifact, fetched.dataset.defaults, tally := Tally())
+    for notice in tally.notices():
+        log.info("%s", notice)
+    return replace(fetched, csv_files=tuple(write_csv_folder(loaded.stretches, loaded.recipe, folder)))
+
+
+@checked
+def fetch(
+    name: str,
+    source: Annotated[
+        Path | None,
+        Option("Take this copy, whole or partial; no download.", "ARCHIVE_OR_FOLDER", flag="--from"),
+    ] = None,
+    *,
+    out: Annotated[Path | None, Option("Write here instead of the cache.", "DIR", flag="-o --out")] = None,
+    csv: Annotated[
+        Path | None, Option("Also write the recordings to this new folder, as ordinary CSV files.", "DIR")
+    ] = None,
+    force: Annotated[bool, Option("Download again, and replace whatever the -o folder holds.")] = False,
+) -> Fetched:
+    """Put the data set in the cache, or in `out`. `source` is an archive or folder to take it from."""
+    dataset = find_dataset(name)
+    if dataset is None:
+        raise HarError(f"There is no data set {name!r}. Choose from: {', '.join(catalogue())}.")
+    if source is not None and not source.exists():
+        raise HarError(f"{source} does not exist. Give --from an archive or a folder.")
+    if csv is not None and dataset.reader == USERS_READER:
+        raise HarError(f"The files of {dataset.name} are ordinary recordings already. Copy them with -o DIR.")
+    fetched = _fetch(dataset, source, out, force)
+    return fetched if csv is None else _with_csv(fetched, csv)

@@ -15,7 +15,7 @@ from har_cli.data.settings import Reading, Settings
 from har_cli.data.signal import plausibility
 from har_cli.data.signal.align import Stretch, timed
 from har_cli.data.signal.checks import checked
-from har_cli.data.sources.catalogue import USERS_READER, Dataset, catalogue, find_dataset
+from har_cli.data.sources.catalogue import USERS_READER, Dataset, cached, catalogue, find_dataset
 from har_cli.data.sources.folders import is_artifact, saved_file, with_saved
 from har_cli.data.windows.census import giveaways, short_bouts
 from har_cli.data.windows.copies import without_copies
@@ -24,7 +24,6 @@ from har_cli.errors import HarError
 from har_cli.feedback import log, progress
 from har_cli.names import find_class
 from har_cli.recipe import Channel, Recipe, channel_indices
-from har_cli.stages.fetch import cached
 
 _SHORTEST_STRETCH = 4
 

@@ -4,15 +4,18 @@ import io
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from hashlib import sha256
 
 import numpy as np
 
 from har_cli.data.formats.fetched import Source
+from har_cli.data.formats.raises import raise_labels
 from har_cli.data.recording import UNLABELLED, Recording, Track, runs
 from har_cli.errors import HarError
 
 _SHOULDER_SHA256 = "eb122f23cdf06ef6bd6c6c5312958ec5cf9d038e2e6d457b8081662c75a42537"
+_SHOULDER_RATE_HZ = 50
 
 
 def _integers(name: str) -> list[int]:
@@ -50,6 +53,16 @@ def shoulder(source: Source) -> Iterator[Recording]:
     data = np.load(io.BytesIO(content), allow_pickle=True).item()
     for number, (values, y, subject) in enumerate(zip(data["X"], data["y"], data["subject"], strict=True)):
         yield source.recording(f"recording {number + 1}", subject, values, data["y_labels"][y])
+
+
+def arm_raises(source: Source) -> Iterator[Recording]:
+    """The `shoulder` recordings. Two of its exercises raise the arm, and the other five get no label."""
+    for recording in shoulder(source):
+        [track] = recording.tracks
+        labels = np.full(len(track.values), UNLABELLED, np.int32)
+        if recording.classes[0] in ("ABD", "FEL"):
+            labels = raise_labels(track.values, _SHOULDER_RATE_HZ)
+        yield replace(recording, tracks=(replace(track, labels=labels),), classes=source.dataset.classes)
 
 
 def hapt(source: Source) -> Iterator[Recording]:
@@ -210,6 +223,7 @@ def mm_fit(source: Source) -> Iterator[Recording]:
 READERS: dict[str, Callable[[Source], Iterator[Recording]]] = {
     "uci-har": uci_har,
     "shoulder": shoulder,
+    "arm-raises": arm_raises,
     "hapt": hapt,
     "motionsense": motionsense,
     "dsads": dsads,
