@@ -1,6 +1,7 @@
 """Reading `--background`: everyday motion from any device, in the channels and at the rate of a recipe."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,6 +17,7 @@ from har_cli.data.settings import Reading, Settings
 from har_cli.data.signal import clock, filters, units
 from har_cli.data.signal.align import Stretch, align, timed
 from har_cli.data.sources.folders import with_saved
+from har_cli.data.sources.paths import NUMBERED_PERSON
 from har_cli.data.windows.background import Background, estimated_rate
 from har_cli.errors import HarError
 from har_cli.feedback import progress
@@ -112,13 +114,30 @@ def _sensor_limits(recording: Recording, channel: Channel) -> tuple[float, float
     return float(steps.min()) if len(steps) else 0.0, float(top) if is_clipped else np.inf
 
 
-def _people(names: Sequence[str]) -> tuple[list[str], str]:
-    """The first level at which the paths differ. A folder there is taken to be a person."""
+def _person_in(path: str, labelled: Collection[str]) -> str | None:
+    """One of the `labelled` people, or a name such as `subject3`. A bare number is more likely a take."""
+    for person in sorted(labelled, key=len, reverse=True):
+        if not person.isdecimal() and re.search(
+            rf"(?i)(?<![^\W_]){re.escape(person)}(?![^\W\d_]|(?<=\d)\d)", path
+        ):
+            return person
+    numbered = NUMBERED_PERSON.search(path)
+    return numbered[0] if numbered else None
+
+
+def _people(names: Sequence[str], labelled: Collection[str]) -> tuple[list[str], str]:
+    """The people that the paths name, from the first level at which they differ.
+
+    Where they name nobody, a folder at that level is taken to be a person, and a file stands in for one.
+    """
     paths = [Path(name).parts for name in names]
     for depth in range(max(map(len, paths))):
-        people = [parts[min(depth, len(parts) - 1)] for parts in paths]
-        if len(set(people)) > 1:
-            return people, "person" if all(depth < len(parts) - 1 for parts in paths) else "recording"
+        rests = [parts[min(depth, len(parts) - 1) :] for parts in paths]
+        if len({rest[0] for rest in rests}) > 1:
+            named = [_person_in("/".join(rest), labelled) for rest in rests]
+            are_people = any(named) or all(len(rest) > 1 for rest in rests)
+            people = [person or rest[0] for person, rest in zip(named, rests, strict=True)]
+            return people, "person" if are_people else "recording"
     return list(names), "recording"
 
 
@@ -134,10 +153,10 @@ def _in_blocks(stretches: Sequence[Stretch], recipe: Recipe) -> list[Stretch]:
     return [replace(part, subject=f"block {number}") for number, part in enumerate(parts, 1)]
 
 
-def conformed(everyday: Everyday, recipe: Recipe) -> Background:
-    """It uses up `everyday.recordings`, to free their memory."""
+def conformed(everyday: Everyday, recipe: Recipe, labelled: Collection[str] = ()) -> Background:
+    """It uses up `everyday.recordings`, to free their memory. `labelled` names the labelled people."""
     source, wanted = everyday.source, recipe.sensor_channels
-    names, split_by = _people([one.name for one in everyday.recordings])
+    names, split_by = _people([one.name for one in everyday.recordings], labelled)
     if all(one.subject for one in everyday.recordings):
         names, split_by = [one.subject or "" for one in everyday.recordings], "person"
     rate_hz, stretches = everyday.rate_hz, []

@@ -97,6 +97,20 @@ def test_a_background_needs_no_events_and_keeps_a_person_in_one_split():
     assert result.background["subjects"] == result.subjects
 
 
+@pytest.mark.parametrize("people", [["ann", "anna", "bo", "cy"], ["subject1", "subject10", "subject2", "p7"]])
+@pytest.mark.parametrize("name", ["{person}_{take}.csv", "week {take}/{person} at home.csv"])
+def test_a_person_whom_the_backgrounds_paths_name_stays_in_one_split(people, name):
+    table = pd.read_csv(write_recordings(Path("table.csv")))
+    table["subject"] = table["subject"].map(dict(enumerate(people)))
+    table.to_csv("table.csv", index=False)
+    for number, file in enumerate(sorted(write_background(Path("made"), "01234567", 10).glob("*/*.csv"))):
+        path = Path("day", name.format(person=people[number // 2], take=number % 2 + 1))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        file.rename(path)
+    result = preprocess("table.csv", background="day")
+    assert result.background["subjects"] == result.subjects
+
+
 def test_one_background_recording_is_split_in_blocks_of_time():
     background = write_background(Path("day"), people=["ann"]) / "ann" / "day.csv"
     summary = preprocess(write_recordings(Path("table.csv")), background=background).background
