@@ -69,6 +69,8 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
     # Whether acceleration from Apple's devices was turned to the sign that Android and every chip give.
     converts_ios_sign: bool = False
     pads_takes: bool = False  # whether takes shorter than a window were padded to one
+    # Whether faster recordings are sampled with no anti-aliasing filter, as a sensor in low-power mode does.
+    unfiltered: bool = False
 
     @property
     def names(self) -> list[str]:

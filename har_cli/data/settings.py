@@ -93,6 +93,13 @@ class Settings(Reading, frozen=True):
     help_group = "Windows"
 
     rate: Annotated[Hertz | None, Option("Resample to this rate. Usually 50.", "HZ")] = None
+    unfiltered: Annotated[
+        bool | None,
+        Option(
+            "Lower the rate with no anti-aliasing filter, as a sensor's low-power mode does. Below 50 Hz, "
+            "a live image uses that mode only for such a model."
+        ),
+    ] = None
     window: Annotated[Samples | None, Field(ge=2), Option("A window's length. Usually 128.", "SAMPLES")] = (
         None
     )

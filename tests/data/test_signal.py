@@ -71,6 +71,14 @@ def test_resampling_keeps_slow_motion_in_place_and_removes_what_would_alias(sour
     assert np.abs(only.samples[:, 0] - expected)[20:-20].max() < 0.01
 
 
+def test_unfiltered_resampling_takes_the_samples_that_a_sensor_in_low_power_mode_would():
+    values = np.random.default_rng(0).normal(size=1000).astype(np.float32)
+    recording = timed(Recording("r", (track(np.arange(1000) / 50, values),)), Reading(), Tally())
+    recipe = make_recipe(recording.channels, Settings(rate=12.5, unfiltered=True))
+    (only,) = align(recording, recipe.names, recipe, 0.25, Tally())
+    assert np.array_equal(only.samples[:, 0], values[::4])
+
+
 def test_a_fast_block_within_a_slow_recording_is_filtered_too():
     time = np.concatenate([np.arange(0, 60, 0.05), np.arange(60, 65, 0.01), np.arange(65, 120, 0.05)])
     (only,) = stretches(track(time, ((time >= 60) & (time < 65)) * np.sin(2 * np.pi * 23 * time)), rate=20)

@@ -133,8 +133,9 @@ def _interpolator(
     return interpolate
 
 
-def _resample(series: _Series, grid: np.ndarray, rate_hz: float, out: np.ndarray) -> None:
+def _resample(series: _Series, grid: np.ndarray, recipe: Recipe, out: np.ndarray) -> None:
     """Write the series' columns of `out` [grid, channel]."""
+    rate_hz = recipe.rate_hz
     span = series.spans[max(np.searchsorted(series.spans[:, 0], grid[0] + 1e-6, "right") - 1, 0)]
     margin = 13 / rate_hz + 8 * series.period  # what the filter and the spline reach
     first = np.searchsorted(series.time, max(span[0], grid[0] - margin))
@@ -145,7 +146,7 @@ def _resample(series: _Series, grid: np.ndarray, rate_hz: float, out: np.ndarray
     # The rate may change within a recording. Only the parts that are faster than the grid are filtered.
     lag = min(16, len(time) - 1)
     local = (time[lag:] - time[:-lag]) / lag
-    fast = local * rate_hz < 0.9
+    fast = (local * rate_hz < 0.9) & (not recipe.unfiltered)
     slow = np.flatnonzero(np.interp(grid, (time[lag:] + time[:-lag]) / 2, fast) < 0.5)  # places in the grid
     if len(slow):
         plain = _interpolator(time, grid[slow], float(np.median(np.diff(time))), near=0.25)
@@ -247,7 +248,7 @@ def align(
         if length >= shortest:
             grid, samples = start + np.arange(length) / rate_hz, np.empty((length, len(targets)), np.float32)
             for one in series:
-                _resample(one, grid, rate_hz, samples)
+                _resample(one, grid, recipe, samples)
             about = recording.classes, recording.name, recording.subject, recording.split, continues
             stretches.append(
                 Stretch(

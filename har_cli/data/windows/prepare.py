@@ -71,7 +71,13 @@ def make_recipe(channels: Sequence[Channel], settings: Settings) -> Recipe:
         channels = [c.derive("body") if c in separated else c for c in channels]
         channels += [channel.derive("gravity") for channel in separated]
     sizes: dict[str, Any] = {"rate_hz": rate, "window": window, "stride": settings.stride or window // 2}
-    return Recipe(channels=tuple(channels), gravity_hz=settings.gravity, converts_ios_sign=True, **sizes)
+    return Recipe(
+        channels=tuple(channels),
+        gravity_hz=settings.gravity,
+        converts_ios_sign=True,
+        unfiltered=bool(settings.unfiltered),
+        **sizes,
+    )
 
 
 def stretches_of(
