@@ -11,10 +11,12 @@ import numpy as np
 
 from har_cli.artifacts.kinds import TaskInfo
 from har_cli.csv_text import as_text
+from har_cli.data.recording import runs
 from har_cli.data.signal.align import Stretch
 from har_cli.data.windows.continuous import NONE
 from har_cli.events.timed import TimedEvent
 from har_cli.figures import drawing
+from har_cli.names import class_named
 
 PLOT_FORMATS = (".png", ".svg", ".pdf")
 MOST_PLOTTED = 12  # recordings
@@ -77,26 +79,37 @@ class Outline(NamedTuple):
     recording: str
     times: np.ndarray
     values: np.ndarray  # [time, sensor channel]
+    labelled: list[Prediction]  # the recording's own bouts and events, which may be shorter than a window
 
     @classmethod
-    def of(cls, stretch: Stretch, rate_hz: float) -> "Outline":
-        samples = stretch.samples
+    def of(cls, stretch: Stretch, task: TaskInfo) -> "Outline":
+        samples, rate_hz = stretch.samples, task.recipe.rate_hz
         firsts = np.arange(0, len(samples), len(samples) // _COLUMNS_OF_PIXELS + 1)
         extremes = np.stack(
             [np.minimum.reduceat(samples, firsts), np.maximum.reduceat(samples, firsts)], axis=1
         )
         times = np.repeat(stretch.start_s + firsts / rate_hz, 2)
-        return cls(stretch.recording, times, extremes.reshape(len(times), -1))
+        names, labelled = [class_named(name, task.classes) for name in stretch.classes], []
+        for run in runs(np.diff(stretch.labels) != 0):
+            if (code := stretch.labels[run.start]) >= 0 and (name := names[code]):
+                start_s, end_s = (stretch.start_s + sample / rate_hz for sample in (run.start, run.stop))
+                labelled.append(Prediction(stretch.recording, start_s, end_s, name))
+        return cls(stretch.recording, times, extremes.reshape(len(times), -1), labelled)
 
 
-def _draw_lanes(axes: Any, windows: Sequence[Prediction], lanes: list[str], events: Sequence[str]) -> None:
+def _draw_lanes(
+    axes: Any,
+    windows: Sequence[Prediction],
+    labelled: Sequence[Prediction],
+    lanes: list[str],
+    events: Sequence[str],
+) -> None:
     """An activity is a bar in its lane, and an event a mark."""
-    labelled = [replace(p, label=p.truth) for p in windows if p.truth in lanes]
     for spans, height, colour, label in (
-        (bouts(labelled), 0.9, "0.82", "labelled"),
-        ([pair for pair in bouts(windows) if pair[0].label not in events], 0.45, "C0", "predicted"),
+        (labelled, 0.9, "0.82", "labelled"),
+        ([bout for bout, _ in bouts(windows) if bout.label not in events], 0.45, "C0", "predicted"),
     ):
-        if shown := [bout for bout, _ in spans if bout.label in lanes]:
+        if shown := [bout for bout in spans if bout.label in lanes]:
             widths, lefts = [b.end_s - b.start_s for b in shown], [b.start_s for b in shown]
             axes.barh([lanes.index(b.label) for b in shown], widths, height, lefts, color=colour, label=label)
     if fired := [p.event for p in windows if p.event]:
@@ -120,7 +133,8 @@ def plot(path: Path, predictions: Sequence[Prediction], outlines: Sequence[Outli
     said = {p.label for p in predictions if p.label not in events} | {
         p.event.label for p in predictions if p.event
     }
-    seen = (said | {prediction.truth for prediction in predictions}) - ({NONE} if events else set())
+    truths = {bout.label for outline in outlines for bout in outline.labelled}
+    seen = (said | truths) - ({NONE} if events else set())
     lanes = [name for name in dict.fromkeys([*task.classes, *sorted(said)]) if name in seen]
     heights = [1.3] * len(sensors) + [0.5 + 0.25 * len(lanes)]
     if has_confidence := predictions[0].confidence is not None:
@@ -139,7 +153,8 @@ def plot(path: Path, predictions: Sequence[Prediction], outlines: Sequence[Outli
                 unit = channels[columns[0]].unit
                 axes.set_ylabel(f"{sensor} ({unit})" if unit else sensor)
             windows = [prediction for prediction in predictions if prediction.recording == name]
-            _draw_lanes(rows[len(sensors)], windows, lanes, events)
+            labelled = [bout for outline in drawn for bout in outline.labelled]
+            _draw_lanes(rows[len(sensors)], windows, labelled, lanes, events)
             if has_confidence:
                 _draw_confidence(rows[-1], windows)
             rows[0].set_title(name, loc="left")

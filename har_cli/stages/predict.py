@@ -221,7 +221,7 @@ def predict(
         found = stretches_for(path, info, how)
         for stretch in watched(found, info, str(path)) if check_sensor else found:
             if picture:
-                outlines.append(Outline.of(stretch, info.recipe.rate_hz))
+                outlines.append(Outline.of(stretch, info))
             yield stretch
 
     with progress("Predicting"):
