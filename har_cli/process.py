@@ -18,8 +18,9 @@ def tune() -> None:
     # again, and several times more at exit, which is a third of the time that PyTorch takes.
     gc.set_threshold(50_000, 20, 100)
     atexit.register(gc.freeze)
-    # Each of OpenBLAS's threads would spin for 2²⁸ cycles when NumPy loads it, and after every product.
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
+    # NumPy and PyTorch would start a thread for each of the machine's cores, even past a container's quota.
+    # Those threads spin while they wait for each other, and har's arrays are too small to gain from them.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # it would read every package's metadata
 
 

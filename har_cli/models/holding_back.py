@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from har_cli.axes import EVERY_FLIP, rearrangement
 from har_cli.data.windows import Windows
@@ -109,10 +110,11 @@ def hold_back(
     trial = _Trial(_samples(train, val), train.recipe.channels, vary)
     amounts = {kind: amount.copy() for kind, amount in usual.items()}
     gradual = [kind for kind in free if kind != "flip"]
-    blurred = trial.blurred_pairs(amounts) if gradual else []
-    mirrored = trial.mirrored_pairs() if "flip" in free else []
-    for pair in blurred:
-        trial.keep_apart(pair, amounts, gradual)
+    with threadpool_limits(1):  # on a busy machine, threads make these small systems ten times slower
+        blurred = trial.blurred_pairs(amounts) if gradual else []
+        mirrored = trial.mirrored_pairs() if "flip" in free else []
+        for pair in blurred:
+            trial.keep_apart(pair, amounts, gradual)
     for pair in mirrored:
         amounts["flip"][list(pair)] = 0
     for a, b in sorted({*blurred, *mirrored}):

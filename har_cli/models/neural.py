@@ -86,7 +86,7 @@ class NeuralModel(Model):
         """Train the encoder under `trained_head` on the classes of `job`, and then fit the head."""
         with repeatable(job.seed):
             model = cls.untrained(encoder(job.train.recipe, options), job.train.classes, trained_head)
-        model.encoder.calibrate(calibration_sample(job.train.x))
+            model.encoder.calibrate(calibration_sample(job.train.x))
         learner = _objective(model.trained_network, fitter, job)
         details = asdict(_train(learner, job))
         seconds = details.pop("seconds")

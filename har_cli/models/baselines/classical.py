@@ -79,7 +79,7 @@ class ClassicalModel(Model):
         if job.val is None:
             candidates = [{key: job.chosen.get(key, value) for key, value in candidates[0].items()}]
         models = []
-        with threadpool_limits(job.threads), progress("Training", len(candidates)) as advance:
+        with threadpool_limits(1), progress("Training", len(candidates)) as advance:
             for chosen in candidates:
                 arrays = cls.learn(z, y, job, options.model_copy(update=chosen))
                 models.append(cls(recipe, job.train.classes, scaling | arrays))

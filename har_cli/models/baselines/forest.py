@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from har_cli import process
 from har_cli.models.base import Job
 from har_cli.models.baselines.classical import Arrays, ClassicalModel
 from har_cli.models.options.classical import ForestOptions
@@ -16,7 +17,7 @@ class Forest(ClassicalModel):
         from sklearn.ensemble import RandomForestClassifier
 
         forest = RandomForestClassifier(
-            options.trees, max_depth=options.depth, random_state=job.seed, n_jobs=job.threads or -1
+            options.trees, max_depth=options.depth, random_state=job.seed, n_jobs=process.cores(job.threads)
         ).fit(z, y)
         roots, feature, threshold, children, forks = [], [], [], [], 0
         for tree in (estimator.tree_ for estimator in forest.estimators_):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from har_cli import process
 from har_cli.errors import HarError
 from har_cli.feedback import log, progress
 from har_cli.models.base import Job
@@ -69,7 +70,7 @@ def train(job: Job, booleanizer: Booleanizer, patch: int, options: TsetlinOption
     order = np.random.default_rng(job.seed).permutation(len(labels))  # the library does not shuffle
     x = images(booleanizer.encode(job.train.x)[order], shape)
     started = time.perf_counter()
-    with threadpool_limits(job.threads, user_api="openmp"), progress("Training"):
+    with threadpool_limits(process.cores(job.threads), user_api="openmp"), progress("Training"):
         library.fit(x, labels[order], epochs=options.epochs)
     seconds = time.perf_counter() - started
     return *read_state(library.get_state(), taught.tolist(), shape, patch), seconds
