@@ -66,8 +66,8 @@ class Argument(Option):
 class Spread:
     """Makes the fields of `models` options. The parameter gets a dictionary of those that were given."""
 
-    def __init__(self, *models: type[BaseModel], exclude: Sequence[str] = (), hidden: bool = False) -> None:
-        self.models, self.exclude, self.hidden = models, exclude, hidden
+    def __init__(self, *models: type[BaseModel], exclude: Sequence[str] = ()) -> None:
+        self.models, self.exclude = models, exclude
 
 
 def flag_for(name: str) -> str:

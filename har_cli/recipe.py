@@ -14,15 +14,15 @@ Signal = dict[str, dict[str, list[float]]]
 
 
 class Channel(BaseModel, frozen=True, extra="forbid"):
-    name: str
-    unit: str = ""  # known units are converted to g, rad/s or uT; "" is unknown
-    quantity: Quantity = "other"
-    sensor: str = ""  # the group that the channel belongs to, such as "total_acc" or "ankle_gyro"
-    axis: Literal["x", "y", "z", ""] = ""
-    site: str = ""  # sensors at one site sit in one housing, and turn together
-    # Set when gravity separation or `--mounting any` put this channel in place of the sensor's `source`.
+    name: str  # The channel's name, such as acc_x.
+    unit: str = ""  # Known units are converted to g, rad/s or uT. An unknown unit is empty.
+    quantity: Quantity = "other"  # What it measures.
+    sensor: str = ""  # The sensor that it belongs to, such as total_acc or ankle_gyro.
+    axis: Literal["x", "y", "z", ""] = ""  # Its axis, if it has one.
+    site: str = ""  # Where it is worn. Sensors at one site sit in one housing, and turn together.
+    # What it holds, if --gravity or `--mounting any` derived it from a measured channel.
     part: Part | None = None
-    source: str | None = None
+    source: str | None = None  # The name of that measured channel.
 
     def derive(self, part: Literal["gravity", "body"]) -> "Channel":
         names = {"name": f"{self.name}_{part}", "sensor": self.sensor and f"{self.sensor}_{part}"}
@@ -59,16 +59,16 @@ def channel_indices(channels: Sequence[Channel], names: Sequence[str]) -> list[i
 
 
 class Recipe(BaseModel, frozen=True, extra="forbid"):
-    channels: tuple[Channel, ...]
-    rate_hz: float
-    window: int
-    stride: int
-    # Cut-off of the gravity filter: a causal second-order Butterworth low-pass, started in the
+    channels: tuple[Channel, ...]  # The channels of a window, in order.
+    rate_hz: float  # The sample rate.
+    window: int  # The number of samples in a window.
+    stride: int  # The number of samples from the start of one window to the next.
+    # The cut-off of the gravity filter. It is a causal second-order Butterworth low-pass, which starts in the
     # steady state of a recording's first sample.
     gravity_hz: float | None = None
     # Whether acceleration from Apple's devices was turned to the sign that Android and every chip give.
     converts_ios_sign: bool = False
-    pads_takes: bool = False  # whether takes shorter than a window were padded to one
+    pads_takes: bool = False  # Whether takes shorter than a window were padded to one.
     # Whether faster recordings are sampled with no anti-aliasing filter, as a sensor in low-power mode does.
     unfiltered: bool = False
 

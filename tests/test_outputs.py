@@ -65,7 +65,7 @@ def test_every_option_that_takes_a_path_is_known_to_read_or_is_tried_here(har):
     offered = {
         (verb, flag)
         for verb in VERBS
-        for flag in re.findall(r"(--[a-z-]+) +<?(?:FILE|DIR|PATH)", har(verb, "--help").out)
+        for flag in re.findall(r"(--[a-z-]+) +<?(?:FILE|DIR|PATH)", har(verb, "--help-all").out)
     }
     assert {(verb, flag) for verb, flag in offered if flag not in READ_ONLY} == tried
 

@@ -12,10 +12,10 @@ from har_cli.errors import HarError
 
 @dataclass(frozen=True)
 class Ancestor:
-    kind: str
-    path: Path
-    hash: str
-    state: Literal["present", "missing", "replaced"]
+    kind: str  # The kind of artifact.
+    path: Path  # Its folder.
+    hash: str  # The hash that it had when it was used.
+    state: Literal["present", "missing", "replaced"]  # Whether that folder still holds it.
 
 
 def lineage(artifact: Artifact) -> list[Ancestor]:

@@ -13,7 +13,7 @@ from har_cli.errors import HarError
 
 FORMAT = 2
 MANIFEST = "manifest.json"
-_HASHED = ("kind", "format", "options", "seed", "info", "metrics", "files")
+HASHED = ("kind", "format", "options", "seed", "info", "metrics", "files")
 
 
 def check_text(value: object) -> None:
@@ -32,28 +32,29 @@ def content_hash(stored: dict[str, Any]) -> str:
 
     It is taken of the JSON as it was written, so that no migration or new field changes an artifact's hash.
     """
-    content = {key: stored[key] for key in _HASHED}
+    content = {key: stored[key] for key in HASHED}
     content["parents"] = {role: parent["hash"] for role, parent in stored["parents"].items()}
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
 class Parent(BaseModel):
-    path: str  # relative to the child's folder
-    hash: str
+    path: str  # The parent's folder, relative to the child's.
+    hash: str  # The parent's hash.
 
 
 class Manifest(BaseModel):
-    kind: str
-    format: int  # of what is on the disk
-    tool: str
-    hash: str = ""
-    options: dict[str, Any]
-    seed: int | None
-    info: Any  # of the type that `KINDS` gives for the kind
-    metrics: dict[str, Any]
-    files: dict[str, str]
-    parents: dict[str, Parent]  # by role, which is the parent's kind unless there are several of one
-    run: dict[str, Any]  # what may differ between equal runs: date, timings, source paths
+    kind: str  # The kind of artifact, such as windows or model.
+    format: int  # The version of the format on the disk. An older one is converted when it is opened.
+    tool: str  # The version of har that wrote it.
+    hash: str = ""  # The SHA-256 that names it. Equal inputs, options and seed give an equal hash.
+    options: dict[str, Any]  # The options of the command that wrote it, with the defaults filled in.
+    seed: int | None  # The seed of that command's random numbers.
+    info: Any  # What a reader needs besides the files. Each kind has its own keys.
+    metrics: dict[str, Any]  # What the command measured, under the same keys as in its --json.
+    files: dict[str, str]  # The SHA-256 of each file, which is checked whenever the file is read.
+    # The artifacts that it was made from, by kind, or as windows/TASK with several tasks.
+    parents: dict[str, Parent]
+    run: dict[str, Any]  # What may differ between equal runs: the date, timings and source paths.
 
     def sealed(self) -> str:
         """The text of manifest.json, with the hash."""

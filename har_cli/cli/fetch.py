@@ -33,8 +33,8 @@ def _list(as_json: bool) -> None:
 
 @command(fetch)
 def fetch_command(
-    name: Annotated[str | None, Argument("A data set of --list.", "[NAME]")] = None,
-    list_: Annotated[bool, Option("List the data sets.")] = False,
+    name: Annotated[str | None, Argument("The name of a data set, as --list shows it.", "[NAME]")] = None,
+    list_: Annotated[bool, Option("List the data sets, with their licences, and fetch nothing.")] = False,
     as_json: Json = False,
     **given: Any,
 ) -> None:

@@ -44,38 +44,46 @@ class Workload:
 class Figures:
     """What cannot be known, such as cycles in QEMU or accuracy without labels, is None."""
 
-    windows: int
-    mismatches: int  # windows on which a score, the label, its confidence or an event differs
-    scores_compared: int
-    cycles_source: str  # "measured", "modelled" or "none"
-    flash_bytes: int
-    ram_bytes: int  # static data and the stack's measured peak
-    stack_peak_bytes: int
-    accuracy: float | None = None
-    macro_f1: float | None = None
-    unknown_share: float | None = None  # of the answers; `accuracy` is the choice among the classes
-    training_accuracy: float | None = None  # the board's score, if the model was trained on these windows
-    score_note: str | None = None  # what `accuracy` means, unless it is a plain test score on new people
+    windows: int  # The number of windows that the board answered.
+    # The number of windows on which a score, the label, its confidence or an event differs from the host's.
+    mismatches: int
+    scores_compared: int  # The number of class scores that were compared with the host's.
+    cycles_source: str  # It is measured on a chip, modelled on the virtual board, and none in QEMU.
+    flash_bytes: int  # The size of the whole image.
+    ram_bytes: int  # The static data, and the stack's peak.
+    stack_peak_bytes: int  # The most stack that the run used.
+    accuracy: float | None = None  # The share of the windows whose best trained class is right.
+    macro_f1: float | None = None  # The mean F1 of the classes.
+    unknown_share: float | None = None  # The share of the answers that were `unknown`.
+    # After `train --folds`, the board's score on these training windows. `accuracy` is then that of the
+    # folds.
+    training_accuracy: float | None = None
+    score_note: str | None = None  # What `accuracy` means, unless it is a plain test score on new people.
+    # The mean cycles per window, or in a stream per push that gives an answer.
     cycles_mean: float | None = None
-    cycles_max: int | None = None
-    cycles_between_windows: float | None = None  # in a stream, for each sample that ends no window
-    cycles_per_second: float | None = None  # of signal, over all the pushes of a stream
-    cycles_max_push: int | None = None
-    signal_s: float | None = None  # how much was streamed
-    stalls: dict | None = None  # modelled cycles a window beyond `cycles_mean`: `code`, `data`, `unaligned`
-    latency_ms: float | None = None  # with the stalls, as is energy
-    latency_max_ms: float | None = None
-    energy_uj: float | None = None
-    energy_source: str | None = None  # "measured" or "estimated"
-    energy_basis: str | None = None
-    active_mw: float | None = None
-    stride_s: float | None = None
-    false_per_hour: float | None = None
-    events: dict | None = None  # the scores of an event model's triggers in a recording
-    current_ua: float | None = None  # estimated for the chip and the sensor, if the image sleeps
-    current_parts: list[dict] = field(default_factory=list)  # each the fields of a `battery.Part`
-    battery_days: float | None = None
-    operators: list[dict] = field(default_factory=list)  # each step's `name` and mean `cycles`
+    cycles_max: int | None = None  # The most cycles that one of those took.
+    # In a stream, the mean cycles of a push that gives no answer.
+    cycles_between_windows: float | None = None
+    cycles_per_second: float | None = None  # In a stream, the cycles of all pushes per second of signal.
+    cycles_max_push: int | None = None  # In a stream, the cycles of the longest push.
+    signal_s: float | None = None  # The seconds of signal that were streamed.
+    # The modelled cycles per window that are lost waiting, for `code`, `data` and `unaligned` accesses.
+    stalls: dict | None = None
+    latency_ms: float | None = None  # The time of `cycles_mean` and the stalls, at the board's clock.
+    latency_max_ms: float | None = None  # The time of the slowest window or push, with the stalls.
+    energy_uj: float | None = None  # The energy per answer.
+    energy_source: str | None = None  # It is measured with an INA228 on a real chip, and otherwise estimated.
+    energy_basis: str | None = None  # Where `active_mw` comes from.
+    active_mw: float | None = None  # The power while the model runs.
+    stride_s: float | None = None  # The time from one answer to the next.
+    false_per_hour: float | None = None  # In a stream, the false triggers per hour of a model with events.
+    events: dict | None = None  # The scores of an event model's triggers in a recording.
+    # The estimated mean current of the chip and the sensor, if the image sleeps.
+    current_ua: float | None = None
+    # The parts of that estimate, each with its `name`, `time_share`, `current_ua` and `basis`.
+    current_parts: list[dict] = field(default_factory=list)
+    battery_days: float | None = None  # The estimated life of an ideal 225 mAh cell at that current.
+    operators: list[dict] = field(default_factory=list)  # Each step's `name` and mean `cycles`.
 
     @classmethod
     def together(cls, tasks: Sequence["Figures"]) -> Self:

@@ -35,7 +35,11 @@ def _fold_count(given: Any) -> Any:
 Folds = Annotated[
     int | Literal["people"] | None,
     BeforeValidator(_fold_count),
-    Option("Score everyone once, in K folds or in one a person. Then fit the model on everyone.", "K|people"),
+    Option(
+        "Cross-validate over K groups of people, or over each person, so that everyone is scored once. The "
+        "model that is saved is then trained on everyone.",
+        "K|people",
+    ),
 ]
 
 

@@ -53,7 +53,7 @@ class Invariants(StreamOperator):
         ]
 
     def describe(self) -> str:
-        return "Take each sensor's parts along and across gravity, as docs/mounting.md defines them."
+        return "Take each sensor's parts along and across gravity, as har's module `invariants` defines them."
 
     def push(self, state: State, x: np.ndarray) -> np.ndarray:
         rows = x[:, 0].astype(np.int64)

@@ -24,23 +24,23 @@ from har_cli.sweep.significance import Metric, Paired, figures_of, holm, metric_
 class Row:
     """The artifacts that differ only in their seed."""
 
-    label: str
-    paths: list[Path]
-    seeds: list[int | None]
-    val: dict[str, Any]  # each metric's mean, and as `<metric>_std` its standard deviation
-    test: dict[str, Any]
-    costs: dict[str, float]  # the means of those that are known
-    score_note: str | None  # what the scores mean, unless they are plain test scores on new people
-    by_person: Paired | None  # against the first row; each person's score is a mean over seeds
-    by_seed: Paired | None
+    label: str  # The options that set it apart from the other rows.
+    paths: list[Path]  # The artifacts.
+    seeds: list[int | None]  # Their seeds.
+    val: dict[str, Any]  # The mean of each validation score, and its standard deviation as `<score>_std`.
+    test: dict[str, Any]  # The same for the test scores.
+    costs: dict[str, float]  # The mean parameters, flash, RAM, cycles and latency, where they are known.
+    score_note: str | None  # What the scores mean, unless they are plain test scores on new people.
+    by_person: Paired | None  # The test against the first row over people, each averaged over the seeds.
+    by_seed: Paired | None  # The test against the first row over seeds.
 
 
 @dataclass(frozen=True)
 class Compared:
-    rows: list[Row]
-    metric: str
-    split: str
-    split_by: str
+    rows: list[Row]  # The first row is the reference.
+    metric: str  # The score that was tested.
+    split: str  # The split that was tested.
+    split_by: str  # What the splits keep apart: person, group, recording or time.
 
 
 def _models_here() -> list[Artifact]:

@@ -103,14 +103,31 @@ def fetch(
     name: str,
     source: Annotated[
         Path | None,
-        Option("Take this copy, whole or partial; no download.", "ARCHIVE_OR_FOLDER", flag="--from"),
+        Option(
+            "Take the data set from this zip or tar archive or folder, instead of downloading it. The copy "
+            "may be partial.",
+            "ARCHIVE_OR_FOLDER",
+            flag="--from",
+        ),
     ] = None,
     *,
-    out: Annotated[Path | None, Option("Write here instead of the cache.", "DIR", flag="-o --out")] = None,
+    out: Annotated[
+        Path | None,
+        Option(
+            "Write the data set to this folder, which `har preprocess` also takes. Default: har's cache.",
+            "DIR",
+            flag="-o --out",
+        ),
+    ] = None,
     csv: Annotated[
         Path | None, Option("Also write the recordings to this new folder, as ordinary CSV files.", "DIR")
     ] = None,
-    force: Annotated[bool, Option("Download again, and replace whatever the -o folder holds.")] = False,
+    force: Annotated[
+        bool,
+        Option(
+            "Fetch the data set again even if it is in the cache, and replace whatever the -o folder holds."
+        ),
+    ] = False,
 ) -> Fetched:
     """Put the data set in the cache, or in `out`. `source` is an archive or folder to take it from."""
     dataset = find_dataset(name)

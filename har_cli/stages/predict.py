@@ -42,15 +42,16 @@ class _Answered(NamedTuple):
 
 @dataclass(frozen=True)
 class Predicted:
-    predictions: list[Prediction]  # one a window, in time order within each recording
-    classes: tuple[str, ...]
-    task: str | None  # of an incremental model
-    first_label: int | None  # for such a task, a class's global label is this plus its place in `classes`
-    event_classes: tuple[str, ...] = ()
+    predictions: list[Prediction]  # One for each window, in order of time within each recording.
+    classes: tuple[str, ...]  # The model's classes.
+    task: str | None  # The task that was used, in a model from `har incremental`.
+    first_label: int | None  # In such a task, a class's global label is this plus its place in `classes`.
+    event_classes: tuple[str, ...] = ()  # The classes that are events.
     event_scores: dict[str, Any] | None = None  # if the recording has labels: see `events.recordings`
-    labelled: int = 0  # windows that the recording's own labels give mostly to one of the model's activities
-    accuracy: float | None = None  # on those, of the labels as they are shown
-    macro_f1: float | None = None
+    # The number of windows that the recording's labels give to one of the model's activities.
+    labelled: int = 0
+    accuracy: float | None = None  # The share of those whose answer agrees. `unknown` counts as wrong.
+    macro_f1: float | None = None  # The macro F1 on those windows.
     per_class: dict[str, dict[str, float]] = field(default_factory=dict)
 
     @property

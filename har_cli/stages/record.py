@@ -34,15 +34,15 @@ Recorder = LineRecorder | SampleRecorder
 
 @dataclass(frozen=True)
 class RecordResult:
-    path: Path  # the last of `paths`
-    paths: tuple[Path, ...]  # a file for each take
-    rows: int
-    seconds: float | None
-    rate_hz: float | None
-    channels: tuple[str, ...]
-    skipped: int  # lines, or frames, that were not whole
-    dropped: int  # samples known to be missing
-    cut_short: str | None  # why, if neither the user nor the length asked for ended it
+    path: Path  # The last of `paths`.
+    paths: tuple[Path, ...]  # The files that were written, one for each take.
+    rows: int  # The number of samples that were saved.
+    seconds: float | None  # Their length.
+    rate_hz: float | None  # Their rate.
+    channels: tuple[str, ...]  # The names of the columns.
+    skipped: int  # The number of lines or frames that were not whole.
+    dropped: int  # The number of samples that are known to be missing.
+    cut_short: str | None  # Why the recording ended, unless the user or --seconds ended it.
 
 
 def _name(text: str) -> str:

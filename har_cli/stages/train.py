@@ -85,7 +85,10 @@ def train(
     false_per_hour: FalsePerHour = None,
     mounting: Annotated[
         Literal["fixed", "any"],
-        Option("any makes a model that ignores how the sensor is turned or mirrored."),
+        Option(
+            "With any, the model ignores how the sensor is turned or mirrored. It is then less accurate, "
+            "and cannot see posture or tell left from right."
+        ),
     ] = "fixed",
     preset: Preset = None,
     channels: Channels = None,

@@ -38,29 +38,57 @@ class SweepOptions(Options, frozen=True):
     grid: Annotated[
         Mapping[str, list[Any]] | None,
         Option(
-            "Values of a `train` or `booleanize` option; one value fixes it. Repeat for more.",
+            "The values to try for an option of `har train` or `har booleanize`, as in epochs=20,40. One "
+            "value fixes the option. Put a value that holds commas in double quotes, and give a switch as "
+            "true or false. Repeat it for each option.",
             "NAME=A,B",
             flag="-g --grid",
             parse=_grid,
         ),
     ] = None
     channels: Annotated[
-        Sequence[Sequence[str]], Option("A set of channels or sensors. Repeat for more.", parse=_channel_sets)
+        Sequence[Sequence[str]],
+        Option(
+            "A set of channels or sensors to train on. Repeat it to compare several sets.",
+            parse=_channel_sets,
+        ),
     ] = ()
-    channel_study: Annotated[bool, Option("Try each sensor, axis and combination.")] = False
-    seeds: Annotated[int, Field(ge=1), Option("Seeds for each setting, counting from --seed.")] = 1
+    channel_study: Annotated[
+        bool,
+        Option(
+            "Try every subset of each sensor's axes, and every combination of whole sensors. With more than "
+            "four sensors, try each sensor, each body site and all together."
+        ),
+    ] = False
+    seeds: Annotated[
+        int, Field(ge=1), Option("Train each setting with this many seeds, counting up from --seed.")
+    ] = 1
     seed: Seed = 0
     folds: Annotated[
-        int, Field(ge=1), Option("Validate on K folds of all the people outside the test split.", "K")
+        int,
+        Field(ge=1),
+        Option(
+            "Divide all but the test people into K groups, and validate on each in turn. This ranks close "
+            "settings more reliably. 1 uses the usual validation people.",
+            "K",
+        ),
     ] = 1
     metric: Annotated[
         Metric | None,
-        Option("The validation score to rank by. Default: event_f1 with events, else accuracy."),
+        Option(
+            "The validation score to rank by. Default: event_f1 for windows with events, and otherwise "
+            "accuracy."
+        ),
     ] = None
     threads: Threads = None
-    cluster: Annotated[str | None, Option("Run the trials on this Dask scheduler's workers.", "ADDRESS")] = (
-        None
-    )
+    cluster: Annotated[
+        str | None,
+        Option(
+            "Run the trials on the workers of this Dask scheduler, as in tcp://HOST:8786. They need the "
+            "same version of har. Dask runs whatever it is sent, so use a network that you trust.",
+            "ADDRESS",
+        ),
+    ] = None
 
     @field_validator("grid")
     @classmethod
@@ -77,18 +105,50 @@ class SweepOptions(Options, frozen=True):
 
 class SearchOptions(SweepOptions, frozen=True):
     help_group = "A search within a budget"
-    max_flash: Annotated[Size | None, Field(gt=0), Option("The largest image, as in 16kB.", "SIZE")] = None
-    max_ram: Annotated[Size | None, Field(gt=0), Option("The most RAM.", "SIZE")] = None
-    max_latency_ms: Annotated[float | None, Field(gt=0), Option("The most time for any window.", "MS")] = None
-    min_battery_days: Annotated[
-        float | None, Field(gt=0), Option("The shortest estimated battery life of a --live image.", "X")
+    max_flash: Annotated[
+        Size | None, Field(gt=0), Option("The most flash that the whole image may take, as in 16kB.", "SIZE")
     ] = None
-    trials: Annotated[int, Field(ge=1, le=MAX_TRIALS), Option("Settings to train.")] = 20
-    minutes: Annotated[float, Field(gt=0, allow_inf_nan=True), Option("Stop early to end by then.")] = 30
+    max_ram: Annotated[
+        Size | None,
+        Field(gt=0),
+        Option("The most RAM that the image may take, with its stack, as in 4kB.", "SIZE"),
+    ] = None
+    max_latency_ms: Annotated[
+        float | None,
+        Field(gt=0),
+        Option(
+            "The most time that the slowest window may take. The modelled time must leave 4% spare.", "MS"
+        ),
+    ] = None
+    min_battery_days: Annotated[
+        float | None,
+        Field(gt=0),
+        Option(
+            "The shortest estimated battery life that a live image may have, on a 225 mAh cell. The "
+            "estimate must leave 4% spare.",
+            "X",
+        ),
+    ] = None
+    trials: Annotated[
+        int, Field(ge=1, le=MAX_TRIALS), Option("The number of settings that a search trains.")
+    ] = 20
+    minutes: Annotated[
+        float,
+        Field(gt=0, allow_inf_nan=True),
+        Option(
+            "Start no round of trials that would end later than this. The same command then goes on from "
+            "there."
+        ),
+    ] = 30
     board: Annotated[str, Option("The board to build for, as in `har export`.")] = DEFAULT_BOARD
     kernels: Kernels = DEFAULT_KERNELS
     winner: Annotated[
-        Path | None, Option("Write the winner's model, program, firmware and bench in here.", "DIR")
+        Path | None,
+        Option(
+            "Write the winner's model, program, firmware and bench result into this folder. Default: the "
+            "next versions under artifacts/.",
+            "DIR",
+        ),
     ] = None
 
     @model_validator(mode="after")

@@ -9,11 +9,11 @@ _ST_LINKS = range(0x3744, 0x3758)  # USB product ids
 
 @dataclass(frozen=True)
 class AttachedPort:
-    device: str
-    description: str
-    serial_number: str
-    is_st_link: bool
-    usb_id: str  # vendor and product, as in 2341:805a
+    device: str  # The name to give to --port.
+    description: str  # What the system says that it is.
+    serial_number: str  # Its USB serial number, which is also the id of an on-board debug probe.
+    is_st_link: bool  # Whether it belongs to an ST-LINK probe.
+    usb_id: str  # Its USB vendor and product, as in 2341:805a.
 
     @property
     def is_j_link(self) -> bool:

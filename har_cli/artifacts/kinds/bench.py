@@ -3,6 +3,6 @@ from har_cli.artifacts.kinds.task import ScoredTask
 
 
 class BenchInfo(Info, frozen=True):
-    board: str
-    kernels: str
-    tasks: list[ScoredTask]
+    board: str  # The board that the firmware was built for.
+    kernels: str  # The firmware's kernels: fused or cmsis-nn.
+    tasks: list[ScoredTask]  # The tasks that were run.

@@ -5,5 +5,5 @@ from har_cli.recipe import Recipe
 
 
 class BitsInfo(Info, frozen=True):
-    recipe: Recipe
-    booleanizer: dict[str, Any]  # its options
+    recipe: Recipe  # The windows that the bits were made from.
+    booleanizer: dict[str, Any]  # The options of `har booleanize`.

@@ -4,7 +4,7 @@ from har_cli.artifacts.kinds.base import Info
 
 
 class ExplanationInfo(Info, frozen=True):
-    family: str
-    window: dict[str, Any]  # which one was explained
-    note: str = ""  # a caution on what the answers mean
-    findings: dict[str, Any]
+    family: str  # The family of the model that was explained.
+    window: dict[str, Any]  # Which window was explained.
+    note: str = ""  # A caution on what the answers mean.
+    findings: dict[str, Any]  # The figures that `har explain --json` prints.

@@ -3,10 +3,10 @@ from har_cli.artifacts.kinds.model import DecidingTask
 
 
 class ProgramTask(DecidingTask, frozen=True):
-    program_hash: str = ""
+    program_hash: str = ""  # The hash of this task's program.
 
 
 class ProgramInfo(Info, frozen=True):
-    family: str = ""  # of the model that it was lowered from
-    program_hash: str = ""  # of all its tasks together
-    tasks: list[ProgramTask]
+    family: str = ""  # The family of the model that it was made from.
+    program_hash: str = ""  # The hash of all its tasks together, which firmware reports.
+    tasks: list[ProgramTask]  # The tasks, each of which has its own operators.

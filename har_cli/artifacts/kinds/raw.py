@@ -2,6 +2,6 @@ from har_cli.artifacts.kinds.base import Info
 
 
 class RawInfo(Info, frozen=True):
-    name: str = ""  # the data set's name in the catalogue
-    licence: str = ""
-    citation: str = ""
+    name: str = ""  # The data set's name in the catalogue.
+    licence: str = ""  # Its licence.
+    citation: str = ""  # The work to cite for it.

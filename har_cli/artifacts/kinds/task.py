@@ -20,12 +20,12 @@ _SPLIT_NOTES = {
 class ScoredTask(Info, frozen=True):
     """A task's classes, and how its scores were obtained."""
 
-    name: str = ""  # only `har incremental` names its tasks
-    classes: tuple[str, ...]
-    split_by: str = "person"  # or "group", "recording", "time" or "unknown"
-    folds: int | None = None  # set if it was scored in so many folds, and then trained on everyone
-    fold_accuracy: float | None = None  # the folds' scores, which then stand in for test scores
-    fold_macro_f1: float | None = None
+    name: str = ""  # The task's name. Only `har incremental` names its tasks.
+    classes: tuple[str, ...]  # The classes, in the order of their scores.
+    split_by: str = "person"  # What the splits keep apart: person, group, recording, time or unknown.
+    folds: int | None = None  # The number of folds, if it was cross-validated and then trained on everyone.
+    fold_accuracy: float | None = None  # The folds' accuracy, which then stands in for a test score.
+    fold_macro_f1: float | None = None  # The folds' macro F1.
 
     @classmethod
     def like(cls, other: "ScoredTask", **fields: Any) -> Self:
@@ -50,26 +50,28 @@ class ScoredTask(Info, frozen=True):
 class EventInfo(Info, frozen=True):
     """A task's trigger. Its margin is the lead of the best event over the best other class, in logits."""
 
-    classes: tuple[str, ...]  # those that are events
-    lead: int  # samples from an event's middle to the end of the window that suits it best
-    false_per_hour: float  # as asked for
-    threshold: float  # the least mean margin that fires
-    limits: dict[str, float] = Field(default_factory=dict)  # the range that it was trained in, by channel
-    note: str | None = None  # what to say beside its false triggers, if they promise less than was asked
+    classes: tuple[str, ...]  # The classes that are events.
+    lead: int  # The samples from an event's middle to the end of the window that suits it best.
+    false_per_hour: float  # The rate of false triggers that was asked for.
+    threshold: float  # The least mean margin that fires the trigger.
+    # The range that each channel was clipped to in training.
+    limits: dict[str, float] = Field(default_factory=dict)
+    note: str | None = None  # Why its false triggers may exceed the rate that was asked for.
 
 
 class Motions(Info, frozen=True):
     """Typical training windows, as points of `data/signal/wearing.py`. They show how the sensor was worn."""
 
-    centres: list[list[float]]
-    spread: float  # the median distance from a training window to the nearest
+    centres: list[list[float]]  # The typical windows.
+    spread: float  # The median distance from a training window to the nearest of them.
 
 
 class TaskInfo(ScoredTask, frozen=True):
     """A task that can be run: a model's, a program's or an image's."""
 
-    recipe: Recipe
+    recipe: Recipe  # The windows that it takes.
+    # Percentiles of the training signals, by which wrong units are noticed.
     signal: Signal = Field(default_factory=dict)
-    events: EventInfo | None = None
-    motions: Motions | None = None
-    first_label: int = 0  # a class's global label is this plus its place in `classes`
+    events: EventInfo | None = None  # It is set if some of the classes are events.
+    motions: Motions | None = None  # The training motion, by which a turned sensor is noticed.
+    first_label: int = 0  # A class's global label is this plus its place in `classes`.

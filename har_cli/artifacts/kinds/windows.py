@@ -3,17 +3,16 @@ from har_cli.recipe import Recipe
 
 
 class BackgroundInfo(Info, frozen=True):
-    name: str  # in the catalogue; "" for a user's recordings
-    subjects: tuple[str, ...]  # people, or whatever stands in for them
-    split_by: str  # "person", "recording" or "time"
-    shares_people: bool  # whether a name in both it and the labelled recordings means one person
-    source_rate_hz: float
-    estimated: tuple[str, ...]  # the gyroscope's channels, if they were worked out from acceleration
-    steps: dict[str, float]  # its sensor's resolution, by channel
-    limits: dict[str, float]  # and its range, where it was seen to clip
-    origins: tuple[
-        tuple[int, str, float], ...
-    ] = ()  # each stretch's first sample, its file and its time there
+    name: str  # The data set's name in the catalogue. It is empty for a user's recordings.
+    subjects: tuple[str, ...]  # The people, or whatever stands in for them.
+    split_by: str  # What the splits keep apart: person, recording or time.
+    shares_people: bool  # Whether a name in both it and the labelled recordings means one person.
+    source_rate_hz: float  # The measured rate of its recordings.
+    estimated: tuple[str, ...]  # The gyroscope's channels, if they were worked out from acceleration.
+    steps: dict[str, float]  # Its sensor's resolution, by channel.
+    limits: dict[str, float]  # Its sensor's range, for the channels that were seen to clip.
+    # For each unbroken stretch: its first sample, its file, and its time in that file.
+    origins: tuple[tuple[int, str, float], ...] = ()
 
 
 class Remark(Info, frozen=True):
@@ -36,16 +35,15 @@ class ReadingLog(Info, frozen=True):
 
 
 class WindowsInfo(Info, frozen=True):
-    name: str  # the data set's name in the catalogue; "" for a user's recordings
-    recipe: Recipe
-    classes: tuple[str, ...]
-    subjects: tuple[str, ...]  # people, or whatever stands in for them
-    inputs: tuple[str, ...]  # the channels that models use unless told otherwise
-    split_by: str  # "person", "group", "recording" or "time"
-    source_rates_hz: tuple[float, ...] = ()  # as measured, commonest first
-    # For each stretch that windows were cut from: its recording, and the second in it at which it starts.
-    files: tuple[str, ...] = ()
-    offsets_s: tuple[float, ...] = ()
-    events: tuple[str, ...] = ()  # the classes that are events; the others are activities
-    event_lead: int = 0  # samples from an event's middle to the end of its window
-    background: BackgroundInfo | None = None
+    name: str  # The data set's name in the catalogue. It is empty for a user's recordings.
+    recipe: Recipe  # The windows' channels, rate, length and stride.
+    classes: tuple[str, ...]  # The classes, in the order of their numbers.
+    subjects: tuple[str, ...]  # The people, or whatever stands in for them.
+    inputs: tuple[str, ...]  # The channels that models use by default.
+    split_by: str  # What the splits keep apart: person, group, recording or time.
+    source_rates_hz: tuple[float, ...] = ()  # The measured rates of the recordings, commonest first.
+    files: tuple[str, ...] = ()  # The recording of each unbroken stretch that windows were cut from.
+    offsets_s: tuple[float, ...] = ()  # The time in that recording at which each stretch starts.
+    events: tuple[str, ...] = ()  # The classes that are events. The others are activities.
+    event_lead: int = 0  # The samples from an event's middle to the end of its window.
+    background: BackgroundInfo | None = None  # It is set if --background was given.

@@ -21,11 +21,12 @@ USERS_READER = "recordings"
 
 
 class Sensor(BaseModel, frozen=True, extra="forbid"):
-    name: str
-    quantity: Quantity = "other"
-    unit: str = ""  # as the files have it
-    site: str = ""
-    parts: tuple[str, ...] = ("x", "y", "z")  # none for a single value
+    name: str  # The start of its channels' names.
+    quantity: Quantity = "other"  # What it measures.
+    unit: str = ""  # The unit in the files.
+    site: str = ""  # Where it is worn.
+    # The ends of its channels' names: x, y and z by default, and none for one value.
+    parts: tuple[str, ...] = ("x", "y", "z")
 
     @property
     def channels(self) -> tuple[Channel, ...]:
@@ -40,23 +41,34 @@ class Sensor(BaseModel, frozen=True, extra="forbid"):
 
 
 class Dataset(BaseModel, frozen=True, extra="forbid"):
-    name: str
-    title: str = ""
-    url: str | None = None
-    wheel: str | None = None  # a pinned requirement, in place of `url`
+    name: str  # It comes from the heading of the set's table, as in [rehab].
+    title: str = ""  # The description that `har fetch` shows.
+    url: str | None = None  # The address of an archive or of one table. Without it, --from is needed.
+    wheel: str | None = None  # A package for pip to fetch, as NAME==VERSION, in place of `url`.
+    # The checksum of the download. A `wheel` must have one.
     sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")] | None = None
-    licence: str = ""
-    citation: str = ""
+    licence: str = ""  # The terms of use.
+    citation: str = ""  # The work to cite.
+    # The reader of a built-in set, for another copy of it. By default the files are read as your own
+    # recordings are.
     reader: str = USERS_READER
-    files: tuple[str, ...] = ()  # patterns for the ends of the paths to keep; none keeps all
-    notes: tuple[str, ...] = ()  # the same, for files that its licence says must stay with it
-    file_count: PositiveInt | None = None  # in a whole copy
-    people: PositiveInt | None = None
-    platform: Literal["ios", ""] = ""  # Apple's devices give acceleration the opposite sign
-    classes: tuple[str, ...] = ()
-    sensors: tuple[Sensor, ...] = ()
+    # Patterns for the ends of the paths to keep, such as `*/*.csv`. What comes before the match is dropped.
+    # By default all files are kept.
+    files: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # The same, for files that the licence says must stay with the data.
+    # The number of files in a whole copy, so that a partial one is reported.
+    file_count: PositiveInt | None = None
+    people: PositiveInt | None = None  # The number of people in a whole copy.
+    # Give "ios" for Apple's devices, whose acceleration has the opposite sign.
+    platform: Literal["ios", ""] = ""
+    classes: tuple[str, ...] = ()  # The classes, in the order of their numbers.
+    sensors: tuple[Sensor, ...] = ()  # For a built-in reader, the sensors in the order of the files' columns.
+    # Any options of `har preprocess`, with _ for -. It may also have `inputs`, the stored channels that
+    # models use by default.
     defaults: Settings = Settings()
-    presets: dict[str, Settings] = {}
+    presets: dict[str, Settings] = {}  # Further sets of such options, by their name for --preset.
+    reading: str = ""  # What its reader does that a user should know.
+    tried_on: str = ""  # The files that its reader has been run on.
 
     @model_validator(mode="after")
     def _is_fetchable(self) -> Self:
@@ -84,7 +96,7 @@ class Dataset(BaseModel, frozen=True, extra="forbid"):
         return cache_dir() / "datasets" / self.name
 
 
-def _read(path: Path) -> dict[str, Dataset]:
+def read_catalogue(path: Path) -> dict[str, Dataset]:
     try:
         tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except ValueError as error:
@@ -96,14 +108,18 @@ def _read(path: Path) -> dict[str, Dataset]:
         except ValidationError as error:
             first = error.errors()[0]
             key = ".".join(map(str, (name, *first["loc"])))
-            raise HarError(f"{path}, {key}: {first['msg']}. docs/datasets.md lists the keys.") from error
+            raise HarError(
+                f"{path}, {key}: {first['msg']}. docs/reference/datasets.md lists the keys."
+            ) from error
     return found
 
 
 def catalogue() -> dict[str, Dataset]:
     """Every set by name. `HAR_DATASETS`, or else ./datasets.toml, adds or replaces sets."""
     added = Path(os.environ.get("HAR_DATASETS") or "datasets.toml")
-    return _read(CATALOGUE) | (_read(added) if added.is_file() or os.environ.get("HAR_DATASETS") else {})
+    return read_catalogue(CATALOGUE) | (
+        read_catalogue(added) if added.is_file() or os.environ.get("HAR_DATASETS") else {}
+    )
 
 
 def find_dataset(name: str) -> Dataset | None:

@@ -20,7 +20,7 @@ def c_string(text: str) -> str:
 def c_comment(text: str) -> str:
     """The text without anything that could end, nest or continue a comment."""
     return re.sub(
-        r"[^\w .,:;()\[\]%+^=<>#'&-]|(?<!\w)/|/(?!\w)", "_", text.replace("/*", "_"), flags=re.ASCII
+        r"[^\w .,:;()\[\]%+^=<>#'&/-]|(?<!\w)/|/(?!\w)", "_", text.replace("/*", "_"), flags=re.ASCII
     )
 
 

@@ -9,7 +9,7 @@ from har_cli.models.options.variation import NO_VARIATION, NonNegative, Variatio
 from har_cli.options import Option
 
 ATTENTION_HEADS = 2  # of the transformer
-_SIZES: dict[str, dict[str, Any]] = {
+SIZES: dict[str, dict[str, Any]] = {
     "tiny": {"widths": (8, 12, 16), "epochs": 80, "table_points": 9},
     "small": {"widths": (12, 20, 20, 44), "epochs": 60},
     "large": {"widths": (36, 56, 60, 96), "epochs": 100},
@@ -74,7 +74,11 @@ class TrainingOptions(Variation, FamilyOptions, frozen=True):
     label_smoothing: Annotated[
         float,
         Field(ge=0, lt=1),
-        Option("The share of each training label that is spread over the other classes.", "P"),
+        Option(
+            "The share of each training label that is spread over the other classes. With events, the "
+            "default is 0.02.",
+            "P",
+        ),
     ] = 0.1
 
 
@@ -139,7 +143,7 @@ class CnnOptions(CompandedOptions, frozen=True):
     @model_validator(mode="before")
     @classmethod
     def _of_its_size(cls, given: dict[str, Any]) -> dict[str, Any]:
-        size = _SIZES.get(str(given.get("size")), _SIZES["small"])
+        size = SIZES.get(str(given.get("size")), SIZES["small"])
         return {name: value for name, value in size.items() if name in cls.model_fields} | given
 
 

@@ -15,7 +15,11 @@ Rotation = Annotated[
     ),
 ]
 Gain = Annotated[
-    NonNegative, Option("The standard deviation of a random change in the logarithm of the motion's size.")
+    NonNegative,
+    Option(
+        "The standard deviation of a random change in the logarithm of the motion's size. With several "
+        "event classes, the default is 0.3."
+    ),
 ]
 KINDS = ("rotation", "swivel", "flip", "gain", "axis_gain", "stretch")
 
@@ -35,12 +39,20 @@ class Variation(Options, frozen=True):
     ] = 20.0
     flip: Annotated[
         Fraction,
-        Option("The share of windows in which a sensor is upside down, back to front or mirrored.", "P"),
+        Option(
+            "The share of windows in which a sensor is upside down, back to front or mirrored. With events, "
+            "the default is 0.",
+            "P",
+        ),
     ] = 0.15
     gain: Gain = 0.15
     axis_gain: Annotated[NonNegative, Option("Like --gain, but drawn for each channel separately.")] = 0.18
     stretch: Annotated[
-        Fraction, Option("The standard deviation of a random change in the logarithm of the pace.")
+        Fraction,
+        Option(
+            "The standard deviation of a random change in the logarithm of the pace. With several event "
+            "classes, the default is 0.22."
+        ),
     ] = 0.15
     fixed_variations: tuple[str, ...] = ()  # those that the user gave, which are never held back
 

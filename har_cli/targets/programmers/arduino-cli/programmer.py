@@ -24,9 +24,12 @@ _DOUBLE_PRESS = "Press the board's reset button twice, find its port with `har b
 class Settings(Table, frozen=True):
     """A board's `[probe]` table: Arduino's name for it, and what its sketch is built with."""
 
+    # Arduino's fully qualified name for the board.
     fqbn: Annotated[str, Field(pattern=r"^\w[\w.-]*:[\w.-]+:[\w.-]+(:[\w.,=-]+)?$")]
-    index_url: Annotated[str, Field(pattern=r"^https://[\w./-]+$")] | None = None  # of another maker's core
-    libraries: tuple[Annotated[str, Field(pattern=r"^\w[\w .-]*$")], ...] = ()  # for the sensor
+    # The package index of a core that is not Arduino's own.
+    index_url: Annotated[str, Field(pattern=r"^https://[\w./-]+$")] | None = None
+    # The libraries that the sensor needs.
+    libraries: tuple[Annotated[str, Field(pattern=r"^\w[\w .-]*$")], ...] = ()
 
     @property
     def core(self) -> str:

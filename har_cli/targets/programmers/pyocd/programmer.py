@@ -22,11 +22,13 @@ T = TypeVar("T")
 class Settings(Table, frozen=True):
     """A board's `[probe]` table: how pyOCD programs it, and how the right chip is recognised."""
 
-    target: str
-    id_address: int
-    id_mask: int
-    id: int
-    board_name: str | None = None  # what pyOCD calls the board that the probe is part of
+    target: str  # pyOCD's name for the chip.
+    id_address: int  # The address of a word that identifies the chip.
+    id_mask: int  # The bits of that word to compare.
+    id: int  # The value that those bits must have.
+    # pyOCD's name for the board. An on-board probe that reports another is refused.
+    board_name: str | None = None
+    # How pyOCD connects. The default is under-reset.
     connect_mode: Literal["under-reset", "halt"] = "under-reset"
 
 
