@@ -12,6 +12,8 @@ from har_cli.errors import CheckFailed, HarError
 from har_cli.stages.search import Searched, search
 from har_cli.stages.sweep import Swept, sweep
 from har_cli.sweep import ranking
+from har_cli.sweep.budget import Cost
+from har_cli.sweep.channels import channel_label
 from har_cli.sweep.options import SearchOptions, SweepOptions
 from har_cli.sweep.significance import in_words
 
@@ -20,25 +22,30 @@ _MOST_ROWS = 40
 _MOST_CLASS_COLUMNS = 12
 
 
+def _cost_cells(cost: Cost) -> dict[str, str]:
+    cells = {"Flash, B": f"{cost.flash_bytes:,}", "RAM, B": f"{cost.ram_bytes:,}"}
+    if cost.battery_days:
+        return cells | {"µA": f"{cost.current_ua:,.1f}", "Days": f"{cost.battery_days:,.0f}"}
+    return cells | {"Cycles": f"{cost.cycles:,}", "ms": f"{cost.latency_ms:.3f}"}
+
+
 def _search_tables(result: Searched) -> Iterator[Table | str]:
     metric, counts = result.artifact.manifest.options["metric"], result.artifact.metrics
     name, figures, firmware = in_words(metric), result.bench.figures, result.bench.firmware
     rows = [
-        (
-            result.rows.index(row) + 1,
-            with_spread(row.val, metric),
-            *event_cells(row.val).values(),
-            *(f"{count:,}" for count in (row.cost.flash_bytes, row.cost.ram_bytes, row.cost.cycles)),
-            f"{row.cost.latency_ms:.3f}",
-            row.setting.label,
-        )
+        {
+            "#": result.rows.index(row) + 1,
+            "Validation": with_spread(row.val, metric),
+            **event_cells(row.val),
+            **_cost_cells(row.cost),
+            "Setting": row.setting.label,
+        }
         for row in result.front
         if row.cost
     ]
     title = f"The front of {name} against cost: "
     title += f"{counts['trials']} settings trained, {counts['over_budget']} over the budget"
-    columns = "#", "Validation", *event_cells(counts["val"]), "Flash, B", "RAM, B", "Cycles", "ms", "Setting"
-    yield table(title, columns, rows, text=(len(columns) - 1,))
+    yield table(title, list(rows[0]), [list(row.values()) for row in rows], text=(len(rows[0]) - 1,))
     winner = [
         (f"Test {name}", with_spread(counts["test"], metric), "of the integer program; no other was tested"),
         *((heading, cell, "on the test people") for heading, cell in event_cells(counts["test"]).items()),
@@ -48,9 +55,12 @@ def _search_tables(result: Searched) -> Iterator[Table | str]:
         ("Mismatches", f"{figures.mismatches:,}", f"in {figures.windows:,} test windows"),
     ]
     if figures.battery_days:
-        winner.append(
-            ("Battery", f"{figures.battery_days:,.0f} days", f"estimated, at {figures.current_ua:,.1f} µA")
-        )
+        recipe = firmware.tasks[0].recipe
+        sensors = channel_label(recipe, recipe.names)
+        winner += [
+            ("Input", f"{recipe.rate_hz:g} Hz", f"{sensors}, in windows of {recipe.window} samples"),
+            ("Battery", f"{figures.battery_days:,.0f} days", f"estimated, at {figures.current_ua:,.1f} µA"),
+        ]
     yield table(f"The winner on the virtual {firmware.board.name}", ("", "", ""), winner, (0, 2))
     yield "The winner: " + ", ".join(str(made.path) for made in result.winner.values())
 

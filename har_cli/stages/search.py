@@ -1,16 +1,18 @@
 """`har sweep` with a budget: the best model that fits, and the front of accuracy against cost."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
 from har_cli import artifacts, files
 from har_cli.artifacts import Artifact
-from har_cli.data.windows import SPLITS
+from har_cli.data.windows import SPLITS, Windows
+from har_cli.data.windows.slower import at_rate
 from har_cli.errors import HarError
 from har_cli.export.project import Budget
-from har_cli.export.sensor import can_sleep
+from har_cli.export.sensor import can_sleep, sensor_of
 from har_cli.feedback import log
 from har_cli.models.options import OfHead
 from har_cli.options import Data, Force, Out, Spread, checked, last_written
@@ -20,9 +22,10 @@ from har_cli.stages.quantize import quantize
 from har_cli.stages.sweep import experiment_on
 from har_cli.stages.train import train
 from har_cli.sweep import ranking
+from har_cli.sweep.battery import rate_choices, sensor_choices
 from har_cli.sweep.budget import Limits, front
-from har_cli.sweep.channels import sensor_choices
 from har_cli.sweep.cluster import extra
+from har_cli.sweep.experiment import Experiment
 from har_cli.sweep.options import SearchOptions
 from har_cli.sweep.plot import plot_front
 from har_cli.sweep.ranking import Row
@@ -38,7 +41,7 @@ class Searched:
     artifact: Artifact
     rows: list[Row]  # every setting that was trained and fits, best first
     front: list[Row]
-    winner: dict[str, Artifact]  # by kind: model, program, firmware and bench
+    winner: dict[str, Artifact]  # by kind: model, program, firmware, bench, and windows at a lower rate
     bench: BenchResult  # its `failures` say if the winner missed the budget on the test windows
     resumed: int
 
@@ -65,12 +68,39 @@ def _target(options: SearchOptions) -> Target:
     return Target(ImageOptions(board=options.board, kernels=options.kernels, live=live), budget)
 
 
-def _winner_folders(winner: Path | None, out: Path | None) -> dict[str, Path | None]:
-    folders = {kind: winner / kind if winner else None for kind in KINDS}
+def _for_battery_life(experiment: Experiment, board: str) -> tuple[Experiment, list[float]]:
+    """The experiment with the sensors to try, unless the user named channels; and the rates to try."""
+    options, windows = experiment.options, experiment.windows
+    if not (options.channels or options.channel_study):
+        usual = (
+            experiment.booleanizer.recipe if experiment.booleanizer else windows.recipe.select(windows.inputs)
+        )
+        experiment = replace(
+            experiment, options=options.model_copy(update={"channels": sensor_choices(usual)})
+        )
+    return experiment, rate_choices(windows.recipe, sensor_of(find_board(board)))
+
+
+def _winner_folders(winner: Path | None, out: Path | None, kinds: Sequence[str]) -> dict[str, Path | None]:
+    folders = {kind: winner / kind if winner else None for kind in kinds}
     for folder in folders.values():
         if out and folder and (files.is_inside(folder, out) or files.is_inside(out, folder)):
             raise HarError(f"--winner {winner} and -o {out} would overlap. Name two separate folders.")
     return folders
+
+
+def _write_slower(source: Artifact, windows: Windows, out: Path | None, force: bool) -> Artifact:
+    """It stays out of the folder's history, so that `train` and the next search still start from `source`."""
+    recipe = windows.recipe
+    sizes = {"rate": recipe.rate_hz, "window": recipe.window, "stride": recipe.stride, "unfiltered": True}
+    options = source.manifest.options | sizes | {"sampled_from": source.hash}
+    with artifacts.create(
+        "windows", out, force=force, options=options, inherit_from=source, listed=False
+    ) as draft:
+        windows.save(draft)
+        draft.metrics.update(source.metrics)
+        draft.run.update({key: value for key, value in source.manifest.run.items() if key != "written"})
+    return draft.artifact
 
 
 def _deploy(
@@ -128,10 +158,11 @@ def search(
     extra("optuna")
     limits = Limits(options.max_flash, options.max_ram, options.max_latency_ms, options.min_battery_days)
     target = _target(options)
-    experiment, folders = experiment_on(source, data, head, options), _winner_folders(options.winner, out)
-    if options.min_battery_days and not (options.channels or options.channel_study):
-        choices = sensor_choices((experiment.booleanizer or experiment.windows).recipe)
-        experiment = replace(experiment, options=options.model_copy(update={"channels": choices}))
+    experiment = experiment_on(source, data, head, options)
+    rates = [experiment.windows.recipe.rate_hz]
+    if options.min_battery_days:
+        experiment, rates = _for_battery_life(experiment, options.board)
+    folders = _winner_folders(options.winner, out, ("windows", *KINDS) if len(rates) > 1 else KINDS)
     for kind, folder in {**folders, "sweep": out}.items():
         artifacts.check_destination(kind, folder, force, experiment.reads)
     for name in experiment.grid["model"]:
@@ -142,16 +173,21 @@ def search(
 
     # No trial is given the test people, or a channel that it will not use.
     used = list(dict.fromkeys(name for setting in experiment.settings() for name in setting.channels))
-    windows = experiment.windows.take(experiment.windows.split != SPLITS.index("test")).select(used)
-    with experiment.running(windows) as runner:
-        found = Search(experiment, limits, target, runner)
+    windows = experiment.windows.select(used)
+    with experiment.running(windows.take(windows.split != SPLITS.index("test"))) as runner:
+        found = Search(experiment, limits, target, runner, rates)
         complete = found.run(options.trials, deadline)
     rows = found.ranked()
     if not complete:
         log.warning(
             "Stopped for time after %d of %d trials. Run it again to go on.", found.trained, options.trials
         )
-    winner, benched = _deploy(experiment.parents[-1], rows[0].setting, options, folders, force)
+    best, trained_on, winner = rows[0].setting, experiment.parents[-1], {}
+    if best.rate_hz and best.rate_hz < rates[-1]:
+        trained_on = _write_slower(trained_on, at_rate(windows, best.rate_hz), folders["windows"], force)
+        winner["windows"] = trained_on
+    deployed, benched = _deploy(trained_on, best, options, folders, force)
+    winner |= deployed
     program = artifacts.one_task(winner["program"])
     tested = Scored(program.metrics["test"]["confusion"], program.metrics["test"].get("events"))
     test = ranking.scores_of([[tested]], program.info.classes)
@@ -169,7 +205,7 @@ def search(
             ranking.as_json(row) | {"budget_share": points[place][1], "on_front": place in on_front}
             for place, row in enumerate(rows)
         ],
-        "over_budget": [{"label": setting.label, **asdict(cost)} for setting, cost in found.over],
+        "over_budget": [{"label": setting.label, **cost.figures()} for setting, cost in found.over],
         "failed": ranking.failures(found.failed),
     }
     last = benched.artifact

@@ -1,7 +1,7 @@
 """What a model costs on the device, the limits on that, and the front of accuracy against cost."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import asdict, astuple, dataclass
 
 from har_cli.device.energy import battery_days
 
@@ -23,10 +23,17 @@ class Cost:
         columns = zip(*map(astuple, costs), strict=True)
         return cls(*(column[0] if None in column else max(column) for column in columns))
 
+    @property
+    def battery_days(self) -> float | None:
+        return battery_days(self.current_ua) if self.current_ua else None
+
+    def figures(self) -> dict[str, float | None]:
+        return asdict(self) | {"battery_days": self.battery_days}
+
     def __str__(self) -> str:
         text = f"{self.flash_bytes:,} B of flash, {self.ram_bytes:,} B of RAM and {self.latency_ms:.3g} ms"
-        if self.current_ua:
-            text += f", and lasts an estimated {battery_days(self.current_ua):,.0f} days"
+        if self.battery_days:
+            text += f", and lasts an estimated {self.battery_days:,.0f} days"
         return text
 
 
@@ -42,8 +49,8 @@ class Limits:
         needs = cost.flash_bytes, cost.ram_bytes, cost.latency_ms * (1 + _SPARE)
         most = self.flash_bytes, self.ram_bytes, self.latency_ms
         shares = [need / limit for need, limit in zip(needs, most, strict=True) if limit]
-        if self.battery_days and cost.current_ua:
-            shares.append(self.battery_days / battery_days(cost.current_ua * (1 + _SPARE)))
+        if self.battery_days and cost.battery_days:
+            shares.append(self.battery_days * (1 + _SPARE) / cost.battery_days)
         return max(shares)
 
     def __str__(self) -> str:

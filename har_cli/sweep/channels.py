@@ -37,13 +37,6 @@ def channel_study(recipe: Recipe) -> list[tuple[str, ...]]:
     return list(dict.fromkeys(map(tuple, sets)))
 
 
-def sensor_choices(recipe: Recipe) -> list[list[str]]:
-    """The accelerometer alone, which draws far less than a gyroscope, and then all the channels."""
-    alone = [channel.name for channel in recipe.channels if channel.quantity == "acceleration"]
-    everything = list(recipe.names)
-    return [alone, everything] if alone and alone != everything else [everything]
-
-
 def channel_label(recipe: Recipe, names: Sequence[str]) -> str:
     """Short, as in `total_acc + body_gyro_xz`."""
     parts = []

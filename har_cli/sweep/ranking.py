@@ -89,7 +89,7 @@ def as_json(row: Row) -> dict[str, Any]:
         "val": row.val,
         "test": row.test,
         "parameters": row.parameters,
-        **(vars(row.cost) if row.cost else {}),
+        **(row.cost.figures() if row.cost else {}),
     }
 
 
@@ -107,7 +107,7 @@ def write_csv(path: Path, rows: Sequence[Row]) -> None:
             **{key: as_text(value) for key, value in row.setting.varied.items()},
             "channel_count": len(row.setting.channels),
             "parameters": row.parameters,
-            **(vars(row.cost) if row.cost else {}),
+            **(row.cost.figures() if row.cost else {}),
             **_columns("val", row.val),
             **_columns("test", row.test),
         }

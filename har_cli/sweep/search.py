@@ -2,7 +2,7 @@
 
 import time
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -27,6 +27,7 @@ class Search:
     limits: Limits
     target: Target
     runner: Runner
+    rates: Sequence[float]  # slowest first; the last is the windows' own
     rows: list[Row] = field(default_factory=list)  # trained, and within the budget
     over: list[tuple[Setting, Cost]] = field(default_factory=list)
     failed: list[tuple[Setting, str]] = field(default_factory=list)
@@ -40,14 +41,17 @@ class Search:
 
     @property
     def _battery_advice(self) -> str:
-        return " For a longer battery life, preprocess at a lower --rate." if self.limits.battery_days else ""
+        advice = " For a longer battery life, preprocess with a longer --stride."
+        return advice if self.limits.battery_days else ""
 
-    def _setting(self, point: Mapping[str, Any], channel_set: int = 0) -> Setting:
+    def _setting(self, point: Mapping[str, Any], channel_set: int, rate_hz: float) -> Setting:
         setting = self.experiment.setting(point, self.experiment.channel_sets[channel_set])
+        if len(self.rates) > 1:
+            setting = replace(setting, rate_hz=rate_hz, varied={**setting.varied, "rate": f"{rate_hz:g}"})
         drawn = {key: str(value) for key, value in point.items() if key not in self.experiment.grid}
         return replace(setting, varied={**setting.varied, **drawn})
 
-    def _largest_scale(self, model: str) -> float:
+    def _largest_scale(self, model: str, rate_hz: float) -> float:
         """The largest multiple of the family's usual widths that fits, found by building untrained ones."""
         grid, space = self.experiment.grid, SPACES[model]
         if not space.layers or grid.keys() & {"widths", "size"}:
@@ -55,14 +59,15 @@ class Search:
         point = {key: values[0] for key, values in grid.items()} | {"model": model}
 
         def too_large(scale: float) -> bool:
-            setting = self._setting(point | {"widths": space.usual_widths(scale)})
+            setting = self._setting(point | {"widths": space.usual_widths(scale)}, 0, rate_hz)
             (row,) = self.experiment.rows(self.runner, [setting], self.target, dry_run=True)
             if isinstance(row, DoesNotFit):
                 return True
             if isinstance(row, HarError):
                 raise row
             over = self.aims(row)[1] > 1
-            if over and scale == SCALES[0] and len(grid["model"]) == len(self.experiment.channel_sets) == 1:
+            is_smallest = scale == SCALES[0] and rate_hz == self.rates[0]
+            if over and is_smallest and len(grid["model"]) == len(self.experiment.channel_sets) == 1:
                 raise CheckFailed(
                     f"The smallest {model} needs {row.cost}, and the budget is {self.limits}. "
                     f"Raise it, or use fewer --channels or a shorter window.{self._battery_advice}"
@@ -96,7 +101,7 @@ class Search:
             to_build: list[tuple[Proposal, Setting]] = []
             while len(kept) + len(to_build) < count and left:
                 proposal, left = proposer.ask(), left - 1
-                setting = self._setting(proposal.point, proposal.channel_set)
+                setting = self._setting(proposal.point, proposal.channel_set, self.rates[proposal.rate])
                 if setting.key in self._seen:
                     proposer.drop(proposal)
                 else:
@@ -108,7 +113,10 @@ class Search:
     def run(self, trials: int, deadline: float) -> bool:
         """False if the time ran out first. The winner's training needs about one more round."""
         experiment = self.experiment
-        scales = {model: self._largest_scale(model) for model in experiment.grid["model"]}
+        scales = {
+            model: [self._largest_scale(model, rate_hz) for rate_hz in self.rates]
+            for model in experiment.grid["model"]
+        }
         proposer = Proposer(experiment.grid, len(experiment.channel_sets), scales, experiment.options.seed)
         round_size = max(trials // _ROUNDS, _SMALLEST_ROUND)
         while self.trained < trials:

@@ -9,6 +9,7 @@ import numpy as np
 
 from har_cli import metrics, models
 from har_cli.data.windows import SPLITS, Windows
+from har_cli.data.windows.slower import at_rate
 from har_cli.device.simulate import time_program
 from har_cli.errors import HarError
 from har_cli.events import scoring
@@ -32,11 +33,12 @@ class Setting:
     head: Mapping[str, Any]  # those of the head's options that were given
     channels: tuple[str, ...]
     varied: Mapping[str, str]  # what sets it apart from the other rows, as typed
+    rate_hz: float | None = None  # if a search for battery life chose it
 
     @property
     def key(self) -> str:
         """Equal for settings that come to the same thing."""
-        return json.dumps([self.model, self.options, self.head, self.channels])
+        return json.dumps([self.model, self.options, self.head, self.channels, self.rate_hz])
 
     @property
     def label(self) -> str:
@@ -116,6 +118,7 @@ def _few_of_each_class(windows: Windows) -> Windows:
 def _outcome(windows: Windows, trial: Trial, threads: int) -> Outcome:
     setting = trial.setting
     windows = fold_of(windows, trial.fold, trial.folds).select(setting.channels)
+    windows = at_rate(windows, setting.rate_hz or windows.recipe.rate_hz)
     train, val = windows.part("train"), windows.part("val")
     options, head = dict(setting.options), dict(setting.head)
     if trial.dry_run:

@@ -9,13 +9,17 @@ import numpy as np
 import pytest
 
 from har_cli import artifacts
+from har_cli.data.windows import Windows
 from har_cli.errors import HarError
 from har_cli.stages.search import search
 from har_cli.stages.sweep import sweep
 from har_cli.sweep import cluster, runner
+from har_cli.sweep.battery import rate_choices
 from har_cli.sweep.budget import Cost, Limits, front
 from har_cli.sweep.proposals import Proposer
 from har_cli.sweep.space import SCALES, SPACES
+from har_cli.targets.descriptions import Sensor
+from tests.programs import imu_recipe
 from tests.synthetic import make_windows, write_windows
 
 FLASH, LATENCY = 10 * 1024, 0.22
@@ -104,7 +108,7 @@ def test_the_front_holds_what_nothing_beats():
 @pytest.mark.parametrize("model", SPACES)
 def test_the_first_proposal_is_the_usual_shape_and_a_given_option_stays(model):
     for scale in SCALES:
-        proposer = Proposer({"model": [model], "rotation": ["3"]}, 1, {model: scale}, seed=0)
+        proposer = Proposer({"model": [model], "rotation": ["3"]}, 1, {model: [scale]}, seed=0)
         first, second = proposer.ask().point, proposer.ask().point
         assert first["rotation"] == second["rotation"] == "3"
         if SPACES[model].layers:
@@ -283,16 +287,48 @@ def test_a_cluster_without_workers_or_a_scheduler_is_named(scheduler, monkeypatc
         sweep(grid=QUICK, cluster="nonsense://")
 
 
-def test_a_battery_life_that_a_gyroscope_would_spoil_is_met_with_the_accelerometer():
-    write_windows(noisy_windows())
-    grid = QUICK | {"widths": ["4,4"]}
-    result = search(min_battery_days=100, trials=1, grid=grid, threads=1)
-    best, figures = result.rows[0], result.bench.figures
-    assert best.setting.channels == ("acc_x", "acc_y", "acc_z") and result.bench.firmware.sleeps
-    assert not result.bench.failures and figures.battery_days > 100
-    assert figures.current_ua == pytest.approx(best.cost.current_ua, rel=0.04)
-    assert best.setting.varied["channels"] == "acc"  # it was one of several sets
-    limits = Limits(battery_days=100)
-    assert limits.share(best.cost) < 1 < limits.share(replace(best.cost, current_ua=290))
+def test_a_long_battery_life_is_met_by_the_accelerometer_at_a_low_rate_and_bench_confirms_it(
+    har, monkeypatch
+):
+    source = write_windows(make_windows(window=64))
+    ran = watch(monkeypatch)
+    flags = *FLAGS, "-g", 'widths="4,4"', "--min-battery-days", 250, "--trials", 1, "--winner", "best"
+    found = har("sweep", *flags, "--json").json
+    (best,) = found["rows"]
+    assert (best["channels"], best["rate_hz"]) == (["acc_x", "acc_y", "acc_z"], 12.5)
+    assert all(len(windows.part("test")) == 0 for windows, _ in ran)
+
+    before, after = Windows.load(source), Windows.load(artifacts.read(found["winner"]["windows"]))
+    assert (after.recipe.window, 4 * after.recipe.stride) == (16, before.recipe.stride)
+    assert np.array_equal(after.split, before.split) and np.array_equal(after.x, before.x[:, ::4])
+    assert artifacts.read("best/program").metrics["val"]["accuracy"] == best["val"]["accuracy"]
+    benched = har("bench", "--min-battery-days", 250, "--json").json
+    assert benched["battery_days"] == pytest.approx(best["battery_days"], rel=0.02)
+    assert artifacts.find(None, "windows").hash == source.hash  # so the same command can resume
+
+
+@pytest.mark.parametrize(
+    ("changes", "rates"),
+    [
+        ({}, [12.5, 25, 50]),
+        ({"rate_hz": 100}, [12.5, 25, 50, 100]),
+        ({"rate_hz": 20, "unfiltered": True}, [12.5, 20]),
+        ({"rate_hz": 25}, [25]),
+        ({"window": 20}, [25, 50]),
+    ],
+)
+def test_the_rates_to_try_are_the_sensors(changes, rates):
+    recipe = imu_recipe(128, 6).model_copy(update=changes)
+    assert rate_choices(recipe, Sensor.named("lsm6dsl")) == rates
+
+
+def test_each_rate_is_first_tried_with_the_usual_shape_at_its_own_scale():
+    proposer = Proposer({"model": ["kan"]}, 2, {"kan": [2, 1, 0.5]}, seed=0)
+    first = [proposer.ask() for _ in range(3)]
+    assert [(each.rate, each.channel_set) for each in first] == [(0, 0), (1, 0), (2, 0)]
+    assert [each.point["widths"] for each in first] == ["24,40,40,88", "12,20,20,44", "8,8,8,24"]
+
+
+def test_a_board_that_never_sleeps_has_no_battery_life_to_search_for():
     with pytest.raises(HarError, match="never sleep"):
-        search(min_battery_days=100, board="nrf52840-dk")
+        search(min_battery_days=100, board="mps2-an386")
