@@ -87,6 +87,13 @@ class Train(Scored):
     best_epoch: int  # The epoch whose weights a network kept.
     val_loss: list[float]  # A network's validation loss after each epoch.
     val_accuracy: list[float]  # A network's validation accuracy after each epoch.
+    neighbours: int  # The --neighbours that knn used.
+    cost: float  # The --cost that svm used.
+    clauses: int  # The number of clauses that a Tsetlin machine kept.
+    literals: int  # The number of literals in them.
+    patch: int  # The --patch that it used.
+    unseen: list[str]  # The classes that were hidden from training.
+    gamma: float  # The --gamma that a model with such classes used.
     confidence_temperature: float  # The lead in class score that makes a class e times as likely.
     unknown_threshold: float  # The logit above which the answer is `unknown`.
     event_threshold: float  # For a model with events, the least mean lead that fires its trigger.

@@ -35,7 +35,7 @@ class EventScores(EventCounts):
     """A trigger belongs to an event if it is within half a window of it."""
 
     triggers: int  # The number of triggers, in `bench` and `predict`.
-    outcomes: dict[str, int]  # The number of events with each outcome, such as a hit or a miss.
+    outcomes: dict[str, int]  # The counts of `hit`, `missed`, `wrong`, `repeat` and `false`.
     background_hours: float  # The hours of signal with no event in them.
     false_per_hour: float | None  # False triggers per hour of background. It is null with no background.
     false_per_hour_interval: list[float] | None  # The exact 95% Poisson interval of that rate.
@@ -45,9 +45,7 @@ class EventScores(EventCounts):
     per_subject: dict[str, EventCounts]  # The scores of each person.
     # The `recall`, `precision` and `false_per_hour` at each other `threshold`, a multiple of the one in use.
     curve: list[dict[str, Any]]
-    mistakes: list[
-        dict[str, Any]
-    ]  # Misses, and the most confident wrong triggers, each with its file and time.
+    mistakes: list[dict[str, Any]]  # The worst, each with its `kind`, `file`, `time_s`, `label` and `said`.
 
 
 class Scores:
@@ -67,6 +65,7 @@ class Scores:
     confusion: list[list[int]]  # Counts of windows, with a row per true class and a column per answer.
     unknown_share: float  # The share of the windows that got the answer `unknown`.
     calibration_error: float  # The mean gap between confidence and accuracy. `unknown` counts as wrong.
+    reliability: list[dict[str, Any]]  # How often the answers were right, at each level of confidence.
     events: EventScores  # For a model with events, the scores of its trigger on continuous recordings.
 
 
