@@ -11,7 +11,7 @@ from har_cli.axes import AS_TRAINED, matrix_of
 from har_cli.export.model import ModelSources, write_model
 from har_cli.export.model.text import write_text
 from har_cli.export.sensor import sensor_samples
-from har_cli.export.sketch import AXES_NOTE, merge_for_arduino
+from har_cli.export.sketch import check_axes_are_known, merge_for_arduino
 from har_cli.feedback import log
 from har_cli.operators.base import saturate
 from har_cli.program import Program, TaskProgram
@@ -89,11 +89,12 @@ def write_arduino(
     name: str,
     cmsis_nn: Path | None = None,
     gravity: bool = True,
-    arduino_axes: bool = False,
+    arduino_axes: bool | None = None,
 ) -> ModelSources:
     """A library with a self-test, and an example for the Nano 33 BLE if the model suits it.
 
-    `gravity` says whether the model's acceleration has it, as the board's does.
+    `gravity` says whether the model's acceleration has it, as the board's does. `arduino_axes` is None if
+    the user has not chosen.
     """
     task = program.only_task(
         "An Arduino sketch follows one sensor, for one task; --format library takes all."
@@ -109,10 +110,10 @@ def write_arduino(
     model.write(folder / "examples/SelfTest/SelfTest.ino", "arduino/SelfTest.ino")
     mirror = None if arduino_axes else Sensor.named("nano_imu").arduino_axes
     if gravity and (mapping := _nano_mapping(task.recipe.sensor_channels, mirror or AS_TRAINED)):
+        if arduino_axes is None:
+            check_axes_are_known(task.recipe)
         example = folder / "examples/Nano33BLE/Nano33BLE.ino"
         model.write(example, "arduino/Nano33BLE.ino", mapping=mapping, arduino_axes=arduino_axes)
-        if not arduino_axes:
-            log.warning(AXES_NOTE)
     else:
         log.warning(
             "The model needs other signals than an accelerometer with gravity and a gyroscope in one place, "

@@ -96,6 +96,14 @@ def without_gravity(program: TaskProgram, signal: Signal | None) -> str | None:
     return None
 
 
+def check_has_gravity(program: TaskProgram, signal: Signal | None) -> None:
+    if sensor := without_gravity(program, signal):
+        raise HarError(
+            f"The model's {sensor} has no gravity in it, and a board's accelerometer always has. "
+            "For a --live image, train on total acceleration, such as `har record` saves."
+        )
+
+
 def plan_live(program: TaskProgram, board: Board, axes: str) -> tuple[SensorSettings, Convert]:
     channels = program.recipe.sensor_channels
     _check_channels(channels, board)

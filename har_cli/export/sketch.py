@@ -11,6 +11,7 @@ from har_cli.errors import HarError
 from har_cli.export.model.cmsis_nn import make_private
 from har_cli.export.model.text import render, write_text
 from har_cli.files import copy_tree
+from har_cli.recipe import Recipe
 from har_cli.targets import Board
 from har_cli.targets.descriptions import SKETCH
 from har_cli.targets.folders import folder_of, module_of
@@ -18,10 +19,18 @@ from har_cli.targets.folders import folder_of, module_of
 # Adafruit's and Seeed's cores give loop() 4 kB. The rest of it is for the core and for interrupts.
 STACK_BYTES = 3072
 _LIBRARY_STACK_BYTES = 768  # an allowance for Serial, Wire and the sensor's library
-AXES_NOTE = (
-    "The Nano's sketch gives the model right-handed axes, as `har record` saves them. If the training logs "
-    "came from a sketch of your own with Arduino's IMU library, which mirrors them, add --arduino-axes."
-)
+_PRINTED_BY_A_SKETCH = re.compile(r"[ag][xyz]", re.IGNORECASE)
+
+
+def check_axes_are_known(recipe: Recipe) -> None:
+    """For a model that goes on a Nano 33 BLE, when the user has not said which frame its logs were in."""
+    names = [channel.name for channel in recipe.sensor_channels]
+    if not recipe.any_mounting and all(map(_PRINTED_BY_A_SKETCH.fullmatch, names)):
+        raise HarError(
+            f"The channels {', '.join(names)} look like a sketch's logs, and the Nano 33 BLE's IMU libraries "
+            "give mirrored axes. If the logs came from one of those libraries, add --arduino-axes. If they "
+            "came from another board or library, add --no-arduino-axes."
+        )
 
 
 def merge_for_arduino(library: Path, source: Path, name: str) -> None:

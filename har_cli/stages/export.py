@@ -13,14 +13,21 @@ from har_cli.errors import HarError
 from har_cli.export.firmware import ELF, Firmware
 from har_cli.export.library import write_arduino, write_library
 from har_cli.export.project import Budget, build_project
-from har_cli.export.sensor import ALIASED_BELOW_HZ, ALIASING_NOTE, for_sensor, sensor_of, without_gravity
-from har_cli.export.sketch import AXES_NOTE
+from har_cli.export.sensor import (
+    ALIASED_BELOW_HZ,
+    ALIASING_NOTE,
+    check_has_gravity,
+    for_sensor,
+    sensor_of,
+    without_gravity,
+)
+from har_cli.export.sketch import check_axes_are_known
 from har_cli.export.standalone import library_size
 from har_cli.feedback import log, progress
 from har_cli.options import Data, Force, Option, Out, Size, Spread, Tasks, checked, last_written
 from har_cli.program import Program
 from har_cli.stages.interchange import MIN_AGREEMENT, RUNTIMES, export_graph
-from har_cli.targets import ImageOptions, board_folder
+from har_cli.targets import ImageOptions, board_folder, find_board
 
 _SENSOR = "Sensor and meter"
 _OF_IMAGES = ("--board", "--toolchain", "--ina228", "--live", "--awake", "--capture", "--rate")
@@ -65,17 +72,12 @@ def _check_combination(format: str, given: Collection[str]) -> None:
             refuse(["--arduino-axes"], "without --live or --capture")
 
 
-def _sensor_without_gravity(program: Program, sources: Sequence[Task]) -> str | None:
-    found = map(without_gravity, program.tasks, (source.info.signal for source in sources))
-    return next(filter(None, found), None)
-
-
 def _write_sources(
     draft: Draft, program: Program, sources: Sequence[Task], options: dict[str, Any], cmsis_nn: Path | None
 ) -> None:
     arguments = program, draft.path, options["kernels"], options["name"], cmsis_nn
     if options["format"] == "arduino":
-        gravity = not _sensor_without_gravity(program, sources)
+        gravity = not without_gravity(program.tasks[0], sources[0].info.signal)
         model = write_arduino(*arguments, gravity=gravity, arduino_axes=options["arduino_axes"])
     else:
         model = write_library(*arguments)
@@ -161,6 +163,7 @@ def export(
     chosen = {key: value for key, value in image_options.items() if value is not None and value is not False}
     implied = {"kernels": "cmsis-nn"} if cmsis_nn else {}
     image, budget = ImageOptions.parse(implied | chosen), Budget(max_flash, max_ram)
+    arduino_axes = image_options.get("arduino_axes")  # None if the user has not chosen
     flags = {ImageOptions.label(key): True for key in chosen} | {
         "--rate": rate_hz is not None,
         "--max-flash": max_flash != Budget.flash_bytes,
@@ -194,7 +197,7 @@ def export(
             "kernels": image.kernels,
             "name": "har" if name is None else name,
             "axes": image.axes,
-            "arduino_axes": image.arduino_axes,
+            "arduino_axes": arduino_axes,
             "sensor_rate": sensor_rate,
         }
         loaded = Program(tuple(for_sensor(task, image.axes, sensor_rate) for task in loaded.tasks))
@@ -205,11 +208,11 @@ def export(
                 budget.check(draft.metrics["flash_bytes"], draft.metrics["ram_bytes"])
         return ExportResult(draft.artifact, budget)
 
-    if loaded and image.live and (sensor := _sensor_without_gravity(loaded, sources)):
-        raise HarError(
-            f"The model's {sensor} has no gravity in it, and a board's accelerometer always has. "
-            "Train on total acceleration, such as `har record` saves, or export without --live."
-        )
+    if loaded and image.live:
+        for task, source in zip(loaded.tasks, sources, strict=True):
+            check_has_gravity(task, source.info.signal)
+        if arduino_axes is None and sensor_of(find_board(image.board)).arduino_axes:
+            check_axes_are_known(loaded.tasks[0].recipe)
     options = image.model_dump() | {"format": format, "board": Path(image.board).name, "capture": capture}
     with (
         artifacts.create("firmware", out, force=force, options=options, **lineage) as draft,
@@ -217,8 +220,6 @@ def export(
     ):
         firmware = build_project(loaded, draft.path, image, budget, cmsis_nn)
         firmware.save(draft, loaded, sources)
-    if image.live and not image.arduino_axes and sensor_of(firmware.board).arduino_axes:
-        log.warning(AXES_NOTE)
     if firmware.sleeps and firmware.sensor and firmware.sensor.rate_hz < ALIASED_BELOW_HZ:
         log.warning(ALIASING_NOTE)
     return ExportResult(draft.artifact, budget, firmware)

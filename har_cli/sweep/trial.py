@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from har_cli import metrics, models
+from har_cli.data.signal import plausibility
 from har_cli.data.windows import SPLITS, Windows
 from har_cli.data.windows.slower import at_rate
 from har_cli.device.simulate import time_program
 from har_cli.errors import HarError
 from har_cli.events import scoring
 from har_cli.export.project import Budget
+from har_cli.export.sensor import check_has_gravity
 from har_cli.models.lowering import lower
 from har_cli.sweep.budget import Cost
 from har_cli.targets import ImageOptions
@@ -139,7 +141,10 @@ def _outcome(windows: Windows, trial: Trial, threads: int) -> Outcome:
 
     cost = None
     if program and trial.target:
-        counts = program.counts(_evenly(val.x, _TIMED_WINDOWS))
+        timed = _evenly(val.x, _TIMED_WINDOWS)
+        if trial.target.image.live:
+            check_has_gravity(program, plausibility.describe(timed, val.recipe))
+        counts = program.counts(timed)
         figures = time_program(program, counts, trial.target.image, trial.target.budget).figures
         assert figures.latency_max_ms and figures.cycles_max
         cost = Cost(

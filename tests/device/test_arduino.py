@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from serial.tools import list_ports
 
+from har_cli import artifacts
 from har_cli.device import link, live
 from har_cli.device.link import RecordingEnded
 from har_cli.device.replay import Replay
@@ -22,7 +23,7 @@ from har_cli.stages.export import export
 from har_cli.stages.flash import flash
 from har_cli.targets.folders import module_of
 from tests import rig
-from tests.programs import random_counts
+from tests.programs import imu_recipe, random_counts, random_program
 
 NANO, XIAO, FEATHER = "nano-33-ble", "xiao-nrf52840-sense", "feather-nrf52840-sense"
 SWINGS = np.array([200, 150, 100, 0.9, 0.6, 0.3])  # degrees a second, then g
@@ -128,7 +129,6 @@ def test_a_nano_goes_from_record_to_monitor(har, axes):
         assert (ran := har(*step)).status == 0, ran.err
     exported = har("export", "--board", NANO, "--live", *axes, "--json")
     assert Path(exported.json["sketch"], "har_sketch.ino").is_file()
-    assert ("--arduino-axes" in exported.err) == (not axes)
     assert har("flash", "--port", "sim", "--json").json["emulated"]
     figures = har("bench", "--limit", 10, "--json").json
     assert (figures["mismatches"], figures["cycles_source"]) == (0, "modelled")
@@ -136,6 +136,18 @@ def test_a_nano_goes_from_record_to_monitor(har, axes):
         log = write_log(Path("new.csv"), label, seed=9)
         seen = har("monitor", "--port", "sim", "--play", log, "--json").json["predictions"]
         assert len(seen) > 5 and {each["label"] for each in seen} == {label}
+
+
+@pytest.mark.parametrize("flags", [("--board", NANO, "--live"), ("--format", "arduino")])
+def test_a_model_of_a_sketchs_logs_goes_on_a_nano_only_once_its_axes_are_known(har, flags):
+    recipe = imu_recipe(32, 6)
+    names = [channel.sensor[0] + channel.axis.upper() for channel in recipe.channels]
+    channels = [c.model_copy(update={"name": name}) for c, name in zip(recipe.channels, names, strict=True)]
+    rig.write_program(random_program(recipe=recipe.model_copy(update={"channels": tuple(channels)})))
+    asked = har("export", *flags, "-o", "out")
+    assert asked.status == 2 and "--no-arduino-axes" in asked.err and not Path("out").exists()
+    assert har("export", *flags, "--no-arduino-axes", "-o", "out").status == 0
+    assert artifacts.read("out").manifest.options["arduino_axes"] is False
 
 
 @pytest.fixture(scope="module")

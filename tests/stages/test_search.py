@@ -329,6 +329,15 @@ def test_each_rate_is_first_tried_with_the_usual_shape_at_its_own_scale():
     assert [each.point["widths"] for each in first] == ["24,40,40,88", "12,20,20,44", "8,8,8,24"]
 
 
+def test_acceleration_without_gravity_stops_a_search_for_battery_life_before_any_training(monkeypatch):
+    windows = make_windows()
+    write_windows(replace(windows, x=windows.x - windows.x.mean(axis=1, keepdims=True)))
+    ran = watch(monkeypatch)
+    with pytest.raises(HarError, match="no gravity"):
+        search(min_battery_days=100, threads=1)
+    assert [trial.dry_run for _, trial in ran] == [True]
+
+
 def test_a_board_that_never_sleeps_has_no_battery_life_to_search_for():
     with pytest.raises(HarError, match="never sleep"):
         search(min_battery_days=100, board="mps2-an386")
