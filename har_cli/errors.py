@@ -39,10 +39,10 @@ def explained(error: Exception) -> str | None:
         return str(error)
     if _is_lack_of_memory(error):
         return (
-            "There is not enough memory for this. Use fewer windows (a longer --stride or a lower --rate in "
-            "`har preprocess`), fewer --channels, a smaller model or fewer --threads."
+            "There is not enough memory for this command. Use fewer windows (a longer --stride or a lower "
+            "--rate in `har preprocess`), fewer --channels, a smaller model or fewer --threads."
         )
     if isinstance(error, OSError):
         place = f"{error.filename}: " if error.filename else ""
-        return f"{place}{error.strerror or error}. Put that right and run it again."
+        return f"{place}{error.strerror or error}. Put that right, and run the command again."
     return None

@@ -37,9 +37,9 @@ def is_inside(path: Path, folder: Path) -> bool:
 def _failure(place: Path, code: int) -> CannotWrite:
     remedy = "Make room there" if code in _NO_ROOM else "Use a place that you may write to"
     if is_inside(place, cache_dir()):
-        remedy += "; HAR_CACHE moves the cache"
+        remedy += ". You can move the cache by setting HAR_CACHE"
     elif tempfile.tempdir and place == Path(tempfile.tempdir):
-        remedy += "; TMPDIR moves the temporary folder"
+        remedy += ". You can move the temporary folder by setting TMPDIR"
     return CannotWrite(code, f"Could not write to {place}: {os.strerror(code)}. {remedy}.")
 
 

@@ -48,8 +48,8 @@ def invariant_recipe(recipe: Recipe) -> Recipe:
     if not kinds or not is_whole or any(k[0] != "acceleration" or set(k[1:]) - set(AXIAL) for k in kinds):
         raise HarError(
             "--mounting any needs one accelerometer at each site, and all three axes of every sensor. The "
-            f"channels are {', '.join(recipe.names)}. Choose with --channels, or name an accelerometer "
-            "with `preprocess --units`."
+            f"channels are {', '.join(recipe.names)}. Choose others with --channels, or give the "
+            "accelerometer's unit with `har preprocess --units`."
         )
     cutoff_hz = min(GRAVITY_HZ, recipe.rate_hz / 8)
     return recipe.model_copy(

@@ -73,11 +73,12 @@ class Artifact(Generic[InfoT]):
                 return file
             if Artifact.parse(self.path).hash != self.hash:
                 raise HarError(
-                    f"Another command replaced {self.path} while this one used it. Run this again."
+                    f"Another command replaced {self.path} while this one was reading it. Run this command "
+                    "again."
                 )
         raise HarError(
-            f"{self.path / name} is missing or has changed since it was written. "
-            "Run the stage that wrote it again, with --force if it has -o."
+            f"{self.path / name} is missing or has changed since it was written. Run the command that wrote "
+            "it again, and add --force if you gave it -o."
         )
 
     def is_intact(self, name: str) -> bool:
@@ -111,18 +112,18 @@ class Artifact(Generic[InfoT]):
     def parent(self, kind: str, moved_to: Path | None = None) -> Artifact:
         """The parent of this kind, which must be the very one that this artifact was made from."""
         path = moved_to or self.parent_path(kind)
-        remedy = "Give its new place with --data" if kind == "windows" else "Put it back"
+        remedy = "Give its new location with --data" if kind == "windows" else "Put it back"
         try:
             parent = Artifact.open(path)
         except HarError as error:
             if moved_to or path.exists():
                 raise
             raise HarError(
-                f"{self.path} needs its {kind} artifact, which has left {path}. {remedy}."
+                f"{self.path} needs its {kind} artifact, which is no longer at {path}. {remedy}."
             ) from error
         if parent.hash != self.manifest.parents[kind].hash:
             raise HarError(
-                f"{path} is not the {kind} artifact that {self.path} was made from. "
-                f"{remedy}, or run the stages after it again."
+                f"{path} is not the {kind} artifact that {self.path} was made from. {remedy}, or run the "
+                "later commands again."
             )
         return parent

@@ -43,7 +43,9 @@ def written_here() -> list[Entry]:
     try:
         return _ENTRIES.validate_json(_HISTORY.read_bytes())
     except ValidationError as error:
-        raise HarError(f"{_HISTORY} is damaged. Delete it, and name the next stage's input.") from error
+        raise HarError(
+            f"{_HISTORY} is damaged. Delete it, and give the next command the path of its input."
+        ) from error
 
 
 def shown(path: Path) -> Path:
@@ -73,5 +75,5 @@ def record(entry: Entry) -> None:
                 entries = [old for old in written_here() if old.path != entry.path]
                 draft.write_bytes(_ENTRIES.dump_json([*entries, entry], indent=1))
     except CannotWrite as error:
-        whole = f"{entry.path} itself is whole: name it as the next stage's input."
+        whole = f"{entry.path} itself is whole, so you can give that path to the next command."
         raise CannotWrite(error.errno, f"{error} {whole}") from error

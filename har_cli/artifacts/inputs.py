@@ -17,7 +17,7 @@ def read(path: Path | str, *kinds: str) -> Artifact:
     if kinds and artifact.kind not in kinds:
         wanted = " or ".join(kinds)
         raise HarError(
-            f"{path} is a {artifact.kind} artifact, and this needs {wanted}. {_how_to_make(kinds)}"
+            f"{path} is a {artifact.kind} artifact, and this command needs {wanted}. {_how_to_make(kinds)}"
         )
     return artifact
 
@@ -38,7 +38,8 @@ def find(path: Path | None, *kinds: str) -> Artifact:
     with swap.settled(last.path):
         if not last.path.exists():
             raise HarError(
-                f"{last.path}, the last {last.kind} artifact written here, is gone. Name the input."
+                f"{last.path}, the last {last.kind} artifact written here, is gone. Give the path of the "
+                "one to use."
             )
     artifact = read(last.path, *kinds)
     _check_current(artifact, written[written.index(last) + 1 :])

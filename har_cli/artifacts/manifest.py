@@ -68,13 +68,17 @@ class Manifest(BaseModel):
         source = folder / MANIFEST
         if not source.is_file():
             cause = f"it has no {MANIFEST}" if folder.exists() else "it does not exist"
-            raise HarError(f"{folder} is not an artifact: {cause}. `har list` shows those written here.")
-        remedy = "Run the stage that wrote it again."
+            raise HarError(
+                f"{folder} is not an artifact: {cause}. `har list` shows the artifacts that were written "
+                "from this folder."
+            )
+        remedy = "Run the command that wrote it again."
         try:
             stored = json.loads(source.read_bytes())
             if (found := stored["format"]) > FORMAT:
                 raise HarError(
-                    f"{folder} has format {found}, and this har reads up to {FORMAT}. Upgrade har."
+                    f"{folder} has format {found}, and this version of har reads only up to format "
+                    f"{FORMAT}. Upgrade har."
                 )
             manifest = cls.model_validate(stored)
             if manifest.hash != content_hash(stored):
@@ -82,5 +86,5 @@ class Manifest(BaseModel):
             info = format1.upgrade(folder, stored) if found == 1 else stored["info"]
             manifest.info = KINDS[manifest.kind].model_validate(info)
         except (ValueError, KeyError, TypeError) as error:
-            raise HarError(f"{source} is damaged or is not har's. {remedy}") from error
+            raise HarError(f"{source} is damaged, or was not written by har. {remedy}") from error
         return manifest

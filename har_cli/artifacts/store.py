@@ -34,7 +34,9 @@ def _check_apart(out: Path, source: Path) -> None:
     is_part = files.is_inside(out, source) and any(out.glob("*")) and not (out / MANIFEST).is_file()
     if is_part or files.is_inside(source, out):
         lost = out if is_part else history.shown(source)
-        raise HarError(f"-o {out} would replace {lost}, which this is made from. Name another.")
+        raise HarError(
+            f"-o {out} would replace {lost}, which is this command's own input. Name another folder."
+        )
 
 
 def _check_unedited(kind: str, out: Path) -> None:
@@ -89,7 +91,7 @@ def check_destination(kind: str, out: Path | None, force: bool, reads: Iterable[
         for source in filter(None, reads):
             _check_apart(out, source)
         if out.exists() and not out.is_dir():
-            raise HarError(f"{out} is a file, and -o takes a folder. Name another.")
+            raise HarError(f"{out} is a file, and -o takes a folder. Name a folder instead.")
         if out.exists() and not force:
             _check_unedited(kind, out)
 

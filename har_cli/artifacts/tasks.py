@@ -70,7 +70,7 @@ def one_task(artifact: Artifact, wanted: str | None = None) -> Task:
     if len(tasks) > 1:
         raise HarError(
             f"{artifact.path} holds several tasks ({', '.join(task.name for task in tasks)}), and this "
-            "works on one. Choose it with --task, here or in `har quantize`."
+            "command works on only one. Choose it with --task, here or in `har quantize`."
         )
     return tasks[0]
 

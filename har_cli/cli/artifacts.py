@@ -83,7 +83,8 @@ def show_command(as_json: Json = False, **given: Any) -> None:
         _print_shown(result)
     if result.changed:
         raise CheckFailed(
-            f"{result.artifact.path} has changed or missing files: {', '.join(result.changed)}."
+            f"Some files of {result.artifact.path} are changed or missing: {', '.join(result.changed)}. Run "
+            "the command that wrote it again."
         )
 
 

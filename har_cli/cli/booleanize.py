@@ -33,9 +33,9 @@ def booleanize_command(as_json: Json = False, **given: Any) -> None:
     )
     rows = [
         ("Windows", f"{len(result.bits):,}"),
-        ("Steps a window", f"{booleanizer.steps}, of {1000 * booleanizer.step_seconds:.3g} ms"),
-        ("Bits a step", f"{manifest.metrics['bits_per_step']:,}, {options.encoding}"),
-        ("Bits a window", f"{manifest.metrics['bits_per_window']:,}"),
+        ("Steps per window", f"{booleanizer.steps}, of {1000 * booleanizer.step_seconds:.3g} ms"),
+        ("Bits per step", f"{manifest.metrics['bits_per_step']:,}, {options.encoding}"),
+        ("Bits per window", f"{manifest.metrics['bits_per_window']:,}"),
         ("Packed", size(result.bits.nbytes)),
     ]
     print_tables(thresholds_table, table("Bits", ("", ""), rows), artifact=result.artifact)

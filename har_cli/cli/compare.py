@@ -70,10 +70,10 @@ def _verdict(row: Row) -> str:
     """A difference must hold over people, and over seeds too where there are several."""
     person, seed = row.by_person, row.by_seed
     if person is None or person.p is None:
-        return "the same" if person and person.difference == 0 else "no test"
+        return "the same" if person and person.difference == 0 else "not tested"
     if person.p >= _LEVEL or (seed and ((seed.p or 0) >= _LEVEL or seed.difference * person.difference < 0)):
         return "no clear difference"
-    return ("better" if person.difference > 0 else "worse") + ("" if seed else ", seeds untested")
+    return ("better" if person.difference > 0 else "worse") + ("" if seed else ", but not tested over seeds")
 
 
 def _differences(result: Compared) -> Table:

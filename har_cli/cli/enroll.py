@@ -28,9 +28,14 @@ def _lessons(result: Enrolled) -> Iterator[RenderableType]:
     rows = [(name, taught[name], refused[name]) for name in taught + refused]
     yield table("The wearer's windows", ("Class", "Learned", "Refused"), rows)
     if refused:
-        yield "A window is refused when it is plainly another class, whose place it would take."
+        yield (
+            "A window is refused if it is plainly another class, because learning it would spoil that class."
+        )
     counts = ", ".join(f"{name} ({count})" for name, count in result.taken_for.items())
-    yield f"Until now they were taken for {counts}. To see the gain, run `har predict` on another recording."
+    yield (
+        f"Before this, the model took these windows for {counts}. To see what it gained, run `har predict` "
+        "on another recording."
+    )
 
 
 def _tables(result: Enrolled) -> Iterator[RenderableType | None]:
@@ -44,13 +49,13 @@ def _tables(result: Enrolled) -> Iterator[RenderableType | None]:
     for name, split, now in (("Validation", "val", result.val), ("Test", "test", result.test)):
         before, after = result.before[split]["accuracy"], now["accuracy"]
         rows.append((name, percent(before), percent(after), f"{100 * (after - before):+.2f}"))
-    yield table("Accuracy", ("", "Before", "After", "Points"), rows)
+    yield table("Accuracy", ("", "Before", "After", "Change, points"), rows)
     if task.decision.unknown:
         yield f"{percent(result.test['unknown_share'])} of the test windows get `unknown`."
     yield task.score_note
     if result.taken_for:
         counts = ", ".join(f"{name} ({count})" for name, count in result.taken_for.items())
-        yield f"Until now these windows of {result.label} were taken for {counts}."
+        yield f"Before this, the model took these windows of {result.label} for {counts}."
 
 
 def _names_a_model(paths: Sequence[Path], needs_recording: bool) -> bool:

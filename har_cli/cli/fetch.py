@@ -26,7 +26,7 @@ def _list(as_json: bool) -> None:
     if as_json:
         output.print_json({"datasets": entries})
     else:
-        table = output.table("Data sets", ["Name", "What, and its licence", "Fetched"], rows, text=range(3))
+        table = output.table("Data sets", ["Name", "Description and licence", "Fetched"], rows, text=range(3))
         table.show_lines = True
         output.print_tables(table)
 

@@ -60,7 +60,7 @@ def _matrix(metrics: Mapping[str, Any]) -> Iterator[RenderableType]:
     steps = [f"+ {name}" for name in names] if few else ["When learned", "Now"]
     yield table("Weighted F1 on test people, as each task is added", ("Task", *steps, "Trained alone"), rows)
     if any(map(any, carried)):
-        yield "* Carried over from the step before: that task's windows were not given."
+        yield "* This score is carried over from the step before, because that task's windows were not given."
 
 
 def _tables(model: Artifact[ModelInfo]) -> Iterator[RenderableType]:

@@ -48,7 +48,7 @@ def _activities(result: Predicted) -> Iterator[RenderableType]:
     total = sum(seconds.values())
     longest_first = sorted(seconds.items(), key=lambda pair: -pair[1])
     shares = [(label, f"{time:,.1f}", f"{time / total:.1%}") for label, time in longest_first]
-    yield output.table("In all", ["Activity", "Seconds", "Share"], shares)
+    yield output.table("Time in each activity", ["Activity", "Seconds", "Share"], shares)
     if result.accuracy is not None:
         by_class = scores.by_class(vars(result))
         by_class.title = "Agreement by class"
@@ -84,7 +84,7 @@ def _events(result: Predicted) -> Iterator[RenderableType]:
             ]
         lines.append(("False triggers", f"{found['false_triggers']:,}"))
         if found["false_per_hour"] is not None:
-            lines.append(("False triggers an hour (95% interval)", scores.false_triggers(found)))
+            lines.append(("False triggers per hour (95% interval)", scores.false_triggers(found)))
         yield output.table("Against the recording's own labels", ["", ""], lines)
 
 
@@ -123,7 +123,9 @@ def predict_command(
     if piped := given.get("csv") == Path("-"):
         del given["csv"]
     if piped and as_json:
-        raise HarError("--csv - and --json both want standard output. Give --csv a file.")
+        raise HarError(
+            "--csv - and --json would both write to standard output. Give --csv the name of a file."
+        )
     result = predict(paths[0] if len(paths) == 2 else None, paths[-1], **given)
     if piped:
         table = as_csv(result.predictions, bool(result.event_classes))

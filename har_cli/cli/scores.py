@@ -56,10 +56,10 @@ def events(val: Scores, test: Scores) -> list[Table]:
         ("Precision in the labelled recordings", *(percent(each["precision"]) for each in both)),
         ("Events with repeated triggers", *(each["repeats"] for each in both)),
         (
-            "Median delay from the end",
+            "Median delay after an event ends",
             *("-" if e["delay_s"] is None else f"{e['delay_s']:.2f} s" for e in both),
         ),
-        ("False triggers an hour (95% interval)", *map(false_triggers, both)),
+        ("False triggers per hour (95% interval)", *map(false_triggers, both)),
         ("Hours of background", *(f"{each['background_hours']:.3g}" for each in both)),
     ]
     return [

@@ -14,12 +14,12 @@ if TYPE_CHECKING:
 
 _GENERALISED = {"seen_accuracy": "Seen", "unseen_accuracy": "Unseen", "harmonic_mean": "Harmonic mean"}
 _FIGURES = {
-    "zsl_accuracy": "Pure zero-shot accuracy, among the unseen",
+    "zsl_accuracy": "Pure zero-shot accuracy, choosing among the unseen",
     "chance": "  chance",
     "shuffled_accuracy": "  with shuffled semantics",
     "random_accuracy": "  with random semantics",
-    "seen_accuracy": "Seen accuracy, among all",
-    "unseen_accuracy": "Unseen accuracy, among all",
+    "seen_accuracy": "Seen accuracy, choosing among all",
+    "unseen_accuracy": "Unseen accuracy, choosing among all",
     "harmonic_mean": "Harmonic mean",
 }
 
@@ -52,7 +52,7 @@ def _tables(scores: Mapping[str, Any], kinds: list[str]) -> Iterator[Table]:
         mark = "in use" if abs(point["gamma"] - scores["gamma"]) < 1e-9 else ""
         rows.append((f"{point['gamma']:.3f}", *(_percent(point[key]) for key in _GENERALISED), mark))
     gamma = "Mean γ" if folds else "γ"
-    yield table(f"The γ curve on test people{of_kind}", (gamma, *_GENERALISED.values(), ""), rows)
+    yield table(f"Test scores at each --gamma (γ){of_kind}", (gamma, *_GENERALISED.values(), ""), rows)
 
     title = "Test people, averaged over classes"
     if folds:

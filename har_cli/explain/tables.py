@@ -94,8 +94,8 @@ def _of_mistakes(findings: Findings) -> Table:
         (each["index"], each["subject"], answer.format_map(each), cause.format_map(each), each["alike"])
         for each in findings["mistakes"]
     ]
-    columns = "Window", "Person", "True class,\nand the answer", "Chiefly for the", "Of its kind"
-    return Table("Worst mistakes: the surest of each kind", columns, rows, range(1, 4))
+    columns = "Window", "Person", "True class,\nand the answer", "Chief cause", "Such mistakes"
+    return Table("Worst mistakes: the most confident of each kind", columns, rows, range(1, 4))
 
 
 def _of_checks(findings: Findings) -> list[Table]:
@@ -110,9 +110,11 @@ def _of_checks(findings: Findings) -> list[Table]:
         (f"Same leading channel {noise}", f"{stability['same_leading_channel']:.0%}", ""),
         ("Correlation with the weights shuffled", f"{stability['correlation_scrambled']:z.2f}", "0 is best"),
     ]
-    title = f"Faithfulness: fall in a class score of {faithfulness['score']:.2f} when a tenth is deleted"
+    title = (
+        f"Faithfulness: how far a class score of {faithfulness['score']:.2f} falls when a tenth is replaced"
+    )
     return [
-        Table(title, ("Which tenth", "To the window's mean", "To the training mean"), falls),
+        Table(title, ("Which tenth", "By the window's mean", "By the training mean"), falls),
         Table(f"Stability, over {faithfulness['windows']:,} windows", ("", "", ""), steadiness, (0, 2)),
     ]
 

@@ -147,7 +147,10 @@ class Model(ABC):
 
     def window_operators(self, units: Units, calibration: np.ndarray) -> list[Operator]:
         """From counts in these `units` to class scores. `calibration` holds training windows."""
-        raise HarError(f"The {self.name} model has no integer form. Train a kan to deploy.")
+        raise HarError(
+            f"The {self.name} model has no integer form, so it cannot run on a chip. Train a kan, a cnn or "
+            "a tsetlin model."
+        )
 
     def lower(self, units: Units, calibration: np.ndarray) -> list[Operator]:
         """The integer form of `scores`."""

@@ -35,7 +35,11 @@ def _without_lead_in(x: np.ndarray, model: Model) -> np.ndarray:
     alike = np.flatnonzero(np.isin(said, said[len(x) // 4 : len(x) - len(x) // 4]))
     if ends := [*said[: alike[0]], *said[alike[-1] + 1 :]]:
         names = ", ".join(dict.fromkeys(model.classes[label] for label in ends))
-        log.info("Leaving out %d windows at the take's ends, which look like %s.", len(ends), names)
+        log.info(
+            "Leaving out %d windows at the start and end of the recording, because they look like %s.",
+            len(ends),
+            names,
+        )
     return x[alike[0] : alike[-1] + 1]
 
 
@@ -92,19 +96,21 @@ def with_description(
     fitter, name = _with_class(fitter, label)
     if not fitter.semantics:
         raise HarError(
-            "This model was trained without semantics, so words mean nothing to it. Enrol from a recording, "
-            "or train with --semantics hybrid."
+            "This model was trained without semantics, so it cannot learn a class from a description. Enrol "
+            "the class from a recording, or train with --semantics hybrid."
         )
     if name in fitter.examples:
         raise HarError(
-            f"{name} was enrolled from recordings, which say more than words. Give another --label."
+            f"{name} was enrolled from recordings, which are better evidence than a description. Give "
+            "another --label."
         )
     meanings = Meanings.model_validate(fitter.meanings).with_class(name, "", given)
     vectors = meanings.vectors(fitter.trained, encode)
     before, now = fitter.vectors(fitter.trained), np.stack([vectors[each] for each in fitter.trained])
     if before.shape != now.shape or not np.allclose(before, now, atol=1e-2):
         raise HarError(
-            "This is not the text model that the model was trained with. Give that one's --text-model."
+            "This is not the text model that the model was trained with. Give the same --text-model as in "
+            "training."
         )
     semantics = {**fitter.semantics, name: vectors[name]}
     return replace(fitter, semantics=semantics, meanings=meanings.model_dump(mode="json")), name

@@ -109,12 +109,14 @@ def split_for(windows: Windows, tested: np.ndarray) -> np.ndarray:
     names = ", ".join(windows.subjects[person] for person in tested)
     if len(np.unique(windows.y[train])) < 2 or not val.any():
         raise HarError(
-            f"Without {names}, too little is left to train and validate on. "
-            "Record more, or give more --folds."
+            f"Without {names}, too few windows are left to train and validate on. Record more, or give more "
+            "--folds."
         )
     if missing := [windows.classes[label] for label in np.setdiff1d(windows.y, windows.y[train])]:
         log.warning(
-            "The fold that tests %s has no %s to train on, so it misses those.", names, ", ".join(missing)
+            "The fold that tests %s has no %s to train on, so it will get those windows wrong.",
+            names,
+            ", ".join(missing),
         )
     return np.select([test, val, train], [_TEST, _VAL, _TRAIN], _LEFT_OUT).astype(np.int8)
 

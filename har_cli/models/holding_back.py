@@ -121,6 +121,9 @@ def hold_back(
         flags = ", ".join(flag_for(kind) for kind in free if amounts[kind][a] < usual[kind][a])
         if flags:
             log.info(
-                "To keep %s and %s apart, they get less of %s.", train.classes[a], train.classes[b], flags
+                "To keep %s and %s apart, training varies their windows less than usual (%s).",
+                train.classes[a],
+                train.classes[b],
+                flags,
             )
     return amounts

@@ -55,7 +55,8 @@ def lower(
     recipe, x = model.recipe, train.x if isinstance(train, Windows) else train
     if recipe.window > MAX_WINDOW:
         raise HarError(
-            f"A device window holds at most {MAX_WINDOW:,} samples. Preprocess with a shorter --window."
+            f"A window on the chip can hold at most {MAX_WINDOW:,} samples. Preprocess with a shorter "
+            "--window."
         )
     units = input_units(recipe, x, trained_scales(model, scales or {}))
     operators = model.lower(units.of_window(recipe), x)

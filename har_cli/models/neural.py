@@ -185,7 +185,8 @@ class NeuralModel(Model):
             model.trained_network.load_state_dict(safetensors.torch.load(task.read(_WEIGHTS)))
         except RuntimeError as error:
             raise HarError(
-                f"The weights in {task.path} are not those of this version's {model.name}. Train it again."
+                f"The weights in {task.path} do not fit the {model.name} of this version of har. Train the "
+                "model again."
             ) from error
         if info.cosine:
             return model.under(CosineHead.load(task, model.trained_head), info.decision)

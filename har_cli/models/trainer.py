@@ -57,14 +57,16 @@ class Trainer:
         """`options` and `head` are named as on the command line: `{"epochs": 10}`, `{"unknown": 0.05}`."""
         if name == "ikan":
             raise HarError(
-                "An ikan model learns its data sets in turn. Run `har incremental WINDOWS...`, or give "
-                "--head edges to train its classifier on one."
+                "An ikan model learns several data sets in turn, so it comes from `har incremental "
+                "WINDOWS...`. To train its classifier on one data set, give --head edges."
             )
         checked, head_options = parse_options(name, options or {}, preset), HeadOptions.parse(head or {})
         if name not in NETWORKS and {*(head or {})} - {"unknown"}:
-            raise HarError(f"The {name} model has no latent to put a head on. Use --model kan.")
+            raise HarError(f"The {name} model is not a network, so it cannot take a head. Use --model kan.")
         if name not in (*NETWORKS, "tsetlin") and head_options.unknown:
-            raise HarError(f"The {name} model has no latent to judge `unknown` in. Use --model kan.")
+            raise HarError(
+                f"The {name} model cannot answer `unknown`. Leave --unknown out, or use --model kan."
+            )
         if head_options.semantics and head_options.head not in (None, "cosine"):
             raise HarError("--unseen and --semantics need the cosine head. Leave --head out.")
         return cls(name, checked, head_options, preset == "paper", false_per_hour)
@@ -82,7 +84,10 @@ class Trainer:
     def select(self, windows: Windows, channels: Sequence[str] | None) -> Windows:
         """With the channels asked for, else the preset's, else the data set's."""
         if self.false_per_hour is not None and not windows.events:
-            raise HarError("--false-per-hour is for events. Give `har preprocess` --events, or leave it out.")
+            raise HarError(
+                "--false-per-hour is for events, and these windows have none. Leave it out, or run `har "
+                "preprocess` with --events."
+            )
         if windows.events and self.name not in (*NETWORKS, "tsetlin"):
             raise HarError(f"--model {self.name} cannot be trained on events. Use kan, cnn or tsetlin.")
         if self.head.unseen and windows.events:

@@ -32,12 +32,14 @@ def _seen(train: Windows, unseen: Sequence[str]) -> tuple[str, ...]:
     hidden = {find_class(name, train.classes, "--unseen") for name in unseen}
     recorded = {train.classes[label] for label in np.unique(train.y)}
     if absent := [name for name in train.classes if name not in recorded | hidden]:
-        log.info("No training person has %s, which is therefore unseen too.", ", ".join(absent))
+        log.info(
+            "No training person has recordings of %s, so that is treated as unseen too.", ", ".join(absent)
+        )
     seen = tuple(name for name in train.classes if name in recorded - hidden)
     if len(seen) < _LEAST_SEEN:
         raise HarError(
-            f"Zero-shot training needs {_LEAST_SEEN} seen classes or more, and this leaves {len(seen)}. "
-            "Hide fewer, or record more activities."
+            f"Zero-shot training needs {_LEAST_SEEN} seen classes or more, and only {len(seen)} would be "
+            "left. Hide fewer with --unseen, or record more activities."
         )
     return seen
 
@@ -76,7 +78,10 @@ def _choose_gamma(
         outcomes.append(Outcome.of(result.model.scores(job.val.x), job.val.y, classes, stand_ins, 0.0))
         seconds += result.seconds
     if not outcomes:
-        raise HarError("The validation people have too few of the seen classes to choose γ on. Give --gamma.")
+        raise HarError(
+            "The validation people have too few of the seen classes for har to choose --gamma. Give it "
+            "yourself."
+        )
     gammas = np.linspace(0, max(0, *(float(outcome.lead.max()) for outcome in outcomes)), 201)
     harmonic = harmonic_mean(*np.mean([outcome.curve(gammas) for outcome in outcomes], axis=0))
     return round(float(np.median(gammas[harmonic >= harmonic.max() - _NEARLY_BEST])), 4), seconds

@@ -205,7 +205,7 @@ class Adapt(Decide):
             _DECLARATIONS.format(name=name, upper=upper, op=self, version=VERSION, spares=len(self.spares))
         )
         code.function(
-            "Makes a wearer who has taught nothing beyond what the program was born with.",
+            "Resets a wearer, so that it holds only the lessons that the program was exported with.",
             f"void {name}_wearer_reset({wearer})",
             f"wearer->version = {upper}_WEARER_VERSION;",
             f"wearer->model = {self.identity:#010x}u;",
@@ -219,7 +219,8 @@ class Adapt(Decide):
             _SEAL,
         )
         code.function(
-            "Whether a wearer that was read from storage is whole, and of this model. If not, reset it.",
+            "Returns whether a wearer that was read from storage is intact, and belongs to this model. If "
+            "not, reset it.",
             f"int {is_valid}(const {wearer})",
             f"return {ours} &&\n       wearer->checksum == har_checksum(wearer, sizeof *wearer);",
         )
@@ -233,8 +234,9 @@ class Adapt(Decide):
             _SEAL,
         )
         code.function(
-            f"Teaches the wearer that the window just answered is `label`: a class or a spare slot. Returns "
-            f"{upper}_TAUGHT, or why not. Call it after a push that gave an answer, before the next push.",
+            "Teaches the wearer that the window just answered is `label`: a class or a spare slot. Returns "
+            f"{upper}_TAUGHT, or a reason why not. Call it after a push that gave an answer, before the "
+            "next push. A lesson is the whole window, so wait one window after the activity starts.",
             f"int {name}_stream_teach(const {stream}, {wearer}, int label)",
             row,
             f"int8_t point[{rank}];",

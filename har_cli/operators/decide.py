@@ -146,7 +146,9 @@ class Decide(DecisionOperator):
             f"#define {upper}_UNKNOWN {self.classes}"
         )
         function, *more = self._define(code)
-        confidence = code.output("confidence", "The chance in percent that the last answer is right.")
+        confidence = code.output(
+            "confidence", "Returns the chance, in percent, that the last answer is right."
+        )
         arguments = "scores", "work", self.gain // self.summed, code.state(self, "means"), confidence, *more
         alone = (
             "int32_t percent;",
@@ -155,7 +157,8 @@ class Decide(DecisionOperator):
         )
         code.choose(self, c_call(f"label = {function}", *arguments), "\n".join(alone))
         code.function(
-            f"{name}_classify, which also gives the chance in percent that the label is right.",
+            f"Does what {name}_classify does, and also gives the chance, in percent, that the label is "
+            "right.",
             f"int {name}_classify_with_confidence(const int16_t *window, int32_t *scores, int *confidence)",
             "return answer_window(&shared_workspace, window, scores, confidence);",
         )

@@ -6,11 +6,11 @@ import numpy as np
 
 from har_cli.operators.base import DecisionOperator, Outputs, State, StreamCode, Tensor
 
-_DECLARATION = """#define {PREFIX}_EVENTS {events} /* so many of the classes are events */
+_DECLARATION = """#define {PREFIX}_EVENTS {events} /* The number of classes that are events. */
 typedef struct {{
-    int label;      /* its class */
-    int confidence; /* percent */
-    int age;        /* samples since the middle of its motion */
+    int label;      /* The event's class. */
+    int confidence; /* The belief in it against no event, from 50 to 100 percent. */
+    int age;        /* The samples since the middle of its motion, at the model's rate. */
 }} {prefix}_event_t;"""
 
 
@@ -89,7 +89,8 @@ class Trigger(DecisionOperator):
         code.declare(_DECLARATION.format(prefix=prefix, PREFIX=prefix.upper(), events=shape[1]))
         table = f"{code.array(self, 'confidences', self.confidences)}, {len(self.confidences)}"
         code.function(
-            "After a push that gave an answer: if an event fired there, fills `event` and returns 1.",
+            "Call this after a push that gave an answer. If an event fired there, it fills `event` and "
+            "returns 1. Otherwise it returns 0.",
             f"int {prefix}_stream_event(const {prefix}_stream_t *stream, {prefix}_event_t *event)",
             f"const int32_t peak = {state}[HAR_TRIGGER_FIRED];",
             "if (peak == 0) {\n    return 0;\n}",

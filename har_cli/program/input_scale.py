@@ -69,6 +69,6 @@ def read_scale(name: str, value: float | str, channel: Channel) -> float:
         remedy = f"Write {meant}" if meant else f"Give the size of one count, as in {name}={sensors.example}"
         raise HarError(
             f"{given} makes one count {scale:.4g} {channel.unit} and the range ±{32768 * scale:,.6g} "
-            f"{channel.unit}, which is not a sensor's. {remedy}."
+            f"{channel.unit}, which no real sensor has. {remedy}."
         )
     return scale

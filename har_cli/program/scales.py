@@ -67,7 +67,10 @@ def _warn_of_saturation(recipe: Recipe, x: np.ndarray, units: Units) -> None:
     clipped = ((x < units.zero - full_scale) | (x > units.zero + full_scale)).mean(axis=(0, 1))
     for channel, share, limit in zip(recipe.channels, clipped, full_scale, strict=True):
         if share > _NOTABLE_CLIPPING:
-            message = "%.0f%% of %s lies beyond the sensor's ±%.4g %s, and saturates. See --input-scale."
+            message = (
+                "%.0f%% of %s lies beyond the sensor's range of ±%.4g %s, and saturates. If your sensor has "
+                "a wider range, give it with --input-scale."
+            )
             log.warning(message, 100 * share, channel.name, limit, channel.unit)
 
 
@@ -103,8 +106,8 @@ def input_units(recipe: Recipe, x: np.ndarray, chosen: Mapping[str, float | str]
         units.scale[triad] = units.scale[triad].max()
     if guessed:
         log.info(
-            "No sensor range is known for %s, so full scale is at least four times the training data's. "
-            "--input-scale sets your sensor's.",
+            "No sensor range is known for %s, so the program allows for at least four times the largest "
+            "training value. Give your sensor's scale with --input-scale.",
             ", ".join(guessed),
         )
     _warn_of_saturation(recipe, x, units.of_window(recipe))

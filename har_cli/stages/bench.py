@@ -53,7 +53,11 @@ def evenly_by_class(labels: np.ndarray, limit: int) -> np.ndarray:
 def _test_windows(task: Task, parent: Artifact | None, program: TaskProgram, limit: int | None) -> Workload:
     """A task whose windows have gone is still checked against the host, on synthetic motion."""
     if parent is None:
-        log.warning("The windows of %s are not at hand (--data), so it runs on synthetic motion.", task.name)
+        log.warning(
+            "The windows of %s were not found, so it runs on synthetic motion. If they have moved, give "
+            "--data.",
+            task.name,
+        )
         return Workload(stretches=[golden_vectors(program).samples])
     windows = Windows.load(parent).select(program.recipe.names)
     test = windows.part("test")
@@ -107,10 +111,14 @@ def _too_many_false(events: dict, limit: float) -> Iterator[str]:
     if events["false_per_hour"] is None:
         yield "The recording is labelled as events throughout, so it shows no rate of false triggers."
     elif events["false_per_hour"] > limit:
-        yield f"False triggers are {events['false_per_hour']:.3g} an hour, over the limit of {limit:g}."
+        yield (
+            f"There are {events['false_per_hour']:.3g} false triggers per hour, which is over the limit of "
+            f"{limit:g}."
+        )
     elif (most := events["false_per_hour_interval"][1]) > limit:
         log.warning(
-            "The limit is met, but in %.3g hours that only shows a rate under %.3g false triggers an hour.",
+            "The limit is met, but a run of %.3g hours only shows a rate under %.3g false triggers per "
+            "hour. Stream a longer recording to be sure.",
             *(events["background_hours"], most),
         )
 
@@ -124,8 +132,9 @@ def _failures(
 ) -> Iterator[str]:
     if figures.mismatches:
         yield (
-            f"The board and the host disagree on {figures.mismatches:,} of {figures.windows:,} windows. "
-            "Do not ship this image; try the other --kernels or --toolchain, and report it."
+            f"The board and the host disagree on {figures.mismatches:,} of {figures.windows:,} windows. Do "
+            "not ship this image. Export it with the other --kernels or --toolchain, and report this as a "
+            "fault in har."
         )
     if max_latency_ms and (slowest := figures.latency_max_ms or 0) > max_latency_ms:
         yield f"The slowest call takes {slowest:.4g} ms, over the limit of {max_latency_ms:g}."
@@ -228,8 +237,8 @@ def bench(
         parents = artifacts.windows_of(chosen, data)
         if min_accuracy is not None and None in parents:
             raise HarError(
-                f"The windows of {chosen[parents.index(None)].name} are not at hand, and --min-accuracy "
-                "needs them. Give --data, or choose other tasks with --task."
+                f"The windows of {chosen[parents.index(None)].name} were not found, and --min-accuracy "
+                "needs them. Give their location with --data, or choose other tasks with --task."
             )
         workloads = [_test_windows(*each, limit) for each in zip(chosen, parents, programs, strict=True)]
 

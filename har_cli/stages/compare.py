@@ -50,9 +50,15 @@ def _models_here() -> list[Artifact]:
         return {task.manifest.parents["windows"].hash for task in artifacts.tasks_of(model)}
 
     if not (models := list_artifacts("model")):
-        raise HarError("No model was written from this folder. Name some, or run `har train` first.")
+        raise HarError(
+            "No model was written from this folder. Name the models to compare, or run `har train` first."
+        )
     same = [model for model in models if windows(model) == windows(models[-1])]
-    log.info("Using %s, and the %d other models here that have its windows", same[-1].path, len(same) - 1)
+    log.info(
+        "Using %s, and the %d other models here that were trained on the same windows",
+        same[-1].path,
+        len(same) - 1,
+    )
     return same
 
 
@@ -66,7 +72,7 @@ def _by_settings(runs: Sequence[Run]) -> list[list[Run]]:
         twin = groups.setdefault(run.key, {}).setdefault(run.seed, run)
         if twin is not run:
             log.warning(
-                "%s has the options and seed of %s, so it is left out.", run.given.path, twin.given.path
+                "%s has the same options and seed as %s, so it is left out.", run.given.path, twin.given.path
             )
     return [list(group.values()) for group in groups.values()]
 
@@ -98,7 +104,9 @@ def _tests(
         comparable = scored_on(runs) == scored_on(groups[0])
         if not comparable:
             log.warning(
-                "%s was scored on other people or classes than %s, so it has no test.", label, labels[0]
+                "%s was scored on other people or classes than %s, so their difference cannot be tested.",
+                label,
+                labels[0],
             )
         people.append(paired(by_person(runs), by_person(groups[0])) if comparable else None)
         seeds.append(paired(by_seed(runs), by_seed(groups[0])) if comparable else None)

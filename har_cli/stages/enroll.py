@@ -54,7 +54,7 @@ class Enrolled:
 
 def _check(label: str | None, recorded: bool, described: bool, unknown: float | None) -> None:
     if recorded and described:
-        raise HarError("Give a recording or a description, not both. A recording says more.")
+        raise HarError("Give a recording or a description, not both. A recording gives the better result.")
     if label is None and described:
         raise HarError("Name the new class with --label.")
     if label is not None and not label.strip():
@@ -62,7 +62,10 @@ def _check(label: str | None, recorded: bool, described: bool, unknown: float | 
     if label is not None and not (recorded or described):
         raise HarError(f'Give a recording of {label}, or say what it is with --describe "…".')
     if label is None and unknown is None and not recorded:
-        raise HarError("Nothing to add. Give recordings, or --label and --describe, or --unknown 0.05.")
+        raise HarError(
+            "There is nothing to add. Give recordings, or --label with --describe, or a new rate such as "
+            "--unknown 0.05."
+        )
 
 
 def _described(fitter: CosineFitter, label: str, text: str | None, path: Path | None) -> Descriptions:
@@ -71,7 +74,10 @@ def _described(fitter: CosineFitter, label: str, text: str | None, path: Path | 
     if path:
         given = read(path, vocabulary)
         if given.vocabulary.keys() != vocabulary.keys():
-            raise HarError(f"{path} has another [vocabulary] than the model was trained with. Take it out.")
+            raise HarError(
+                f"{path} has another [vocabulary] than the model was trained with. Remove that table from "
+                "the file."
+            )
         if (key := given.find(label)) is None:
             raise HarError(f"{path} does not describe {label}. Add a table of that name.")
         activity = given.activities[key]
@@ -91,7 +97,7 @@ def _warn_of_likeness(model: models.Model, label: str, x: np.ndarray | None, val
         other, cause = taken.argmax(), f"takes {taken.sum() / val['windows']:.1%} of the validation windows"
     elif said is not None and np.mean(said == number) < _LEAST_RECALL:
         other = np.bincount(said[said != number]).argmax()
-        cause = f"keeps only {np.mean(said == number):.0%} of its own windows"
+        cause = f"is recognised in only {np.mean(said == number):.0%} of its own windows"
     else:
         return
     log.warning(
@@ -210,12 +216,19 @@ def enroll(
     is_new = label is not None and (described or not class_named(label, info.trained_classes))
     if found.kind == "program" and (described or unknown is not None or strictness is not None):
         raise HarError(
-            "A program learns from recordings alone. Give those options to its model, and quantize."
+            "A program learns from recordings alone. For --describe, --unknown or --strictness, enrol its "
+            "model, and then run `har quantize` again."
         )
     if strictness is not None and not (recordings and is_new):
-        raise HarError("--strictness goes with a recording of a new class. Give one, or leave it out.")
+        raise HarError(
+            "--strictness applies only to a recording of a new class. Give such a recording, or leave the "
+            "option out."
+        )
     if found.kind == "model" and is_new and not info.network:
-        raise HarError(f"The {found.info.family} model has no latent to enrol a class in. Quantize it first.")
+        raise HarError(
+            f"The {found.info.family} model is not a network, so a class cannot be added to it. Run `har "
+            "quantize`, and enrol the program instead."
+        )
     how = ModelReading.parse(reading)
     signal = info.signal if how.check_units else None
     takes = Takes(

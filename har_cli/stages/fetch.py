@@ -61,7 +61,8 @@ def _fetch(dataset: Dataset, source: Path | None, out: Path | None, force: bool)
     destination = out or dataset.cached_at
     if source is not None and (files.is_inside(source, destination) or files.is_inside(destination, source)):
         raise HarError(
-            f"One of {source} and {destination}, where it would go, holds the other. Keep them apart."
+            f"The copy is in {source} and the data set would go to {destination}, but one holds the other. "
+            "Keep the two folders apart."
         )
 
     held = None if source or force else cached(dataset)

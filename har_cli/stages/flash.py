@@ -61,7 +61,8 @@ def _program(job: Job) -> Programmed:
         return module_of("programmer", board.programmer, "programmer").program(job)
     except NotThisBoard as error:
         raise HarError(
-            f"{error} If the board is no {board.name}, export with its --board. {advice.OTHER_BOARDS}"
+            f"{error} If the board is not a {board.name}, export with the right --board. "
+            f"{advice.OTHER_BOARDS}"
         ) from error
 
 

@@ -15,5 +15,5 @@ def task_for(
     if len(tasks) == 1:
         return tasks[0]
     name = task_of_recording(recording, {task.name: task.info.recipe for task in tasks}, reading, mapping)
-    log.info("Going by its channels and rate, %s is for the task %s.", recording, name)
+    log.info("Judging by its channels and rate, %s is for the task %s.", recording, name)
     return next(task for task in tasks if task.name == name)

@@ -118,12 +118,13 @@ def _load(source: Artifact, channels: Sequence[str] | None) -> Windows:
 def _warn(before: IncrementalModel, run: Run) -> None:
     if run.model.first_labels[: len(before.tasks)] != before.first_labels:
         log.warning(
-            "A new task has more classes than any before, so eq. 1 renumbers the earlier global labels."
+            "A new task has more classes than any earlier one, so the fixed grid renumbers the earlier "
+            "tasks' global labels."
         )
     if run.measures()["forgetting"] is None:
         log.warning(
-            "This method can change earlier tasks, so their carried scores may no longer hold, and "
-            "forgetting is unknown. Name their windows too: they are then scored, not learned again."
+            "This method can change earlier tasks, so their old scores may no longer hold, and forgetting "
+            "is unknown. To measure it, name their windows too. They are then scored, and not learned again."
         )
 
 
@@ -179,7 +180,8 @@ def incremental(
     _refuse_unused(options or {}, chosen, compare, grid_study)
     if earlier and (compare or grid_study):
         raise HarError(
-            "--compare and --grid-study learn every task afresh. Name all windows, without --from."
+            "--compare and --grid-study learn every task afresh. Name the windows of all the tasks, and "
+            "leave out --from."
         )
 
     old = {task.name: task for task in artifacts.tasks_of(earlier)} if earlier else {}

@@ -36,12 +36,12 @@ def _float_graph(task: Task, format: str, axes: str) -> "OnnxNetwork":
     if format == "onnx" and isinstance(model, NeuralModel):
         return OnnxNetwork(model, axes)
     if format == "tflite":
-        reason = "and --format tflite is int8"
+        reason = "and --format tflite takes only an integer program"
     elif model.deploys:
         reason = "and only its integer form has a graph"
     else:
         reason = "whose features are computed in NumPy and have no graph"
-    remedy = "It has no integer form: train a kan or a cnn."
+    remedy = "It has no integer form, so train a kan or a cnn instead."
     if model.deploys:
         remedy = "Run `har quantize`, and export the program."
     raise HarError(f"{task.path} is a float {model.name} model, {reason}. {remedy}")
@@ -90,14 +90,14 @@ def _compare(
     if exact and identical < windows:
         raise CheckFailed(
             f"{runtime} gave other scores than the host on {windows - identical:,} of {windows:,} test "
-            "windows, so nothing was written. Try another release of it."
+            "windows, so nothing was written. Try another release of that runtime."
         )
     if least is None:  # among few windows, one near tie is more than the default's share
         least = min(MIN_AGREEMENT, (windows - 1) / windows)
     if agreeing / windows < least:
         raise CheckFailed(
             f"{runtime} picked the host's class on only {agreeing:,} of {windows:,} test windows "
-            f"({agreeing / windows:.2%}), so nothing was written. --min-agreement accepts less."
+            f"({agreeing / windows:.2%}), so nothing was written. To accept that, lower --min-agreement."
         )
     counts = {
         "windows": windows,
@@ -128,7 +128,8 @@ def export_graph(
     (recorded,) = artifacts.windows_of([task], data)
     if recorded is None:
         raise HarError(
-            f"The graph is checked on the windows of {task.name}. Give their new place with --data."
+            f"The graph is checked on the windows of {task.name}, which were not found. Give their location "
+            "with --data."
         )
     x = Windows.load(recorded).part("test").select(task.info.recipe.names).x
     channels = task.info.recipe.channels
@@ -150,7 +151,7 @@ def export_graph(
         artifacts.create(
             "firmware", out, force=force, options={"format": format, "axes": axes}, **lineage
         ) as draft,
-        progress(f"Checking it in {runtime}"),
+        progress(f"Checking the graph in {runtime}"),
     ):
         file, exact = draft.path / f"model.{format}", format == "onnx" and program is not None
         interface |= graph.write(file, {"har": json.dumps(interface)})

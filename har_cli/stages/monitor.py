@@ -90,7 +90,7 @@ def monitor(
                     teach.strip(), seconds or (math.inf if count else _LESSON_SECONDS), count
                 )
                 count = lesson.windows
-                log.info("Teaching %s. Keep doing it for the next %d answers.", teach, count)
+                log.info("Teaching %s. Keep doing that motion for the next %d answers.", teach, count)
             stack.enter_context(_learning(learner, saved))
         with suppress(RecordingEnded):
             for prediction in islice(live.predictions(link, hello, lesson), count):

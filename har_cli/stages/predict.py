@@ -206,9 +206,11 @@ def predict(
     """
     how, path = ModelReading.parse(reading), Path(recording)
     if plot and plot.suffix.lower() not in timeline.PLOT_FORMATS:
-        raise HarError(f"--plot {plot}: end its name in {', '.join(timeline.PLOT_FORMATS)}.")
+        raise HarError(
+            f"--plot {plot}: the file's name must end in one of {', '.join(timeline.PLOT_FORMATS)}."
+        )
     if csv and files.is_inside(csv, path):
-        fate = "overwritten" if csv.exists() else "taken for one next time"
+        fate = "overwritten" if csv.exists() else "read as a recording next time"
         raise HarError(f"{csv} is among the recordings, and would be {fate}. Name a file elsewhere.")
     table = csv and files.OutputFile(csv, "a table of predictions")
     picture = plot and files.OutputFile(plot, "a timeline plot")
@@ -229,7 +231,11 @@ def predict(
         predictions = list(_predictions(stretches(), info, runner, scorer))
     if runner.clipped > 0.001 * runner.samples:
         share = 100 * runner.clipped / runner.samples
-        log.warning("%.1f%% of the samples are past the program's input range, and were clipped.", share)
+        log.warning(
+            "%.1f%% of the samples are beyond the program's input range, and were clipped. If your sensor "
+            "has a wider range, give it to `har quantize --input-scale`.",
+            share,
+        )
     if table:
         with table.writing() as draft:
             draft.write_text(timeline.as_csv(predictions, bool(events)), encoding="utf-8")

@@ -30,7 +30,7 @@ def list_artifacts(
     """Those written from this folder that still exist, oldest first."""
     kind = kind and kind.lower()
     if kind not in (None, *KINDS):
-        raise HarError(f"There is no kind {kind!r}. Choose from: {', '.join(KINDS)}.")
+        raise HarError(f"There is no kind {kind!r} of artifact. Choose from: {', '.join(KINDS)}.")
     found = []
     for entry in artifacts.written_here():
         if kind in (None, entry.kind):

@@ -107,9 +107,14 @@ def train(
     found = Source.find(source, model, data)
     if found.booleanizer:
         if channels:
-            raise HarError(f"{found.parents[0].path} has its channels. Give --channels to `har booleanize`.")
+            raise HarError(
+                f"The channels of {found.parents[0].path} are already chosen. Give --channels to `har "
+                "booleanize` instead."
+            )
         if mounting == "any":
-            raise HarError("--mounting any starts from windows, not bits. Name them, with --model tsetlin.")
+            raise HarError(
+                "--mounting any needs windows, not bits. Name the windows, and give --model tsetlin."
+            )
         channels = found.booleanizer.recipe.names
         options = {**(options or {}), **found.booleanizer.options.model_dump()}
     trainer = models.Trainer.of(found.model, options, head, preset, false_per_hour)

@@ -130,7 +130,10 @@ def zsl_eval(
             **(head or {}),
         }
         if given := [name for name, value in training.items() if value is not None]:
-            raise HarError(f"{flag_for(given[0])} is for training the folds. Give windows and --folds 5.")
+            raise HarError(
+                f"{flag_for(given[0])} is for training the folds. Leave it out, or give windows and --folds "
+                "5."
+            )
         if source and artifacts.read(source).kind == "windows":
             raise HarError(f"{source} holds windows. Give --folds 5 to train on them, or name a model.")
         found = artifacts.find(source, "model", "program")

@@ -28,8 +28,8 @@ def unseen_by_fold(classes: Sequence[str], folds: int) -> list[tuple[str, ...]]:
         raise HarError(f"--folds {folds} cannot divide {len(classes)} classes. Give 2 to {len(classes)}.")
     if folds > len(classes) // 2:
         log.warning(
-            "A fold with one unseen class has nothing to confuse it with: its pure accuracy, like chance, is "
-            "100%%. --folds %d or fewer avoids that.",
+            "A fold with one unseen class has no other to confuse it with, so its pure zero-shot accuracy "
+            "is always 100%%. Give --folds %d or fewer to avoid that.",
             max(2, len(classes) // 2),
         )
     return [tuple(classes[fold::folds]) for fold in range(folds)]

@@ -31,9 +31,18 @@ class Meanings(Descriptions, frozen=True):
             meanings = meanings.with_class(name, dataset, custom)
         if custom and (unused := custom.activities.keys() - {custom.find(name, dataset) for name in classes}):
             first = min(unused)
-            log.warning("%s describes %s, which is no class. %s", path, first, suggestion(first, classes))
+            log.warning(
+                "%s describes %s, which is not one of the classes. %s",
+                path,
+                first,
+                suggestion(first, classes),
+            )
         if named := [name for name, each in meanings.activities.items() if each.description == words(name)]:
-            log.info("No description of %s, so the name serves. --descriptions gives one.", ", ".join(named))
+            log.info(
+                "There is no description of %s, so the name is used instead. You can give one with "
+                "--descriptions.",
+                ", ".join(named),
+            )
         return meanings
 
     def with_class(self, name: str, dataset: str, custom: Descriptions | None) -> Meanings:
@@ -57,7 +66,10 @@ class Meanings(Descriptions, frozen=True):
         library = shipped() if self.vocabulary.keys() == shipped().vocabulary.keys() else self
         graded = {name: each for name, each in library.activities.items() if each.attributes is not None}
         if not graded:
-            raise HarError("No class has attributes of your vocabulary. Give some, or use --semantics text.")
+            raise HarError(
+                "No class has any of the attributes in your [vocabulary]. Give the classes some, or use "
+                "--semantics text."
+            )
         (wanted,) = encode([description])
         by_name = encode([words(name) for name in graded]) @ wanted
         by_description = encode([each.description for each in graded.values()]) @ wanted
@@ -84,5 +96,10 @@ class Meanings(Descriptions, frozen=True):
             raise HarError("The seen classes are all described alike. Tell them apart with --descriptions.")
         for first, second in combinations(vectors, 2):
             if (first not in seen or second not in seen) and np.array_equal(vectors[first], vectors[second]):
-                log.warning("%s and %s are described alike, so nothing tells them apart.", first, second)
+                log.warning(
+                    "%s and %s are described alike, so the model cannot tell them apart. Give each its own "
+                    "text with --descriptions.",
+                    first,
+                    second,
+                )
         return vectors

@@ -72,7 +72,10 @@ class TextEncoder:
         given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         names = [each.name for each in session.get_inputs()]
         if not given.keys() >= set(names):
-            raise HarError(f"--text-model {self.folder} takes {', '.join(names)}. Give a sentence encoder.")
+            raise HarError(
+                f"The model in --text-model {self.folder} takes the inputs {', '.join(names)}, so it is not "
+                "a sentence encoder. Give a folder that holds one."
+            )
         tokens = session.run(None, {name: given[name] for name in names})[0]
         vector = tokens.reshape(-1, tokens.shape[-1]).mean(axis=0, dtype=np.float64)
         return vector / max(np.linalg.norm(vector), 1e-12)

@@ -193,7 +193,7 @@ def test_predictions_are_not_left_among_the_recordings_but_a_plot_may_be_drawn_t
     rig.write_program(program := rig.small_program())
     names = program.recipe.names
     save("data/new.csv", text(np.eye(40, len(names)).astype(str).tolist(), names))
-    with pytest.raises(HarError, match="taken for one next time"):
+    with pytest.raises(HarError, match="read as a recording next time"):
         predict(None, Path("data"), csv=Path("data/out.csv"), source_rate=50)
     for _ in range(2):
         predict(None, "data", plot="data/out.svg", source_rate=50)

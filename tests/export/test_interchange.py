@@ -262,7 +262,7 @@ def test_what_a_format_cannot_express_is_refused_with_the_reason(har, program):
     refusals = {
         ("forest", "--format", "onnx"): "features are computed in NumPy",
         ("tsetlin", "--format", "onnx"): "Run `har quantize`",
-        ("model", "--format", "tflite"): "is int8. Run `har quantize`",
+        ("model", "--format", "tflite"): "only an integer program. Run `har quantize`",
         ("forest", "--format", "tflite"): "no integer form",
         ("bits", "--format", "tflite"): "packed bits" if find_spec("tensorflow") else "extra",
         ("program", "--format", "onnx", "--board", "x"): "--board cannot be used",

@@ -104,5 +104,5 @@ def test_incremental_takes_the_encoders_and_options_of_train(har):
 def test_a_head_that_cannot_do_what_is_asked_is_refused():
     with pytest.raises(HarError, match="need the cosine head"):
         models.Trainer.of("kan", head={"head": "edges", "semantics": "text"})
-    with pytest.raises(HarError, match="no latent"):
+    with pytest.raises(HarError, match="is not a network"):
         models.Trainer.of("forest", head={"head": "edges"})

@@ -61,7 +61,11 @@ def test_rows_are_named_by_what_differs_and_judged_in_words(har, model):
     model("c", base[::-1], "forest", trees=3)
     model("d", base, "svm")
     lines = har("compare").out.splitlines()[-4:-1]
-    assert "kan widths=16,8 " in lines[0] and "+9.20" in lines[0] and "better, seeds untested" in lines[0]
+    assert (
+        "kan widths=16,8 " in lines[0]
+        and "+9.20" in lines[0]
+        and "better, but not tested over seeds" in lines[0]
+    )
     assert "forest " in lines[1] and "no clear difference" in lines[1]
     assert "the same" in lines[2]
     assert "50.00%" in har("compare", "--split", "val").out
@@ -99,7 +103,7 @@ def test_other_people_get_no_test_and_a_copy_counts_once(har, model):
     model("b", [0.9, 0.8, 0.9], windows=write_windows(make_windows(seed=1)), people="uvw")
     ran = har("compare", "a", "copy", "b", "--json")
     first, second = ran.json["rows"]
-    assert first["paths"] == ["a"] and "copy has the options and seed of a" in ran.err
+    assert first["paths"] == ["a"] and "copy has the same options and seed as a" in ran.err
     assert second["by_person"] is None and "other people" in ran.err and "windows=" in second["label"]
     assert [row.paths for row in compare().rows] == [[Path("b")]]
 

@@ -90,7 +90,7 @@ def test_twenty_tasks_added_one_at_a_time_leave_the_first_unchanged(har, without
     assert first_answers("m20") == expected
     assert model.manifest.metrics["forgetting"] == 0
     assert len(model.info.tasks) == 21 and task("m20", "t1").info.first_label == 3
-    assert "When learned" in result.out and "Carried over" in result.out
+    assert "When learned" in result.out and "is carried over" in result.out
 
 
 def test_a_task_added_in_another_process_without_the_earlier_data_gives_the_same_model(data):
@@ -281,8 +281,8 @@ def test_tasks_are_named_after_their_data_set_or_folder(without_plots):
         ("incremental data/new --from model --preset paper", "Leave out --preset"),
         ("incremental data/new --from model -o model", "would replace model"),
         ("incremental data/new --from model --names GYM", "already a task"),
-        ("incremental data/new --from model --compare", "without --from"),
-        ("incremental data/new --from data/gym", "this needs model"),
+        ("incremental data/new --from model --compare", "leave out --from"),
+        ("incremental data/new --from data/gym", "this command needs model"),
         ("incremental data/new --names a,b", "2 names for 1"),
         ("incremental data/new --method lwf", "--method"),
         ("incremental data/new --preset best", "no preset 'best'"),
@@ -296,7 +296,7 @@ def test_tasks_are_named_after_their_data_set_or_folder(without_plots):
         ("quantize model --prune 0.5", "Leave them out"),
         ("quantize model --data data/new", "none of the windows"),
         ("quantize model --input-scale mag=1", "no task has a channel 'mag'"),
-        ("train data/gym --model ikan", "Run `har incremental"),
+        ("train data/gym --model ikan", "comes from `har incremental"),
     ],
 )
 def test_bad_input_is_refused_before_any_training(har, data, arguments, message):

@@ -101,7 +101,7 @@ def test_bits_find_windows_that_have_moved(har):
         (["-s", 0.5], "--specificity"),
         (["-s", "nan"], "--specificity"),
         (["--engine", "gpu"], "pytsetlin"),
-        (["--engine", "pytsetlin", "--dropout", 0.5], "no choice of --dropout"),
+        (["--engine", "pytsetlin", "--dropout", 0.5], "does not support --dropout"),
         (["--no-refit", "--keep-literals", 9], "part of the refit"),
         (["--widths", "8,8"], "does not apply"),
         (["--channels", "acc"], "har booleanize"),

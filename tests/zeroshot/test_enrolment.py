@@ -157,7 +157,7 @@ def test_enrolment_refuses_what_it_cannot_do(kit, har):
     take = write_recording(Path("take.csv"), [(NEW, 3)])
     mixed = write_recording(Path("mixed.csv"), [("still", 2), (NEW, 2)], labelled=True)
     for arguments, message in (
-        ((), "Nothing to add"),
+        ((), "nothing to add"),
         ((take,), "--label"),
         (("--label", "new"), "Give a recording of new"),
         ((take, "--label", " "), "--label is empty"),

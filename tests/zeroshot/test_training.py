@@ -137,7 +137,7 @@ def test_evaluation_and_other_families_say_what_they_need(kit, har):
         (("zsl-eval", kit.windows), "Give --folds"),
         (("zsl-eval", kit.windows, "--folds", 9), "Give 2 to 8"),
         (("zsl-eval", kit.hiding, "--semantics", "text"), "--semantics is for training the folds"),
-        (("train", kit.windows, "--model", "knn", "--unknown", 0.05), "no latent"),
+        (("train", kit.windows, "--model", "knn", "--unknown", 0.05), "cannot answer `unknown`"),
     ):
         ran = har(*arguments)
         assert ran.status == 2 and message in ran.err

@@ -50,8 +50,8 @@ def explain(model: Tsetlin, request: Request) -> Findings:
     truth = model.classes[window.y[0]]
     verdict = "rightly" if winner == truth else f"wrongly (it is {truth})"
     summary = (
-        f"The model says {winner}, {verdict}: {len(in_favour)} clauses voted for it "
-        f"and {len(against)} against, a sum of {sums[winner]} to {sums[second]} for {second}."
+        f"The model says {winner}, {verdict}: {len(in_favour)} clauses voted for it and {len(against)} "
+        f"against. Its votes sum to {sums[winner]}, and those of {second} to {sums[second]}."
     )
 
     def vote(rule: Rule) -> Findings:

@@ -41,8 +41,8 @@ class Takes(NamedTuple):
             found = class_named(self.label, present) or next(iter(present), None)
             if len(present) > 1 and not class_named(self.label, present):
                 raise HarError(
-                    f"{recording} is labelled {', '.join(present)}, and none is {self.label}. Give "
-                    "--label one of those, or a recording of that activity alone."
+                    f"{recording} is labelled {', '.join(present)}, and none of those is {self.label}. Give "
+                    "one of them as --label, or give a recording of that activity alone."
                 )
             return {found: class_named(self.label, names) or self.label}
         known: dict[str | None, str] = {
@@ -54,7 +54,9 @@ class Takes(NamedTuple):
             )
         if others := [label for label in present if label not in known]:
             log.warning(
-                "The model has no class %s, so that is left out. --label adds one.", ", ".join(others)
+                "The model has no class %s, so those windows are left out. To add the class, enrol it with "
+                "--label.",
+                ", ".join(others),
             )
         return known
 
@@ -102,18 +104,21 @@ class Tally:
             raise takes.nothing_to_learn(recipe)
         if not self.taught:
             raise HarError(
-                f"Nothing was learned: this motion is plainly {self.taken_for.most_common(1)[0][0]}, and "
-                "would take that class's place. Check the label. If it is right, train on these recordings."
+                "Nothing was learned, because this motion is plainly "
+                f"{self.taken_for.most_common(1)[0][0]}, and the lesson would spoil that class. Check the "
+                "label. If it is right, add these recordings to the training data."
             )
         for name, count in self.refused.items():
             if count > self.taught[name]:
-                log.warning("Most windows of %s are plainly another class, and were not learned.", name)
+                log.warning(
+                    "Most windows of %s were not learned, because they are plainly another class.", name
+                )
 
 
 def _cannot_learn(kind: str) -> HarError:
     return HarError(
-        f"This {kind} cannot learn from a wearer. One can if it is a network or a Tsetlin machine that this "
-        "release trained, and has no events or described classes."
+        f"This {kind} cannot learn from a wearer. Only a network or a Tsetlin machine can, if it has no "
+        "events and no described classes. If it is from release 0.1, train it again."
     )
 
 
@@ -139,7 +144,10 @@ def taught_model(model: M, takes: Takes) -> tuple[M, Tally]:
 def _with_slot(learner: Adapt, name: str, classes: Sequence[str]) -> Adapt:
     """A name that is new takes the first spare slot that has no lessons."""
     if name.casefold() == UNKNOWN and name not in classes:
-        raise HarError("`unknown` cannot be taught. Train with --background, or give another --label.")
+        raise HarError(
+            "`unknown` cannot be taught. Give another --label, or give such motion to `har preprocess` as "
+            "--background and train again."
+        )
     if name in (*classes, *learner.spares):
         return learner
     if not len(free := np.flatnonzero(learner.counts[learner.classes :, 0] == 0)):

@@ -68,4 +68,7 @@ class Encoder(nn.Module):
 
     def lower(self, units: Units) -> list[Operator]:
         """Operators from counts in these `units` to z."""
-        raise HarError(f"The {self.name} model has no integer form. Train a kan to deploy.")
+        raise HarError(
+            f"The {self.name} model has no integer form, so it cannot run on a chip. Train a kan, a cnn or "
+            "a tsetlin model."
+        )

@@ -69,8 +69,9 @@ def promise_note(hours: float, false_per_hour: float, estimated: bool) -> str | 
     notes, needed = [], rate_interval(0, 1)[1] / false_per_hour
     if hours < needed:
         notes.append(
-            f"The validation people have {hours:.3g} hours of background, too few to promise "
-            f"{false_per_hour:g} false triggers an hour. Even with none, that takes {needed:.3g} hours."
+            f"The validation people have {hours:.3g} hours of background, which is too few to promise "
+            f"{false_per_hour:g} false triggers per hour. Showing that rate takes {needed:.3g} hours, even "
+            "if no trigger fires. Give `har preprocess` more --background."
         )
     if estimated:
         notes.append("The background has no gyroscope, so false triggers were counted with an estimated one.")

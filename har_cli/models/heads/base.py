@@ -44,7 +44,7 @@ class Head(nn.Module):
 
     def lower(self, encoder: Encoder, z: str, calibration: np.ndarray) -> list[Operator]:
         """Operators from the encoder's int8 tensor `z` to scores. `calibration` holds training windows."""
-        raise HarError(f"This model's {self.name} head has no integer form.")
+        raise HarError(f"This model's {self.name} head has no integer form. Train it with another --head.")
 
     def classes(self, trained: tuple[str, ...]) -> tuple[str, ...]:
         """Those that it scores, given those that the encoder was trained on."""

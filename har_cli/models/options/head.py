@@ -106,11 +106,15 @@ class HeadOptions(Options, frozen=True):
     def parse(cls, given: Mapping[str, Any], subject: str = "the head") -> Self:
         options = super().parse(given, subject)
         if "unseen" in given and not options.unseen:
-            raise HarError("--unseen names no class. Give them as A,B.")
+            raise HarError(
+                "--unseen names no class. List the classes to hide, as in --unseen rowing,jumping."
+            )
         if options.unseen and not options.semantics:
             return options.model_copy(update={"semantics": "hybrid"})
         if not options.semantics and (needless := sorted(given.keys() - {"head", "unknown"})):
-            raise HarError(f"{cls.label(needless[0])} needs --unseen or --semantics. Give one.")
+            raise HarError(
+                f"{cls.label(needless[0])} needs --unseen or --semantics. Add one of those, or leave it out."
+            )
         return options
 
     @property

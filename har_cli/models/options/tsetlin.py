@@ -35,7 +35,7 @@ def _signals(value: Any) -> tuple[str, ...]:
     text = value if isinstance(value, str) else ",".join(value)
     names = {name.strip().lower() for name in text.replace("+", ",").split(",")}
     if names - set(SIGNALS) or names == {"mean"}:
-        raise ValueError("name one or more of raw, motion and change, and mean if you like")
+        raise ValueError("name one or more of raw, motion and change; you may add mean to them")
     return tuple(name for name in SIGNALS if name in names)
 
 
@@ -196,7 +196,7 @@ class TsetlinOptions(InputOptions, frozen=True):
         lacking = [name for name, value in PLAIN.items() if getattr(self, name) != value]
         if self.engine == "pytsetlin" and lacking:
             raise ValueError(
-                f"--engine pytsetlin has no choice of {self.label(lacking[0])}. "
-                "Leave that out, or use --engine native"
+                f"--engine pytsetlin does not support {self.label(lacking[0])}. Leave that option out, or "
+                "use --engine native"
             )
         return self

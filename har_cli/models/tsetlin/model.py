@@ -31,7 +31,7 @@ def _patch(booleanizer: Booleanizer, classes: int, options: TsetlinOptions) -> i
     patch = options.patch or max(1, min(shape.steps // 4, _LONGEST_DEFAULT_PATCH))
     if patch > shape.steps:
         samples = booleanizer.recipe.window
-        remedy = ", or Booleanize with --preset paper" if patch <= samples else ""
+        remedy = ", or run `har booleanize` with --preset paper" if patch <= samples else ""
         raise HarError(
             f"A patch of {patch} steps is longer than the window's {shape.steps} ({samples} samples at "
             f"--pool {booleanizer.pool}). Give --patch {shape.steps} or less{remedy}."
