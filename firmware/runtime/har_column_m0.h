@@ -7,8 +7,7 @@
  *   r8 output   r9 its end   r10 HAR_M0_OFFSET   r12 the packed input's end
  * SPDX-License-Identifier: Apache-2.0 */
 /* clang-format off */
-    .syntax unified
-    .thumb
+#include "har_thumb.h"
 
     .set HAR_M0_OFFSET, 0x8080 /* 128.5 in Q8: it rounds an int8, and makes it a position from 0 to 255 */
 
@@ -79,12 +78,7 @@
  *
  * x is aligned to four bytes, and is packed into as much stack as it takes itself. `points` is 0 for no splines. */
 .macro har_column_m0 name, points, bits
-    .section .text.\name, "ax", %progbits
-    .global \name
-    .type \name, %function
-    .p2align 2
-    .thumb_func
-\name:
+    har_function \name
     push {r4-r7, lr}
     mov r4, r8
     mov r5, r9

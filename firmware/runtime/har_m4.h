@@ -4,17 +4,11 @@
 #ifndef HAR_M4_H
 #define HAR_M4_H
 
-    .syntax unified
-    .thumb
+#include "har_thumb.h"
 
 /* Opens a function that may use every register, with `frame` bytes of stack. */
 .macro har_begin name, frame
-    .section .text.\name, "ax", %progbits
-    .global \name
-    .type \name, %function
-    .p2align 2
-    .thumb_func
-\name:
+    har_function \name
     push {r4-r11, lr}
     sub sp, sp, #\frame
 .endm
