@@ -40,6 +40,17 @@ def _operators(task: TaskProgram, of_task: str) -> Table:
     return table(f"Integer program{of_task}", columns, shown, text=(0, 1, 2))
 
 
+def _stillness(task: TaskProgram) -> str | None:
+    if not (window := task.still_window):
+        return None
+    if not window.tolerance.any():
+        return "Skipping would change this model's answers, so a stream skips only samples that do not vary."
+    widths = zip(task.recipe.channels, window.tolerance * task.channel_units.scale, strict=True)
+    by_sensor = {c.sensor or c.name: f"{width:.2g} {c.unit}".strip() for c, width in widths}
+    ranges = ", ".join(f"{width} for {sensor}" for sensor, width in by_sensor.items())
+    return f"A stream skips the network while the samples stay within a range of {ranges}."
+
+
 def _scores(task: artifacts.Task, of_task: str, pruned: bool) -> Table:
     rows = []
     for split, label in (("val", "Validation"), ("test", "Cross-validated" if task.info.folds else "Test")):
@@ -59,7 +70,7 @@ def quantize_command(as_json: Json = False, **given: Any) -> None:
     parts: list[Table | str | None] = []
     for task, stored in zip(result.program.tasks, artifacts.tasks_of(result.artifact), strict=True):
         of_task = f" of {task.name}" if task.name else ""
-        parts += [_inputs(task, of_task), _operators(task, of_task)]
+        parts += [_inputs(task, of_task), _operators(task, of_task), _stillness(task)]
         parts.append(_scores(stored, of_task, pruned=bool(given.get("prune"))))
         if stored.info.events:
             parts += [*scores.events(stored.metrics["val"], stored.metrics["test"]), stored.info.events.note]

@@ -35,6 +35,7 @@ class Window(StreamOperator):
 
     def _emit_patches(self, code: StreamCode, schedule: Schedule) -> None:
         """A streaming network needs only a patch at a time."""
+        code.include("har_window.h")
         patch, skipped = (
             replace(self, length=schedule.patch, stride=schedule.patch),
             self.length - schedule.used,
@@ -51,15 +52,27 @@ class Window(StreamOperator):
         )
         start = f"{code.prefix}_start_sums(&stream->workspace);"
         code.at_start += [start, f"stream->{self.name}_filled = {-skipped};"]
+        code.scoring = [
+            f"stream->{self.name}_filled = 0;",
+            f"if (!{code.prefix}_take_patch(work, stream->{self.name})) {{",
+            f"    return {code.prefix.upper()}_PENDING;",
+            "}",
+            f"int label = {code.prefix}_score_sums(work, scores);",
+        ]
         if schedule.restarts:
             code.after_classifying += [start, f"stream->{self.name}_filled = {schedule.used - self.stride};"]
 
-    def emit(self, code: StreamCode) -> None:
+    def _emit_buffer(self, code: StreamCode) -> None:
+        """Collects whole windows, in the member of the stream that has the operator's name."""
         code.include("har_window.h")
-        if code.schedule and code.schedule.streams:
-            self._emit_patches(code, code.schedule)
-            return
         state = code.state(self, "filled"), code.state(self, "rows", name=self.name, cleared=False)
         channels, skips = code.tensors[self.name].channels, self.stride > self.length
         code.step(self, "har_window_push", *state, self.length, int(skips), channels, output=False)
         code.after_classifying.append(c_call("har_window_slide", *state, self.length, self.stride, channels))
+
+    def emit(self, code: StreamCode) -> None:
+        if code.schedule and code.schedule.streams:
+            self._emit_patches(code, code.schedule)
+        else:
+            self._emit_buffer(code)
+            code.scoring = [f"int label = {code.prefix}_score_window(work, stream->{self.name}, scores);"]

@@ -21,6 +21,7 @@ from har_cli.operators.decide import Answers, Decide
 from har_cli.operators.gravity import Gravity
 from har_cli.operators.invariants import Invariants
 from har_cli.operators.smooth import Smooth
+from har_cli.operators.still_window import StillWindow
 from har_cli.operators.window import Window
 from har_cli.program.scales import Units, sources
 from har_cli.recipe import Recipe
@@ -134,6 +135,11 @@ class TaskProgram:
         return next((operator for operator in self.operators if isinstance(operator, Decide)), None)
 
     @property
+    def still_window(self) -> StillWindow | None:
+        """Only a program that skips the network while the wearer is still has one."""
+        return next((operator for operator in self.operators if isinstance(operator, StillWindow)), None)
+
+    @property
     def learner(self) -> Adapt | None:
         return self.decider if isinstance(self.decider, Adapt) else None
 
@@ -172,6 +178,13 @@ class TaskProgram:
     def stream_counts(self, samples: np.ndarray) -> Streamed:
         """What a device answers when it is given int16 [time, sensor channel] one sample at a time."""
         return self.start().answers(samples)
+
+    def skipped(self, samples: np.ndarray) -> int:
+        """How many windows of int16 [time, sensor channel] a new stream skips as still."""
+        stream, rows = self.start(), self.tensors[INPUT].size / min(self.recipe.stride, self.recipe.window)
+        for part in _batches(len(samples), rows):
+            stream.trace(samples[part], until=INPUT)
+        return int(stream.states[INPUT].get("skipped", 0))
 
     def stream(self, samples: np.ndarray) -> Streamed:
         """`stream_counts` for one unbroken stretch in physical units, at the recipe's rate."""

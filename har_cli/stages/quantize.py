@@ -7,6 +7,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Annotated, Any
 
+import numpy as np
 from pydantic import Field
 
 from har_cli import artifacts, metrics, models
@@ -14,12 +15,14 @@ from har_cli.artifacts import Artifact, Task
 from har_cli.artifacts.kinds import ModelTask, ProgramInfo, ProgramTask
 from har_cli.artifacts.kinds.model import Decision
 from har_cli.data.windows import Windows
+from har_cli.data.windows.splits import TEST
 from har_cli.errors import HarError
 from har_cli.feedback import log
 from har_cli.models.decision.fitting import decided_like
 from har_cli.models.lowering import SPARES, lower
 from har_cli.options import Data, Force, Option, Out, Seed, Tasks, checked, last_written
 from har_cli.program import Program, TaskProgram
+from har_cli.program.stillness import choose_tolerance, skipping_still
 from har_cli.recipe import channel_indices
 from har_cli.stages.train import job_for, score_splits
 
@@ -124,6 +127,12 @@ def _lower_task(
     calibration = task.array("levels") if task.name else job.train
     program = lower(tuned, calibration, scales, options["smooth"], options["spares"])
 
+    if options["skip_still"]:
+        if not recorded:
+            raise HarError(f"--skip-still needs the windows of {task.name}. Give them with --data.")
+        seen = windows.take(np.flatnonzero(windows.split != TEST))
+        program = skipping_still(program, choose_tolerance(program, program.counts(seen.x), seen.y))
+
     if recorded:
         scores = _integer_scores(task, model, program, windows)
         _warn_of_loss(task, scores["val"]["accuracy"], options["prune"])
@@ -177,6 +186,13 @@ def quantize(
         Field(ge=0, le=32),
         Option("The number of spare slots for new classes that can be taught on the chip."),
     ] = SPARES,
+    skip_still: Annotated[
+        bool,
+        Option(
+            "Let a stream repeat its last scores while the wearer is still, to save power. The training and "
+            "validation windows decide what counts as still. A stream then needs RAM for a whole window."
+        ),
+    ] = False,
     data: Data = None,
     seed: Seed = 0,
     out: Out = None,
@@ -191,7 +207,7 @@ def quantize(
     artifacts.check_destination("program", out, force)
     chosen = artifacts.tasks_of(parent, tasks)
     options = {"prune": prune, "qat": qat, "input_scale": dict(input_scale or {}), "smooth": smooth}
-    options["spares"] = spares
+    options |= {"spares": spares, "skip_still": skip_still}
     if prune or qat:
         if chosen[0].name:
             raise HarError(

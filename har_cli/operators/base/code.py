@@ -172,6 +172,7 @@ class StreamCode(_SourceFile):
     members: list[Member] = field(default_factory=list)
     stream_steps: list[Step] = field(default_factory=list)
     at_start: list[str] = field(default_factory=list)  # statements
+    scoring: list[str] = field(default_factory=list)  # statements that set `scores` and declare `label`
     after_classifying: list[str] = field(default_factory=list)  # statements
     decision_steps: list[Step] = field(default_factory=list)
     declarations: list[str] = field(default_factory=list)
@@ -179,6 +180,11 @@ class StreamCode(_SourceFile):
     outputs: list[str] = field(default_factory=list)  # the names of the int32 values beside each answer
     chooser: Step | None = None  # sets `label` in a stream, after the decision steps
     window_chooser: str = ""  # the same for a window on its own
+
+    @property
+    def scores(self) -> str:
+        """The name of the last window operator's output."""
+        return list(self.places)[-1]
 
     def pointer(self, tensor: str, workspace: str = "work->") -> str:
         """A window operator's output that a decision operator reads. It lasts only until the next push.
