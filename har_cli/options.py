@@ -88,6 +88,7 @@ def _refusal(error: ValidationError, label: str) -> HarError:
         return HarError(f"{label}: {message}.")
     value = problem["input"]
     shown = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+    message = re.sub("^Input should", "The value must", message)  # elsewhere an input is an artifact
     return HarError(f"{label} {shown or repr('')}: {message[0].lower()}{message[1:]}.")
 
 

@@ -95,9 +95,9 @@ def test_help_comes_from_the_declarations():
 @pytest.mark.parametrize(
     ("flag", "name", "value", "message"),
     [
-        ("--rate", "rate_hz", "0", "--rate 0: input should be greater than 0."),
-        ("--rate", "rate_hz", "inf", "--rate inf: input should be a finite number."),
-        ("--kind", "kind", "pie", "--kind pie: input should be 'bread' or 'cake'."),
+        ("--rate", "rate_hz", "0", "--rate 0: the value must be greater than 0."),
+        ("--rate", "rate_hz", "inf", "--rate inf: the value must be a finite number."),
+        ("--kind", "kind", "pie", "--kind pie: the value must be 'bread' or 'cake'."),
         ("--most", "most", "big", "--most: 'big' is not a size. Write bytes, as in 20480, or 20kB."),
     ],
 )
@@ -120,7 +120,7 @@ def test_the_library_takes_strings_for_paths():
 
 def test_a_model_takes_other_defaults_and_keeps_its_limits():
     assert (Oven().heat, Grill().heat, Grill.parse({"heat": "90"}).heat) == (180, 250, 90)
-    with pytest.raises(HarError, match="--heat 301: input should be less than or equal to 300"):
+    with pytest.raises(HarError, match="--heat 301: the value must be less than or equal to 300"):
         Grill.parse({"heat": 301})
     with pytest.raises(HarError, match="--bars does not apply to an oven"):
         Oven.parse({"bars": [1]}, "an oven")

@@ -59,7 +59,9 @@ def _scores(task: artifacts.Task, of_task: str, pruned: bool) -> Table:
             change = ("no data", "") if after is None else (percent(after), f"{100 * (after - before):+z.2f}")
             rows.append((f"{label} {name}", percent(before), *change))
     integer = "Integer, estimated" if task.info.folds else "Integer"
-    return table(f"Scores{of_task}", ("", "Float, unpruned" if pruned else "Float", integer, "Points"), rows)
+    return table(
+        f"Scores{of_task}", ("", "Float, unpruned" if pruned else "Float", integer, "Change, points"), rows
+    )
 
 
 @command(quantize)
@@ -76,7 +78,8 @@ def quantize_command(as_json: Json = False, **given: Any) -> None:
             parts += [*scores.events(stored.metrics["val"], stored.metrics["test"]), stored.info.events.note]
         if stored.info.folds:
             parts.append(
-                "The integer scores are the folds', less what the program lost on the training windows."
+                "The model was trained on everyone, so the integer scores are estimates. They are the "
+                "folds' scores, less what the program lost on the training windows."
             )
         if stored.info.score_note:
             parts.append(stored.info.score_note)

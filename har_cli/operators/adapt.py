@@ -62,7 +62,10 @@ def _squares(points: np.ndarray, means: np.ndarray) -> np.ndarray:
 
 
 class Adapt(Decide):
-    """Its last inputs are int8 features. A wearer is a record with the bytes of the C struct."""
+    """Does what `Decide` does, and also follows the lessons that a wearer has taught.
+
+    Its last inputs are int8 features. A wearer is a record with the bytes of the C struct.
+    """
 
     projection: np.ndarray  # int8 [rank, 1, feature]; with `bias` and `multiplier`, a `Conv`'s constants
     bias: np.ndarray

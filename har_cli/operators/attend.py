@@ -9,7 +9,7 @@ GAIN_BITS = 8
 
 
 class Attend(WindowOperator):
-    """int8 rows and one int8 logit a row, to one int8 row: their mean under the logits' softmax, rescaled.
+    """Takes the mean of int8 rows, weighted by the softmax of one int8 logit per row, and rescales it.
 
     A row's weight is `table` at its logit's distance below the largest. The mean is rounded to MEAN_BITS
     fraction bits; then mean × gain + offset is rounded and saturated. Up to 2,048 rows fit 32 bits.

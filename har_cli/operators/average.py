@@ -6,7 +6,7 @@ from har_cli.operators.base import State, StreamCode, StreamOperator, Tensor
 
 
 class Average(StreamOperator):
-    """Each output is the rounded mean of `factor` int16 samples. That also weakens what would alias."""
+    """Lowers the rate: each output is the rounded mean of `factor` int16 samples. That weakens aliasing."""
 
     factor: int  # at most 32,767
 

@@ -7,7 +7,7 @@ from har_cli.operators.conv import Conv
 
 
 class ChannelConv(WindowOperator):
-    """int8 to int8: one `Conv` without a table, over each group of neighbouring channels in turn."""
+    """Applies one int8 `Conv`, without a table, to each group of neighbouring channels in turn."""
 
     weight: np.ndarray  # int8 [output channel of a group, kernel, input channel of a group]
     bias: np.ndarray  # int32 [output channel of a group]

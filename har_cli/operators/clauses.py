@@ -33,8 +33,10 @@ def across_windows(rows: np.ndarray) -> np.ndarray:
 
 
 class Clauses(WindowOperator):
-    """Rows of bits to int32 class sums. A clause adds its weight to its class if, at some position from its
-    `first` to its `last`, all its literals hold."""
+    """Turns rows of bits into a Tsetlin machine's int32 class sums.
+
+    A clause adds its weight to its class if all its literals hold at some position from `first` to `last`.
+    """
 
     classes: int
     positions: int

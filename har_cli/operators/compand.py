@@ -10,7 +10,7 @@ from har_cli.operators.mean import MAX_ASSEMBLY_CHANNELS
 
 
 class Compand(WindowOperator):
-    """int16 to int8: a curve, by table, of each sample's scaled distance from its channel's mean.
+    """Compresses int16 samples to int8, by a table of each one's scaled distance from its channel's mean.
 
     The distance saturates at ±RANGE. The table has one entry a step near zero, where the curve is
     steep, and one for every 16 steps beyond ±256. Its index costs two SSAT instructions and an add.

@@ -16,7 +16,7 @@ def copy_side_by_side(code: Code, inputs: tuple[str, ...], destination: str) -> 
 
 
 class Concat(WindowOperator):
-    """The channels of one-row tensors of one type, side by side."""
+    """Puts the channels of one-row tensors of one type side by side."""
 
     def run(self, *inputs: np.ndarray) -> np.ndarray:
         return np.concatenate(inputs, axis=2)

@@ -30,7 +30,7 @@ def segment_bits(table: np.ndarray) -> int:
 
 
 class Conv(WindowOperator):
-    """int8 to int8, without padding. A dense layer is one whose kernel is as long as its input.
+    """Convolves int8 rows over time, without padding. In a dense layer the kernel is as long as the input.
 
     (bias + Σ weight × x) × multiplier / 2**24 is rounded once and saturated, then goes through the
     channel's spline if there is a table. Zero points are folded into the bias, so there are none here.

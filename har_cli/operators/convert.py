@@ -12,8 +12,9 @@ _PHASE_BITS = 12
 
 
 class Convert(StreamOperator):
-    """Output k is the Catmull-Rom cubic at sensor sample k × step / phases, times each channel's gain.
+    """Converts a sensor's samples to the model's axes, units and rate.
 
+    Output k is the Catmull-Rom cubic at sensor sample k × step / phases, times each channel's gain.
     A straight line between samples would take up to 18% off a 10 Hz movement at 52 Hz; the cubic takes 4%.
     An output waits for the two sensor samples after it.
     """

@@ -13,7 +13,7 @@ _SHIFT = 31 + PROTOTYPE_BITS - 15  # takes a product times a Q31 reciprocal to Q
 
 
 class Cosine(WindowOperator):
-    """An int16 row to int32 scores: each class's best cosine with its prototypes, in Q15, plus its offset.
+    """Gives each class an int32 score: an int16 row's best cosine with its prototypes in Q15, plus an offset.
 
     The row gains a last coordinate, `lift`. A class without prototypes scores its offset.
     """

@@ -15,7 +15,7 @@ def _hats(points: int) -> np.ndarray:
 
 
 class EdgeSplines(WindowOperator):
-    """One row of int8 to one row of int32: bias + Σ over inputs of a linearly interpolated table.
+    """Turns an int8 row into an int32 row. An output is its bias plus an interpolated table of each input.
 
     The interpolation is not divided by the entries' spacing, so nothing is rounded and nothing saturates.
     """

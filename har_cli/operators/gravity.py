@@ -38,7 +38,7 @@ def _compiled_low_pass() -> Callable[..., np.ndarray]:
 
 
 class Gravity(StreamOperator):
-    """int16 samples to int16 rows, in which a channel is a sensor's, its gravity, or the rest (the body).
+    """Separates int16 acceleration into its gravity and the rest, which is the body's motion.
 
     Gravity is a Butterworth low-pass, started in the steady state of the first sample. As a state-variable
     filter it has the usual biquad's response, but stays accurate in 32 bits at a very low cut-off.

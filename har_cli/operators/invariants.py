@@ -30,7 +30,12 @@ def _cross(a: np.ndarray, b: np.ndarray, limit: int) -> np.ndarray:
 
 
 class Invariants(StreamOperator):
-    """int16 rows, of a sample and then each accelerometer's gravity, to int16 rows of `channels` values."""
+    """Makes the inputs of `train --mounting any`, which no turn or mirror of the sensor changes.
+
+    It takes int16 rows of a sample and then each accelerometer's gravity, and gives `channels` int16 values.
+    A sensor named acc gives acc_vertical, acc_horizontal and acc_size, and one named gyro gives gyro_yaw,
+    gyro_roll and gyro_pitch. `har_cli.invariants` defines them.
+    """
 
     channels: int
     # int16 [sensor, 4]: the places of its x, y and z, and that of its gravity's x. A sensor that has no

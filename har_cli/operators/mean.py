@@ -9,7 +9,7 @@ MAX_ASSEMBLY_CHANNELS = 127  # longer rows are beyond the immediate offsets in h
 
 
 class Mean(WindowOperator):
-    """Each channel's rounded mean over time, in the input's type."""
+    """Gives each channel's rounded mean over time, in the input's type."""
 
     def run(self, x: np.ndarray) -> np.ndarray:
         time = x.shape[1]

@@ -10,7 +10,7 @@ _WORDS = 4  # of one channel's sums in har_patch.h
 
 
 class Moments(WindowOperator):
-    """int16 samples to one int16 row: each channel's mean, size and roughness, over the last whole patches.
+    """Gives an int16 row of each channel's mean, size and roughness, over the last whole patches.
 
     Samples are taken in pairs. Size is log2 of the summed squares of the pairs' averages about the mean.
     Roughness is log2 of the summed squares of the steps within the pairs, less the size.

@@ -9,7 +9,7 @@ GAIN_BITS = 16  # fraction bits of a gain from scores to logits
 
 
 class Novelty(WindowOperator):
-    """Scores and int8 features to the int32 logit of `unknown`, in 1/256 bit: above 0 the window is unknown.
+    """Turns scores and int8 features into the int32 logit of `unknown`, in 1/256 bit. Above 0 is unknown.
 
     The features are projected to a point. The logit is a weighted distance from there to the centre of the
     class with the highest score. A class that was not trained on has no centre, and its slope makes the

@@ -9,7 +9,7 @@ from har_cli.operators.moments import Moments
 
 
 class PatchCompand(Compand):
-    """`Compand`, with the mean of a sample's own patch and the one before it in place of the window's.
+    """Does what `Compand` does, but about the mean of a sample's own patch and the one before it.
 
     The last patch ends with the window, and the first gives no output. Every `pool` samples are averaged.
     """

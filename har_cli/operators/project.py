@@ -35,7 +35,7 @@ def emit_product(code: Code, name: str, x: str, weight: np.ndarray, bias: np.nda
 
 
 class Project(WindowOperator):
-    """int8 rows, side by side, to an int16 row: (bias + Σ weight × x) / 2**shift, within ±PLACE_LIMIT."""
+    """Projects its int8 rows to an int16 row: (bias + Σ weight × x) / 2**shift, within ±PLACE_LIMIT."""
 
     weight: np.ndarray  # int16 [rank, feature]; no sum can leave int32
     bias: np.ndarray  # int32 [rank]

@@ -13,7 +13,7 @@ def with_unknown(scores: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
 
 
 class Reject(WindowOperator):
-    """Scores, and after them that of `unknown`: the highest exactly when no class reaches its threshold."""
+    """Appends a score for `unknown`, which is the highest exactly when no class reaches its threshold."""
 
     thresholds: np.ndarray  # int32 [class]
 

@@ -15,7 +15,7 @@ def reranked(scores: np.ndarray, logits: np.ndarray, step: float) -> np.ndarray:
 
 
 class Rerank(WindowOperator):
-    """Scores and a linear head's int8 outputs to scores, in which that head orders the classes it knows.
+    """Changes the scores so that a linear head's int8 outputs order the classes that it knows.
 
     Its favourite takes the best score among them. Later classes keep theirs.
     """

@@ -6,7 +6,7 @@ from har_cli.operators.base import Code, Value, WindowOperator, c_loop, saturate
 
 
 class Narrow(WindowOperator):
-    """int32 scores to int8 features: x / 2**shift, rounded down and saturated."""
+    """Turns int32 scores into int8 features: x / 2**shift, rounded down and saturated."""
 
     shift: int
 
@@ -20,7 +20,7 @@ class Narrow(WindowOperator):
 
 
 class Widen(WindowOperator):
-    """Scores of any type to int32."""
+    """Turns scores of any type into int32."""
 
     def run(self, x: np.ndarray) -> np.ndarray:
         return x.astype(np.int32)

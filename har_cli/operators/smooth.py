@@ -6,7 +6,7 @@ from har_cli.operators.base import DecisionOperator, Outputs, State, StreamCode,
 
 
 class Smooth(DecisionOperator):
-    """The sum of each window's scores and those of the `windows` - 1 before it."""
+    """Gives the sum of each window's scores and those of the `windows` - 1 before it."""
 
     windows: int  # at least 2
 

@@ -30,7 +30,7 @@ def paired_rows(time: int, pairs: int) -> tuple[slice, slice]:
 
 
 class Spread(WindowOperator):
-    """int16 samples and their means to one int16 row: each channel's mean, size and roughness.
+    """Turns int16 samples and their means into an int16 row of each channel's mean, size and roughness.
 
     Size is log2 of the summed squares about the mean. Roughness is log2 of the summed squares of the
     steps to the next row, less the size. Differences saturate at int16, and sums at 32 bits.

@@ -14,7 +14,7 @@ from har_cli.operators.base import (
 
 
 class Standardise(WindowOperator):
-    """int16 to int8: (x - centre) × multiplier / 2**shift, saturated, for the channels `source`."""
+    """Scales the int16 channels `source` to int8: (x - centre) × multiplier / 2**shift, saturated."""
 
     source: np.ndarray  # int16 [output channel]
     centre: np.ndarray  # int16 [output channel]

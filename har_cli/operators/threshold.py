@@ -90,7 +90,7 @@ def with_negations(rows: np.ndarray) -> np.ndarray:
 
 
 class Threshold(WindowOperator):
-    """int16 counts to uint8 [row, byte]: `threshold_rows`, then the negation of each row."""
+    """Turns int16 counts into rows of bits, uint8 [row, byte]: `threshold_rows`, then each one's negation."""
 
     pool: int
     signals: Sequence[str]

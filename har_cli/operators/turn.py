@@ -6,7 +6,7 @@ from har_cli.operators.base import State, StreamCode, StreamOperator, saturate
 
 
 class Turn(StreamOperator):
-    """Channel c of the output is channel `sources[c]` of an int16 sample, times `signs[c]`.
+    """Turns the axes: channel c of the output is channel `sources[c]` of an int16 sample, times `signs[c]`.
 
     The windows that a caller passes to `classify` are in the sensor's axes too, so its C also turns those.
     """

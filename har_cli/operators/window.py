@@ -10,7 +10,7 @@ from har_cli.operators.base.schedule import Schedule
 
 
 class Window(StreamOperator):
-    """int16 rows to windows of `length` rows, which begin `stride` rows apart."""
+    """Cuts int16 rows into windows of `length` rows, which begin `stride` rows apart."""
 
     length: int
     stride: int

@@ -152,7 +152,7 @@ def compare(
     ] = "test",
     task: Annotated[str | None, Option("The task to compare, for models from `har incremental`.")] = None,
 ) -> Compared:
-    """The first row is the reference. Without `paths`: the models written here, on the last one's windows."""
+    """Make a row of each set of artifacts that differ only in their seed, and test it against the first."""
     given = [artifacts.read(path, *KINDS) for path in paths] or _models_here()
     groups = _by_settings([Run.of(artifact, task) for artifact in given])
     firsts = [runs[0] for runs in groups]

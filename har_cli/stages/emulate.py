@@ -42,7 +42,7 @@ def emulate(
     link: Annotated[Path | None, Option("Also give the port this fixed name, as a symbolic link.")] = None,
     **reading: ReadingOptions,
 ) -> Iterator["Server"]:
-    """A server whose `port` is ready; call its `serve`. `play` is fed to the sensor, round and round."""
+    """In a `with` block, give a server whose `port` is ready. Call its `serve`. `play` repeats at its end."""
     from har_cli.device.virtual.board import VirtualBoard  # Unicorn and Numba are slow to import
     from har_cli.device.virtual.server import Server
 

@@ -64,7 +64,7 @@ def monitor(
     play: Play = None,
     **reading: ReadingOptions,
 ) -> Generator[Prediction, None, None]:
-    """Each prediction as it comes, up to `count` of them or `seconds` of the board's time.
+    """Yield each prediction as it comes, up to `count` of them or `seconds` of the board's time.
 
     A board describes itself. Only `sim` needs `firmware`, and a recording to `play`.
     """

@@ -137,7 +137,11 @@ def _lower_task(
         scores = _integer_scores(task, model, program, windows)
         _warn_of_loss(task, scores["val"]["accuracy"], options["prune"])
     else:
-        log.info("The windows of %s are not at hand (--data), so it is lowered but not scored.", task.name)
+        log.info(
+            "The windows of %s were not found, so it is converted but not scored. If they have moved, give "
+            "--data.",
+            task.name,
+        )
         scores = _headlines([])
     scores |= {"multiply_accumulates": program.multiply_accumulates, "float": _headlines([task.metrics])}
     return replace(program, name=task.name, first_label=task.info.first_label), scores, tuned.decision
@@ -202,7 +206,9 @@ def quantize(
     if not 0 <= prune < 1:
         raise HarError(f"--prune {prune:g} is not a fraction from 0 to below 1. For a quarter, give 0.25.")
     if epochs is not None and not (prune or qat):
-        raise HarError("--epochs is for the fine-tuning of --prune and --qat. Give one, or leave it out.")
+        raise HarError(
+            "--epochs is for the fine-tuning of --prune and --qat. Add one of those, or leave --epochs out."
+        )
     parent = artifacts.find(source, "model")
     artifacts.check_destination("program", out, force)
     chosen = artifacts.tasks_of(parent, tasks)

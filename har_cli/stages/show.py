@@ -27,7 +27,7 @@ def list_artifacts(
         Argument("List only this kind of artifact, such as windows, model, program or firmware.", "[KIND]"),
     ] = None,
 ) -> list[Artifact]:
-    """Those written from this folder that still exist, oldest first."""
+    """List those written from this folder that still exist, oldest first."""
     kind = kind and kind.lower()
     if kind not in (None, *KINDS):
         raise HarError(f"There is no kind {kind!r} of artifact. Choose from: {', '.join(KINDS)}.")

@@ -48,7 +48,9 @@ FILES = {
         "har_sketch/*": "For an Arduino board, the sketch.",
         "model.onnx": "With --format onnx, the graph.",
         "model.tflite": "With --format tflite, the graph.",
-        "interface.json": "A graph's channels, scales, rate, classes and operators, and what is left to you.",
+        "interface.json": "A graph's input `window` and output `scores`, its `rate_hz`, `stride` and `axes`, "
+        "and the steps `outside` it that are left to you. Each channel has its `units_a_count` and "
+        "`units_at_zero`.",
         **_PROGRAM,
         "*": "The sources and build files of the firmware or the library. README.md says how to build them.",
     },

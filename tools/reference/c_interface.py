@@ -2,12 +2,12 @@
 
 import re
 import tarfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from har_cli import artifacts
-from har_cli.export.model import write_model
+from har_cli.export.model.sources import ModelSources, generate
 from har_cli.program import Program
 from tools.reference.c_source import paragraphs
 from tools.reference.markdown import ROOT, code, document
@@ -16,14 +16,16 @@ _STORED = ROOT / "tests" / "stored" / "format-2.tar.xz"
 _PROGRAMS = ("program", "events-program", "ikan-program")
 
 
-def _headers() -> Iterator[str]:
+def _models() -> Iterator[ModelSources]:
     with TemporaryDirectory() as scratch, tarfile.open(_STORED) as stored:
         members = [each for each in stored if each.name.partition("/")[0] in _PROGRAMS]
         stored.extractall(scratch, members, filter="data")
         for name in _PROGRAMS:
-            folder = Path(scratch, f"{name}-library")
-            write_model(Program.load(artifacts.read(Path(scratch, name))), folder, "fused")
-            yield (folder / "include" / "har_model.h").read_text(encoding="utf-8")
+            yield generate(Program.load(artifacts.read(Path(scratch, name))), "fused", "har")
+
+
+def _quoted(parts: Iterable[str]) -> str:
+    return code("c", "\n\n".join(parts))
 
 
 def _names(text: str) -> set[str]:
@@ -31,18 +33,22 @@ def _names(text: str) -> set[str]:
 
 
 def _parts() -> Iterator[str]:
-    plain, with_events, with_tasks = _headers()
+    usual, of_events, of_tasks = _models()
+    plain, with_events = (model.render("model/model.h", task=model.tasks[0]) for model in (usual, of_events))
     yield (
         "`har export --format library` writes `include/har_model.h`. With `--name wrist`, every `har_` and "
         "`HAR_` becomes `wrist_` and `WRIST_`. The sizes and channels here are those of a very small model."
     )
     yield "## The header"
-    yield code("c", "\n\n".join(paragraphs(plain)))
+    yield _quoted(paragraphs(plain))
     yield "## What a model with events adds"
-    yield code("c", "\n\n".join(part for part in paragraphs(with_events) if _names(part) - _names(plain)))
+    yield _quoted(part for part in paragraphs(with_events) if _names(part) - _names(plain))
     yield "## A model of several tasks"
     yield "Each task of an incremental model has a header like the first, and this one joins them."
-    yield code("c", "\n\n".join(paragraphs(with_tasks)))
+    yield _quoted(paragraphs(of_tasks.render("model/dispatch.h")))
+    yield "## The self-test"
+    yield "This is `include/har_selftest.h`. Call it once on your chip, with your own compiler and flags."
+    yield _quoted(paragraphs(usual.render("library/selftest.h", checks="its")))
 
 
 def page() -> str:

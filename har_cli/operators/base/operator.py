@@ -62,7 +62,7 @@ class Operator(_Dataclass, ABC):
 
 
 class WindowOperator(Operator):
-    """Works on one window, and remembers nothing of the last."""
+    """A window operator works on one window, and remembers nothing of the last."""
 
     @abstractmethod
     def run(self, *inputs: np.ndarray) -> np.ndarray:
@@ -82,7 +82,7 @@ class WindowOperator(Operator):
 
 
 class StreamOperator(Operator):
-    """Works on each sample as it arrives, and keeps its state in the caller's stream struct."""
+    """A stream operator works on each sample as it arrives. Its state is in the caller's stream struct."""
 
     @abstractmethod
     def emit(self, code: StreamCode) -> None:
@@ -94,7 +94,7 @@ class StreamOperator(Operator):
 
 
 class DecisionOperator(StreamOperator):
-    """Takes each window's int32 scores and gives as many, of which the highest is the answer.
+    """A decision operator takes each window's int32 scores and gives as many. The highest is the answer.
 
     The scores are its first input, and its C changes them in place. Further inputs are outputs of window
     operators, such as the latent.
