@@ -51,6 +51,7 @@ GUIDES = {
         "The thresholds come from the training people alone. You need this command only to change how the "
         "bits are made, since `har train --model tsetlin` also takes windows.",
         {"har booleanize --bins 8": "Make bits from the last windows, with seven thresholds per signal."},
+        "--bins --binning --signals --channels --preset --out --json",
     ),
     "train": Guide(
         "The model learns from the training people. The validation people decide when it stops, and the "
@@ -136,7 +137,7 @@ GUIDES = {
             "har quantize": "Convert the last model.",
             "har quantize --input-scale acc=4/32768g": "Take the counts of an accelerometer set to ±4 g.",
         },
-        "--input-scale --smooth --spares --prune --qat --out --json",
+        "--input-scale --skip-still --smooth --spares --prune --qat --out --json",
     ),
     "export": Guide(
         "By default it writes a CMake project for a board, and builds the image with a compiler that comes "
