@@ -20,7 +20,7 @@ from har_cli.data.settings import Settings
 from har_cli.data.signal import wearing
 from har_cli.data.signal.watch import watched
 from har_cli.errors import HarError
-from har_cli.stages.loading import find_input, load_published, settings_for
+from har_cli.stages.loading import find_input, load_published
 
 TURNS_EACH = 8
 
@@ -39,7 +39,7 @@ def complaint(stretches, task, axes=None):
 
 def measure(windows, people):
     source, rng = find_input([windows.name]), np.random.default_rng(0)
-    settings = settings_for(source, Settings(channels=windows.inputs))
+    settings = Settings(channels=windows.inputs).over(source.dataset.defaults)
     stretches = load_published(source.dataset, source.raw, settings, Tally()).stretches
     if people == "test":
         folds = [(windows.split == 0, np.unique(windows.part("test").subject))]

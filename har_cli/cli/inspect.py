@@ -1,5 +1,6 @@
 """`har inspect`."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from itertools import groupby
@@ -10,7 +11,7 @@ from rich.console import RenderableType
 from har_cli.artifacts import history
 from har_cli.cli import output
 from har_cli.cli.command import Json, command
-from har_cli.cli.preprocess import accounts
+from har_cli.cli.preprocess import accounts, listed
 from har_cli.feedback import log
 from har_cli.options import Argument
 from har_cli.stages.inspect import Inspected, Summary, inspect
@@ -37,13 +38,28 @@ def _tables(result: Inspected) -> Iterator[RenderableType]:
         yield output.table("Recordings", _HEADER, rows, text=range(4))
     if problems := [(one.name, problem) for one in result.recordings for problem in one.problems]:
         yield output.table("Problems", ["File", "What"], problems, text=(0, 1))
-    if skipped := [(entry["file"], entry["reason"]) for entry in result.skipped]:
+    if skipped := [(e["file"], e["reason"]) for e in result.skipped if e["reason"] not in result.refusals]:
         yield output.table("Skipped", ["File", "Why"], skipped, text=(0, 1))
     yield from accounts(result.dropped, result.mended, most=len(result.dropped) + len(result.mended))
+
+
+def _questions(result: Inspected) -> Iterator[str]:
+    """Each refusal once, however many files it is about."""
+    files = {entry["reason"]: entry["file"] for entry in result.skipped}
+    alike = defaultdict(list)
+    for refusal in result.refusals:
+        alike[refusal.replace(files.get(refusal, ""), "")].append(refusal)
+    for first, *others in alike.values():
+        yield f"To settle: {first}"
+        if others:
+            yield f"  The same holds for {listed([files[other] for other in others])}."
+
+
+def _summary(result: Inspected) -> Iterator[str]:
     yield from (f"Check: {warning}" for warning in result.warnings)
-    listed = {reason for _, reason in skipped}
-    yield from (f"To settle: {refusal}" for refusal in result.refusals if refusal not in listed)
-    yield f"Recordings: {len(result.recordings):,}. Problems: {len(problems):,}. Skipped: {len(skipped):,}."
+    yield from _questions(result)
+    problems = sum(len(one.problems) for one in result.recordings)
+    yield f"Recordings: {len(result.recordings):,}. Problems: {problems:,}. Skipped: {len(result.skipped):,}."
     if result.refusals:
         yield "`har preprocess` would refuse these files as they are."
 
@@ -59,5 +75,9 @@ def inspect_command(
         output.print_json(asdict(result))
     else:
         output.print_tables(*_tables(result))
+        for line in _summary(result):  # never wrapped, so that the options in them can be pasted
+            output.print_line(line)
     if result.saved:
         log.info("Wrote %s", history.shown(result.saved))
+    elif given and not result.refusals and not as_json:
+        log.info("Add --save to keep these options in a har.toml, where later commands find them.")

@@ -11,7 +11,7 @@ from har_cli.options import Argument
 from har_cli.stages.preprocess import Preprocessed, preprocess
 
 
-def _listed(names: Sequence[str]) -> str:
+def listed(names: Sequence[str]) -> str:
     shown = 0
     while shown < len(names) and len(", ".join(names[:shown])) < 80:
         shown += 1
@@ -40,15 +40,15 @@ def _tables(result: Preprocessed) -> Iterator[Table]:
         ("Channels", _channels(result, used=True)),
         ("Also stored", _channels(result, used=False)),
         ("Gravity filter", recipe.gravity_hz and f"{recipe.gravity_hz:g} Hz"),
-        ("Events", _listed(result.events)),
+        ("Events", listed(result.events)),
         ("Split by", result.split_note),
-        *((f"  {split}", _listed(names)) for split, names in result.subjects.items()),
+        *((f"  {split}", listed(names)) for split, names in result.subjects.items()),
     ]
     if background := result.background:
         estimated = "; its gyroscope is estimated from acceleration" if background["estimated"] else ""
         rows.append(("Background", f"split by {background['split_by']}{estimated}"))
         for split, names in background["subjects"].items():
-            rows.append((f"  {split}", f"{background['hours'][split]:.3g} hours: {_listed(names)}"))
+            rows.append((f"  {split}", f"{background['hours'][split]:.3g} hours: {listed(names)}"))
     yield output.table("Recordings", ["", ""], [row for row in rows if row[1]], text=(0, 1))
 
     counts = [*result.windows_by_class.items(), ("All", result.windows)]

@@ -15,13 +15,14 @@ from har_cli.data.settings import Reading
 from har_cli.data.signal import clock, filters, plausibility
 from har_cli.data.signal.align import Progress, Stretch, align, long_enough, timed
 from har_cli.data.signal.checks import checked
-from har_cli.data.sources.folders import with_saved
+from har_cli.data.sources.folders import root_at
 from har_cli.data.windows.segment import check_size, cut, window_starts
 from har_cli.errors import HarError
 from har_cli.feedback import log
 from har_cli.recipe import Channel, Recipe, Signal
 
 PIECE_ROWS = 2**19
+_SLOW, _TOO_SLOW = 0.45, 0.25  # a recording's rate, as a share of the model's
 _OVERLAP = 8192  # rows that a piece shares with the next, so that clocks and filters see no edge
 
 
@@ -56,11 +57,20 @@ class _Pieces:
         return replace(piece, tracks=(track,))
 
 
-def _warn_if_slow(recording: Recording, sources: Sequence[Channel], recipe: Recipe) -> None:
+def _check_rate(recording: Recording, sources: Sequence[Channel], recipe: Recipe, may_refuse: bool) -> None:
     tracks = [track for track in recording.tracks if any(c.axis and c in sources for c in track.channels)]
-    if (rate := min((track.rate_hz or np.inf for track in tracks), default=np.inf)) < 0.45 * recipe.rate_hz:
-        message = "%s was sampled at %.3g Hz and the model takes %g Hz, so it lacks the faster motion."
-        log.warning(message, recording.name, rate, recipe.rate_hz)
+    rate = min((track.rate_hz or np.inf for track in tracks), default=np.inf)
+    fault = (
+        f"{recording.name} was sampled at {rate:.3g} Hz and the model takes {recipe.rate_hz:g} Hz, "
+        "so it lacks the faster motion."
+    )
+    if may_refuse and rate < _TOO_SLOW * recipe.rate_hz:
+        raise HarError(
+            f"{fault} Check --time-unit, or train on windows made with --rate {rate:.3g}. "
+            "To use it anyway, give --no-unit-check."
+        )
+    if rate < _SLOW * recipe.rate_hz:
+        log.warning("%s", fault)
 
 
 def _check_units(
@@ -84,12 +94,12 @@ def stream_for(
     most_rows: float = PIECE_ROWS,
 ) -> Iterator[Stretch]:
     """As `read_for`, but a long stretch comes in pieces, each of which `continues` the one before."""
-    given, tally, windows = reading or Reading(), Tally(), 0
-    reading = with_saved(given, path)
+    root = root_at(path, reading or Reading())
+    reading, tally, windows = root.reading, Tally(), 0
     renamed: dict[str, str] = {}
-    for piece, following in pairwise(chain(read_in_pieces(path, given, tally, most_rows), [None])):
+    for piece, following in pairwise(chain(read_in_pieces(root, tally, most_rows), [None])):
         assert piece
-        harmonise.check_units_apply(piece.channels, given.units)
+        harmonise.check_units_apply(piece.channels, root.asked.units)
         sources = match_channels(piece, recipe, mapping or {})
         names = [channel.name for channel in sources]
         renamed |= {
@@ -104,7 +114,7 @@ def stream_for(
         recording = harmonise.merged(recording, reading.merge)
         found = align(recording, names, recipe, reading.longest_gap, tally, pieces.progress)
         if is_first:
-            _warn_if_slow(recording, sources, recipe)
+            _check_rate(recording, sources, recipe, may_refuse=bool(signal))
         if is_first and is_last:
             found = long_enough(found, recipe.window, recipe.pads_takes and len(found) == 1, tally)
         if unchecked and found:

@@ -17,6 +17,11 @@ from har_cli.feedback import log
 from har_cli.names import suggestion
 from har_cli.recipe import Channel, channel_indices
 
+NAME_THE_AXES = (
+    "No column's name shows a sensor and an axis. Name them with --columns, as in "
+    "wrist_acc_x,wrist_acc_y,wrist_acc_z, so that har can check the sensors and vary their tilt in training."
+)
+
 
 def _with_channels(recording: Recording, change: Callable[[Channel], Channel]) -> Recording:
     tracks = tuple(replace(track, channels=tuple(map(change, track.channels))) for track in recording.tracks)
@@ -35,10 +40,20 @@ def _relabelled(recording: Recording, names: Sequence[str | None]) -> Recording:
 
 
 def with_units(recording: Recording, stated: Mapping[str, str]) -> Recording:
-    """The recording with the units of --units, which outrank its header's."""
+    """The recording with the units of --units, which outrank its header's.
+
+    If no column says what it measures, as `ankle_x` does not, then a lone `acc=mg` is for all of the axes.
+    """
+    is_for_all = len(stated) == 1 and all(channel.quantity == "other" for channel in recording.channels)
+    is_for_all = is_for_all and stated.keys() <= set(units.SENSOR_OF.values())
 
     def restated(channel: Channel) -> Channel:
-        if not (given := [unit for name, unit in stated.items() if columns.is_called(channel, name)]):
+        given = [
+            unit
+            for name, unit in stated.items()
+            if columns.is_called(channel, name) or (is_for_all and channel.axis)
+        ]
+        if not given:
             return channel
         unit, known = given[-1], units.find_unit(given[-1], channel.quantity)
         if channel.quantity != "other" and not (known and known.quantity == channel.quantity):
@@ -52,7 +67,10 @@ def with_units(recording: Recording, stated: Mapping[str, str]) -> Recording:
 def check_units_apply(channels: Sequence[Channel], stated: Mapping[str, str] | None) -> None:
     if strange := [name for name in stated or () if not any(columns.is_called(c, name) for c in channels)]:
         choices = ", ".join(dict.fromkeys(n for c in channels for n in (c.sensor, c.name) if n))
-        raise HarError(f"--units: there is no channel or sensor {strange[0]!r}. Choose from: {choices}.")
+        naming = "" if any(c.axis for c in channels) else f" {NAME_THE_AXES}"
+        raise HarError(
+            f"--units: there is no channel or sensor {strange[0]!r}. Choose from: {choices}.{naming}"
+        )
 
 
 def merged_name(name: str, merge: Mapping[str, Sequence[str]] | None) -> str:

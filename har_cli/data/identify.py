@@ -13,6 +13,7 @@ from har_cli.data.reading import read_in_pieces
 from har_cli.data.recording import Recording, Tally
 from har_cli.data.settings import Reading
 from har_cli.data.signal.align import timed
+from har_cli.data.sources.folders import root_at
 from har_cli.errors import HarError
 from har_cli.recipe import Recipe
 
@@ -62,8 +63,8 @@ def task_of_recording(
     Among several, one is chosen only if it is at their rate and reads every channel that any other would.
     If that leaves several too, files that are each exactly one task's window are that task's.
     """
-    reading, tally = reading or Reading(), Tally()
-    pieces = read_in_pieces(path, reading, tally, PIECE_ROWS)
+    root, tally = root_at(path, reading or Reading()), Tally()
+    pieces = read_in_pieces(root, tally, PIECE_ROWS)
     recordings = list(takewhile(lambda piece: not piece.continues, pieces))
     fed = {name: read for name, recipe in tasks.items() if (read := _used(recordings, recipe, mapping or {}))}
     if not fed:
@@ -78,7 +79,7 @@ def task_of_recording(
     tracks = [
         track
         for recording in recordings
-        for track in timed(recording, reading, tally).tracks
+        for track in timed(recording, root.reading, tally).tracks
         if any(channel.name in used for channel in track.channels)
     ]
     fitting = [

@@ -16,7 +16,7 @@ from har_cli.data.settings import Reading
 from har_cli.data.sources import paths as path_names
 from har_cli.data.sources import people
 from har_cli.data.sources.bundles import Member, bundles_of
-from har_cli.data.sources.folders import File, list_files
+from har_cli.data.sources.folders import File, Root, list_files
 from har_cli.data.sources.paths import Entry
 from har_cli.errors import HarError
 from har_cli.feedback import progress
@@ -75,7 +75,8 @@ def _read(
         tally.skipped[sheet.name] = "no rows of numbers"
 
 
-def _nothing_read(paths: Sequence[Path], reading: Reading, tally: Tally) -> HarError:
+def _nothing_read(roots: Sequence[Root[Reading]], tally: Tally) -> HarError:
+    paths, reading = [root.path for root in roots], roots[0].reading
     if tally.refusals:
         return HarError(tally.refusals[0])
     if outside := [name for name, reason in tally.skipped.items() if reason == "outside --layout"]:
@@ -93,9 +94,9 @@ def _label_files(files: Iterable[File]) -> list[Path]:
 
 
 def _bundles(
-    paths: Sequence[Path], reading: Reading, tally: Tally, stack: ExitStack, shown: str | None
+    roots: Sequence[Root[Reading]], tally: Tally, stack: ExitStack, shown: str | None
 ) -> list[list[Member]]:
-    files = list_files(paths, reading, tally, stack, shown)
+    files = list_files(roots, tally, stack, shown)
     labels = {path.resolve() for path in _label_files(files)}
     return bundles_of([file for file in files if not labels or file.path.resolve() not in labels], tally)
 
@@ -106,48 +107,45 @@ def _intervals(
     if not (files := _label_files(bundle[0].file for bundle in bundles)):
         return [[] for _ in bundles]
     names = [[*(member.sheet.name for member in bundle), "/".join(bundle[0].parts)] for bundle in bundles]
-    return intervals.intervals_for(files, names, tally, must_apply)
+    return intervals.intervals_for(files, names, bundles[0][0].file.reading.encoding, tally, must_apply)
 
 
-def read_in_pieces(
-    path: Path, reading: Reading, tally: Tally, most_rows: float = np.inf
-) -> Iterator[Recording]:
-    """The recordings at `path`, with only the labels that the files, a layout or --labels give them.
+def read_in_pieces(root: Root[Reading], tally: Tally, most_rows: float = np.inf) -> Iterator[Recording]:
+    """The recordings at `root`, with only the labels that the files, a layout or --labels give them.
 
     A table of over `most_rows` rows comes in pieces, unless it has --labels or is one sensor of several.
     """
     found = False
     with ExitStack() as stack:
-        bundles = _bundles([path], reading, tally, stack, None)
+        bundles = _bundles([root], tally, stack, None)
         # The layout and the labels in a har.toml may be about other files than these.
-        if not bundles and not reading.layout:
+        if not bundles and not root.asked.layout:
             tally.skipped.clear()
-            bundles = _bundles([path], reading.model_copy(update={"layout": ""}), tally, stack, None)
-        for bundle, spans in zip(bundles, _intervals(bundles, tally, bool(reading.labels)), strict=True):
+            root = replace(root, reading=root.reading.model_copy(update={"layout": None}))
+            bundles = _bundles([root], tally, stack, None)
+        for bundle, spans in zip(bundles, _intervals(bundles, tally, bool(root.asked.labels)), strict=True):
             for recording in _read(bundle, tally, False, np.inf if spans else most_rows):
                 found = True
                 yield intervals.with_intervals(recording, spans, tally)
     if not found:
-        raise _nothing_read([path], reading, tally)
+        raise _nothing_read([root], tally)
 
 
-def read_study(
-    paths: Sequence[Path], reading: Reading, tally: Tally, shown: str | None = None
-) -> list[Recording]:
-    """Every recording at `paths`. Labels, people and splits that nothing states are sought in the paths."""
+def read_study(roots: Sequence[Root[Reading]], tally: Tally, shown: str | None = None) -> list[Recording]:
+    """Every recording at `roots`. Labels, people and splits that nothing states are sought in the paths."""
     entries, read = [], []
     with ExitStack() as stack:
-        bundles = _bundles(paths, reading, tally, stack, shown)
+        bundles = _bundles(roots, tally, stack, shown)
         with progress("Reading", len(bundles)) as advance:
             for bundle in bundles:
                 with tally.refusing(bundle[0].sheet.name):
                     if recordings := list(_read(bundle, tally, True)):
-                        parts = [*bundle[0].parts] or [paths[0].resolve().stem]
+                        parts = [*bundle[0].parts] or [roots[0].path.resolve().stem]
                         entries.append(Entry(bundle[0].file.relative, parts, recordings))
                         read.append(bundle)
                 advance(1)
     if not entries:
-        raise _nothing_read(paths, reading, tally)
+        raise _nothing_read(roots, tally)
 
     reading = read[0][0].file.reading
     spans: list[list[intervals.Interval]] = [[] for _ in read]

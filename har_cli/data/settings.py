@@ -6,11 +6,27 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from har_cli.axes import Axes
+from har_cli.data.signal.units import SENSOR_OF, find_unit
 from har_cli.options import Option, Options, split
 
 Hertz = Annotated[float, Field(gt=0, le=100_000)]
 Samples = Annotated[int, Field(ge=1, le=1_000_000)]
 Names = Annotated[tuple[str, ...], Field(min_length=1)]
+
+
+def _units(given: object) -> object:
+    """`acc=mg,gyro=dps` as a mapping. A unit with no name, such as `mg`, is for every sensor of its kind."""
+    if not isinstance(given, str):
+        return given
+    named = {}
+    for item in split(given) or [""]:
+        name, _, unit = (part.strip() for part in item.rpartition("="))
+        if not name and (known := find_unit(unit)):
+            name = SENSOR_OF[known.quantity]
+        if not name or not unit:
+            raise ValueError(f"{item!r} is neither a unit of motion, such as mg, nor NAME=UNIT")
+        named[name] = unit
+    return named
 
 
 def _merges(texts: list[str]) -> dict[str, list[str]]:
@@ -31,7 +47,12 @@ class Reading(Options, frozen=True, coerce_numbers_to_str=True):
     source_rate: Annotated[Hertz | None, Option("The rate of recordings with no time column.", "HZ")] = None
     units: Annotated[
         dict[str, str] | None,
-        Option("Units that the files lack, as in acc=m/s2,gyro=deg/s or acc=1/256g.", "NAME=UNIT,..."),
+        BeforeValidator(_units),
+        Option(
+            "Units that the files lack, as in mg, acc=m/s2,gyro=deg/s or acc=1/256g.",
+            "[NAME=]UNIT,...",
+            parse=",".join,
+        ),
     ] = None
     axes: Annotated[
         Axes | None,
@@ -46,7 +67,7 @@ class Reading(Options, frozen=True, coerce_numbers_to_str=True):
     ] = None
     merge: Annotated[
         dict[str, Names] | None,
-        Option("Make one class of several; * stands for any text.", "'NEW=A,B'", parse=_merges),
+        Option("Rename a class, or make one of several. * stands for any text.", "'NEW=A,B'", parse=_merges),
     ] = None
     exclude: Annotated[
         tuple[str, ...] | None, Option("Leave out these files or folders.", "GLOB", parse=list)
@@ -108,9 +129,12 @@ class Settings(Reading, frozen=True):
     ] = None
     channels: Annotated[Names | None, Option("Channels, sensors or sites. Default: motion sensors.")] = None
     inputs: tuple[str, ...] | None = None  # those of `channels` that models use unless told otherwise
-    classes: Annotated[Names | None, Option("Only these classes.")] = None
+    classes: Annotated[
+        Names | None, Option("Keep only these classes, and leave out the time with other labels.")
+    ] = None
     events: Annotated[
-        Names | None, Option("Classes that are short events, such as gestures or falls.", "A,B|all")
+        Names | None,
+        Option("Classes that should each give one trigger: gestures, falls or episodes.", "A,B|all"),
     ] = None
     background: Annotated[
         Annotated[str, BeforeValidator(str)] | None,

@@ -16,7 +16,7 @@ from har_cli.data.recording import Recording, Tally, natural
 from har_cli.data.settings import Reading, Settings
 from har_cli.data.signal import clock, filters, units
 from har_cli.data.signal.align import Stretch, align, timed
-from har_cli.data.sources.folders import with_saved
+from har_cli.data.sources.folders import Root, root_at
 from har_cli.data.sources.paths import NUMBERED_PERSON
 from har_cli.data.windows.background import Background, estimated_rate
 from har_cli.errors import HarError
@@ -44,7 +44,8 @@ class Everyday:
 
 
 def _recordings(source: Input, reading: Reading) -> Iterator[Recording]:
-    dataset, tally = source.dataset, Tally()
+    dataset, path, tally = source.dataset, source.paths[0], Tally()
+    root = Root(path, Reading(), reading) if dataset else root_at(path, reading)
     if dataset and source.raw and source.is_published:
         names = dataset.defaults.channels or [channel.name for channel in dataset.channels]
         channels = [dataset.channels[i].name for i in channel_indices(dataset.channels, names)]
@@ -56,10 +57,10 @@ def _recordings(source: Input, reading: Reading) -> Iterator[Recording]:
         if source.raw:
             for name in source.raw.manifest.files:
                 source.raw.file(name)  # which checks its hash
-        found = read_in_pieces(source.paths[0], reading, tally, np.inf)
+        found = read_in_pieces(root, tally, np.inf)
     for recording in found:
         from_ios = recording.from_ios or bool(dataset and dataset.platform == "ios")
-        yield timed(replace(recording, from_ios=from_ios), with_saved(reading, source.paths[0]), tally)
+        yield timed(replace(recording, from_ios=from_ios), root.reading, tally)
 
 
 def read_everyday(source: Input, labelled: Settings) -> Everyday:

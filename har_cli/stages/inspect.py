@@ -14,7 +14,7 @@ from har_cli.data.sources import folders
 from har_cli.errors import HarError
 from har_cli.options import Option, Spread, checked
 from har_cli.recipe import Channel
-from har_cli.stages.loading import find_input, load_recordings, read_checked, settings_for
+from har_cli.stages.loading import find_input, load_recordings, read_checked, roots_for, settings_of
 
 
 @dataclass(frozen=True)
@@ -84,14 +84,14 @@ def inspect(
         raise HarError(
             f"{found.name} is a data set of the catalogue, which says how to read it. Run `har preprocess`."
         )
-    settings = settings_for(found, asked)
+    roots = roots_for(found, asked)
     summaries = []
     with tally.refusing():
-        recordings, channels = read_checked(found, asked, settings, tally)
+        recordings, channels = read_checked(found, roots, tally)
         summaries = [_summary(recording, channels, tally) for recording in recordings]
         if recordings:
-            load_recordings(found, recordings, channels, settings, tally)
-    saved = [folders.save(asked, path) for path in found.paths] if save else [None]
+            load_recordings(found, recordings, channels, settings_of(roots), tally)
+    saved = [folders.save(root) for root in roots] if save else [None]
     skipped, tally.skipped = [{"file": name, "reason": reason} for name, reason in tally.skipped.items()], {}
     refusals = list(dict.fromkeys(tally.refusals))
     return Inspected(summaries, skipped, refusals, tally.cautions, **tally.entries(), saved=saved[0])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from pathlib import Path
 
 from har_cli import artifacts
@@ -12,11 +13,11 @@ from har_cli.data.formats.fetched import Source
 from har_cli.data.formats.published import READERS
 from har_cli.data.recording import Recording, Tally, natural
 from har_cli.data.settings import Reading, Settings
-from har_cli.data.signal import plausibility
+from har_cli.data.signal import advice, plausibility
 from har_cli.data.signal.align import Stretch, timed
-from har_cli.data.signal.checks import checked
+from har_cli.data.signal.checks import fit_to_train_on
 from har_cli.data.sources.catalogue import USERS_READER, Dataset, cached, catalogue, find_dataset
-from har_cli.data.sources.folders import is_artifact, saved_file, with_saved
+from har_cli.data.sources.folders import Root, is_artifact, root_at
 from har_cli.data.windows.census import giveaways, short_bouts
 from har_cli.data.windows.copies import without_copies
 from har_cli.data.windows.prepare import fitted, make_recipe, stretches_of
@@ -94,8 +95,8 @@ def find_input(sources: Sequence[str | Path]) -> Input:
     return Input(", ".join(one.name for one in found), tuple(one.paths[0] for one in found))
 
 
-def settings_for(source: Input, asked: Settings, preset: str | None = None) -> Settings:
-    """What was asked, over the preset, over the data set's defaults or a folder's har.toml."""
+def roots_for(source: Input, asked: Settings, preset: str | None = None) -> list[Root[Settings]]:
+    """Each path with what was asked, over the preset, over the data set's defaults or a folder's har.toml."""
     dataset = source.dataset
     if preset is not None and not (dataset and preset in dataset.presets):
         having = [name for name, other in catalogue().items() if preset in other.presets]
@@ -103,17 +104,26 @@ def settings_for(source: Input, asked: Settings, preset: str | None = None) -> S
         hint = f"It is for: {', '.join(having)}" if having else f"The presets are: {', '.join(every)}"
         raise HarError(f"{dataset.name if dataset else 'A path'} has no preset {preset!r}. {hint}.")
     if dataset:
-        return asked.over(dataset.presets[preset].over(dataset.defaults) if preset else dataset.defaults)
-    for file, path in {saved_file(path): path for path in source.paths}.items():
-        if file:
-            log.info("Using the options in %s", history.shown(file))
-            asked = with_saved(asked, path)
-    return asked
+        usual = dataset.presets[preset].over(dataset.defaults) if preset else dataset.defaults
+        return [Root(source.paths[0], asked, asked.over(usual))]
+    roots = [root_at(path, asked) for path in source.paths]
+    for file in dict.fromkeys(root.saved for root in roots if root.saved):
+        log.info("Using the options in %s", history.shown(file))
+    return roots
 
 
-def _named_classes(wanted: Sequence[str] | None, classes: Sequence[str]) -> list[str]:
-    """In the order of `classes`, whatever the order asked."""
-    chosen = {find_class(name, classes, "--classes") for name in wanted or classes}
+def settings_of(roots: Sequence[Root[Settings]]) -> Settings:
+    """The settings for all of the recordings together. Where the roots differ, the first one counts."""
+    return reduce(Settings.over, (root.reading for root in roots))
+
+
+def _named_classes(settings: Settings, classes: Sequence[str]) -> list[str]:
+    """Those of --classes, by their names before or after --merge, in the order of `classes`."""
+    wanted = [
+        name if name in classes else harmonise.merged_name(name, settings.merge)
+        for name in settings.classes or classes
+    ]
+    chosen = {find_class(name, classes, "--classes") for name in wanted}
     return [name for name in dict.fromkeys(classes) if name in chosen]
 
 
@@ -132,8 +142,7 @@ def load_published(dataset: Dataset, raw: Artifact, settings: Settings, tally: T
     recipe = make_recipe([dataset.channels[i] for i in channel_indices(dataset.channels, names)], settings)
     harmonise.check_merge_applies(dataset.classes, settings.merge)
     merged = {name: harmonise.merged_name(name, settings.merge) for name in dataset.classes}
-    wanted = settings.classes and [merged.get(name, name) for name in settings.classes]
-    classes = _named_classes(wanted, list(merged.values()))
+    classes = _named_classes(settings, list(merged.values()))
     with progress("Reading", len(raw.manifest.files)) as advance:
         channels, unmerged = (
             [c.name for c in recipe.sensor_channels],
@@ -162,7 +171,7 @@ def _emptying(recordings: list[Recording]) -> Iterator[Recording]:
 
 
 def read_checked(
-    source: Input, asked: Settings, settings: Settings, tally: Tally
+    source: Input, roots: Sequence[Root[Settings]], tally: Tally
 ) -> tuple[list[Recording], list[Channel]]:
     """A user's recordings, spelled alike, without copies and with even clocks; and the channels to use."""
     from har_cli.data.reading import read_study  # it brings Arrow, which a published set does not need
@@ -170,10 +179,8 @@ def read_checked(
     if source.raw:
         for name in source.raw.manifest.files:
             source.raw.file(name)  # which checks its hash
-    dataset = source.dataset
-    recordings = read_study(
-        source.paths, settings if dataset else asked, tally, source.name if dataset else None
-    )
+    dataset, asked, settings = source.dataset, roots[0].asked, settings_of(roots)
+    recordings = read_study(roots, tally, source.name if dataset else None)
     if dataset and dataset.platform == "ios":
         recordings = [replace(recording, from_ios=True) for recording in recordings]
     recordings = harmonise.without_missing_labels(
@@ -195,9 +202,8 @@ def read_checked(
     for recording in _emptying(recordings):
         with tally.refusing(recording.name):
             harmonise.check_has(recording, channels, holders)
-            kept.append(
-                checked(timed(recording, settings, tally), {channel.name for channel in channels}, tally)
-            )
+            even = timed(recording, settings, tally)
+            kept.append(fit_to_train_on(even, {c.name for c in channels}, settings.units or {}, tally))
     return kept, channels
 
 
@@ -205,16 +211,17 @@ def load_recordings(
     source: Input, recordings: list[Recording], channels: Sequence[Channel], settings: Settings, tally: Tally
 ) -> Loaded:
     """`recordings` are from `read_checked`, and are used up."""
-    if unknown := dict.fromkeys(c.sensor or c.name for c in channels if c.quantity != "other" and not c.unit):
-        log.info(
-            "The unit of %s is not known. Give --units %s if `predict` or a live sensor is to convert to it.",
-            " and ".join(unknown),
-            ",".join(f"{name}=UNIT" for name in unknown),
-        )
+    if about_channels := advice.about_channels(recordings, channels):
+        log.info("%s", about_channels)
     listed = source.dataset.classes if source.dataset else ()
-    classes = _named_classes(
-        settings.classes, [*listed, *natural(name for one in recordings for name in one.classes)]
-    )
+    found = [*listed, *natural(name for one in recordings for name in one.classes)]
+    classes = _named_classes(settings, found)
+    if len(classes) > 1 and not settings.classes and all(name.isdecimal() for name in classes):
+        log.info(
+            "The classes are the numbers %s. To name one, give --merge NAME=%s. If a number stands for time "
+            "outside the experiment, list the others with --classes.",
+            *(", ".join(classes), classes[-1]),
+        )
     sized, are_takes = fitted(settings, recordings, channels)
     recipe = make_recipe(channels, sized).model_copy(update={"pads_takes": are_takes})
     stretches, rates = stretches_of(
@@ -222,11 +229,14 @@ def load_recordings(
     )
     plausibility.check_gravity(stretches, recipe)
     for name in giveaways(stretches, recipe):
-        found = f"The channel {name!r} has one level for each class, as a copy of the label would."
+        fault = f"The channel {name!r} has one level for each class, as a copy of the label would."
         if not settings.channels:
-            raise HarError(f"{source.name}: {found} Name the channels to use with --channels.")
-        tally.cautions.append(found)
-    tally.cautions += short_bouts(stretches, recipe, classes)
+            raise HarError(f"{source.name}: {fault} Name the channels to use with --channels.")
+        tally.cautions.append(fault)
+    for fault in short_bouts(stretches, recipe, classes):
+        if not settings.window:
+            raise HarError(f"{source.name}: {fault} To go on regardless, give --window {recipe.window}.")
+        tally.cautions.append(fault)
     # Recordings' names stand in for people, and must not depend on where the folder lies.
     folder = source.name if source.paths[0].is_dir() else source.name.rpartition("/")[0]
     stretches = [replace(one, recording=one.recording.removeprefix(f"{folder}/")) for one in stretches]

@@ -14,6 +14,7 @@ from har_cli.artifacts.kinds.windows import Gaps, ReadingLog, Remark
 from har_cli.axes import triads_in
 from har_cli.data.recording import Tally
 from har_cli.data.settings import Settings
+from har_cli.data.sources.folders import Root
 from har_cli.data.windows import SPLITS, Windows, events
 from har_cli.data.windows.background import Background
 from har_cli.data.windows.census import census, concerns
@@ -34,7 +35,8 @@ from har_cli.stages.loading import (
     load_published,
     load_recordings,
     read_checked,
-    settings_for,
+    roots_for,
+    settings_of,
 )
 
 
@@ -59,16 +61,15 @@ class Preprocessed:
     background: dict[str, Any] | None  # its `hours` and `subjects` by split, and what its sensor was like
 
 
-def _load(
-    source: Input, asked: Settings, settings: Settings, everyday: Everyday | None, tally: Tally
-) -> Loaded:
+def _load(source: Input, roots: Sequence[Root[Settings]], everyday: Everyday | None, tally: Tally) -> Loaded:
     """Events get a rate that neither the recordings nor the background must be stretched to."""
+    asked, settings = roots[0].asked, settings_of(roots)
     rates = [events.RATE_HZ, everyday.rate_hz] if everyday else [events.RATE_HZ]
     if source.dataset and source.raw and source.is_published:
         if settings.events:
             settings = for_finding_events(settings, asked.rate or min(*rates, settings.rate or np.inf))
         return load_published(source.dataset, source.raw, settings, tally)
-    recordings, channels = read_checked(source, asked, settings, tally)
+    recordings, channels = read_checked(source, roots, tally)
     if settings.events:
         usual = fitted(settings, recordings, channels)[0].rate or np.inf
         settings = for_finding_events(settings, settings.rate or min(*rates, usual))
@@ -213,12 +214,13 @@ def preprocess(
     """
     asked, tally = Settings.parse(options), Tally()
     found = find_input([source] if isinstance(source, str | Path) else source or ())
-    settings = settings_for(found, asked, preset)
+    roots = roots_for(found, asked, preset)
+    settings = settings_of(roots)
     other = find_input([settings.background]) if settings.background else None
     reads = [*found.paths, *(settings.labels or ()), *(other.paths if other else ())]
     artifacts.check_destination("windows", out, force, reads=reads)
     everyday = read_everyday(other, settings) if other else None
-    loaded, marked = _load(found, asked, settings, everyday, tally), None
+    loaded, marked = _load(found, roots, everyday, tally), None
     if settings.events and loaded.stretches:
         # A data set's usual window is for its activities.
         sizes = asked.model_copy(update={"events": settings.events}) if found.is_published else settings

@@ -174,7 +174,7 @@ def test_edge_impulse_keeps_its_split_and_reports_a_class_with_no_training_data(
     assert_labelled_rightly(Windows.load(result.artifact))
     assert result.source_rates_hz == [62.5] and result.windows == {"train": 24, "val": 12, "test": 12}
     assert all(name.startswith("testing/") for name in result.subjects["test"])
-    assert "Left out, with no windows to train on: 'testing'." in result.warnings
+    assert "These classes have no windows to train on, and are left out: 'testing'." in result.warnings
 
 
 def test_info_labels_outranks_a_files_name_and_may_label_parts_of_it():

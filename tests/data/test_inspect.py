@@ -133,9 +133,15 @@ def test_saved_labels_and_a_saved_layout_do_not_get_in_the_way_of_new_recordings
     assert read_for(new, recipe)[0].classes == read_for(new.parent, recipe)[0].classes == ()
 
 
-def test_an_archive_takes_the_options_beside_it_and_says_that_those_inside_are_not_used(har, counts):
+def test_an_archive_takes_the_options_beside_it_and_asks_about_those_inside(har, counts):
     save("data/har.toml", "source_rate = 25")
     archive = shutil.make_archive("zipped/study", "zip", "data")
     assert har("inspect", archive, *counts[1:], "--save").status == 0
-    result = preprocess(archive)
-    assert result.source_rates_hz == [50] and "study.zip/har.toml is not used" in result.warnings[0]
+    with pytest.raises(HarError, match=r"study.zip/har.toml says how.*--exclude har.toml"):
+        preprocess(archive)
+    assert preprocess(archive, exclude=["har.toml"]).source_rates_hz == [50]
+
+
+def test_a_question_about_every_file_is_shown_once(har, counts):
+    shown = har("inspect", "data").out
+    assert shown.count("--source-rate") == 1 and "The same holds for data/ann/walk.csv, " in shown

@@ -201,3 +201,11 @@ def test_numbers_written_as_001_stay_in_one_split():
 def test_a_layout_whose_people_may_include_their_takes_is_pointed_out():
     result = preprocess(takes("{label}/{name}_{take}.csv"), layout="{label}/{subject}.csv")
     assert "ann_1, ann_2, bob_1 and so on. If some of these are one person" in result.warnings[0]
+
+
+def test_people_who_differ_more_than_their_gestures_are_not_taken_for_the_classes():
+    for seed, (name, gesture) in enumerate(product(NAMES, ("circle", "tap"))):
+        save(f"data/{name}/{gesture}.csv", take("walk" if name < "c" else "run", seed))
+    with pytest.raises(HarError, match=re.escape("--layout '{subject}/{label}' for the classes circle, tap")):
+        preprocess("data")
+    assert preprocess("data", layout="{subject}/{label}").classes == ("circle", "tap")

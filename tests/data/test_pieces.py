@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from har_cli.data import conform
-from har_cli.data.formats import text as text_module
+from har_cli.data.formats import decoding
 from har_cli.data.formats.columns import channel
 from har_cli.data.formats.sheet import Block, Sheet
 from har_cli.data.settings import Reading
@@ -49,7 +49,7 @@ def test_pieces_join_up_to_the_whole(monkeypatch, clock, rate):
         )
     path = save("long.csv", text(rows, header))
     recipe = Recipe(channels=tuple(map(channel, header[:3])), rate_hz=rate, window=128, stride=64)
-    monkeypatch.setattr(text_module, "_BLOCK", 100_000)
+    monkeypatch.setattr(decoding, "_BLOCK", 100_000)
     pieces = list(conform.stream_for(path, recipe, reading, most_rows=12_000))
     assert sum(piece.continues for piece in pieces) >= 3
     for part, whole in zip(joined(pieces), joined(conform.read_for(path, recipe, reading)), strict=True):

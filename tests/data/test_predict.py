@@ -240,6 +240,6 @@ def test_a_recording_in_pieces_gets_the_answers_of_the_whole(trained, kind, monk
         text([[str(row / 100), *map(str, each)] for row, each in enumerate(values)], ["t", *UNITS]),
     )
     whole = predict(trained / kind, "long.csv").predictions
-    monkeypatch.setattr("har_cli.data.formats.text._BLOCK", 300_000)
+    monkeypatch.setattr("har_cli.data.formats.decoding._BLOCK", 300_000)
     monkeypatch.setattr("har_cli.events.recordings.stream_for", partial(stream_for, most_rows=10_000))
     assert predict(trained / kind, "long.csv").predictions == whole and len(whole) == 311

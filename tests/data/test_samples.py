@@ -155,15 +155,22 @@ def test_summaries_are_not_taken_for_motion():
         preprocess("data")
 
 
-def test_bouts_too_short_for_a_window_are_pointed_out_with_a_window_that_works():
+def test_bouts_too_short_for_a_window_are_asked_about_with_options_that_work():
     rows = [[*row[:4], "fall" if i % 350 >= 300 else "walk"] for i, row in enumerate(bouts())]
-    with pytest.raises(HarError, match="one class only"):
-        preprocess(save("data.csv", text(rows, ["time", *AXES, "label"])))
     rows[:200] = [[*row[:4], "run"] for row in rows[:200]]
     rows[2000:2700] = [[*row[:4], "run"] for row in rows[2000:2700]]
     save("data.csv", text(rows, ["time", *AXES, "label"]))
-    assert "bouts of 'fall', 11 are too short" in (said := preprocess("data.csv").warnings[0])
-    assert said.endswith("--window 50.") and "fall" in preprocess("data.csv", window=50).classes
+    with pytest.raises(HarError, match=r"'fall' last about 1 s.*--events fall.*--window 50.*--window 128"):
+        preprocess("data.csv")
+    assert "fall" in preprocess("data.csv", window=50).classes
+    assert preprocess("data.csv", events=["fall"]).events == ("fall",)
+    assert "too short" in preprocess("data.csv", window=128).warnings[0]
+
+
+def test_a_class_of_many_short_pauses_and_some_long_ones_is_not_too_short():
+    labels = (["walk"] * 250 + ["rest"] * 30) * 3 + ["rest"] * 400
+    rows = [[*row[:4], labels[i % len(labels)]] for i, row in enumerate(bouts())]
+    assert preprocess(save("data.csv", text(rows, ["time", *AXES, "label"]))).classes == ("rest", "walk")
 
 
 def test_every_short_take_is_one_whole_example_also_for_the_model():
@@ -204,8 +211,22 @@ def test_zeros_are_no_gap_in_coarse_acceleration_without_gravity():
     assert "0, 0, 0" not in spoiled(coarse)[1]
 
 
-def test_values_in_g_under_another_units_name_are_pointed_out():
-    assert "may be in g and not in m/s²" in spoiled(lambda _: None, 1, [f"a{a} (m/s2)" for a in "xyz"])[1]
+def test_values_in_g_under_another_units_name_are_asked_about():
+    with pytest.raises(HarError, match="--units acc=g; or --units acc=m/s2"):
+        spoiled(lambda _: None, 1, [f"a{a} (m/s2)" for a in "xyz"])
+    assert np.median(windows("data", units="acc=g").x[..., 2]) == pytest.approx(1, abs=0.05)
+    assert "may be in g and not in m/s²" in preprocess("data", units="acc=m/s2").warnings[0]
+
+
+def test_a_frozen_sensor_is_not_trained_on():
+    cut, _ = spoiled(lambda values: np.copyto(values[500:1500], values[500]))
+    assert cut.x[:, :, 0].std(axis=1).min() > 0.05
+
+
+def test_a_sensor_that_starts_late_is_counted_and_is_no_problem():
+    cut, said = spoiled(lambda values: values[:200].fill(0))
+    assert np.abs(cut.x).sum(axis=2).min() > 0.5 and "0, 0, 0" not in said
+    assert preprocess("data").dropped[0]["count"] == 200
 
 
 def test_devices_that_send_packets_in_turn_are_recordings_of_their_own():

@@ -171,3 +171,26 @@ def test_random_labels_cannot_be_learned_from_overlap(one_table):
     train, test = cut.part("train"), cut.part("test")
     nearest = np.abs(np.median(test.x, axis=1) - np.median(train.x, axis=1).T).argmin(axis=1)
     assert 0.3 < (train.y[nearest] == test.y).mean() < 0.7
+
+
+def lacking_run(*without):
+    table = rows([f"p{number}" for number in range(1, 7)], 128)
+    return save("data.csv", text([row for row in table if not (row[4] == "run" and row[5] in without)]))
+
+
+@pytest.mark.parametrize(
+    ("without", "val", "test"),
+    [(["p1"], "p2", "p4"), (["p4"], "p2", "p6"), (["p2", "p4", "p6"], "p3", "p5")],
+)
+def test_people_are_swapped_only_if_a_split_lacks_a_class(without, val, test):
+    result = preprocess(lacking_run(*without))
+    assert sorted(result.subjects["val"] + result.subjects["test"]) == [val, test]
+    assert all(result.windows_by_class["run"].values())
+
+
+def test_a_class_that_only_the_usual_test_person_has_goes_to_training():
+    assert preprocess(lacking_run("p1", "p2", "p3", "p5", "p6")).windows_by_class["run"]["train"]
+
+
+def test_people_who_are_named_are_never_swapped():
+    assert preprocess(lacking_run("p4"), test_subjects=["p4"]).subjects["test"] == ["p4"]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from har_cli.data.conform import read_for
-from har_cli.data.formats import text as text_module
+from har_cli.data.formats import decoding
 from har_cli.errors import HarError
 from har_cli.stages.preprocess import preprocess
 from har_cli.stages.record import record
@@ -177,7 +177,7 @@ def test_a_table_as_people_save_it_gives_the_clean_result(form):
     "form", ["clean", "blank rows", "repeated header", "notes", "month first", "padded title"]
 )
 def test_the_result_does_not_depend_on_where_blocks_end(monkeypatch, form):
-    monkeypatch.setattr(text_module, "_BLOCK", 3001)
+    monkeypatch.setattr(decoding, "_BLOCK", 3001)
     assert_clean(windows(save("data.csv", SAME[form])))
 
 
@@ -276,8 +276,20 @@ def test_what_is_ambiguous_is_refused_by_place_with_the_option_that_settles_it(f
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
 def test_the_encodings_that_windows_saves_in_are_read(encoding):
-    save("data.csv", SAME["m/s²"].replace("walk", "marche arrière"), encoding)
-    assert_clean(windows("data.csv", merge={"walk": ["marche arrière"]}))
+    save("data.csv", SAME["m/s²"].replace("walk", "marche accélérée"), encoding)
+    assert_clean(windows("data.csv", merge={"walk": ["marche accélérée"]}))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "label"), [("cp1252", "arrière"), ("cp1250", "chůze"), ("cp1254", "koşu")]
+)
+@pytest.mark.parametrize("ascii_rows", [0, 40_000])
+def test_a_label_that_two_code_pages_spell_differently_is_asked_about(encoding, label, ascii_rows):
+    notes = "# Only a comment, in plain letters.\n" * ascii_rows
+    save("data.csv", CLEAN.replace("run", label).replace("\n100.00", f"\n{notes}100.00"), encoding)
+    with pytest.raises(HarError, match=f"--encoding {encoding} for '{label}'"):
+        windows("data.csv")
+    assert set(windows("data.csv", encoding=encoding).classes) == {label, "walk"}
 
 
 @pytest.mark.parametrize(
@@ -302,7 +314,7 @@ def test_a_code_page_can_be_named():
 
 @pytest.mark.parametrize("content", ["a,café\n", "ab,café\n", "−1,−2\n" * 50, "\x1b[0mcafe\u0301\n"])
 def test_text_that_is_utf_8_is_never_taken_for_a_code_page(content):
-    assert "".join(text_module.text_of(save("data.csv", content), "data.csv", None)) == content
+    assert "".join(decoding.text_of(save("data.csv", content), "data.csv", None)) == content
 
 
 @pytest.mark.parametrize(

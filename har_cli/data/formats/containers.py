@@ -12,8 +12,9 @@ import numpy as np
 import pyarrow as pa
 
 from har_cli.data.formats import vendors
+from har_cli.data.formats.decoding import COMPRESSED, guess_encoding, text_of
 from har_cli.data.formats.sheet import Block, NoTable, Sheet, are_numbers
-from har_cli.data.formats.text import COMPRESSED, text_of, text_sheet
+from har_cli.data.formats.text import text_sheet
 from har_cli.data.formats.vendors.edge_impulse import json_sheet
 from har_cli.data.recording import Tally
 from har_cli.data.settings import Reading
@@ -118,7 +119,9 @@ def open_sheets(path: Path, name: str, reading: Reading, is_named: bool) -> list
     elif suffix == ".json":
         sheets = [json_sheet(path, name)]
     elif is_text or is_named or extension(path.name).lower() in COMPRESSED:
-        sheets = [text_sheet(partial(text_of, path, name, reading.encoding), name, reading)]
+        guessed = None if reading.encoding else guess_encoding(path, name)
+        sheet = text_sheet(partial(text_of, path, name, reading.encoding or guessed), name, reading)
+        sheets = [replace(sheet, guessed_encoding=guessed)]
     else:
         raise NoTable("not a kind of table")
     return [vendors.as_meant(sheet, path) for sheet in sheets]

@@ -7,6 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from har_cli.data.formats import columns as names
+from har_cli.data.formats import headerless
+from har_cli.data.formats.decoding import check_spelling
 from har_cli.data.formats.roles import Column, stated_rate
 from har_cli.data.formats.table import Table, Words
 from har_cli.data.recording import UNLABELLED, Recording, Tally, Track, runs
@@ -123,7 +125,7 @@ def _aside(table: Table) -> dict[str, str]:
         elif not motion:
             step = np.diff(values[np.isfinite(values)])
             if np.count_nonzero(step) <= 0.02 * len(step):
-                aside[column.channel.name] = "it seldom changes, like a label or a person"
+                aside[column.channel.name] = headerless.STEPPED
             elif np.count_nonzero(step < 0) <= 0.02 * len(step):
                 aside[column.channel.name] = "it only goes up, like a time or an index"
     return aside
@@ -141,25 +143,6 @@ def _check_thousands(table: Table) -> None:
                     f"{fractions[0]:.3f}, which may be {1000 * fractions[0]:.0f}. "
                     "Save it without thousands separators."
                 )
-
-
-def _check_header(table: Table, aside: dict[str, str], reading: Reading) -> None:
-    """Without a header, a column that is neither the time nor a signal could be anything."""
-    sheet = table.sheet
-    text = [column for column, words in table.words.items() if not column.numeric and len(words.names) > 1]
-    if sheet.titles or reading.columns or not (aside or text):
-        return
-    signals = [column.place for column in table.signals if column.channel.name not in aside]
-    titles = ["time" if table.time is not None else "-"] * len(sheet.numeric)
-    for column in (*table.signals, *table.words):
-        titles[column.place] = "label" if column in text[:1] else "-"
-    axes = ("ax", "ay", "az", "gx", "gy", "gz")[: len(signals) // 3 * 3]
-    for place, title in zip(signals, axes, strict=False):
-        titles[place] = title
-    raise HarError(
-        f"{sheet.name}, line {sheet.first_line}: there is no header, and not every column is a signal. "
-        f"Name the columns, with - for any to leave out, as in --columns={','.join(titles)}"
-    )
 
 
 def _takes(table: Table, tally: Tally) -> list[int]:
@@ -245,8 +228,11 @@ def _recordings_in(
     if not table.signals:
         raise HarError(f"{sheet.name} has no column of signals. Name its columns with --columns.")
     _check_thousands(table)
-    _check_header(table, aside, reading)
+    if not sheet.titles and not reading.columns:
+        headerless.check_columns(table, aside)
     labels, people, splits = _labels(table), _named(table, "subject"), _splits(table, reading)
+    if labels and sheet.guessed_encoding:
+        check_spelling(labels.names, sheet.guessed_encoding, sheet.name)
     keys, sensors = _keys(table, labels, people, seek_people)
     keys += filter(None, (people, splits))
     follows_on = last_row is not None and all(

@@ -17,9 +17,9 @@ import pyarrow as pa
 from har_cli.data.formats import stamps
 from har_cli.data.formats.columns import role, split_unit, tidy, words
 from har_cli.data.formats.containers import extension
+from har_cli.data.formats.decoding import check_spelling, guess_encoding, text_of
 from har_cli.data.formats.dialect import is_number
 from har_cli.data.formats.sheet import NoTable
-from har_cli.data.formats.text import text_of
 from har_cli.data.recording import UNLABELLED, Recording, Tally
 from har_cli.errors import HarError
 
@@ -121,14 +121,18 @@ def _table(text: str, stem: str) -> Iterator[Interval]:
     return (_without_header(row, stem) for row in rows)
 
 
-def _read(path: Path) -> list[Interval]:
+def _read(path: Path, encoding: str | None) -> list[Interval]:
     try:
         if path.suffix.lower() == ".eaf":
             return list(_elan(path))
         if path.suffix.lower() == ".json":
             tasks = json.loads(path.read_bytes())
             return list(_label_studio(tasks if isinstance(tasks, list) else [tasks], path.stem))
-        return list(_table("".join(text_of(path, str(path), None)), path.stem))
+        guessed = None if encoding else guess_encoding(path, str(path))
+        found = list(_table("".join(text_of(path, str(path), encoding or guessed)), path.stem))
+        if guessed:
+            check_spelling({one.label for one in found if one.label}, guessed, str(path))
+        return found
     except (ValueError, LookupError, TypeError, NoTable, csv.Error, ElementTree.ParseError) as error:
         raise HarError(
             f"--labels {path} cannot be read ({error}). It takes a table of file,start,end,label, "
@@ -143,10 +147,14 @@ def _key(name: str) -> tuple[str, ...]:
 
 
 def intervals_for(
-    paths: Sequence[Path], names: Sequence[Sequence[str]], tally: Tally, must_apply: bool
+    paths: Sequence[Path],
+    names: Sequence[Sequence[str]],
+    encoding: str | None,
+    tally: Tally,
+    must_apply: bool,
 ) -> list[list[Interval]]:
     """The intervals of each recording, which may go by any of its `names`, or by the end of one."""
-    intervals = [one for path in paths for one in _read(path) if one.label != ""]
+    intervals = [one for path in paths for one in _read(path, encoding) if one.label != ""]
     known: dict[tuple[str, ...], set[int]] = {}
     for index, each in enumerate(names):
         for key in map(_key, each):

@@ -34,6 +34,7 @@ class Sheet:
     preamble: tuple[str, ...] = ()  # the lines above the rows
     unnamed: int = 0  # how many of the first titles are only numbered, as a matrix's columns are
     tab: str = ""  # its name in a workbook that has several
+    guessed_encoding: str | None = None  # of a text file, unless --encoding gave it
 
     # What the file states, or the app that wrote it is known to mean:
     rate_hz: float | None = None

@@ -1,19 +1,10 @@
 """A text table as a sheet. Arrow parses it; only a block with odd lines is first tidied line by line."""
 
-import bz2
-import codecs
-import gzip
-import lzma
 import re
-import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
-from pathlib import Path
-from typing import IO, Any
 
-import charset_normalizer
 import pyarrow as pa
 import pyarrow.csv
 
@@ -26,22 +17,7 @@ from har_cli.errors import HarError
 
 MAX_LINE = 65_536  # characters
 MAX_COLUMNS = 1000
-COMPRESSED: dict[str, Callable[..., IO[Any]]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_BLOCK = 2**23
 _SNIFFED_LINES = 240
-_USUAL_ENCODINGS = ["utf_16", "utf_16_le", "cp1252"]  # among more, a few accents are often misjudged
-_OTHER_CODE_PAGES = [
-    "cp1250",
-    "cp1251",
-    "cp1253",
-    "cp1254",
-    "cp1255",
-    "cp1256",
-    "cp932",
-    "gbk",
-    "cp949",
-    "cp950",
-]
 _COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 _NUL_IN_CELL = re.compile(r"(?<=[^\0\s,;|])\0+(?=[^\0\s,;|])")
 _NAMED_VALUE = re.compile(r"([^\W\d][\w.()/^²°\[\]]*) ?[:=] *(?=[-+.\d]|nan)")  # as in `ax:0.1,ay:0.2`
@@ -55,40 +31,6 @@ _DECORATIONS = {
     r"[(\[][-+\d.,e ]+[)\]]\s*": r"^[(\[]|[)\]][ \t]*$",  # a tuple
     rf"{_TAG}[-+\d.\s,;]+": rf"^{_TAG}",
 }
-
-
-def _encoding(head: bytes, name: str) -> str:
-    """That of a file that starts with `head`."""
-    with suppress(UnicodeError):
-        if codecs.getincrementaldecoder("utf-8")().decode(head)[:100].count("\0") < 25:  # or it is UTF-16
-            return "utf-8"
-    if found := charset_normalizer.from_bytes(head, cp_isolation=_USUAL_ENCODINGS).best():
-        return found.encoding
-    if charset_normalizer.is_binary(head):
-        raise NoTable("a binary file, not text")
-    words = b" ".join(
-        dict.fromkeys(re.findall(rb"[A-Za-z]*[\x80-\xff][@-\xff]*", head))
-    )  # numbers say nothing
-    if not (
-        found := charset_normalizer.from_bytes((words + b" ") * 20, cp_isolation=_OTHER_CODE_PAGES).best()
-    ):
-        raise HarError(f"{name} is in an unknown encoding. Name it, as in --encoding cp1251.")
-    return found.encoding
-
-
-def text_of(path: Path, name: str, encoding: str | None) -> Iterator[str]:
-    """A file's text in blocks, whatever its compression, encoding and line ends."""
-    opener = COMPRESSED.get(path.suffix.lower(), open)
-    try:
-        with opener(path, "rb") as file:
-            encoding = encoding or _encoding(file.read(2**20), name)
-        with opener(path, "rt", encoding=encoding, errors="backslashreplace") as file:
-            yield file.read(MAX_LINE * 4).removeprefix("\ufeff")
-            yield from iter(partial(file.read, _BLOCK), "")
-    except (LookupError, UnicodeError) as error:
-        raise HarError(f"{name} cannot be read with --encoding {encoding}. Try cp1252 or utf-16.") from error
-    except (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error) as error:
-        raise HarError(f"{name} is cut off or damaged. Compress the original again.") from error
 
 
 def _whole_lines(texts: Iterable[str], name: str) -> Iterator[tuple[int, str]]:

@@ -156,7 +156,7 @@ def check_gravity(stretches: Sequence[Stretch], recipe: Recipe) -> None:
         if sizes and channel.unit == "g" and sizes[most] > 4:
             raise HarError(
                 f"{most}: {sensor} is said to be in g, but stays near {sizes[most]:,.5g}. "
-                f"Correct its header, or give --units {sensor}={_unit_with_gravity_at(sizes[most])}."
+                f"Correct its header, or give --units {sensor}={unit_with_gravity_at(sizes[most])}."
             )
         if sizes and sizes[most] > 4 * sizes[least]:
             raise HarError(
@@ -165,6 +165,9 @@ def check_gravity(stretches: Sequence[Stretch], recipe: Recipe) -> None:
             )
 
 
-def _unit_with_gravity_at(size: float) -> str:
-    units = {9.8: "m/s2", 1000: "mg"} | {2**bits: f"1/{2**bits}g" for bits in range(5, 21) if bits != 10}
+def unit_with_gravity_at(size: float) -> str:
+    """The usual unit in which gravity is nearest to `size`."""
+    units = {1: "g", 9.8: "m/s2", 1000: "mg"} | {
+        2**bits: f"1/{2**bits}g" for bits in range(5, 21) if bits != 10
+    }
     return units[min(units, key=lambda gravity: abs(np.log(gravity / size)))]

@@ -10,6 +10,7 @@ from har_cli.recipe import Channel, Quantity
 
 STANDARD_GRAVITY = 9.80665  # m/s²
 CANONICAL: dict[Quantity, str] = {"acceleration": "g", "angular_rate": "rad/s", "magnetic_field": "uT"}
+SENSOR_OF: dict[Quantity, str] = {"acceleration": "acc", "angular_rate": "gyro", "magnetic_field": "mag"}
 
 
 class Unit(NamedTuple):

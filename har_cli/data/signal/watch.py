@@ -12,6 +12,7 @@ from har_cli.axes import AS_TRAINED, followed_by, sensors_in
 from har_cli.data.recording import true_runs
 from har_cli.data.signal import wearing
 from har_cli.data.signal.align import Stretch
+from har_cli.data.signal.checks import FROZEN_S, PAUSE_S
 from har_cli.data.signal.filters import derive
 from har_cli.data.signal.summary import spaced
 from har_cli.data.windows.continuous import PADDING
@@ -20,8 +21,6 @@ from har_cli.errors import HarError
 from har_cli.feedback import log
 from har_cli.recipe import Recipe
 
-_FROZEN_S = 10
-_PAUSE_S = 0.25  # a coarse sensor at rest is often flat for this long, and a finer one never
 _ROUNDING = 1e-5  # of a value: resampling leaves errors this large on a flat signal
 _SWING = 0.1  # of a sensor's largest value
 _LONGEST_SESSION_S = 600  # a longer recording is everyday life, which says nothing of how events are worn
@@ -45,8 +44,8 @@ class _Sensor:
         flat = (np.abs(np.diff(samples, axis=0)) <= _ROUNDING * np.abs(samples[1:])).all(axis=1)
         runs = start_s + true_runs(flat) / rate_hz
         seconds = runs[:, 1] - runs[:, 0]
-        self.pauses += int(np.sum((seconds > _PAUSE_S) & (seconds <= _FROZEN_S)))
-        self.freezes += list(runs[seconds > _FROZEN_S])
+        self.pauses += int(np.sum((seconds > PAUSE_S) & (seconds <= FROZEN_S)))
+        self.freezes += list(runs[seconds > FROZEN_S])
 
     def fault(self) -> str | None:
         largest = np.abs(self.extremes).max()

@@ -2,13 +2,14 @@
 
 import json
 import os
+import shlex
 import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from har_cli import files
 from har_cli.data.recording import Tally, natural
@@ -20,7 +21,7 @@ SAVED = "har.toml"
 _HEADING = (
     "# How har reads the recordings in this folder. A key is an option of `har preprocess`, with _ for -.\n"
 )
-Options = TypeVar("Options", bound=Reading)
+Options = TypeVar("Options", bound=Reading, covariant=True)
 
 
 @dataclass(frozen=True)
@@ -34,16 +35,23 @@ class File:
     in_archive: bool = False
 
 
-def saved_file(path: Path) -> Path | None:
+@dataclass(frozen=True)
+class Root(Generic[Options]):
+    """A file or folder that the user named, and the options to read it with."""
+
+    path: Path
+    asked: Options  # what the user typed
+    reading: Options  # the same, over what is saved for the path
+    saved: Path | None = None  # the har.toml that was used
+
+
+def _saved_file(path: Path) -> Path | None:
     """The har.toml in the folder `path`, or in the nearest one above."""
     path = Path(os.path.abspath(path))  # noqa: PTH100 (a link's target is not what the user sees)
     return next(filter(Path.is_file, (folder / SAVED for folder in (path, *path.parents))), None)
 
 
-def with_saved(given: Options, path: Path) -> Options:
-    """The options `given`, over those that are saved for `path`."""
-    if (file := saved_file(path)) is None:
-        return given
+def _load(file: Path) -> Settings:
     try:
         stored = tomllib.loads(file.read_text(encoding="utf-8-sig"))
         lists = {key: [stored[key]] for key in ("labels", "exclude") if isinstance(stored.get(key), str)}
@@ -55,26 +63,35 @@ def with_saved(given: Options, path: Path) -> Options:
         saved = saved.model_copy(update={"labels": tuple(file.parent / one for one in saved.labels)})
     if saved.background and (file.parent / saved.background).exists():
         saved = saved.model_copy(update={"background": str(file.parent / saved.background)})
-    if isinstance(given, Settings):
-        both = given.over(saved)
+    return saved
+
+
+def root_at(path: Path, asked: Options) -> Root[Options]:
+    """Merge the options that were `asked` with the har.toml for `path`. Patterns to exclude add up."""
+    if (file := _saved_file(path)) is None:
+        return Root(path, asked, asked)
+    saved = _load(file)
+    if isinstance(asked, Settings):
+        both = asked.over(saved)
     else:
-        both = saved.model_copy(update=given.model_dump(exclude_none=True))
-    values = {key: getattr(both, key) for key in type(given).model_fields}
-    values["exclude"] = (*(saved.exclude or ()), *(given.exclude or ())) or None
-    return given.model_copy(update=values)
+        both = saved.model_copy(update=asked.model_dump(exclude_none=True))
+    values = {key: getattr(both, key) for key in type(asked).model_fields}
+    values["exclude"] = tuple(dict.fromkeys((*(saved.exclude or ()), *(asked.exclude or ())))) or None
+    return Root(path, asked, asked.model_copy(update=values), file)
 
 
-def save(given: Settings, path: Path) -> Path:
-    """Put the options into the har.toml for `path`. Its other keys and its comments stay."""
+def save(root: Root[Settings]) -> Path:
+    """Put the options that were asked into the root's har.toml. Its other keys and its comments stay."""
     import tomlkit
 
-    file = saved_file(path) or (path if path.is_dir() else path.parent) / SAVED
+    given, path = root.asked, root.path
+    file = root.saved or (path if path.is_dir() else path.parent) / SAVED
     document = tomlkit.parse(file.read_text(encoding="utf-8-sig") if file.exists() else _HEADING)
     values: dict[str, Any] = given.model_dump(mode="json", exclude_none=True)
     if given.labels:
         values["labels"] = [Path(os.path.relpath(one, file.parent)).as_posix() for one in given.labels]
     if given.exclude:
-        values["exclude"] = list(with_saved(given, path).exclude or ())
+        values["exclude"] = list(root.reading.exclude or ())
     document.update(values)
     with files.replacing(file) as draft:
         draft.write_text(tomlkit.dumps(document), encoding="utf-8")
@@ -108,6 +125,16 @@ def _matches(pattern: str, file: File) -> bool:
     return any(fnmatchcase(f"/{path}/".casefold(), f"*{wanted}/*") for path in (file.relative, file.name))
 
 
+def _unused_options(file: File) -> HarError:
+    """Without the units or axes in such a har.toml, the files beside it would be misread."""
+    folder = shlex.quote(file.name.rpartition("/")[0])
+    remedy = "Unpack the archive and name its folder" if file.in_archive else f"Name {folder} itself"
+    return HarError(
+        f"{file.name} says how to read the files beside it, but it counts only in or above a folder that "
+        f"you name. {remedy}, or read the files without it by giving --exclude {SAVED}."
+    )
+
+
 def _files(root: File, tally: Tally, stack: ExitStack) -> Iterator[File]:
     for path in [root.path] if root.is_named else _walk(root.path):
         file = root
@@ -124,9 +151,8 @@ def _files(root: File, tally: Tally, stack: ExitStack) -> Iterator[File]:
             tally.skipped[file.name] = "a broken link, or not a file"
         elif path.name == SAVED:
             if path.parent != root.path or root.in_archive:
-                tally.cautions.append(
-                    f"{file.name} is not used. It counts only in or above a folder that you name."
-                )
+                with tally.refusing():
+                    raise _unused_options(file)
         elif not archive:
             yield file
         elif path.with_name(path.name[: -len(archive)]).is_dir() and not file.is_named:
@@ -140,29 +166,25 @@ def _files(root: File, tally: Tally, stack: ExitStack) -> Iterator[File]:
 
 
 def list_files(
-    paths: Sequence[Path], given: Reading, tally: Tally, stack: ExitStack, shown: str | None
+    roots: Sequence[Root[Reading]], tally: Tally, stack: ExitStack, shown: str | None
 ) -> list[File]:
-    """`stack` holds the folders that archives are unpacked in. `shown` is what messages call the one path."""
+    """`stack` holds the folders that archives are unpacked in. `shown` is what messages call the one root."""
     found: dict[Path, File] = {}
-    common = Path(os.path.commonpath([path.resolve().parent for path in paths]))
-    for path in paths:
+    common = Path(os.path.commonpath([root.path.resolve().parent for root in roots]))
+    for root in roots:
+        path = root.path
         if not path.exists():
             raise HarError(f"{path} does not exist. Name a file or a folder of recordings.")
         whole = Path(os.path.abspath(path))  # noqa: PTH100
-        base = saved.parent if (saved := saved_file(path)) else whole if path.is_dir() else whole.parent
+        base = root.saved.parent if root.saved else whole if path.is_dir() else whole.parent
         relative = "/".join(whole.relative_to(base).parts)
         above = ""
-        if len(paths) > 1 and base.resolve().is_relative_to(common):
+        if len(roots) > 1 and base.resolve().is_relative_to(common):
             above = base.resolve().relative_to(common).as_posix()
-        root = File(
-            path, shown or path.as_posix(), relative, with_saved(given, path), not path.is_dir(), above
-        )
-        for file in _files(root, tally, stack):
-            found[file.path.resolve() if len(paths) > 1 else file.path] = file  # inputs may overlap
-    for pattern in natural(set(given.exclude or ()) - tally.excluding):
-        # A saved pattern may be meant for other folders.
-        if pattern not in (with_saved(Reading(), paths[0]).exclude or ()):
-            tally.cautions.append(
-                f"--exclude {pattern} leaves out no file. To choose classes, use --classes."
-            )
+        top = File(path, shown or path.as_posix(), relative, root.reading, not path.is_dir(), above)
+        for file in _files(top, tally, stack):
+            found[file.path.resolve() if len(roots) > 1 else file.path] = file  # inputs may overlap
+    # A saved pattern may be meant for other folders, so only the typed ones must apply.
+    for pattern in natural(set(roots[0].asked.exclude or ()) - tally.excluding):
+        tally.cautions.append(f"--exclude {pattern} leaves out no file. To choose classes, use --classes.")
     return list(found.values())

@@ -19,6 +19,10 @@ NUMBERED_PERSON = re.compile(  # not `.s1`, which numbers the pieces of a record
 NUMBERED_TAKE = re.compile(r"(?i)(?<![^\W_])(take|trial|rec|recording|rep|session|sample|day)[ _-]?\d+")
 DATE = re.compile(r"(19|20)\d\d([-_.]?)(\d\d|[A-Za-z]{3})\2\d\d([ T_-]\d\d([-_.:]?\d\d){1,2}(\.\d+)?)?(?!\d)")
 _LAST_NUMBER = re.compile(r"[ _.-]*\(?\d[\d _.-]*\)?$|^\d+[ _.-]+")
+_ACTIVITY = re.compile(
+    r"(?i)(?<![^\W_])(walk|run|jog|sit|stand|lie|lying|lay|sleep|rest|idle|still|jump|fall|cycle|bike|swim"
+    r"|stairs|upstairs|downstairs|squat|wave|shake|punch)(\w?ing|s)?(?![^\W\d_])|cycling|biking|waving"
+)
 
 Values = Sequence[str | None]  # one for each entry
 
@@ -147,8 +151,15 @@ def _beyond_folders(stem: str, folders: Sequence[str]) -> str:
     return _LAST_NUMBER.sub("", stem).strip(" _-.")
 
 
+def _name_activities(names: Sequence[str]) -> bool:
+    return any(map(_ACTIVITY.search, set(names)))
+
+
 def _level_of_classes(entries: Sequence[Entry], folders: list[list[str]], stems: list[str]) -> list[str]:
-    """Activities differ in motion far more than people do, so the samples may vouch for a folder."""
+    """The folders that are the classes. Where people could be meant, both samples and names must agree.
+
+    Activities usually differ in motion far more than people do, but two gestures may not.
+    """
     names = list(map(_beyond_folders, stems, folders))
     depth = min(len(path) for path in folders if path)
     levels = [
@@ -163,9 +174,12 @@ def _level_of_classes(entries: Sequence[Entry], folders: list[list[str]], stems:
         ((_explained(entries, values), values) for values in candidates), key=lambda pair: -pair[0]
     )
     (share, best), (next_share, second) = scored[:2]
-    if best is names or share < max(0.5, 3 * next_share):
-        raise _ask(entries, "the class and the person could be swapped", _both_ways(best, second))
-    return best
+    moves_apart = best is not names and share >= max(0.5, 3 * next_share)
+    if moves_apart and _name_activities(best) and not _name_activities(second):
+        return best
+    if _name_activities(second) and not _name_activities(best):
+        best, second = second, best
+    raise _ask(entries, "the class and the person could be swapped", _both_ways(best, second))
 
 
 def labels_from(entries: Sequence[Entry]) -> Sequence[str]:

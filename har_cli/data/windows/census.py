@@ -14,6 +14,7 @@ from har_cli.data.windows import SPLITS, Windows
 from har_cli.recipe import Recipe
 
 _FEW = 20  # test windows
+_FEW_BOUTS = 2  # a single short bout is more likely a slip in the labels
 
 
 def _counts(windows: Windows) -> np.ndarray:
@@ -43,20 +44,21 @@ def _listed(names: Sequence[str]) -> str:
 
 
 def short_bouts(stretches: Sequence[Stretch], recipe: Recipe, classes: Sequence[str]) -> Iterator[str]:
-    """A warning for each class whose bouts mostly lose the vote on a window's label."""
+    """A sentence for each class that spends most of its time in bouts too short to label a window."""
     lengths = defaultdict(list)
     for stretch in stretches:
         for run in runs(np.diff(stretch.labels) != 0):
             if stretch.labels[run.start] != UNLABELLED:
                 lengths[stretch.classes[stretch.labels[run.start]]].append(run.stop - run.start)
     for name in classes:
-        if 2 * (short := sum(2 * length <= recipe.window for length in lengths[name])) > len(lengths[name]):
+        short = [length for length in lengths[name] if 2 * length <= recipe.window]
+        if len(short) >= _FEW_BOUTS and 2 * sum(short) > sum(lengths[name]):
             usual = int(np.median(lengths[name]))
             yield (
-                f"Of the {len(lengths[name])} bouts of {name!r}, {short} are too short to win a window's "
-                "vote, and are lost or learned as their neighbours. They last about "
-                f"{usual / recipe.rate_hz:.2g} s. If each should give one trigger, add --events "
-                f"{shlex.quote(name)}; otherwise try --window {max(usual, 8)}."
+                f"The bouts of {name!r} last about {usual / recipe.rate_hz:.2g} s. {len(short)} of the "
+                f"{len(lengths[name])} are too short to fill half a window, so they would be lost, or "
+                "learned as the class around them. If each should give one trigger, give "
+                f"--events {shlex.quote(name)}. Otherwise give --window {max(usual, 8)}."
             )
 
 
@@ -85,7 +87,7 @@ def concerns(windows: Windows, expected: Sequence[str]) -> list[str]:
     """Warnings about the classes. `expected` are those that the recordings had, or should have had."""
     counts, found = _counts(windows), []
     if lost := [name for name in expected if name not in windows.classes]:
-        found.append(f"Left out, with no windows to train on: {_listed(lost)}.")
+        found.append(f"These classes have no windows to train on, and are left out: {_listed(lost)}.")
     for number, purpose in ((1, "validation"), (2, "test")):
         if lacking := [name for name, row in zip(windows.classes, counts, strict=True) if not row[number]]:
             found.append(

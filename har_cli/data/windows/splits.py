@@ -1,8 +1,9 @@
 """Training, validation and test: by person, else by recording, else by blocks of time. There is no seed."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
@@ -48,14 +49,45 @@ def _people_named(names: Sequence[str], people: Sequence[str], option: str) -> l
     return found
 
 
+def with_every_class(parts: np.ndarray, holds: np.ndarray, movable: Collection[int]) -> np.ndarray:
+    """Each person's split, after swapping people until no swap leaves fewer classes missing from a split.
+
+    `holds` [person, class] says who has which class. Training comes first, then test and then validation.
+    Only the people in training and in the `movable` splits are swapped.
+    """
+
+    def missing(parts: np.ndarray) -> list[int]:
+        return [int(np.sum(~holds[parts == split].any(axis=0))) for split in (TRAIN, TEST, VAL)]
+
+    def swapped(first: int, second: int) -> np.ndarray:
+        result = parts.copy()
+        result[[first, second]] = parts[[second, first]]
+        return result
+
+    while any(missing(parts)):
+        # Of the people in one split who have the same classes, the last stands for all.
+        free = np.flatnonzero(np.isin(parts, [TRAIN, *movable]))
+        kinds = {(parts[person], holds[person].tobytes()): person for person in free}
+        swaps = (swapped(a, b) for a, b in combinations(kinds.values(), 2) if parts[a] != parts[b])
+        best = min(swaps, key=missing, default=parts)
+        if missing(best) >= missing(parts):
+            break
+        parts = best
+    return parts
+
+
 def split_people(
     people: Sequence[str],
+    holds: np.ndarray,
     test: Sequence[str] | None,
     val: Sequence[str] | None,
     usual_test: Sequence[str] = (),
     usual_val: Sequence[str] = (),
 ) -> dict[str, int]:
-    """Each person's split: as asked, else as is usual for the data set, else by rank."""
+    """Each person's split: as asked, else as is usual for the data set, else by rank.
+
+    Those who were chosen by rank are swapped if a split lacks a class, as `holds` [person, class] shows.
+    """
     rank = dict(zip(people, by_rank(len(people)), strict=True))
     testing = _people_named(test or (), people, "--test-subjects")
     validating = _people_named(val or (), people, "--val-subjects")
@@ -69,11 +101,14 @@ def split_people(
         chosen = [p for p in free if p in usual] or [p for p in free if rank[p] == split]
         return chosen if 0 < len(chosen) < len(free) else [free[-1 if split == TEST else 1]]
 
+    fixed = {TEST: testing or set(usual_test) & set(people), VAL: validating or set(usual_val) & set(people)}
     testing = testing or choose(TEST, usual_test, validating)
     validating = validating or choose(VAL, usual_val, testing)
     if len({*testing, *validating}) == len(people) or not testing:
         raise HarError(f"That leaves nobody to train on or to test. The people are: {', '.join(people)}.")
-    return {p: TEST if p in testing else VAL if p in validating else TRAIN for p in people}
+    parts = np.array([TEST if p in testing else VAL if p in validating else TRAIN for p in people])
+    movable = [split for split, chosen in fixed.items() if not chosen]
+    return dict(zip(people, with_every_class(parts, holds, movable).tolist(), strict=True))
 
 
 def _by_time(cuts: Cuts, windows: np.ndarray, split: np.ndarray, with_test: bool) -> None:
@@ -211,8 +246,11 @@ def assign(
         filed_test, filed_val = _filed_people(used, "test", tally), _filed_people(used, "val", tally)
         if filed_val and not (test or val):
             val = filed_val  # so that none of them is chosen to test
-        chosen = split_people(people, test, val, filed_test or usual_test, filed_val or usual_val)
         owner = [stretch.subject or "" for stretch in cuts.stretches]
+        holds = np.zeros((len(people), len(cuts.classes)), bool)
+        for number, label in set(zip(cuts.stretch.tolist(), cuts.y.tolist(), strict=True)):
+            holds[people.index(owner[number]), label] = True
+        chosen = split_people(people, holds, test, val, filed_test or usual_test, filed_val or usual_val)
         split = np.array([chosen.get(person, TRAIN) for person in owner], np.int8)[cuts.stretch]
         split_by = tally.people_are
         explanation = f"{split_by}, with the files' own test set" if filed_test and not test else split_by

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from har_cli.data.formats.columns import channel, split_unit, words
+from har_cli.data.formats.decoding import text_of
 from har_cli.data.formats.dialect import cells
 from har_cli.data.formats.sheet import NoTable, Sheet
-from har_cli.data.formats.text import text_of
 from har_cli.data.recording import Recording
 
 # Sensor Logger's `Accelerometer` has gravity removed. Its other files are not motion, or repeat these.
