@@ -13,6 +13,9 @@ def report_command(as_json: Json = False, **given: Any) -> None:
     result = report(**given)
     if as_json:
         found = {"page": result.page, "subject": result.subject.path, "sections": result.sections}
-        print_json({**found, "suspect_labels": list(map(asdict, result.suspect_labels))}, result.artifact)
+        found |= {"summary": result.summary, "attention": result.attention}
+        found["suspect_labels"] = list(map(asdict, result.suspect_labels))
+        found["suspect_recordings"] = list(map(asdict, result.suspect_recordings))
+        print_json(found, result.artifact)
     else:
         print_line(str(result.page))

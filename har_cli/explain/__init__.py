@@ -22,3 +22,4 @@ class Request:
     folder: Path  # for pictures and full listings
     method: str  # of a network's attributions
     seed: int
+    effort: float  # the share of the usual windows and draws that a network is sampled with

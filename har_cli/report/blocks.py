@@ -34,6 +34,11 @@ class Table(Block):
     text: Sequence[int] = (0,)  # the columns that are flush left
 
 
+@dataclass(frozen=True)
+class Notes(Block):
+    sentences: Sequence[str]
+
+
 class Bar(NamedTuple):
     label: str
     parts: Sequence[float]  # end to end, each in its own colour
@@ -45,6 +50,7 @@ class Bars(Block):
     bars: Sequence[Bar]
     full: float = 0  # what fills a row; by default the longest bar
     key: Sequence[str] = ()
+    mark: float | None = None  # a line across the bars, such as their mean
 
     def percent(self, part: float) -> float:
         return round(100 * part / (self.full or max(sum(bar.parts) for bar in self.bars) or 1), 2)
@@ -62,6 +68,7 @@ class Curves(Block):
     low: float
     high: float
     key: Sequence[str] = ()
+    marked: bool = False  # whether a line marks the middle of each panel
 
     def points(self, line: np.ndarray) -> str:
         """In a box of 100 by 100."""
@@ -82,3 +89,6 @@ class Picture(Block):
 class Section:
     lead: str
     blocks: Sequence[Block] = ()
+    summary: str = ""  # what it found, for the top of the page
+    concerns: Sequence[str] = ()  # what needs attention, also for the top
+    urgent: bool = False  # whether its concerns go before all others

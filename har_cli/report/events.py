@@ -1,27 +1,36 @@
 """The section on an event model's trigger: its scores, its trade-off and its mistakes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from har_cli import files
 from har_cli.artifacts import Task
+from har_cli.data.windows import Windows
 from har_cli.figures import drawing
-from har_cli.report.blocks import Block, Picture, Section, Table, Tile
-from har_cli.report.formatting import clock, percent
+from har_cli.metrics import Scores
+from har_cli.report import mistakes, people
+from har_cli.report.blocks import Picture, Section, Table, Tile
+from har_cli.report.formatting import counted, first_few, percent, sentences
 
-Scores = Mapping[str, Any]  # see `events.scoring`
 _COLOURS = {"validation": "#9ecae1", "test": "#2f6fb0"}
 _RATES = (0, 0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)  # marked on an axis that is linear up to 1
 _RING: dict[str, Any] = {"s": 130, "facecolor": "none", "edgecolor": "#d95f02", "zorder": 3, "clip_on": False}
-_MISSES = {"missed": "no trigger", "wrong": "another class", "repeat": "several triggers"}
+_LOW_RECALL = 0.8
+_OUTCOMES = {
+    "missed": "Events with no trigger",
+    "wrong": "Events taken for another",
+    "repeat": "Events with several triggers",
+    "false": "False triggers between events",
+}
 
 
 def _rate(scores: Scores) -> str:
     return "not measured" if scores["false_per_hour"] is None else f"{scores['false_per_hour']:.2f}"
 
 
-def _interval(scores: Scores) -> str:
-    return "{:.2f} to {:.2f}".format(*interval) if (interval := scores["false_per_hour_interval"]) else "–"
+def interval(scores: Scores) -> str:
+    """The 95% interval of the false triggers per hour."""
+    return "{:.2f} to {:.2f}".format(*ends) if (ends := scores["false_per_hour_interval"]) else "–"
 
 
 def _trade_off(splits: Mapping[str, Scores], asked: float) -> Picture:
@@ -29,94 +38,120 @@ def _trade_off(splits: Mapping[str, Scores], asked: float) -> Picture:
     has_rate = all(scores["false_per_hour"] is not None for scores in splits.values())
     key, scale = ("false_per_hour", 1) if has_rate else ("precision", 100)
     with files.scratch() as folder:
-        with drawing(folder / "curve.png", 9, 3.6) as figure:
+        with drawing(folder / "curve.png", 4.6, 3.1, dpi=200) as figure:
             axes = figure.add_subplot(ylabel="Recall, %", ylim=(0, 102))
             for name, scores in splits.items():
                 curve = [point for point in scores["curve"] if has_rate or point["recall"]]
                 x, y = [scale * point[key] for point in curve], [100 * point["recall"] for point in curve]
                 axes.plot(x, y, ".-", color=_COLOURS[name], label=name, clip_on=False)
                 in_use = axes.scatter(scale * scores[key], 100 * scores["recall"], **_RING)
-            in_use.set_label("the threshold in use")
+            in_use.set_label("the chosen threshold")
             if has_rate:
-                axes.axvline(asked, color="#d95f02", linestyle="--", linewidth=1, label="asked for")
+                axes.axvline(asked, color="#d95f02", linestyle="--", linewidth=1, label="the rate asked for")
                 axes.set_xscale("symlog", linthresh=1)
                 most = max(axes.get_xlim()[1], 1)
                 axes.set_xticks(_RATES, map(str, _RATES))
                 axes.set_xlim(0, most)
-            axes.set_xlabel("False triggers an hour" if has_rate else "Precision, %")
+            axes.set_xlabel("False triggers per hour" if has_rate else "Precision, %")
             axes.spines[["top", "right"]].set_visible(False)
-            axes.legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
+            axes.grid(color="#e1e5ea", linewidth=0.6)
+            axes.legend(frameon=False, loc="lower right" if has_rate else "lower left")
+        note = sentences(
+            "Each dot is a threshold. The one in use was chosen on the validation people.",
+            "To move along the curve, train with another --false-per-hour." if has_rate else "",
+        )
         title = f"Recall against {'false triggers' if has_rate else 'precision'}"
-        return Picture(title, (folder / "curve.png").read_bytes(), note="Each dot is a threshold.", wide=True)
+        return Picture(title, (folder / "curve.png").read_bytes(), note=note)
 
 
-def _overall(splits: Mapping[str, Scores], note: str | None) -> Table:
-    rows = {
-        "Events": lambda scores: f"{scores['count']:,}",
-        "Recall": lambda scores: percent(scores["recall"]),
-        "Precision": lambda scores: percent(scores["precision"]),
-        "Repeated triggers": lambda scores: f"{scores['repeats']:,}",
-        "Median delay": lambda scores: "–" if scores["delay_s"] is None else f"{scores['delay_s']:.2f} s",
-        "False triggers an hour": _rate,
-        "Their 95% interval": _interval,
-        "Hours of background": lambda scores: f"{scores['background_hours']:.3g}",
-    }
-    cells = [(name, *map(cell, splits.values())) for name, cell in rows.items()]
-    return Table("Overall", ("", *(name.capitalize() for name in splits)), cells, note=note or "")
+def _overall(splits: Mapping[str, Scores]) -> Table:
+    def column(scores: Scores) -> dict[str, str]:
+        outcomes = scores.get("outcomes") or {"repeat": scores["repeats"]}
+        return {
+            "Events": f"{scores['count']:,}",
+            "Recall": percent(scores["recall"]),
+            "Precision": percent(scores["precision"]),
+            **{name: f"{outcomes[kind]:,}" for kind, name in _OUTCOMES.items() if kind in outcomes},
+            "Median delay after the event": "–"
+            if scores["delay_s"] is None
+            else f"{scores['delay_s']:.2f} s",
+            "Hours of background": f"{scores['background_hours']:.3g}",
+            "False triggers per hour in it": _rate(scores),
+            "95% interval of that rate": interval(scores),
+        }
+
+    columns = list(map(column, splits.values()))
+    rows = [(name, *(each[name] for each in columns)) for name in columns[0]]
+    note = "Precision counts only the triggers in the labelled recordings, and not those in the background."
+    return Table("Overall", ("", *(name.capitalize() for name in splits)), rows, note=note)
 
 
-def _mistakes(test: Scores) -> list[Block]:
-    missed, false = [], []
-    for case in test["mistakes"]:
-        place = case["file"], clock(max(case["time_s"], 0))
-        said = ", ".join(case["said"]) or "–", percent(case["confidence"])
-        if case["kind"] == "false":
-            false.append((*place, *said))
-        else:
-            missed.append((*place, case["label"], _MISSES[case["kind"]], *said))
-    misses = round(test["count"] * (1 - test["recall"]))
-    tables = [
-        Table(
-            f"Misses: {len(missed)} of {misses:,}" if len(missed) < misses else "Misses",
-            ("File", "At, min:s", "Event", "What happened", "The model says", "Confidence"),
-            missed,
-            (0, 2, 3, 4),
-            wide=True,
-            folded=len(missed) > 12,
-        ),
-        Table(
-            "The most confident false triggers",
-            ("File", "At, min:s", "The model says", "Confidence"),
-            false,
-            (0, 2),
-            wide=True,
-            folded=len(false) > 12,
-        ),
+def _by_class(test: Scores) -> Table:
+    classes = sorted(test["per_class"].items(), key=lambda pair: (not pair[1]["count"], pair[1]["recall"]))
+    has_false = classes[0][1].get("false_triggers") is not None
+    rows = [
+        (
+            name,
+            f"{each['count']:,}",
+            *(percent(each[key] if each["count"] else None) for key in ("recall", "precision")),
+            *([f"{each['false_triggers']:,}"] if has_false else []),
+        )
+        for name, each in classes
     ]
-    return [table for table in tables if table.rows]
+    columns = "Class", "Events", "Recall", "Precision", *(["False in the background"] if has_false else [])
+    return Table("Test events by class", columns, rows, note="The lowest recall comes first.")
 
 
-def section(task: Task) -> Section:
-    """Of a program's task, or a model's, that has events."""
+def _summary(task: Task) -> str:
+    test = task.metrics["test"]["events"]
+    where = f"in {task.info.folds}-fold cross-validation" if task.info.folds else "in the test recordings"
+    return sentences(
+        f"The trigger finds {percent(test['recall'])} of the {counted(test['count'], 'event')} {where}.",
+        f"In {test['background_hours']:.3g} hours of background it fires falsely "
+        f"{counted(test['false_triggers'], 'time')}, which is {_rate(test)} per hour."
+        if test["background_hours"]
+        else "",
+    )
+
+
+def _concerns(task: Task) -> Iterator[str]:
     info, test = task.info.events, task.metrics["test"]["events"]
+    if (test["false_per_hour"] or 0) > info.false_per_hour:
+        yield (
+            f"There are {_rate(test)} false triggers per hour, where {info.false_per_hour:g} were asked for. "
+            f"The 95% interval is {interval(test)}."
+        )
+    recalls = sorted((each["recall"], name) for name, each in test["per_class"].items() if each["count"])
+    if low := [f"{name} ({percent(recall)})" for recall, name in recalls if recall < _LOW_RECALL]:
+        yield f"Event recall is under {_LOW_RECALL:.0%} for {first_few(low)}."
+    if not task.info.folds:
+        yield from people.concerns(task)
+    if info.note:
+        yield info.note
+
+
+def section(task: Task, windows: Windows | None) -> Section:
+    """Of a program's task, or a model's, that has events. Without its `windows`, no signal is drawn."""
+    test = task.metrics["test"]["events"]
     splits = {"validation": task.metrics["val"]["events"], "test": test}
-    by_class = [
-        (name, percent(each["recall"]), percent(each["precision"]), each["repeats"], each["count"])
-        for name, each in test["per_class"].items()
-    ]
     blocks = [
-        _trade_off(splits, info.false_per_hour),
-        _overall(splits, info.note),
-        Table("Test events by class", ("Class", "Recall", "Precision", "Repeats", "Events"), by_class),
-        *_mistakes(test),
+        _trade_off(splits, task.info.events.false_per_hour),
+        _overall(splits),
+        _by_class(test),
+        *(() if task.info.folds else people.bars(task)),
+        *(mistakes.pictures(test, windows) if windows else ()),
+        *mistakes.lists(test),
     ]
-    lead = "The trigger ran on continuous recordings. A hit is exactly one trigger, of the right class."
-    return Section(lead, blocks)
+    lead = (
+        "The trigger was run on continuous recordings. An event counts as found if it gets exactly one "
+        "trigger, of the right class, and otherwise it is a miss. A trigger is false if no event is near it."
+    )
+    return Section(lead, blocks, _summary(task), list(_concerns(task)))
 
 
 def tiles(test: Scores) -> list[Tile]:
-    hours = f"{_interval(test)}, in {test['background_hours']:.3g} h" if test["background_hours"] else ""
+    hours = f"{interval(test)}, in {test['background_hours']:.3g} h" if test["background_hours"] else ""
     return [
         Tile("Event recall", percent(test["recall"]), f"precision {percent(test['precision'])}"),
-        Tile("False triggers an hour", _rate(test), hours),
+        Tile("False per hour", _rate(test) if hours else "–", hours or "not measured"),
     ]

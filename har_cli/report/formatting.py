@@ -1,12 +1,20 @@
 """Names, figures and whole dictionaries of metrics as text and tables."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from har_cli.artifacts import Task
 from har_cli.report.blocks import Table
 
 _MOST_ROWS = 200
 _MOST_LISTED = 64
+_MOST_NAMED = 3  # in a sentence
+_MOST_OPEN = 12  # rows of a list that is shown without a click
+_UNITS = {  # of a split, in the singular and the plural
+    "person": ("person", "people"),
+    "recording": ("recording", "recordings"),
+    "time": ("block of time", "blocks of time"),
+}
 _SPELLINGS = {"zsl": "zero-shot", "auroc": "AUROC", "f1": "F1", "ram": "RAM", "hz": "Hz"}
 _FRACTIONS = ("accuracy", "f1", "recall", "harmonic_mean", "chance", "performance", "agreement")
 
@@ -22,8 +30,39 @@ def percent(fraction: float | None) -> str:
 
 
 def clock(seconds: float) -> str:
-    minutes, rest = divmod(round(seconds, 1), 60)
-    return f"{minutes:.0f}:{rest:04.1f}"
+    """As minutes and seconds, with the hours if there are any."""
+    minutes, rest = divmod(round(max(seconds, 0), 1), 60)
+    hours, minutes = divmod(int(minutes), 60)
+    return f"{hours}:{minutes:02}:{rest:04.1f}" if hours else f"{minutes}:{rest:04.1f}"
+
+
+def counted(count: int, singular: str, plural: str = "") -> str:
+    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
+
+
+def unit_of(split_by: str) -> tuple[str, str]:
+    """What a split keeps apart, in the singular and the plural."""
+    return _UNITS.get(split_by, ("group", "groups"))
+
+
+def subject_of(task: Task) -> str:
+    """What a task's scores belong to."""
+    return "integer program" if task.kind == "program" else "model"
+
+
+def joined(parts: Sequence[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+
+
+def first_few(names: Sequence[str]) -> str:
+    rest = len(names) - _MOST_NAMED
+    return joined([*names[:_MOST_NAMED], f"{rest:,} more"] if rest > 1 else names)
+
+
+def sentences(*parts: str | None) -> str:
+    """Those that are not empty, as one paragraph."""
+    return " ".join(filter(None, parts))
 
 
 def size(count: int) -> str:
@@ -65,6 +104,23 @@ def _cells(values: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
             is_fraction = isinstance(value, float) and key.endswith(_FRACTIONS)
             cells[words(prefix + key)] = percent(value) if is_fraction else figure(value)
     return cells
+
+
+def listing(
+    title: str,
+    columns: Sequence[str],
+    rows: Sequence[Sequence[object]],
+    text: Sequence[int],
+    total: int = 0,
+    note: str = "",
+) -> list[Table]:
+    """A table of the first rows, or none if there are none. `total` counts rows that were not passed, too."""
+    shown, total = rows[:_MOST_ROWS], max(total, len(rows))
+    count = f"{len(shown)} of {total:,}" if len(shown) < total else total
+    folded = len(rows) > _MOST_OPEN
+    wide = folded or len(columns) > 3
+    table = Table(f"{title} ({count})", columns, shown, text, note=note, wide=wide, folded=folded)
+    return [table] if rows else []
 
 
 def facts(title: str, values: Mapping[str, Any], **style: Any) -> Table:

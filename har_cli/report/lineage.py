@@ -1,11 +1,12 @@
 """The artifacts that a page describes: its subject, and what that was made from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from har_cli import artifacts
 from har_cli.artifacts import Artifact, Task, tasks_of
 from har_cli.artifacts.lineage import Ancestor
+from har_cli.data.windows import Windows
 from har_cli.errors import HarError
 
 
@@ -14,6 +15,7 @@ class Lineage:
     subject: Artifact
     ancestors: list[Ancestor]  # the nearest of each kind first
     present: dict[str, Artifact]  # by hash, with the subject
+    _loaded: dict[str, Windows] = field(default_factory=dict)  # by hash
 
     @classmethod
     def of(cls, subject: Artifact, data: Path | None) -> "Lineage":
@@ -37,6 +39,12 @@ class Lineage:
     def parent(self, child: Artifact, kind: str) -> Artifact | None:
         link = child.manifest.parents.get(kind)
         return self.present.get(link.hash) if link else None
+
+    def load(self, windows: Artifact) -> Windows:
+        """Several sections need the samples, and they are read and checked only once."""
+        if windows.hash not in self._loaded:
+            self._loaded[windows.hash] = Windows.load(windows)
+        return self._loaded[windows.hash]
 
     @property
     def scored(self) -> Artifact | None:

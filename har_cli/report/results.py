@@ -8,15 +8,28 @@ from har_cli.artifacts import Artifact, tasks_of
 from har_cli.artifacts.kinds import ExplanationInfo, ModelInfo
 from har_cli.explain import tables
 from har_cli.report.blocks import Block, Curves, Picture, Section, Table
-from har_cli.report.formatting import figure, metric_tables, percent, words
+from har_cli.report.formatting import counted, figure, metric_tables, percent, words
 from har_cli.sweep.significance import in_words
 
 _SHOWN_ELSEWHERE = ("val", "test", "tasks", "folds", "score_note", "val_loss", "val_accuracy")
+_NAMES = {
+    "confidence_temperature": "temperature that calibrates the confidence",
+    "unknown_threshold": "threshold of “unknown”, as an integer logit",
+    "event_threshold": "threshold of the trigger, in logits",
+    "threshold_hours": "hours of background that it was chosen on",
+}
+_COSTS = {  # of a search's rows
+    "flash_bytes": "Flash, B",
+    "ram_bytes": "RAM, B",
+    "latency_ms": "Latency, ms",
+    "battery_days": "Battery, days (estimated)",
+    "on_front": "On the front",
+}
 # An explanation's pictures in order, with their titles. The first two that it has are open.
 _PICTURES = {
     "window.png": "One window",
     "shapley.png": "What each class rests on",
-    "votes.png": "The votes on it",
+    "votes.png": "The votes on that window",
     "relevance.png": "Relevance by channel, sensor and time",
     "examples.png": "A typical right answer for each class",
     "mistakes.png": "The worst mistakes, over their signals",
@@ -35,9 +48,11 @@ def training_section(model: Artifact[ModelInfo]) -> Section:
     blocks: list[Block] = []
     if len(curve := model.metrics.get("val_accuracy", ())) > 1:
         low, high = min(curve), max(curve)
-        note = f"Epochs 1 to {len(curve)}; the scale runs from {percent(low)} to {percent(high)}."
+        note = f"It covers {len(curve)} epochs, on a scale from {percent(low)} to {percent(high)}."
         blocks.append(Curves("Validation accuracy", {"": np.array(curve)[:, None]}, low, high, note=note))
-    figures = {key: value for key, value in model.metrics.items() if key not in _SHOWN_ELSEWHERE}
+    figures = {
+        _NAMES.get(key, key): value for key, value in model.metrics.items() if key not in _SHOWN_ELSEWHERE
+    }
     for task in tasks_of(model):
         if head := task.info.cosine:
             figures.update(described=head.described, enrolled=head.enrolled)
@@ -59,9 +74,9 @@ def explanation_section(explanation: Artifact[ExplanationInfo]) -> Section:
 
 def sweep_section(sweep: Artifact) -> Section:
     rows, metric = json.loads(sweep.read("results.json"))["rows"], sweep.manifest.options["metric"]
-    costs = {"flash_bytes": "Flash, B", "ram_bytes": "RAM, B", "latency_ms": "ms", "on_front": "On the front"}
-    columns = {key: title for key, title in costs.items() if key in rows[0]} or {"parameters": "Parameters"}
-    rates = ["False an hour"] if "false_per_hour" in rows[0]["val"] else []
+    costs = {key: title for key, title in _COSTS.items() if any(row.get(key) is not None for row in rows)}
+    columns = costs or {"parameters": "Parameters"}
+    rates = ["False per hour"] if "false_per_hour" in rows[0]["val"] else []
     lines = []
     for place, row in enumerate(rows, 1):
         scores = [percent(row[split] and row[split][metric]) for split in ("val", "test")]
@@ -71,8 +86,18 @@ def sweep_section(sweep: Artifact) -> Section:
     title = f"Ranked by validation {in_words(metric)}"
     headings = "#", "Setting", "Validation", *rates, "Test", *columns.values()
     ranked = Table(title, headings, lines, (1,), wide=True)
-    return Section(f"The best of {len(rows):,} settings: {rows[0]['label']}.", [*_pictures(sweep), ranked])
+    summary = (
+        f"Of {counted(len(rows), 'setting')}, the best is {rows[0]['label']}, with a validation "
+        f"{in_words(metric)} of {percent(rows[0]['val'][metric])}."
+    )
+    return Section("", [*_pictures(sweep), ranked], summary)
 
 
-def metrics_section(artifact: Artifact) -> Section:
-    return Section("", [*_pictures(artifact), *metric_tables(artifact.metrics)])
+def zero_shot_section(artifact: Artifact) -> Section:
+    figures, summary = artifact.metrics, ""
+    if figures.get("zsl_accuracy") is not None:
+        summary = (
+            f"On classes that it was never trained on, the model scores {percent(figures['zsl_accuracy'])}. "
+            f"Guessing would score {percent(figures['chance'])}."
+        )
+    return Section("", [*_pictures(artifact), *metric_tables(figures)], summary)

@@ -1,18 +1,27 @@
-"""Suspect labels: the stretches of recordings that a model most confidently contradicts."""
+"""Suspect recordings: what reading found, and the labels that a model most confidently contradicts.
 
-from dataclasses import dataclass
+The model is run on the windows of all three splits. Contradicted windows that touch or overlap are joined
+into a stretch, whose confidence is the mean of their softmax; it is not calibrated. A model can learn a
+wrong label in its training split and then agree with it, so the answers of folds are used if there are any.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
 
 from har_cli import models
-from har_cli.artifacts import Artifact, Task
+from har_cli.artifacts import Task
 from har_cli.artifacts.kinds import ModelTask
 from har_cli.data.windows import SPLITS, Windows
 from har_cli.feedback import progress
 from har_cli.models.base import only
+from har_cli.report import outliers
 from har_cli.report.blocks import Section, Table
-from har_cli.report.formatting import clock, percent
+from har_cli.report.formatting import clock, first_few, listing, percent, sentences
+from har_cli.report.outliers import Outlier
 
 _MOST_SUSPECTS = 20
 _LEAST_CONFIDENCE = 0.5
@@ -20,16 +29,16 @@ _LEAST_CONFIDENCE = 0.5
 
 @dataclass(frozen=True)
 class Suspect:
-    file: str  # windows that name no files give "stretch N"
-    start_s: float
-    end_s: float
-    subject: str
-    split: str
-    label: str
-    predicted: str
-    confidence: float  # in `predicted`, averaged over the windows
-    windows: int
-    task: str
+    file: str  # The recording. Windows of an older version give only its number.
+    start_s: float  # Where the stretch begins, from the start of the recording.
+    end_s: float  # Where it ends.
+    subject: str  # The person.
+    split: str  # It is train, val or test.
+    label: str  # The recording's own label.
+    predicted: str  # The class that the model gives instead.
+    confidence: float  # The model's belief in that class, averaged over the windows.
+    windows: int  # The number of windows in the stretch.
+    task: str  # The task of an incremental model.
 
 
 def _stretches(windows: Windows, chosen: np.ndarray) -> list[np.ndarray]:
@@ -68,41 +77,93 @@ def contradicted(windows: Windows, probabilities: np.ndarray, task: str = "") ->
     return [suspect for _, suspect in sorted(ranked, key=lambda pair: -pair[0])[:_MOST_SUSPECTS]]
 
 
-def find(task: Task[ModelTask], recorded: Artifact) -> list[Suspect]:
+class Checked(NamedTuple):
+    stretches: list[Suspect]
+    outliers: list[Outlier]
+
+
+def find(task: Task[ModelTask], recorded: Windows) -> Checked:
     """Over all the splits of the windows that a model's `task` learned from."""
     # A zero-shot model's mistakes on classes that it was never shown say nothing about the labels.
-    trained = task.info.cosine.trained if task.info.cosine else task.info.classes
+    trained = task.info.trained_classes
     with progress("Checking the labels"):
-        model, everything = models.load(task), Windows.load(recorded).select(task.info.recipe.names)
+        model, everything = models.load(task), recorded.select(task.info.recipe.names)
         windows = only(everything, trained)
         if task.info.folds:
             scores = task.array("fold_scores")[np.isin(everything.classes, trained)[everything.y]]
         else:
             scores = model.class_scores(windows.x)
-    logits = scores[:, [model.classes.index(name) for name in trained]] / model.temperature
-    return contradicted(windows, softmax(logits, axis=1), task.name)
+        logits = scores[:, [model.classes.index(name) for name in trained]] / model.temperature
+        stretches = contradicted(windows, softmax(logits, axis=1), task.name)
+        return Checked(stretches, outliers.find(windows, logits.argmax(axis=1), task.name))
 
 
-def section(task: Task, found: list[Suspect]) -> Section:
-    source = "Each answer comes from the fold that held the window out."
-    if not task.info.folds:
-        source = "A model can learn a wrong label in its training split; “har train --folds” finds those too."
-    if not found:
-        return Section(f"The model confidently contradicts no label. {source}")
+def _named(outlier: Outlier) -> str:
+    return f"person {outlier.name}" if outlier.kind == "person" else outlier.name
+
+
+def _cause(outlier: Outlier) -> str:
+    if outlier.axes:
+        return f"The sensor seems turned. With --axes={outlier.axes} the motion fits the others' best."
+    if outlier.looks_like:
+        return f"It may be mislabelled: it says {outlier.labels[0]}, and looks like {outlier.looks_like}."
+    return "The motion is unlike the others'. Check the labels, the units and how the sensor was worn."
+
+
+def _outliers_table(found: Sequence[Outlier]) -> list[Table]:
+    rows = [
+        (
+            _named(each),
+            f"{each.windows:,}",
+            percent(each.accuracy),
+            percent(each.accuracy_elsewhere),
+            _cause(each),
+        )
+        for each in found
+    ]
+    columns = "Person or recording", "Windows", "Right", "Right elsewhere", "Likely cause"
+    note = "“Right elsewhere” is the model's accuracy on the same labels in the rest of the data."
+    return listing("People and recordings that the model gets wrong", columns, rows, (0, 4), note=note)
+
+
+def _stretches_table(found: Sequence[Suspect]) -> list[Table]:
     rows = [
         (
             s.file,
-            clock(s.start_s),
-            clock(s.end_s),
             s.subject,
             s.split,
+            clock(s.start_s),
+            clock(s.end_s),
             s.label,
             s.predicted,
             percent(s.confidence),
         )
         for s in found
     ]
-    columns = "File", "From, min:s", "To", "Person", "Split", "Labelled", "The model says", "Confidence"
-    table = Table("The surest and longest first", columns, rows, (0, 3, 4, 5, 6), wide=True)
-    lead = "The model confidently contradicts these labels. Either may be wrong, so check the recordings."
-    return Section(f"{lead} {source}", [table])
+    columns = "Recording", "Person", "Split", "From", "To", "Labelled", "The model says", "Confidence"
+    note = (
+        f"These are up to {_MOST_SUSPECTS} stretches, the longest and most confident first. Either the label "
+        "or the model may be wrong. Times count from the start of the recording, in minutes and seconds."
+    )
+    return listing("Labels that the model contradicts", columns, rows, (0, 1, 2, 5, 6), note=note)
+
+
+def with_findings(read: Section, task: Task, found: Checked) -> Section:
+    """The section on what reading found, and before it what the model of `task` found."""
+    concerns = list(read.concerns)
+    if found.outliers:
+        concerns.insert(
+            0,
+            f"The model does far worse on {first_few(list(map(_named, found.outliers)))} than on the same "
+            "labels elsewhere. That suggests a wrong label or a turned sensor.",
+        )
+    lead = sentences(
+        read.lead,
+        "The model's answers were compared with the labels, using the fold that held each window out."
+        if task.info.folds
+        else "The model's answers were compared with the labels in every split. A model can learn a wrong "
+        "label in its training split, so use “har train --folds” to check those well.",
+        "" if found.outliers else "No person or recording does far worse than the rest.",
+    )
+    blocks = [*_outliers_table(found.outliers), *read.blocks, *_stretches_table(found.stretches)]
+    return replace(read, lead=lead, blocks=blocks, concerns=concerns)

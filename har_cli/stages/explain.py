@@ -70,8 +70,12 @@ def explain(
     out: Out = None,
     force: Force = False,
     listed: bool = True,
+    effort: float = 1.0,
 ) -> Explained:
-    """`listed=False` keeps the artifact out of the working folder's history."""
+    """`listed=False` keeps the artifact out of the working folder's history.
+
+    An `effort` under 1 explains a network from that share of the usual samples, which is quicker and noisier.
+    """
     parent = artifacts.find(source, "model")
     artifacts.check_destination("explanation", out, force)
     family, chosen = parent.info.family, artifacts.one_task(parent, task)
@@ -108,7 +112,7 @@ def explain(
         parents=[parent, recorded],
         listed=listed,
     ) as draft:
-        request = Request(windows.part("train"), peers, window, wanted, top, draft.path, method, seed)
+        request = Request(windows.part("train"), peers, window, wanted, top, draft.path, method, seed, effort)
         explainer = import_module(f"har_cli.explain.{'tsetlin' if by_rules else 'network'}.explanation")
         findings = explainer.explain(model, request)
         draft.metrics["summary"] = summary = findings.pop("summary")

@@ -12,12 +12,14 @@ from har_cli.explain import FAMILIES
 from har_cli.options import Data, Force, Option, Seed, checked, last_written
 from har_cli.report.blocks import Section
 from har_cli.report.lineage import Lineage
+from har_cli.report.outliers import Outlier
 from har_cli.report.page import GENERATOR, Page
 from har_cli.report.results import explanation_section
 from har_cli.report.suspects import Suspect
 from har_cli.stages import explain as explaining
 
 PAGE = "index.html"
+_EXPLAINING_EFFORT = 0.25  # of `har explain`'s, which doubles the sampling error
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,9 @@ class Reported:
     subject: Artifact
     sections: list[str]
     suspect_labels: list[Suspect]
+    suspect_recordings: list[Outlier]  # the recordings and people that the model gets wrong throughout
+    summary: list[str]  # the paragraphs at the top of the page
+    attention: list[str]  # what the page says needs attention
 
 
 def _subject(source: Path | None) -> Artifact:
@@ -74,13 +79,16 @@ def report(
     def explained(task: Task, windows: Artifact) -> Section:
         with files.scratch() as scratch:
             given: dict[str, Any] = {"task": task.name or None, "data": windows.path, "seed": seed}
-            made = explaining.explain(task.path, out=scratch / "explanation", listed=False, **given)
+            made = explaining.explain(
+                task.path, out=scratch / "explanation", listed=False, effort=_EXPLAINING_EFFORT, **given
+            )
             return explanation_section(made.artifact)
 
     model = lineage.nearest("model")
     explainable = model and model.info.family in FAMILIES and subject.kind != "explanation"
     page = Page.compose(lineage, explained if explain and explainable else None)
-    found = subject, list(page.sections), page.suspect_labels
+    attention = [concern.text for concern in page.concerns]
+    found = subject, list(page.sections), page.suspect_labels, page.outliers, page.summary, attention
     if file:
         with file.writing() as whole:
             whole.write_bytes(page.html().encode())

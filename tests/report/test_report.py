@@ -107,8 +107,9 @@ def test_the_page_shows_the_manifests_own_figures(chain, whole, show):
     benched = artifacts.read(chain / "bench").metrics
     assert sections(page) == [
         "Scores",
+        "Unknown and confidence",
         "Device",
-        "Suspect labels",
+        "Suspect recordings",
         "Explanations",
         "Training",
         "Data",
@@ -143,6 +144,7 @@ def test_the_verdict_is_on_the_first_screen_and_bars_are_to_scale(chain, whole, 
     assert "modelled" in tiles.inner_text() and "estimated" in tiles.inner_text()
     box = card(page, "Confusion matrix").bounding_box()
     assert box["y"] + box["height"] < 800
+    assert "exactly the host's answers for all 60 windows" in page.inner_text(".found")
     widths = (
         card(page, "Cycles by operator")
         .locator(".track i")
@@ -151,6 +153,39 @@ def test_the_verdict_is_on_the_first_screen_and_bars_are_to_scale(chain, whole, 
     cycles = np.array([step["cycles"] for step in artifacts.read(chain / "bench").metrics["operators"]])
     assert max(widths) > 150
     np.testing.assert_allclose(widths, max(widths) * cycles / cycles.max(), atol=1.5)
+
+
+def test_unknown_is_shown_by_class_and_person_and_the_confidence_beside_the_accuracy(chain, whole, show):
+    page, test = show(whole), artifacts.read(chain / "program").metrics["test"]
+    for title, groups in (("by class", test["per_class"]), ("by person", test["per_subject"])):
+        shares = {name: f"{each['unknown_share']:.1%}" for name, each in groups.items()}
+        assert {row[0]: row[2] for row in cells(page, f"Unknown {title}")} == shares
+    named = sum(int(row[1]) for row in cells(page, "Can the confidence be believed?"))
+    assert named == round(60 * (1 - test["unknown_share"]))
+    assert not card(page, "Answers on the background").count()
+
+
+def test_an_image_that_sleeps_shows_where_its_estimated_current_goes(chain, show):
+    export(chain / "program", live=True)
+    figures = bench(limit=3).figures
+    page = show(report(explain=False).page)
+    parts = {row[0]: float(row[2].split()[0].replace(",", "")) for row in cells(page, "Estimated current")}
+    assert list(parts.values()) == sorted(parts.values(), reverse=True) and "Sensor" in parts
+    assert sum(parts.values()) == pytest.approx(figures.current_ua, abs=0.05)
+    for place in (".tiles", ".found"):
+        text = page.inner_text(place)
+        assert f"{figures.battery_days:,.0f} days" in text and "estimated" in text
+
+
+def test_a_mismatch_is_the_first_thing_that_needs_attention(chain, show):
+    good = artifacts.read(chain / "bench")
+    with artifacts.create("bench", options=good.manifest.options, parents=[good.parent("firmware")]) as draft:
+        draft.info = good.info
+        draft.metrics.update(good.metrics | {"mismatches": 2})
+    page = show(report(explain=False).page)
+    first = page.locator(".caution li").first
+    assert "disagree on 2 of 60 windows" in first.inner_text() and "exactly" not in page.inner_text(".found")
+    assert page.inner_text(f"{first.locator('a').get_attribute('href')} h2") == "Device"
 
 
 def test_a_folded_picture_opens_on_a_click(whole, show):
@@ -169,10 +204,10 @@ def test_users_text_stays_text(whole, show):
 def test_each_stage_of_the_chain_has_a_page(chain, show):
     library = export(chain / "program", format="library", kernels="fused").artifact.path
     for source, first, said in (
-        (chain / "windows", "Data", "360 windows"),
-        (chain / "model", "Scores", "The model on 60 test windows"),
+        (chain / "windows", "Suspect recordings", "360 windows"),
+        (chain / "model", "Scores", "the model's scores on 60 test windows"),
         (chain / "program", "Scores", "Float, test"),
-        (chain / "firmware", "Scores", "bench it and report on that"),
+        (chain / "firmware", "Scores", "run “har bench” and report on that"),
         (library, "Scores", "Exported as library"),
         (export(chain / "program", format="onnx").artifact.path, "Scores", "Exported as onnx"),
     ):
@@ -197,17 +232,21 @@ def test_several_tasks_each_get_their_scores_and_cycles(show):
     incremental(sources, names=["wrist", "ankle"], options={"epochs": 1})
     page = show(report().page)
     assert "Forgetting" in page.inner_text(".tiles")
-    assert {"Suspect labels on wrist", "Explanations on ankle", "Data on ankle"} <= set(sections(page))
+    assert {"Suspect recordings on wrist", "Explanations on ankle", "Data on ankle"} <= set(sections(page))
     quantize()
     export(kernels="fused")
     bench(limit=3)
     page = show(report(explain=False).page)
-    assert sections(page)[:3] == ["Scores on wrist", "Scores on ankle", "Device"]
+    assert {"Scores on wrist", "Scores on ankle", "Device"} <= set(sections(page))
+    assert [text.split(":")[0] for text in page.locator(".found p").all_inner_texts()[:2]] == [
+        "wrist",
+        "ankle",
+    ]
     assert card(page, "Cycles by operator").count() == 2
 
 
 def test_a_split_that_is_not_by_person_is_named_beside_each_score(whole, show):
-    assert show(whole).locator(".caution").count() == 0
+    assert "not by person" not in show(whole).inner_text("main")
     write_windows(replace(noisy_windows(), split_by="recording"))
     train(options=QUICK)
     quantize()
@@ -223,10 +262,14 @@ def test_a_cross_validated_model_shows_the_folds_scores_for_every_person(show):
     train(options=QUICK, folds=3)
     folds = quantize().artifact.metrics["test"]
     page = show(report(explain=False).page)
-    assert "Accuracy in the folds" in page.inner_text(".tiles") and "3-fold" in page.inner_text(".caution")
-    assert {row[0]: row[2] for row in cells(page, "Accuracy by person")} == {
-        name: f"{folds['per_subject'][name]['accuracy']:.1%}" for name in "abcdef"
-    }
+    assert "Accuracy in folds" in page.inner_text(".tiles") and "3-fold" in page.inner_text(".found")
+    people = sorted((scores["accuracy"], name) for name, scores in folds["per_subject"].items())
+    assert cells(page, "Accuracy by person") == [[name, "", f"{score:.1%}"] for score, name in people]
+    mean = np.mean([score for score, _ in people])
+    assert len(people) == 6 and cells(page, "Mean and spread")[0][1] == f"{mean:.1%}"
+    track, line = (card(page, "Accuracy by person").locator(f".track {tag}").first for tag in ("div", "b"))
+    track, line = track.bounding_box(), line.bounding_box()
+    assert line["x"] == pytest.approx(track["x"] + mean * track["width"], abs=2)
 
 
 def test_raw_data_and_a_kind_without_its_own_section_have_pages(show):
@@ -255,7 +298,8 @@ def test_a_lost_or_damaged_ancestor_costs_only_its_own_section(chain, har):
         shutil.copytree(chain / kind, kind)
     Path("windows").rename("moved")
     found = har("report", "program", "--json").json
-    assert found["sections"] == ["Scores", "Training", "Lineage"]
+    assert found["sections"] == ["Scores", "Unknown and confidence", "Training", "Lineage"]
+    assert "1 artifact that it could not find" in found["attention"][-1]
     assert ">missing<" in Path(found["page"]).read_text(encoding="utf-8")
     assert "Data" in har("report", "program", "--data", "moved", "--no-explain", "--json").json["sections"]
     Path("moved/y.npy").write_bytes(b"")

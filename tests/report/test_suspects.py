@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from har_cli.report import outliers, reading
 from har_cli.report.suspects import contradicted
 from har_cli.stages.preprocess import preprocess
 from har_cli.stages.report import report
@@ -62,6 +63,45 @@ def test_a_mislabelled_recording_and_part_of_another_come_first(har, training):
     assert min(whole["confidence"], part["confidence"]) > 0.6
     assert all(suspect["windows"] <= 2 for suspect in found["suspect_labels"][2:])
     assert "bob-walk-2.csv" in Path(found["page"]).read_text(encoding="utf-8")
+    [throughout] = found["suspect_recordings"]
+    assert (Path(throughout["name"]).name, throughout["looks_like"]) == ("bob-walk-2.csv", "run")
+    assert any("bob-walk-2.csv" in concern for concern in found["attention"])
+
+
+def test_a_turned_sensor_is_named_once_with_its_axes_and_a_hard_class_accuses_nobody():
+    windows = make_windows(720, window=64, channels=3)
+    rng, time = np.random.default_rng(0), np.arange(64)[:, None]
+    swing = np.sin(0.5 * time + rng.uniform(0, 6, (720, 1, 1))) * [0.6, 0.2, -0.1]
+    x = (swing + rng.normal((0.3, 0, 1), 0.03, swing.shape)).astype(np.float32)
+    turned = windows.subject == 2
+    x[turned] = x[turned][:, :, [2, 0, 1]]
+    files = tuple(f"{person}-{label}.csv" for person in windows.subjects for label in range(3))
+    windows = replace(windows, x=x, files=files, recording=3 * windows.subject + windows.y)
+    answers = np.where(windows.y == 2, 0, windows.y)  # the last class is never found
+    assert outliers.find(windows, answers) == []
+    [found] = outliers.find(windows, np.where(turned, 2 - windows.y // 2, answers))
+    assert (found.kind, found.name, found.axes) == ("person", windows.subjects[2], "y,z,x")
+
+
+def test_what_reading_found_is_listed_by_file():
+    write_recordings()
+    Path("recordings/empty.csv").touch()
+    rows = Path("recordings/cy-run-1.csv").read_text().splitlines()
+    Path("recordings/cy-run-1.csv").write_text("\n".join([*rows[:400], *rows[700:], rows[-1]]))
+    dead = "".join(f"{t / RATE},0,0,1,row,ann\n" for t in range(500))
+    Path("recordings/dead.csv").write_text(f"{rows[0]}\n{dead}")
+    section = reading.section(preprocess("recordings").artifact)
+    tables = {
+        block.title: [" ".join(row) for row in block.rows]
+        for block in section.blocks
+        if block.kind == "table"
+    }
+    assert [len(rows) for rows in tables.values()] == [1, 1, 2, 1]
+    (problem,), (skipped,), (dropped, mended), (gaps,) = tables.values()
+    assert "dead.csv" in problem and "never changes" in problem and "empty.csv no rows" in skipped
+    assert dropped.startswith("Dropped 1 row") and mended.startswith("Mended 1 long gap")
+    assert gaps.endswith("cy-run-1.csv 1")
+    assert "dead.csv" in section.concerns[0] and "empty.csv" in section.concerns[1]
 
 
 def test_only_neighbours_are_joined_and_a_stray_window_ranks_below_a_stretch():

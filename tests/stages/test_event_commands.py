@@ -7,7 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from har_cli import artifacts, models
 from har_cli.data.conform import stream_for
+from har_cli.data.windows import Windows
+from har_cli.events.scoring import score
+from har_cli.report import mistakes
 from har_cli.stages.compare import compare
 from har_cli.stages.export import export
 from har_cli.stages.predict import predict
@@ -114,6 +118,32 @@ def test_the_report_has_the_trade_off_and_leads_with_the_events(made):
     page = reported.page.read_text(encoding="utf-8")
     assert reported.sections[0] == "Events" and "Recall against false triggers" in page
     assert "Event recall" in page and "Test accuracy" not in page
+    test = reported.subject.metrics["test"]["events"]
+    assert f"finds {test['recall']:.1%} of the {test['count']} events" in reported.summary[0]
+
+
+def test_the_report_lists_and_draws_misses_and_false_triggers_where_they_happened(made):
+    model = models.load(artifacts.one_task(artifacts.read(made / "model")))
+    test = Windows.load(artifacts.read(made / "windows")).part("test")
+    first, _, person, _ = test.background.spans[-1]
+    tap = np.flatnonzero(test.y == test.classes.index("tap"))[0]
+    test.background.samples[first + 40 * RATE :][: test.recipe.window] = test.x[tap]
+    begin, end = test.continuous.edges[test.recording[tap] :][:2]
+    test.continuous.samples[begin:end, :2] = 0
+    test.continuous.samples[begin:end, 2] = 1
+    [middle] = [middle for middle in test.continuous.events[:, 1] if begin <= middle < end]
+    test.continuous.samples[middle, 2] = 1.1  # all that is left of the tap
+
+    scores = score(model, test)
+    (missed, false), (around_miss, around_false) = mistakes.lists(scores), mistakes.pictures(scores, test)
+    who = test.subjects[test.subject[tap]]
+    assert (test.origin(tap)[0], who, "tap", "no trigger") in [(*r[:2], *r[3:5]) for r in missed.rows]
+    [(_, subject, time, said, _)] = false.rows
+    assert (subject, said) == (test.background.info.subjects[person], "tap") and "0:40" < time < "0:43"
+    [bump] = [x for caption, x in around_miss.panels.items() if f"{test.origin(tap)[0]} at" in caption]
+    assert bump[:, 2].argmax() == len(bump) // 2
+    [swing] = around_false.panels.values()
+    assert abs(np.abs(swing[:, 0]).argmax() - len(swing) // 2) < RATE / 2
 
 
 def test_the_firmware_fires_the_hosts_events_and_false_ones_fail_a_gate(made, har):
@@ -124,6 +154,8 @@ def test_the_firmware_fires_the_hosts_events_and_false_ones_fail_a_gate(made, ha
     low, high = result["events"]["false_per_hour_interval"]
     assert low < result["false_per_hour"] == pytest.approx(3600 / 58, rel=0.01) and high > 70
     gated = har("bench", "--stream", "day.csv", "--max-false-per-hour", 0.5)
+    page = report(explain=False).page.read_text(encoding="utf-8")
+    assert "False triggers in day.csv (1)" in page and "Cycles per second" in page
     assert gated.status == 1 and "over the limit of 0.5" in gated.err and "95% interval" in gated.out
     quiet = har("bench", "--stream", write("rest.csv", 20), "--max-false-per-hour", 0.5)
     assert quiet.status == 0 and "only shows a rate under" in quiet.err

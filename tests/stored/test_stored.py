@@ -9,6 +9,7 @@ import pytest
 
 from har_cli import artifacts
 from har_cli.artifacts.manifest import FORMAT
+from har_cli.stages.report import report
 from tests.recordings import write_recordings
 from tests.stored.answers import answers
 
@@ -39,6 +40,12 @@ def test_the_next_stage_takes_each_stored_artifact(stored, har):
     assert har("bench", "firmware", "--json").json["mismatches"] == 0
     assert har("export", "ikan-program", "--kernels", "fused").status == 0
     assert har("bench", "--json").json["mismatches"] == 0
+
+
+def test_each_stored_artifact_has_a_whole_report(stored):
+    for name in stored:
+        reported = report(Path(name), explain=False, out=Path("page.html"))
+        assert reported.summary and "was left out" not in reported.page.read_text(encoding="utf-8"), name
 
 
 def test_new_artifacts_grow_from_stored_ones_and_leave_them_as_they_were(stored, har):

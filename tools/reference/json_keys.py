@@ -11,6 +11,7 @@ from har_cli.artifacts.lineage import Ancestor
 from har_cli.artifacts.manifest import Manifest
 from har_cli.device.bench import Figures
 from har_cli.recipe import Recipe
+from har_cli.report.outliers import Outlier
 from har_cli.report.suspects import Suspect
 from har_cli.stages.compare import Compared
 from har_cli.stages.inspect import Inspected
@@ -189,6 +190,9 @@ class Report(Written):
     subject: Path  # The artifact that the page is about.
     sections: list[str]  # The page's sections.
     suspect_labels: list[Suspect]  # The stretches of recordings whose label the model contradicts.
+    suspect_recordings: list[Outlier]  # The people and recordings that the model gets wrong throughout.
+    summary: list[str]  # The paragraphs at the top of the page, which say what was found.
+    attention: list[str]  # What the page says needs attention.
 
 
 class Quantize(Scored):

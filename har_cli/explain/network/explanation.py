@@ -18,27 +18,28 @@ from har_cli.models.neural import NeuralModel
 # Effort is counted in input values, so that it is about the same for every data set.
 _SAMPLED_VALUES = 2_400_000
 _SHAPLEY_VALUES = 40_000_000
-_DRAWS = (32, 1024)
+_FEWEST_DRAWS, _MOST_DRAWS = 32, 1024
 _MOST_EXAMPLES = 12
 
 
-def _sample(windows: Windows, rng: Generator) -> Windows:
+def _sample(windows: Windows, effort: float, rng: Generator) -> Windows:
     """All of them if they are few; otherwise at random, and evenly by class."""
-    most, present = _SAMPLED_VALUES // windows.x[0].size, np.unique(windows.y)
+    most, present = int(effort * _SAMPLED_VALUES) // windows.x[0].size, np.unique(windows.y)
     if len(windows) <= most:
         return windows
     each = max(most // len(present), 2)
     return windows.take(np.hstack([rng.permutation(np.flatnonzero(windows.y == k))[:each] for k in present]))
 
 
-def _draws(windows: Windows, questions: int) -> int:
-    _, time, channels = windows.x.shape
-    return int(np.clip(_SHAPLEY_VALUES // (questions * 2 * channels * time * channels), *_DRAWS))
+def _draws(request: Request, questions: int) -> int:
+    _, time, channels = request.train.x.shape
+    usual = min(_SHAPLEY_VALUES // (questions * 2 * channels * time * channels), _MOST_DRAWS)
+    return max(int(request.effort * usual), _FEWEST_DRAWS)
 
 
 def _of_windows(model: NeuralModel, request: Request) -> Findings:
     """The window asked for, a typical right answer for each class, and the surest mistake of each kind."""
-    peers, folder, draws = request.peers, request.folder, _draws(request.train, _MOST_EXAMPLES)
+    peers, folder, draws = request.peers, request.folder, _draws(request, _MOST_EXAMPLES)
     case = examine(model, request, request.index, draws)
     pictures.window(folder / "window.png", case, model.recipe)
     np.save(folder / "signal.npy", case.x)
@@ -66,7 +67,7 @@ def _of_windows(model: NeuralModel, request: Request) -> Findings:
 
 def _of_class(model: NeuralModel, request: Request, k: int, x: np.ndarray, rng: Generator) -> Findings:
     """Relevance and Shapley values over the windows `x` of class `k`."""
-    recipe, score, draws = model.recipe, ClassScore.of(model, k), _draws(request.train, len(request.classes))
+    recipe, score, draws = model.recipe, ClassScore.of(model, k), _draws(request, len(request.classes))
     maps = attribution.attribute(score, x, request.method)
     channel, time = attribution.by_channel(maps).mean(axis=0), attribution.by_time(maps).mean(axis=0)
     segment = shapley.segments(recipe.window)
@@ -93,7 +94,7 @@ def _of_class(model: NeuralModel, request: Request, k: int, x: np.ndarray, rng: 
 
 def _of_neurons(model: NeuralModel, request: Request, rng: Generator) -> list[Findings]:
     """Writes every neuron's picture and figures, and returns the most selective of each layer."""
-    layers, selective = neurons.by_layer(model.encoder, _sample(request.train, rng)), []
+    layers, selective = neurons.by_layer(model.encoder, _sample(request.train, request.effort, rng)), []
     for number, layer in enumerate(layers, 1):
         pictures.splines(request.folder / f"splines-{number}.png", layer, f"Layer {number}")
         for neuron in sorted(layer, key=lambda neuron: -neuron.selectivity)[: request.top]:
@@ -118,7 +119,7 @@ def _checks(model: NeuralModel, request: Request, x: np.ndarray, rng: Generator)
 
 def explain(model: NeuralModel, request: Request) -> Findings:
     rng, classes = np.random.default_rng(request.seed), {}
-    sample = _sample(request.peers, rng)
+    sample = _sample(request.peers, request.effort, rng)
     with progress("Explaining", len(request.classes) + 3) as advance:
         findings = {"method": request.method, **_of_windows(model, request)}
         advance(1)
