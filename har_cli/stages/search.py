@@ -70,14 +70,10 @@ def _target(options: SearchOptions) -> Target:
 
 def _for_battery_life(experiment: Experiment, board: str) -> tuple[Experiment, list[float]]:
     """The experiment with the sensors to try, unless the user named channels; and the rates to try."""
-    options, windows = experiment.options, experiment.windows
+    options, windows, bits = experiment.options, experiment.windows, experiment.booleanizer
     if not (options.channels or options.channel_study):
-        usual = (
-            experiment.booleanizer.recipe if experiment.booleanizer else windows.recipe.select(windows.inputs)
-        )
-        experiment = replace(
-            experiment, options=options.model_copy(update={"channels": sensor_choices(usual)})
-        )
+        choices = sensor_choices(bits.recipe if bits else windows.recipe.select(windows.inputs))
+        experiment = replace(experiment, options=options.model_copy(update={"channels": choices}))
     return experiment, rate_choices(windows.recipe, sensor_of(find_board(board)))
 
 

@@ -125,7 +125,8 @@ class SearchOptions(SweepOptions, frozen=True):
         Field(gt=0),
         Option(
             "The shortest estimated battery life that a live image may have, on a 225 mAh cell. The "
-            "estimate must leave 4% spare.",
+            "estimate must leave 4% spare. The search then tries each of the sensor's rates up to the "
+            "windows' own and, unless you give --channels, the accelerometer with and without the gyroscope.",
             "X",
         ),
     ] = None

@@ -41,8 +41,14 @@ class Search:
 
     @property
     def _battery_advice(self) -> str:
-        advice = " For a longer battery life, preprocess with a longer --stride."
+        advice = " For a longer battery life, preprocess with a longer --window and --stride."
         return advice if self.limits.battery_days else ""
+
+    @property
+    def _starts_cheapest(self) -> bool:
+        """Whether no other family or set of channels could cost less than the first."""
+        first, *others = (set(names or ()) for names in self.experiment.channel_sets)
+        return len(self.experiment.grid["model"]) == 1 and all(first <= other for other in others)
 
     def _setting(self, point: Mapping[str, Any], channel_set: int, rate_hz: float) -> Setting:
         setting = self.experiment.setting(point, self.experiment.channel_sets[channel_set])
@@ -66,8 +72,7 @@ class Search:
             if isinstance(row, HarError):
                 raise row
             over = self.aims(row)[1] > 1
-            is_smallest = scale == SCALES[0] and rate_hz == self.rates[0]
-            if over and is_smallest and len(grid["model"]) == len(self.experiment.channel_sets) == 1:
+            if over and scale == SCALES[0] and rate_hz == self.rates[0] and self._starts_cheapest:
                 raise CheckFailed(
                     f"The smallest {model} needs {row.cost}, and the budget is {self.limits}. "
                     f"Raise it, or use fewer --channels or a shorter window.{self._battery_advice}"

@@ -110,7 +110,9 @@ class Sweep(Noted):
     resumed: int  # The number of trials that an interrupted run had already finished.
     failed: list[dict[str, str]]  # In a grid, the `label` and `reason` of each setting that could not train.
     front: list[SweepRow]  # In a search, the settings that no other beats on both score and cost.
-    winner: dict[str, Path]  # In a search, the winner's `model`, `program`, `firmware` and `bench`.
+    # In a search, the winner's `model`, `program`, `firmware` and `bench`, and its `windows` if the search
+    # lowered their rate.
+    winner: dict[str, Path]
     over_budget: int  # In a search, the number of settings that did not fit.
     complete: bool  # In a search, whether all of --trials ran within --minutes.
     failures: list[str]  # In a search, a sentence for each limit that the winner missed on the test windows.

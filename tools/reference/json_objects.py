@@ -115,6 +115,7 @@ class SweepRow:
     head: dict[str, Any]  # The options of the head that were given.
     channels: list[str]  # The channels that it reads.
     varied: dict[str, str]  # The options that set it apart from the other rows.
+    rate_hz: float | None  # The rate that it reads, if a search for battery life tried several.
     val: dict[str, Any]  # The mean of each validation score, with its `_std` and `_by_seed`, and `per_class`.
     test: dict[str, Any] | None  # The same for the test people. Only the winner has it, unless --test-all.
     parameters: int  # The number of the model's parameters.
@@ -124,3 +125,4 @@ class SweepRow:
     latency_ms: float  # In a search, the modelled time of the slowest window.
     cycles: int  # In a search, the modelled cycles of that window, without stalls.
     current_ua: float | None  # In a search, the estimated current of an image that sleeps.
+    battery_days: float | None  # The battery life that this current gives.
