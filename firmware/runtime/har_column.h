@@ -20,11 +20,9 @@ typedef int32_t har_step_t[8];
     {65536 * a0 + a1, 65536 * b0 + b1, 65536 * c0 + c1, 65536 * d0 + d1,                                     \
      65536 * a2 + a3, 65536 * b2 + b3, 65536 * c2 + c3, 65536 * d2 + d3}
 #else
-/* Unsigned, because a Cortex-M0 loads a signed byte in two instructions. */
-typedef uint8_t har_step_t[16];
-#define HAR_STEP(a0, b0, c0, d0, a1, b1, c1, d1, a2, b2, c2, d2, a3, b3, c3, d3)                             \
-    {128 + a0, 128 + b0, 128 + c0, 128 + d0, 128 + a1, 128 + b1, 128 + c1, 128 + d1,                         \
-     128 + a2, 128 + b2, 128 + c2, 128 + d2, 128 + a3, 128 + b3, 128 + c3, 128 + d3}
+/* Padding is zero, so what follows the input does not matter, even if the layer's own output goes there. */
+typedef int8_t har_step_t[16];
+#define HAR_STEP(...) {__VA_ARGS__}
 #endif
 
 /* The constants of four neighbouring output channels. Channels and taps are padded with zeros. */
@@ -53,11 +51,7 @@ static HAR_NOINLINE void har_column(const int16_t *x, int16_t *y, const void *co
 {
     const int16_t *const x_end = x + 4 * (shape & 0xffff);
     const int points = bits < 0 ? 0 : (256 >> bits) + 1;
-    const uint8_t *next = constants;
-    int32_t excess = 0; /* what the 128 in each weight adds to a sum */
-    for (const int16_t *value = x; value != x_end; value += 4) {
-        excess += 128 * (value[0] + value[1] + value[2] + value[3]);
-    }
+    const int8_t *next = constants;
     for (uint32_t groups = shape >> 16; groups; groups--) {
         const int32_t *const bias = (const void *)next;
         int32_t a = bias[0], b = bias[1], c = bias[2], d = bias[3];
@@ -76,8 +70,8 @@ static HAR_NOINLINE void har_column(const int16_t *x, int16_t *y, const void *co
         next += 16;
         HAR_UNROLL(1)
         for (int i = 0; i < 4; i++, next += points) {
-            const int32_t value = har_requantize(sums[i] - excess, multiplier[i]);
-            *y++ = (int16_t)(points ? har_interpolate((const int8_t *)next, bits, value) : value);
+            const int32_t value = har_requantize(sums[i], multiplier[i]);
+            *y++ = (int16_t)(points ? har_interpolate(next, bits, value) : value);
         }
     }
 }

@@ -10,7 +10,7 @@ from har_cli.operators import Tensor
 from har_cli.operators.convert import Convert
 from har_cli.operators.smooth import Smooth
 from tests.host import run_on_host
-from tests.programs import imu_recipe, random_program
+from tests.programs import imu_recipe, random_program, streaming_program
 from tests.rig import needs_gcc
 
 
@@ -117,3 +117,11 @@ def test_a_sensor_conversion_can_stand_before_the_other_stream_operators(tmp_pat
     assert len(whole) == (-(-598 * phases // step) - 20) // 7 + 1
     np.testing.assert_array_equal(np.concatenate([stream.push(one[None]) for one in samples]), whole)
     np.testing.assert_array_equal(run_on_host(program, samples, tmp_path, stream=True), whole)
+
+
+@needs_gcc
+def test_plain_c_ignores_what_follows_an_input_even_if_the_layer_writes_there(tmp_path):
+    program = streaming_program(channels=3, size="tiny")
+    samples = motion(400)[:, :3]
+    scores = run_on_host(program, samples, tmp_path, stream=True)
+    np.testing.assert_array_equal(scores, program.stream_counts(samples).scores)
