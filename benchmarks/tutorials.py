@@ -39,7 +39,7 @@ def refresh(name, folder):
         text = text.replace(f"```text\n{quotation}```", f"```text\n{requoted(quotation, output)}```", 1)
     page.write_text(text, encoding="utf-8")
     picture = Image.open(PICTURES[name](folder)).convert("RGB")
-    picture.quantize(64, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(
+    picture.quantize(255, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(
         IMAGES / f"tutorial-{name}.png", optimize=True
     )
     print(f"{name}: {len(text.split())} words")
