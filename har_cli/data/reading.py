@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from har_cli.data.formats import groups, intervals
+from har_cli.data.formats.labelling import pieces_with_intervals, with_intervals
 from har_cli.data.formats.roles import columns_of
 from har_cli.data.formats.table import read_tables
 from har_cli.data.harmonise import with_units
@@ -113,7 +115,7 @@ def _intervals(
 def read_in_pieces(root: Root[Reading], tally: Tally, most_rows: float = np.inf) -> Iterator[Recording]:
     """The recordings at `root`, with only the labels that the files, a layout or --labels give them.
 
-    A table of over `most_rows` rows comes in pieces, unless it has --labels or is one sensor of several.
+    A table of over `most_rows` rows comes in pieces, unless it is one sensor of several.
     """
     found = False
     with ExitStack() as stack:
@@ -124,9 +126,10 @@ def read_in_pieces(root: Root[Reading], tally: Tally, most_rows: float = np.inf)
             root = replace(root, reading=root.reading.model_copy(update={"layout": None}))
             bundles = _bundles([root], tally, stack, None)
         for bundle, spans in zip(bundles, _intervals(bundles, tally, bool(root.asked.labels)), strict=True):
-            for recording in _read(bundle, tally, False, np.inf if spans else most_rows):
+            read = partial(_read, bundle, training=False, most_rows=most_rows)
+            for recording in pieces_with_intervals(read, spans, tally):
                 found = True
-                yield intervals.with_intervals(recording, spans, tally)
+                yield recording
     if not found:
         raise _nothing_read([root], tally)
 
@@ -161,7 +164,7 @@ def read_study(roots: Sequence[Root[Reading]], tally: Tally, shown: str | None =
     for entry, split, each in zip(entries, splits, spans, strict=True):
         entry.recordings = [replace(one, split=one.split or split) for one in entry.recordings]
         with tally.refusing():
-            entry.recordings = [intervals.with_intervals(one, each, tally) for one in entry.recordings]
+            entry.recordings = [with_intervals(one, each, tally) for one in entry.recordings]
     with tally.refusing():
         if not reading.subject_column:
             return people.with_people(entries, tally, bool(reading.layout))

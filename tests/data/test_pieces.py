@@ -57,6 +57,33 @@ def test_pieces_join_up_to_the_whole(monkeypatch, clock, rate):
         assert np.abs(part[2] - whole[2]).max() < 1e-4 and np.mean(part[3] != whole[3]) < 1e-3
 
 
+@pytest.mark.parametrize(("first_stamp", "first_label"), [(None, 0), (300, 0), (300, 300)])
+def test_intervals_label_the_pieces_as_they_label_the_whole(monkeypatch, caplog, first_stamp, first_label):
+    """Which clock the labels are on cannot be told from the first piece."""
+    rows, header = noisy("walk", 0, ROWS, 100), ["ax", "ay", "az"]
+    recipe = Recipe(channels=tuple(map(channel, header)), rate_hz=100, window=128, stride=64)
+    if first_stamp:
+        rows, header = np.column_stack([rows, first_stamp + INDEX / 100]), [*header, "time (s)"]
+    path = save("long.csv", text([[f"{value:.4f}" for value in row] for row in rows], header))
+    spans = [(10, 250, "walk"), (310, 400, "run"), (450, 590, "walk"), (5000, 5001, "jump")]
+    spans = [[str(first_label + start), str(first_label + end), label] for start, end, label in spans]
+    reading = Reading(source_rate=100, labels=[save("labels.csv", text(spans, ["start", "end", "label"]))])
+    monkeypatch.setattr(decoding, "_BLOCK", 100_000)
+    with caplog.at_level("INFO", "har"):
+        pieces = list(conform.stream_for(path, recipe, reading, most_rows=12_000))
+    assert sum(piece.continues for piece in pieces) >= 3 and "Dropped 1 interval " in caplog.text
+    [(*_, labels)], [(*_, whole)] = joined(pieces), joined(conform.read_for(path, recipe, reading))
+    assert np.array_equal(labels, whole)
+    assert labels[[999, 1000, 24_999, 25_000, 35_000, 58_999]].tolist() == [
+        "",
+        "walk",
+        "walk",
+        "",
+        "run",
+        "walk",
+    ]
+
+
 @pytest.mark.parametrize("change", ["person", "no person", "gap", "restart", "first label", "no times"])
 @pytest.mark.parametrize("after_edge", [0, -3, 3, -conform._OVERLAP // 2])
 def test_nothing_is_lost_when_something_changes_at_a_pieces_edge(monkeypatch, change, after_edge):

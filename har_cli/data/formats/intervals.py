@@ -4,7 +4,7 @@ import csv
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import dropwhile
 from pathlib import Path
 from typing import Any
@@ -20,11 +20,10 @@ from har_cli.data.formats.containers import extension
 from har_cli.data.formats.decoding import check_spelling, guess_encoding, text_of
 from har_cli.data.formats.dialect import is_number
 from har_cli.data.formats.sheet import NoTable
-from har_cli.data.recording import UNLABELLED, Recording, Tally
+from har_cli.data.recording import Tally
 from har_cli.errors import HarError
 
 _START, _END, _FILE = "start|begin|onset|from", "end|stop|offset|to", "file(name)?|path|recording"
-_TOUCHING = 0.1  # seconds by which two labels may overlap
 
 
 @dataclass(frozen=True)
@@ -183,34 +182,3 @@ def intervals_for(
             f"--labels {named}, and the recordings have names such as {names[0][0]}. Make them agree."
         )
     return result
-
-
-def with_intervals(recording: Recording, intervals: Sequence[Interval], tally: Tally) -> Recording:
-    """Times count from the first sample, unless they only fit the recording's own clock."""
-    if not intervals:
-        return recording
-    track = recording.tracks[0]
-    time, spans = track.seconds, np.array([(one.start, one.end) for one in intervals])
-    first, last = np.nanmin(time), np.nanmax(time)
-    if intervals[0].in_counts:
-        spans *= track.seconds_a_count if track.time is not None else 1 / (track.rate_hz or 1)
-    else:
-        midnight = first // 86_400 * 86_400
-        readings = [first + spans, spans, spans * track.seconds_a_count, midnight + spans]
-        spans = max(readings, key=lambda each: np.sum((each >= first - 1) & (each <= last + 1)))
-    names = [one.label or "".join(recording.classes[:1]) for one in intervals]
-    classes, labels = tuple(dict.fromkeys(names)), np.full(len(time), UNLABELLED, np.int32)
-    order = np.argsort(time, kind="stable")
-    for one, name, (start, end) in zip(intervals, names, spans, strict=True):
-        rows = order[slice(*np.searchsorted(time, [start - 1e-6, end - 1e-6], sorter=order))]
-        clash = rows[(labels[rows] != UNLABELLED) & (labels[rows] != classes.index(name))]
-        if end < start or (len(clash) and np.ptp(time[clash]) > _TOUCHING):
-            fault = "ends before it starts" if end < start else f"overlaps {classes[labels[clash[0]]]!r}"
-            raise HarError(
-                f"--labels: in {recording.name}, {name!r} from {one.start:g} s {fault}. "
-                "Give each moment one label."
-            )
-        tally.drop(not len(rows), "intervals", f"--labels gives a time without samples in {recording.name}")
-        labels[rows] = classes.index(name)
-    others = (replace(other, labels=None) for other in recording.tracks[1:])
-    return replace(recording, tracks=(replace(track, labels=labels), *others), classes=classes)
