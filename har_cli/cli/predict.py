@@ -13,7 +13,6 @@ from rich.console import RenderableType
 from har_cli.cli import output, scores
 from har_cli.cli.command import Json, command
 from har_cli.data.sources.folders import is_artifact
-from har_cli.data.windows.continuous import NONE
 from har_cli.errors import HarError
 from har_cli.feedback import log
 from har_cli.options import Argument
@@ -66,10 +65,12 @@ def _events(result: Predicted) -> Iterator[RenderableType]:
         for p in result.predictions
         if p.event
     ]
-    if rows:
-        yield output.table(
-            "Events", ["Recording", "At (s)", "Event", "Confidence"], rows[:_MOST_ROWS], (0, 2)
-        )
+    if rows and result.predictions[0].recording == result.predictions[-1].recording:
+        columns = ["At (s)", "Event", "Confidence"]
+        yield output.table(f"Events in {rows[0][0]}", columns, [row[1:] for row in rows[:_MOST_ROWS]], (1,))
+    elif rows:
+        columns = ["Recording", "At (s)", "Event", "Confidence"]
+        yield output.table("Events", columns, rows[:_MOST_ROWS], (0, 2))
     else:
         yield "No event fired."
     if len(rows) > _MOST_ROWS:
@@ -78,7 +79,7 @@ def _events(result: Predicted) -> Iterator[RenderableType]:
         lines = [("Labelled events", f"{found['count']:,}")]
         if found["count"]:
             lines += [
-                ("Recall: one trigger, of the right class", output.percent(found["recall"])),
+                ("Recall", output.percent(found["recall"])),
                 ("Precision", output.percent(found["precision"])),
                 ("Events with repeated triggers", f"{found['repeats']:,}"),
             ]
@@ -89,7 +90,7 @@ def _events(result: Predicted) -> Iterator[RenderableType]:
 
 
 def _tables(result: Predicted) -> Iterator[RenderableType]:
-    if not result.event_classes or set(result.classes) - {*result.event_classes, NONE}:
+    if not result.event_classes or len(result.classes) - len(result.event_classes) > 1:
         yield from _activities(result)
     if result.event_classes:
         yield from _events(result)

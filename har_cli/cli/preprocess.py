@@ -40,7 +40,8 @@ def _tables(result: Preprocessed) -> Iterator[Table]:
         ("Channels", _channels(result, used=True)),
         ("Also stored", _channels(result, used=False)),
         ("Gravity filter", recipe.gravity_hz and f"{recipe.gravity_hz:g} Hz"),
-        ("Events", listed(result.events)),
+        ("Events", listed([name for name in result.events if name not in result.episodes])),
+        ("Episodes of any length", listed(result.episodes)),
         ("Split by", result.split_note),
         *((f"  {split}", listed(names)) for split, names in result.subjects.items()),
     ]

@@ -75,7 +75,10 @@ def quantize_command(as_json: Json = False, **given: Any) -> None:
         parts += [_inputs(task, of_task), _operators(task, of_task), _stillness(task)]
         parts.append(_scores(stored, of_task, pruned=bool(given.get("prune"))))
         if stored.info.events:
-            parts += [*scores.events(stored.metrics["val"], stored.metrics["test"]), stored.info.events.note]
+            parts += [
+                *scores.events(stored.metrics["val"], stored.metrics["test"], stored.info),
+                stored.info.events.note,
+            ]
         if stored.info.folds:
             parts.append(
                 "The model was trained on everyone, so the integer scores are estimates. They are the "

@@ -10,6 +10,7 @@ from har_cli.cli.output import percent, table
 if TYPE_CHECKING:
     from rich.table import Table
 
+    from har_cli.artifacts.kinds import TaskInfo
     from har_cli.metrics import Scores
 
 _MOST_MATRIX_COLUMNS = 20
@@ -23,8 +24,18 @@ _OVERVIEW = {
 }
 
 
-def overview(title: str, val: Scores, test: Scores) -> Table:
+def _recall(scores: Scores, name: str) -> str:
+    each = scores["per_class"][name]
+    return percent(each["recall"]) if each["windows"] else "-"
+
+
+def overview(title: str, val: Scores, test: Scores, dominant: str | None = None) -> Table:
+    """Against a `dominant` class, the other one is a condition to detect, and is scored as one too."""
     rows = [(name, percent(val[key]), percent(test[key])) for key, name in _OVERVIEW.items()]
+    if dominant and len(test["per_class"]) == 2:
+        [rare] = test["per_class"].keys() - {dominant}
+        for measure, name in (("Sensitivity", rare), ("Specificity", dominant)):
+            rows.append((f"{measure}: recall of {name}", _recall(val, name), _recall(test, name)))
     if "calibration_error" in test:
         rows.append(("Answered `unknown`", percent(val["unknown_share"]), percent(test["unknown_share"])))
         rows.append(
@@ -41,29 +52,46 @@ def false_triggers(scores: Scores) -> str:
     return f"{scores['false_per_hour']:.2f} ({low:.2f} to {high:.2f})"
 
 
-def events(val: Scores, test: Scores) -> list[Table]:
+def _false_between_events(scores: Scores) -> str:
+    if not (hours := scores.get("hours_between_events")):
+        return "-"
+    return f"{scores['outcomes']['false']:,} in {60 * hours:,.1f} min"
+
+
+def _events_by(kind: str, parts: Scores) -> Table:
+    rows = [
+        (name, percent(each["recall"]), percent(each["precision"]), each["repeats"], each["count"])
+        for name, each in parts.items()
+    ]
+    columns = (kind.capitalize(), "Recall", "Precision", "Repeats", "Events")
+    return table(f"Test events by {kind}", columns, rows)
+
+
+def events(val: Scores, test: Scores, task: TaskInfo) -> list[Table]:
     """The scores of the trigger on continuous recordings, if the model has one."""
-    if "events" not in test:
+    if "events" not in test or not task.events:
         return []
     both = val["events"], test["events"]
-    by_name = [
-        (name, percent(each["recall"]), percent(each["precision"]), each["repeats"], each["count"])
-        for name, each in test["events"]["per_class"].items()
-    ]
+    recall, delay = "Recall: one trigger, of the right class", "Median delay after an event ends"
+    if task.events.episodes:
+        recall = "Recall: an episode may have several triggers"
+        delay = "Median delay after an episode starts"
+        if task.events.episodes != task.events.classes:
+            delay += ", or another event ends"
     rows = [
         ("Events", *(f"{each['count']:,}" for each in both)),
-        ("Recall: one trigger, of the right class", *(percent(each["recall"]) for each in both)),
+        (recall, *(percent(each["recall"]) for each in both)),
         ("Precision in the labelled recordings", *(percent(each["precision"]) for each in both)),
         ("Events with repeated triggers", *(each["repeats"] for each in both)),
-        (
-            "Median delay after an event ends",
-            *("-" if e["delay_s"] is None else f"{e['delay_s']:.2f} s" for e in both),
-        ),
+        (delay, *("-" if each["delay_s"] is None else f"{each['delay_s']:.2f} s" for each in both)),
+        ("False triggers between labelled events", *map(_false_between_events, both)),
         ("False triggers per hour (95% interval)", *map(false_triggers, both)),
         ("Hours of background", *(f"{each['background_hours']:.3g}" for each in both)),
     ]
+    people = sorted(test["events"]["per_subject"].items(), key=lambda person: person[1]["recall"])
     return [
-        table("Test events by class", ("Class", "Recall", "Precision", "Repeats", "Events"), by_name),
+        _events_by("class", test["events"]["per_class"]),
+        _events_by(task.split_by, dict(people[:_MOST_PEOPLE])),
         table("Events in continuous recordings", ("", "Validation", "Test"), rows),
     ]
 

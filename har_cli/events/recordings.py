@@ -14,6 +14,7 @@ from har_cli.data.settings import ModelReading
 from har_cli.data.signal.align import Stretch
 from har_cli.data.windows import takes
 from har_cli.data.windows.continuous import PADDING, QUIET
+from har_cli.data.windows.events import joined
 from har_cli.events.detect import Detector, Event
 from har_cli.events.scoring import Case, match, rate_interval, summary
 from har_cli.names import class_named
@@ -103,17 +104,25 @@ class Scorer:
 
     def _cases(self, stretch: _Unbroken, labels: np.ndarray) -> Iterator[Case]:
         classes, recipe = self._task.classes, self._task.recipe
-        bouts = [(run.start, run.stop) for run in runs(np.diff(labels) != 0) if labels[run.start] >= 0]
-        theirs, false = match(stretch.triggers, np.array(bouts).reshape(-1, 2), labels, recipe.window)
+        assert self._task.events
+        episodes = self._task.events.episodes
+        bouts = [
+            (run.start, (run.start + run.stop) // 2, run.stop, labels[run.start])
+            for run in runs(np.diff(labels) != 0)
+            if labels[run.start] >= 0
+        ]
+        spans = joined(np.array(bouts), [classes.index(name) for name in episodes], recipe.window)
+        theirs, false = match(stretch.triggers, spans[:, [0, 2]], labels, recipe.window)
         found: list[tuple[float, str | None, list[Event]]] = [(each.sample, None, [each]) for each in false]
         found += [
-            ((first + end) / 2, classes[labels[first]], near)
-            for (first, end), near in zip(bouts, theirs, strict=True)
+            ((first + end) / 2, classes[label], near)
+            for (first, _, end, label), near in zip(spans.tolist(), theirs, strict=True)
         ]
         for sample, label, near in sorted(found, key=lambda each: each[0]):
             time_s = round(stretch.start_s + sample / recipe.rate_hz, 2)
             said = tuple(classes[trigger.label] for trigger in near)
-            yield Case("", stretch.recording, time_s, label, said, near[0].confidence if near else None)
+            confidence = near[0].confidence if near else None
+            yield Case("", stretch.recording, time_s, label, said, confidence, is_episode=label in episodes)
 
     def scores(self) -> dict[str, Any]:
         """As JSON values. Recall and precision are None if no event is labelled."""

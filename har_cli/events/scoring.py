@@ -1,7 +1,8 @@
-"""Scores as events, on continuous recordings: hits, repeats, delay, and false triggers an hour.
+"""Scores as events, on continuous recordings: hits, repeats, delay, and false triggers per hour.
 
 A trigger belongs to an event if its time is within half a window of it. A hit is an event with exactly one
-trigger, of the right class. False triggers an hour are those on the background.
+trigger, of the right class. An episode can be long, so it is a hit however often its class fires, but each
+repeat still lowers the precision. False triggers per hour are those on the background.
 """
 
 from __future__ import annotations
@@ -16,6 +17,7 @@ import numpy as np
 from har_cli.data.recording import UNLABELLED
 from har_cli.data.signal.summary import spaced
 from har_cli.data.windows import Windows
+from har_cli.data.windows.continuous import QUIET
 from har_cli.events.detect import Detector, Event, Model, stream_scores
 from har_cli.feedback import progress
 from har_cli.program import TaskProgram
@@ -62,14 +64,17 @@ class Case(NamedTuple):
     label: str | None
     said: tuple[str, ...]
     confidence: float | None  # of the first trigger
-    delay_s: float | None = None
+    delay_s: float | None = None  # from the end of an event, or from the start of an episode
     sample: int | None = None  # its place in the continuous samples of the windows, or in their background
     in_background: bool = False
+    is_episode: bool = False
 
     @property
     def kind(self) -> str:
         if self.label is None:
             return "false"
+        if self.is_episode and self.label in self.said:
+            return "hit"
         if len(self.said) != 1:
             return "repeat" if self.said else "missed"
         return "hit" if self.said[0] == self.label else "wrong"
@@ -101,7 +106,7 @@ def summary(cases: Sequence[Case], names: Sequence[str]) -> dict[str, Any]:
         "recall": recall,
         "precision": precision,
         "f1": f1,
-        "repeats": kinds["repeat"],
+        "repeats": sum(len(case.said) > 1 for case in events),
         "count": len(events),
     }
 
@@ -113,6 +118,7 @@ class Counts:
     hours: float = 0.0  # of background
     false_triggers: int = 0  # in it
     cases: list[Case] = field(default_factory=list)  # in the labelled recordings
+    hours_between: float = 0.0  # that are known to hold no event, in those recordings
     quiet: list[bool] = field(default_factory=list)  # whether each recording with no event had no trigger
     in_background: list[Case] = field(default_factory=list)  # its false triggers, where they are listed
 
@@ -139,6 +145,9 @@ class Trial:
         )
         stretches = [self.signal.samples[first:end] for first, end in self.pieces]
         stretches += part.background.stretches() if part.background else ()
+        no_event = [QUIET, *(n for n, name in enumerate(part.classes) if name not in part.events)]
+        between = sum(np.isin(self.signal.labels[first:end], no_event).sum() for first, end in self.pieces)
+        self.hours_between = float(between / part.recipe.rate_hz / 3600)
         self.leads = []
         with progress(description, sum(map(len, stretches))) as advance:
             for rows in stretches:
@@ -162,19 +171,22 @@ class Trial:
         subject, (file, seconds) = part.subjects[part.subject[window]], part.origin(window)
         seconds += float(begin - signal.edges[part.recording[window]] - part.start[window]) / rate
 
-        def case(sample: int, label: str | None, near: Sequence[Event], end: int = 0) -> Case:
+        def case(sample: int, label: str | None, near: Sequence[Event], due: int = 0) -> Case:
             said = tuple(part.classes[trigger.label] for trigger in near)
-            first = (near[0].confidence, (near[0].fired - end) / rate) if near else (None, None)
+            first = (near[0].confidence, (near[0].fired - due) / rate) if near else (None, None)
             return Case(subject, file, round(seconds + sample / rate, 2), label, said, *first, begin + sample)
 
-        return [
-            case(middle - begin, part.classes[label], near, end - begin)
-            for (_, middle, end, label), near in zip(events.tolist(), theirs, strict=True)
-        ] + [case(trigger.sample, None, [trigger]) for trigger in false]
+        cases = []
+        for (first, middle, end, label), near in zip(events.tolist(), theirs, strict=True):
+            is_episode = part.classes[label] in part.episodes
+            found = case(middle - begin, part.classes[label], near, (first if is_episode else end) - begin)
+            cases.append(found._replace(is_episode=is_episode))
+        return cases + [case(trigger.sample, None, [trigger]) for trigger in false]
 
     def counts(self, threshold: int) -> Counts:
         found, background = self._events(threshold), self.part.background
         counts = Counts(background.hours if background else 0.0, sum(map(len, found[len(self.pieces) :])))
+        counts.hours_between = self.hours_between
         for piece in range(len(self.pieces)):
             cases = self._cases(piece, found[piece])
             counts.cases += cases
@@ -232,6 +244,7 @@ class Outcome:
             "false_per_hour_interval": interval,
             "false_triggers": counts.false_triggers if counts.hours else None,
             "background_hours": counts.hours,
+            "hours_between_events": counts.hours_between,
             "delay_s": float(np.median(delays)) if delays else None,
             "quiet_recordings": float(np.mean(counts.quiet)) if counts.quiet else None,
             "outcomes": {kind: kinds[kind] for kind in ("hit", *_MISTAKES)},  # in the labelled recordings

@@ -14,6 +14,7 @@ from pydantic import BeforeValidator
 
 from har_cli import metrics, process
 from har_cli.data.windows import SPLITS, Windows
+from har_cli.data.windows.splits import with_every_class
 from har_cli.errors import HarError
 from har_cli.events.scoring import Outcome, Trial
 from har_cli.feedback import log, progress
@@ -43,6 +44,13 @@ Folds = Annotated[
 ]
 
 
+def _holds(windows: Windows) -> np.ndarray:
+    """[person, class]: whether the person has windows of the class."""
+    holds = np.zeros((len(windows.subjects), len(windows.classes)), bool)
+    holds[windows.subject, windows.y] = True
+    return holds
+
+
 def deal(windows: Windows, count: int | Literal["people"]) -> list[np.ndarray]:
     """The people of each fold. Those with the same rarest class are dealt in turn, which spreads it."""
     people = np.unique(windows.subject)
@@ -53,8 +61,7 @@ def deal(windows: Windows, count: int | Literal["people"]) -> list[np.ndarray]:
             f"Each of {max(count, 2)} folds needs a {unit} to test, and there are only {len(people)}. "
             "Give fewer --folds, or record more."
         )
-    holds = np.zeros((len(windows.subjects), len(windows.classes)), bool)
-    holds[windows.subject, windows.y] = True
+    holds = _holds(windows)
     rarest = np.where(holds[people], holds.sum(axis=0), np.inf).argmin(axis=1)
     order = people[np.argsort(rarest, kind="stable")]
     return [order[first::count] for first in range(count)]
@@ -78,7 +85,10 @@ def _validation_people(windows: Windows, training: np.ndarray, after: int) -> np
         rest = training & ~np.isin(windows.subject, [*chosen, person])
         if len(chosen) < wanted and len(np.unique(windows.y[rest])) == classes:
             chosen.append(person)
-    return np.isin(windows.subject, chosen)
+    parts = np.where(np.isin(people, chosen), _VAL, _TRAIN)
+    if chosen and windows.events == windows.episodes:  # short events keep the people in turn
+        parts = with_every_class(parts, _holds(windows)[people], [_VAL])
+    return np.isin(windows.subject, people[parts == _VAL])
 
 
 def _validation_tails(windows: Windows, training: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import Field
 
 from har_cli.data.windows import Windows
+from har_cli.data.windows.balance import balanced, dominant
 from har_cli.errors import HarError
 from har_cli.models.base import Fit, Job
 from har_cli.models.decision.fitting import chosen_by_validation, rate_of_unknown, with_decision
@@ -123,6 +124,8 @@ class Trainer:
 
     def _fit_scores(self, implementation: Any, job: Job) -> Fit:
         if self.name not in NETWORKS:
+            if dominant(job.train.y) is not None:  # the networks' training loop does this for itself
+                job = replace(job, train=job.train.take(balanced(job.train.y)))
             return implementation.fit(job, self.options)
         from har_cli.models import zero_shot
         from har_cli.models.heads.base import HeadFitter

@@ -14,6 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from har_cli.data.windows import Windows
+from har_cli.data.windows.balance import balanced
 from har_cli.errors import HarError
 from har_cli.feedback import progress
 from har_cli.models.options import TrainingOptions
@@ -153,10 +154,10 @@ def _step(optimisers: list[torch.optim.Optimizer], loss: Tensor, learning_rate: 
 
 def _batches(data: TrainingData, size: int, steps: int) -> Iterator[tuple[Tensor, Tensor]]:
     """Inputs and their labels without end, shuffled afresh after every `steps` batches."""
-    rng, count = np.random.default_rng(data.seed), len(data.y)
+    rng, pool = np.random.default_rng(data.seed), balanced(data.y)
     together = size * math.ceil(_AUGMENTED_AT_ONCE / size)
     while True:
-        passes = [rng.permutation(count) for _ in range(math.ceil(steps * size / count))]
+        passes = [rng.permutation(pool) for _ in range(math.ceil(steps * size / len(pool)))]
         order = np.concatenate(passes)[: steps * size]
         for chosen in np.split(order, range(together, len(order), together)):
             x, y = torch.from_numpy(data.inputs(rng, chosen)), torch.from_numpy(data.y[chosen]).long()

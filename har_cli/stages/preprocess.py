@@ -58,6 +58,7 @@ class Preprocessed:
     skipped: list[dict[str, str]]  # each with `file` and `reason`
     warnings: list[str]
     events: tuple[str, ...]  # the classes that are events
+    episodes: tuple[str, ...]  # Those of the events that can last for any length of time.
     background: dict[str, Any] | None  # its `hours` and `subjects` by split, and what its sensor was like
 
 
@@ -242,8 +243,13 @@ def preprocess(
         if len(kept) in (0, len(windows.classes)):
             lacking = "time between the events" if kept else "event"
             raise HarError(f"The training split of {found.name} has no {lacking}. Record more.")
+        episodes = tuple(name for name in marked.episodes if name in kept)
         windows = replace(
-            windows, events=kept, event_lead=marked.lead, continuous=marked.continuous(done.cuts)
+            windows,
+            events=kept,
+            episodes=episodes,
+            event_lead=marked.lead,
+            continuous=marked.continuous(done.cuts),
         )
     counts, doubts = census(windows), concerns(windows, loaded.classes)
     for warning in (
@@ -281,5 +287,6 @@ def preprocess(
         skipped=[{"file": name, "reason": reason} for name, reason in tally.skipped.items()],
         warnings=warnings,
         events=windows.events,
+        episodes=windows.episodes,
         background=_background_summary(windows),
     )

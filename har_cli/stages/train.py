@@ -154,7 +154,9 @@ def train(
             plausibility.describe(x, windows.recipe),
             wearing.describe(x, windows.recipe.channels),
         )
-        fit.model.store(draft, signal=signal, motions=motions, split_by=windows.split_by, **fold_fields)
+        fit.model.store(
+            draft, signal=signal, motions=motions, **windows.score_caveats(bool(folds)), **fold_fields
+        )
         draft.metrics.update(scores, parameters=fit.model.parameters, **fit.details)
         draft.run["fit_seconds"] = seconds
         if folds:

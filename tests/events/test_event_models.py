@@ -67,7 +67,7 @@ def test_folds_score_every_event_and_every_hour_once(har, takes):
 def test_with_no_background_it_says_so_and_still_reports_activities(har):
     har("preprocess", write_stream(Path("stream"), other="rest"), "--events", "flick,twist")
     shown = har("train", *QUICK).out
-    assert "False triggers were not measured" in shown and "Test events by class" in shown
+    assert "in everyday life were not measured" in shown and "Test events by class" in shown
     test = har("quantize", "--qat", "--epochs", "1", "--json").json["test"]
     assert test["per_class"]["rest"]["recall"] == 1 and test["events"]["recall"] == 1
     assert test["events"]["false_per_hour"] is None and test["events"]["background_hours"] == 0

@@ -53,7 +53,7 @@ def test_one_recording_is_split_in_time_and_no_sample_is_scored_in_two_splits():
 
 
 def test_short_bouts_name_the_option_for_them(har):
-    assert "add --events flick" in har("preprocess", write_stream(Path("stream"), other="rest")).err
+    assert "give --events flick" in har("preprocess", write_stream(Path("stream"), other="rest")).err
 
 
 @pytest.mark.parametrize(

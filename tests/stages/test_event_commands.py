@@ -72,7 +72,7 @@ def test_predict_gives_each_event_once_whole_or_in_pieces(made, kind, har, monke
     assert [event["label"] for event in found["events"]] == [name for _, name in events]
     assert [event["time_s"] for event in found["events"]] == pytest.approx([t for t, _ in events], abs=0.4)
     assert set(found["events"][0]) == {"time_s", "label", "confidence"} and found["event_scores"] is None
-    monkeypatch.setattr("har_cli.data.formats.text._BLOCK", 30_000)
+    monkeypatch.setattr("har_cli.data.formats.decoding._BLOCK", 30_000)
     monkeypatch.setattr("har_cli.events.recordings.stream_for", partial(stream_for, most_rows=1000))
     assert har("predict", made / kind, "long.csv", "--json").json == found
 
@@ -92,7 +92,7 @@ def test_a_take_with_no_room_around_its_event_still_fires(made, har):
 def test_events_are_scored_against_labels_and_shown_in_every_output(made, har):
     write("day.csv", 60, EVENTS, labels=[*EVENTS[:2], (45, "tap")])
     done = har("predict", made / "program", "day.csv", "--csv", "out.csv", "--plot", "out.svg")
-    assert "66.67%" in done.out and done.out.count("day.csv") == 3
+    assert "66.67%" in done.out and done.out.count("day.csv") == 1
     with Path("out.csv").open() as file:
         assert [row["event"] for row in csv.DictReader(file) if row["event"]] == ["tap", "'=lift", "tap"]
     assert "=lift" in Path("out.svg").read_text(encoding="utf-8")

@@ -142,3 +142,10 @@ def test_a_split_that_is_not_by_person_is_named_beside_the_score(har):
     assert har("train", "--model", "knn", "--json").json["score_note"] is None
     write_windows(replace(make_windows(), split_by="recording"))
     assert "not by person" in har("train", "--model", "knn").out.splitlines()[-1]
+
+
+def test_a_folds_validation_people_have_every_class():
+    windows = make_windows()
+    windows = windows.take((windows.y != 2) | ~np.isin(windows.subject, [1, 2]))
+    for split in splits_of(windows, "people"):
+        assert set(windows.y[split == VAL]) == set(windows.y[split == TRAIN]) == {0, 1, 2}

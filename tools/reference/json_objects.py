@@ -23,7 +23,7 @@ class GroupScores:
 
 
 class EventCounts:
-    recall: float  # The share of the events with exactly one trigger, of the right class.
+    recall: float  # The share of the events with one trigger, of the right class. An episode may have more.
     precision: float  # The share of the triggers in the labelled recordings that found an event.
     f1: float  # The harmonic mean of precision and recall.
     repeats: int  # The number of events with several triggers.
@@ -37,9 +37,10 @@ class EventScores(EventCounts):
     triggers: int  # The number of triggers, in `bench` and `predict`.
     outcomes: dict[str, int]  # The counts of `hit`, `missed`, `wrong`, `repeat` and `false`.
     background_hours: float  # The hours of signal with no event in them.
+    hours_between_events: float  # The hours with no event in the labelled recordings.
     false_per_hour: float | None  # False triggers per hour of background. It is null with no background.
     false_per_hour_interval: list[float] | None  # The exact 95% Poisson interval of that rate.
-    delay_s: float | None  # The median time from the end of an event to its trigger.
+    delay_s: float | None  # The median time from the end of an event (start of an episode) to its trigger.
     quiet_recordings: float | None  # The share of the recordings with no event that had no trigger.
     per_class: dict[str, EventCounts]  # The scores of each event class.
     per_subject: dict[str, EventCounts]  # The scores of each person.

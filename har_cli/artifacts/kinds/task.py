@@ -26,6 +26,8 @@ class ScoredTask(Info, frozen=True):
     folds: int | None = None  # The number of folds, if it was cross-validated and then trained on everyone.
     fold_accuracy: float | None = None  # The folds' accuracy, which then stands in for a test score.
     fold_macro_f1: float | None = None  # The folds' macro F1.
+    dominant: tuple[str, float] | None = None  # A class with over two thirds of the windows, and its share.
+    untested: tuple[str, ...] = ()  # The classes that the test split has no windows of.
 
     @classmethod
     def like(cls, other: "ScoredTask", **fields: Any) -> Self:
@@ -44,6 +46,15 @@ class ScoredTask(Info, frozen=True):
             )
         if self.split_by in _SPLIT_NOTES:
             notes.append(_SPLIT_NOTES[self.split_by])
+        if self.untested:
+            names = ", ".join(map(repr, self.untested))
+            notes.append(f"The test split has no windows of {names}, so the test scores leave that out.")
+        if self.dominant:
+            name, share = self.dominant
+            notes.append(
+                f"Always answering {name!r} would get {share:.0%} of the windows right, so accuracy says "
+                "little here. Judge the model by its macro F1 and by the recall of each class."
+            )
         return " ".join(notes) or None
 
 
@@ -51,6 +62,7 @@ class EventInfo(Info, frozen=True):
     """A task's trigger. Its margin is the lead of the best event over the best other class, in logits."""
 
     classes: tuple[str, ...]  # The classes that are events.
+    episodes: tuple[str, ...] = ()  # Those of them that can last for any length of time.
     lead: int  # The samples from an event's middle to the end of the window that suits it best.
     false_per_hour: float  # The rate of false triggers that was asked for.
     threshold: float  # The least mean margin that fires the trigger.

@@ -45,5 +45,6 @@ class WindowsInfo(Info, frozen=True):
     files: tuple[str, ...] = ()  # The recording of each unbroken stretch that windows were cut from.
     offsets_s: tuple[float, ...] = ()  # The time in that recording at which each stretch starts.
     events: tuple[str, ...] = ()  # The classes that are events. The others are activities.
+    episodes: tuple[str, ...] = ()  # Those of the events that can last for any length of time.
     event_lead: int = 0  # The samples from an event's middle to the end of its window.
     background: BackgroundInfo | None = None  # It is set if --background was given.

@@ -11,6 +11,7 @@ import numpy as np
 from har_cli.artifacts import Artifact, Draft
 from har_cli.artifacts.kinds import WindowsInfo
 from har_cli.data.windows.background import Background
+from har_cli.data.windows.balance import dominant
 from har_cli.data.windows.continuous import Continuous
 from har_cli.data.windows.turning import for_any_mounting
 from har_cli.invariants import invariant_channel
@@ -38,6 +39,7 @@ class Windows:
     files: tuple[str, ...] = ()  # the file of each stretch; empty if the artifact does not record them
     offsets_s: tuple[float, ...] = ()  # the second in that file at which the stretch starts
     events: tuple[str, ...] = ()  # the classes that are events; the others are activities
+    episodes: tuple[str, ...] = ()  # those of the events that can last for any length of time
     event_lead: int = 0  # samples from an event's middle to the end of its window
     continuous: Continuous | None = None  # with events: the stretches that the windows were cut from
     background: Background | None = None
@@ -51,6 +53,15 @@ class Windows:
         if not self.files:
             return f"recording {stretch + 1}", seconds
         return self.files[stretch], self.offsets_s[stretch] + seconds
+
+    def score_caveats(self, in_folds: bool = False) -> dict[str, Any]:
+        """The fields of a `ScoredTask` that say how far scores on these windows can be trusted."""
+        tested = self.y if in_folds else self.y[self.split == SPLITS.index("test")]
+        caveats: dict[str, Any] = {"split_by": self.split_by}
+        caveats["untested"] = tuple(self.classes[label] for label in np.setdiff1d(self.y, tested))
+        if not self.events and (label := dominant(self.y)) is not None:
+            caveats["dominant"] = self.classes[label], round(float(np.mean(self.y == label)), 4)
+        return caveats
 
     def take(self, which: np.ndarray) -> Windows:
         """The windows at these indices, or under this mask."""

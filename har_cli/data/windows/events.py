@@ -1,7 +1,11 @@
-"""Where the events are in labelled stretches, and the window and stride that suit their length."""
+"""Where the events are in labelled stretches, and the window and stride that suit their length.
+
+A gesture or a fall has a usual length, and its window holds all of it. An episode, such as a tremor or a
+freeze of gait, may last one second or thirty. It is known by how it goes on, so its window is short.
+"""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from math import ceil
 
@@ -22,6 +26,8 @@ _STEPS = 16  # answers in a window's time
 _LONGEST_CONTEXT_S = 5.0  # a window is longer than this only if its events are
 _LONG_TAKE_S = 6.0
 _LONGEST_EVENT_S = 20.0
+_EPISODE_WINDOW_S = 2.56
+_EPISODE_SPREAD = 4  # the least ratio of a class's long episodes to its short ones
 _AFTER_S = 0.22  # from the end of a usual event to the end of its window
 
 
@@ -34,6 +40,7 @@ class Marked:
     recipe: Recipe
     classes: tuple[str, ...]
     events: tuple[str, ...]
+    episodes: tuple[str, ...]  # those of the events that can last for any length of time
     lead: int  # samples from an event's middle to the end of its window
 
     def cuts(self) -> Cuts:
@@ -86,14 +93,15 @@ def _in_takes(
     """The first sample, middle and end of the event in each of the stretches with these `numbers`.
 
     A take that gaps have cut up holds one event. Takes of equal length in one file hold one each.
+    The stretches' labels are changed in place, so that only the events keep their class.
     """
     weight = takes.weights([stretches[number].samples for number in numbers], recipe)
     sizes = {n: takes.strength(stretches[n].samples, weight, recipe.rate_hz) for n in numbers}
     parts = defaultdict(list)
     for number in numbers:
         parts[stretches[number].recording, stretches[number].labels[0]].append(number)
-    found, repeated = {}, []
-    for (name, _), group in parts.items():
+    found, repeated = {}, {}
+    for group in parts.values():
         are_takes = np.ptp([len(sizes[number]) for number in group]) <= 1
         for number in group if are_takes else [max(group, key=lambda n: sizes[n].max())]:
             size = sizes[number]
@@ -101,23 +109,54 @@ def _in_takes(
             middle = np.average(np.arange(first, end), weights=np.square(size[first:end]) + 1e-12)
             found[number] = first, round(middle), end
             if sum(size[slice(*other)].max() > 0.7 * size.max() for other in others) >= 2:
-                repeated.append(name)
+                repeated[number] = others
+    for number in numbers:
+        first, _, end = found.get(number, (0, 0, 0))
+        stretches[number].labels[:first], stretches[number].labels[end:] = QUIET, QUIET
     if 2 * len(repeated) > len(found):
+        for number, others in repeated.items():
+            for other in others:
+                stretches[number].labels[slice(*other)] = UNLABELLED
         tally.cautions.append(
-            f"Most takes, such as {repeated[0]}, hold several bursts of motion. The strongest is taken as "
-            "the event, and the others are learned as no event. Record one event a file, or mark each "
-            "with --labels."
+            f"Most takes, such as {stretches[min(repeated)].recording}, hold several bursts of motion. "
+            "Only the strongest is taken as the event. The others may be events too, so they are neither "
+            "learned nor scored. To use them, record one event per file, or mark each with --labels."
         )
     return found
 
 
-def _sized(recipe: Recipe, asked: Settings, lengths: np.ndarray, take_length: float) -> tuple[Recipe, int]:
-    """The recipe with a window and a stride for events of these `lengths`, and the `lead`.
+def _episodes_among(spans: np.ndarray, rate_hz: float) -> list[int]:
+    """The classes of `spans` whose events differ widely in length, and are often longer than any window."""
+    found = []
+    for label in np.unique(spans[:, 3]):
+        first, _, end, _ = spans[spans[:, 3] == label].T
+        short, long = np.quantile((end - first) / rate_hz, [0.1, 0.9])
+        if long > max(_LONGEST_CONTEXT_S, _EPISODE_SPREAD * short):
+            found.append(int(label))
+    return found
+
+
+def joined(spans: np.ndarray, episodes: Collection[int], window: int) -> np.ndarray:
+    """`spans` as in `Marked`. An episode that resumes within a window is one, as it is to the trigger."""
+    rows: list[list[int]] = []
+    for first, middle, end, label in spans.tolist():
+        if rows and label in episodes and rows[-1][3] == label and first - rows[-1][2] < window:
+            first = rows.pop()[0]
+            middle = (first + end) // 2
+        rows.append([first, middle, end, label])
+    return np.array(rows, np.int64).reshape(-1, 4)
+
+
+def _sized(
+    recipe: Recipe, asked: Settings, spans: np.ndarray, episodes: Sequence[int], take_length: float
+) -> tuple[Recipe, int]:
+    """The recipe with a window and a stride for the events in `spans`, and the `lead`.
 
     A window is 1.6 times the usual event. Long takes show that what comes before and after matters, as with
-    falls, and then it is up to half a take, with the event in its middle.
+    falls, and then it is up to half a take, with the event in its middle. Any part of an episode will do.
     """
-    usual, long = np.quantile(lengths, [0.5, 0.75])
+    lengths, is_episode = spans[:, 2] - spans[:, 0], np.isin(spans[:, 3], episodes)
+    usual, long = np.quantile(lengths if is_episode.all() else lengths[~is_episode], [0.5, 0.75])
     if usual > _LONGEST_EVENT_S * recipe.rate_hz:
         raise HarError(
             f"The classes in --events last about {usual / recipe.rate_hz:.0f} s, which is too long for "
@@ -125,6 +164,8 @@ def _sized(recipe: Recipe, asked: Settings, lengths: np.ndarray, take_length: fl
         )
     context = take_length / 2 if take_length > _LONG_TAKE_S * recipe.rate_hz else 0
     wanted = max(long, min(max(1.6 * usual, context), _LONGEST_CONTEXT_S * recipe.rate_hz))
+    if is_episode.all():
+        wanted = context = _EPISODE_WINDOW_S * recipe.rate_hz
     window = asked.window or max(_STEPS * ceil(wanted / _STEPS), 2 * _STEPS)
     stride = asked.stride or 2 ** int(np.log2(max(window / _STEPS, 4)))
     if 4 * stride > window:
@@ -170,9 +211,6 @@ def mark(
     is_event = np.append(np.isin(classes, events), [False, False])
     whole = [n for n, one in enumerate(labelled) if is_event[one.labels[0]] and np.ptp(one.labels) == 0]
     in_takes = _in_takes(labelled, whole, recipe, tally) if whole else {}
-    for number in whole:
-        labels, (first, _, end) = labelled[number].labels, in_takes.get(number, (0, 0, 0))
-        labels[:first], labels[end:] = QUIET, QUIET
     spans = []
     for number, stretch in enumerate(labelled):
         labels = stretch.labels
@@ -189,7 +227,12 @@ def mark(
         raise HarError("The recordings hold no event. Check --events, and where the labels are.")
 
     take_length = float(np.median([len(labelled[number].samples) for number in in_takes] or [0]))
-    recipe, lead = _sized(recipe, asked, found[:, 2] - found[:, 0], take_length)
+    episodes = [] if in_takes else _episodes_among(found, recipe.rate_hz)
+    recipe, lead = _sized(recipe, asked, found, episodes, take_length)
+    spans = [joined(each, episodes, recipe.window) for each in spans]
     padded = [_padded(*each, recipe) for each in zip(labelled, spans, strict=True)]
     recipe = recipe.model_copy(update={"pads_takes": bool(in_takes)})
-    return Marked([one for one, _ in padded], [one for _, one in padded], recipe, classes, events, lead)
+    names = tuple(classes[label] for label in episodes)
+    return Marked(
+        [one for one, _ in padded], [one for _, one in padded], recipe, classes, events, names, lead
+    )

@@ -47,7 +47,7 @@ def _threshold(trial: Trial, false_per_hour: float) -> int:
     candidates = np.unique(np.linspace(1, highest, _CANDIDATES).round().astype(int))
     counts = [trial.counts(threshold) for threshold in candidates]
     scores = [summary(each.cases, part.events) for each in counts]
-    if not part.background and part.classes == (*part.events, NONE):
+    if not part.background and not part.episodes and part.classes == (*part.events, NONE):
         recall = np.array([each["recall"] for each in scores])
         # A few events cannot show which share is lost, so the last of them keeps a margin.
         last = candidates[recall >= (1 - _GIVEN_UP) * recall.max()][-1] if recall.any() else 1
@@ -63,8 +63,8 @@ def promise_note(hours: float, false_per_hour: float, estimated: bool) -> str | 
     """What `hours` of validation background cannot promise."""
     if not hours:
         return (
-            "False triggers were not measured, since the validation people have no background. "
-            "Give `har preprocess` some hours of everyday motion with --background."
+            "False triggers in everyday life were not measured, since the validation people have no "
+            "background. Give `har preprocess` some hours of everyday motion with --background."
         )
     notes, needed = [], rate_interval(0, 1)[1] / false_per_hour
     if hours < needed:
@@ -84,6 +84,7 @@ def _with_threshold(model: Model, job: Job, false_per_hour: float) -> float:
     limits = background.info.limits if background else {}
     model.events = info = EventInfo(
         classes=train.events,
+        episodes=train.episodes,
         lead=train.event_lead,
         false_per_hour=false_per_hour,
         threshold=job.chosen.get("event_threshold", 0),
