@@ -8,8 +8,10 @@ from typing import Any, Self
 import numpy as np
 
 from har_cli import artifacts
+from har_cli.artifacts.kinds import TaskInfo
 from har_cli.axes import AS_TRAINED, matrix_of
 from har_cli.data.settings import ModelReading
+from har_cli.data.windows import takes
 from har_cli.device.link import Port
 from har_cli.device.ports import SIM, SerialPort, open_port
 from har_cli.errors import HarError
@@ -71,22 +73,41 @@ def _check_units(path: Path, motion: np.ndarray) -> None:
         )
 
 
+def _with_room(samples: np.ndarray, recipe: Recipe, task: TaskInfo | None) -> np.ndarray:
+    """A short take as it was padded for training, since alone it would give the `task` no full window."""
+    if not task or not task.recipe.pads_takes:
+        return samples
+    scale = recipe.rate_hz / task.recipe.rate_hz
+    window, stride = round(task.recipe.window * scale), round(task.recipe.stride * scale)
+    if task.events and len(samples) <= takes.LONGEST * window:
+        return takes.with_rest(samples, window, window, recipe, derived=False)
+    if (missing := window - len(samples)) >= 0:  # a board answers a little after its window ends
+        return np.pad(samples, ((missing // 2, missing - missing // 2 + stride), (0, 0)), "edge")
+    return samples
+
+
 def motion_of(playback: Playback, firmware: Firmware) -> Motion:
     """The recording's axes are taken to be the sensor's. Its unbroken stretches are played end to end."""
     path = playback.path
     if firmware.board.sensor is None:
         raise HarError(f"The {firmware.board.name} has no sensor to play {path} into. Leave out --play.")
 
+    task = firmware.tasks[0] if firmware.tasks else None
+
     def read(channels: tuple[Channel, ...], rate_hz: float) -> np.ndarray:
-        return np.concatenate(playback.read(Recipe(channels=channels, rate_hz=rate_hz, window=2, stride=2)))
+        recipe = Recipe(channels=channels, rate_hz=rate_hz, window=2, stride=2, unfiltered=firmware.sleeps)
+        return np.concatenate([_with_room(samples, recipe, task) for samples in playback.read(recipe)])
 
     @cache
     def motion(rate_hz: float) -> np.ndarray:
         try:
             samples = read(_GYROSCOPE + _ACCELEROMETER, rate_hz) * np.repeat([180 / np.pi, 1], 3)
         except HarError:
+            if task and any(channel.quantity == "angular_rate" for channel in task.recipe.sensor_channels):
+                raise
             samples = np.pad(read(_ACCELEROMETER, rate_hz), ((0, 0), (3, 0)))
-            log.warning("%s has no usable gyroscope channels, so the virtual gyroscope reads zero.", path)
+            if not task:
+                log.warning("%s has no usable gyroscope channels, so the virtual gyroscope reads zero.", path)
         if playback.reading.check_units:
             _check_units(path, samples)
         if firmware.options.arduino_axes:  # such a recording is the library's mirror image of the motion

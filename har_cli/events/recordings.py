@@ -22,7 +22,6 @@ from har_cli.operators.smooth import Smooth
 from har_cli.program import TaskProgram
 from har_cli.program.task import Streamed
 
-_LONGEST_TAKE = 4  # windows
 _BLOCK = 8192  # samples
 
 
@@ -40,7 +39,7 @@ def stretches_for(path: Path, task: TaskInfo, how: ModelReading, whole: bool = F
     window = recipe.window
     shortest = recipe.model_copy(update={"window": window // 2})
     for stretch in read(path, shortest, how, signal, how.mapping):
-        if stretch.continues or len(stretch.samples) > _LONGEST_TAKE * window:
+        if stretch.continues or len(stretch.samples) > takes.LONGEST * window:
             yield stretch
         else:
             yield replace(

@@ -173,8 +173,9 @@ class Trial:
 
         def case(sample: int, label: str | None, near: Sequence[Event], due: int = 0) -> Case:
             said = tuple(part.classes[trigger.label] for trigger in near)
-            first = (near[0].confidence, (near[0].fired - due) / rate) if near else (None, None)
-            return Case(subject, file, round(seconds + sample / rate, 2), label, said, *first, begin + sample)
+            confidence, delay_s = (near[0].confidence, (near[0].fired - due) / rate) if near else (None, None)
+            time_s = round(seconds + sample / rate, 2)
+            return Case(subject, file, time_s, label, said, confidence, delay_s, begin + sample)
 
         cases = []
         for (first, middle, end, label), near in zip(events.tolist(), theirs, strict=True):

@@ -142,8 +142,8 @@ def compare(
     metric: Annotated[
         Metric | None,
         Option(
-            "The score that the t-tests compare. Default: event_f1 if all the models have events, and "
-            "otherwise accuracy."
+            "The score that the t-tests compare. Default: event_f1 if all the models have events, macro_f1 "
+            "if one class has over two thirds of the windows, and otherwise accuracy."
         ),
     ] = None,
     split: Annotated[
@@ -157,6 +157,7 @@ def compare(
     groups = _by_settings([Run.of(artifact, task) for artifact in given])
     firsts = [runs[0] for runs in groups]
     labels = [run.label(firsts) for run in firsts]
-    metric = metric_for(metric, all(run.scored.metrics[split].get("events") for run in firsts))
+    has_events = all(run.scored.metrics[split].get("events") for run in firsts)
+    metric = metric_for(metric, has_events, any(run.scored.info.dominant for run in firsts))
     rows = list(map(_row, groups, labels, *_tests(groups, labels, split, metric)))
     return Compared(rows, metric, split, firsts[0].scored.info.split_by)

@@ -15,6 +15,7 @@ from har_cli import files, models
 from har_cli.artifacts import Artifact
 from har_cli.artifacts.kinds import ScoredTask
 from har_cli.data.windows import Windows
+from har_cli.data.windows.balance import dominant
 from har_cli.errors import HarError
 from har_cli.feedback import log
 from har_cli.models.options import HeadOptions, InputOptions
@@ -49,7 +50,7 @@ class Experiment:
             raise HarError(
                 f"That is {trials:,} trials, and the limit is {MAX_TRIALS:,}. Make the grid smaller."
             )
-        metric_for(self.options.metric, bool(self.windows.events))
+        metric_for(self.options.metric, bool(self.windows.events), has_dominant_class=False)
         for fold in range(self.options.folds):
             fold_of(self.windows, fold, self.options.folds)
         if self.options.cluster and self.files:
@@ -65,7 +66,9 @@ class Experiment:
 
     @property
     def metric(self) -> Metric:
-        return metric_for(self.options.metric, bool(self.windows.events))
+        return metric_for(
+            self.options.metric, bool(self.windows.events), dominant(self.windows.y) is not None
+        )
 
     @property
     def files(self) -> list[Path]:
@@ -140,7 +143,7 @@ class Experiment:
 
     @property
     def score_note(self) -> str | None:
-        return ScoredTask(classes=self.windows.classes, split_by=self.windows.split_by).score_note
+        return ScoredTask(classes=self.windows.classes, **self.windows.score_caveats()).score_note
 
     @property
     def recorded(self) -> dict[str, Any]:

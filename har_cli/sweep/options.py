@@ -76,8 +76,8 @@ class SweepOptions(Options, frozen=True):
     metric: Annotated[
         Metric | None,
         Option(
-            "The validation score to rank by. Default: event_f1 for windows with events, and otherwise "
-            "accuracy."
+            "The validation score to rank by. Default: event_f1 for windows with events, macro_f1 if one "
+            "class has over two thirds of the windows, and otherwise accuracy."
         ),
     ] = None
     threads: Threads = None

@@ -15,11 +15,13 @@ def in_words(metric: str) -> str:
     return metric.replace("_f1", " F1")
 
 
-def metric_for(asked: Metric | None, has_events: bool) -> Metric:
-    """Windows say little of an event model, so it is judged on its events unless another score is asked."""
+def metric_for(asked: Metric | None, has_events: bool, has_dominant_class: bool) -> Metric:
+    """The score that was asked for, or else one that a model cannot win by ignoring what is rare."""
     if asked == "event_f1" and not has_events:
         raise HarError("--metric event_f1 needs event models. Use windows from `har preprocess --events`.")
-    return asked or ("event_f1" if has_events else "accuracy")
+    if has_events:
+        return asked or "event_f1"
+    return asked or ("macro_f1" if has_dominant_class else "accuracy")
 
 
 def figures_of(scores: Mapping[str, Any]) -> dict[str, float]:

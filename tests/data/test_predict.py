@@ -27,7 +27,7 @@ from har_cli.stages.quantize import quantize
 from har_cli.stages.train import train
 from tests import rig
 from tests.data import forms
-from tests.data.samples import motion, save, text, windows
+from tests.data.samples import motion, rows, save, take, text, windows
 
 CLASSES = {"walk": "$wälk$", "run": "=run */"}
 NAMES = [f"{sensor}_{axis}" for sensor in ("acc", "gyro") for axis in "xyz"]
@@ -243,3 +243,11 @@ def test_a_recording_in_pieces_gets_the_answers_of_the_whole(trained, kind, monk
     monkeypatch.setattr("har_cli.data.formats.decoding._BLOCK", 300_000)
     monkeypatch.setattr("har_cli.events.recordings.stream_for", partial(stream_for, most_rows=10_000))
     assert predict(trained / kind, "long.csv").predictions == whole and len(whole) == 311
+
+
+def test_a_recording_far_slower_than_the_model_is_refused_unless_checks_are_off():
+    cut = windows(save("train.csv", text(rows())))
+    slow = save("slow.csv", take("walk", 0, rate=8))
+    with pytest.raises(HarError, match=r"sampled at 8 Hz.*--no-unit-check"):
+        read_for(slow, cut.recipe, signal=describe(cut.x, cut.recipe))
+    assert read_for(slow, cut.recipe)

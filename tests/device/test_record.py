@@ -298,3 +298,11 @@ def test_in_a_terminal_a_take_waits_for_enter_and_holds_nothing_from_before(monk
     assert 20 < int(first[1][1]) < int(first[-1][1]) < int(second[1][1])
     sys.stdin.close()
     os.close(keyboard)
+
+
+def test_a_recording_with_no_gyroscope_is_not_played_to_a_model_that_reads_one(har):
+    rig.write_program()
+    export(live=True)
+    Path("log.csv").write_text("ax,ay,az\n" + "0,0,1\n" * 300)
+    refused = har("monitor", "--port", "sim", "--play", "log.csv", "--source-rate", 52)
+    assert refused.status == 2 and "lacks gyro_x" in refused.err

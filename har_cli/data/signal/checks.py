@@ -114,13 +114,13 @@ def _check(track: Track, used: Collection[str], problems: list[str], tally: Tall
         may_feel_gravity = channel.quantity in ("acceleration", "other") and "linear" not in sensor
         least = 64 if may_feel_gravity and channel.unit in ("g", "m/s²") else 999
         for wrong, fault in (*_absurd(values, least), *(_asleep(values) if may_feel_gravity else ())):
-            rows = wrong.any(axis=1)
-            if fault == _ASLEEP and time[rows][-1] - origin < _STARTING_S and rows[0]:
-                tally.drop(rows.sum(), "readings", "0, 0, 0 while a sensor was starting")
+            rows = np.flatnonzero(wrong.any(axis=1))
+            if fault == _ASLEEP and rows[0] == 0 and time[rows[-1]] - origin < _STARTING_S:
+                tally.drop(len(rows), "readings", "0, 0, 0 while a sensor was starting")
             else:
                 problems.append(
-                    f"from {time[rows.argmax()] - origin:.1f} s, {sensor} {fault}; "
-                    f"such rows count as missing ({rows.sum():,})"
+                    f"from {time[rows[0]] - origin:.1f} s, {sensor} {fault}; "
+                    f"such rows count as missing ({len(rows):,})"
                 )
             values[wrong] = np.nan
             track.values[:, columns] = values

@@ -21,7 +21,8 @@ SAVED = "har.toml"
 _HEADING = (
     "# How har reads the recordings in this folder. A key is an option of `har preprocess`, with _ for -.\n"
 )
-Options = TypeVar("Options", bound=Reading, covariant=True)
+Options = TypeVar("Options", bound=Reading)
+Options_co = TypeVar("Options_co", bound=Reading, covariant=True)
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,12 @@ class File:
 
 
 @dataclass(frozen=True)
-class Root(Generic[Options]):
+class Root(Generic[Options_co]):
     """A file or folder that the user named, and the options to read it with."""
 
     path: Path
-    asked: Options  # what the user typed
-    reading: Options  # the same, over what is saved for the path
+    asked: Options_co  # what the user typed
+    reading: Options_co  # the same, over what is saved for the path
     saved: Path | None = None  # the har.toml that was used
 
 

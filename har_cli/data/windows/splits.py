@@ -66,7 +66,7 @@ def with_every_class(parts: np.ndarray, holds: np.ndarray, movable: Collection[i
 
     while any(missing(parts)):
         # Of the people in one split who have the same classes, the last stands for all.
-        free = np.flatnonzero(np.isin(parts, [TRAIN, *movable]))
+        free = np.flatnonzero(np.isin(parts, [TRAIN, *movable])).tolist()
         kinds = {(parts[person], holds[person].tobytes()): person for person in free}
         swaps = (swapped(a, b) for a, b in combinations(kinds.values(), 2) if parts[a] != parts[b])
         best = min(swaps, key=missing, default=parts)

@@ -8,6 +8,7 @@ from har_cli.axes import triads_in
 from har_cli.data.recording import true_runs
 from har_cli.recipe import Recipe
 
+LONGEST = 4  # windows; a longer recording is taken to be a stream
 _POSTURE_S = 1.0  # slower changes are posture, not motion
 _SMOOTH_S = 0.25
 _PAUSE_S = 0.3  # a shorter lull does not end an event
