@@ -53,8 +53,8 @@ def built(capture=False, seed=0, **options):
 
 @cache
 def always_on():
-    """A program for the accelerometer alone at 12.5 Hz, and its live image."""
-    recipe = imu_recipe(32, 3, stride=16, rate_hz=12.5)
+    """A program for the accelerometer alone, unfiltered at 12.5 Hz, and its live image."""
+    recipe = imu_recipe(32, 3, stride=16, rate_hz=12.5).model_copy(update={"unfiltered": True})
     program = random_program(recipe=recipe, convs=((8, 4, 4),), dense=8, classes=CLASSES)
     return program, build(program, live=True)
 

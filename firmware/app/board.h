@@ -18,6 +18,11 @@ void board_send(uint8_t byte);
 /* The chip's unique id. A board that has none leaves the zeros, and is never taken for silicon. */
 void board_unique_id(uint32_t id[3]);
 
+/* Only for a board whose board.toml says `idles`: rest the core while nothing is waiting. It must return
+ * before a byte is lost. With a sensor it must return within a quarter of a sample's period, and
+ * cpu_cycles must count that time. */
+void board_idle(void);
+
 /* The rest is needed only by images with a sensor or a meter. */
 typedef enum { BOARD_BUS_SENSOR, BOARD_BUS_METER } board_bus_t;
 
@@ -37,13 +42,18 @@ typedef enum {
     BOARD_PACE_SENSOR  /* a slow core, which can still use the sensor's bus; the serial port may be off */
 } board_pace_t;
 
+typedef enum {
+    BOARD_WAKE_SENSOR, /* its pin is high */
+    BOARD_WAKE_SERIAL, /* the line has stirred since board_prepare_sleep; those bytes may be lost */
+    BOARD_WAKE_TIMER   /* neither came within `longest_ms`, or up to twice that */
+} board_wake_t;
+
 /* Call it before each series of the two below, and end the series at BOARD_PACE_FULL. */
-void board_prepare_sleep(void);
+void board_prepare_sleep(uint32_t longest_ms);
 
 void board_set_pace(board_pace_t pace);
 
-/* Sleep until the sensor's pin is high, and return at BOARD_PACE_SENSOR. False if the serial line has
- * stirred since board_prepare_sleep, which also ends the sleep. Those bytes may be lost. */
-bool board_sleep(void);
+/* Sleep until there is a cause to wake, and return it at BOARD_PACE_SENSOR. */
+board_wake_t board_sleep(void);
 
 #endif

@@ -78,11 +78,21 @@ static void send_escaped(const void *data, uint32_t length)
     }
 }
 
-void frame_send(frame_header_t *header, const void *payload, uint32_t length)
+void frame_seal(frame_header_t *header, const void *payload, uint32_t length)
 {
     header->crc = checksum(header, payload, length);
+}
+
+void frame_send_sealed(const frame_header_t *header, const void *payload, uint32_t length)
+{
     board_send(END); /* ends whatever noise came before */
     send_escaped(header, HEADER);
     send_escaped(payload, length);
     board_send(END);
+}
+
+void frame_send(frame_header_t *header, const void *payload, uint32_t length)
+{
+    frame_seal(header, payload, length);
+    frame_send_sealed(header, payload, length);
 }

@@ -30,6 +30,10 @@ int32_t frame_receive(frame_reader_t *reader);
 /* Fill in the header's checksum, and send the frame. */
 void frame_send(frame_header_t *header, const void *payload, uint32_t length);
 
+/* The same in two steps: fill in the checksum, and then send. */
+void frame_seal(frame_header_t *header, const void *payload, uint32_t length);
+void frame_send_sealed(const frame_header_t *header, const void *payload, uint32_t length);
+
 /* zlib's CRC-32; start from 0. */
 uint32_t frame_crc(uint32_t crc, const void *data, uint32_t length);
 

@@ -17,6 +17,8 @@ static uint32_t heard_at; /* the cycle of the last one */
 
 #if HAR_SLEEPS
 #define PATIENCE (HAR_CLOCK_HZ + HAR_BLOCK_SAMPLES * PERIOD)
+/* A block's time and half as much again, since neither the sensor's clock nor the timer's is exact. */
+#define LONGEST_SLEEP_MS (500u + HAR_BLOCK_SAMPLES * 1500000u / HAR_SENSOR_MILLIHZ)
 
 static bool unattended; /* inside live_sleep. At other times the serial port must be able to receive */
 
@@ -35,13 +37,14 @@ static void send_event(uint8_t kind, const void *payload, uint32_t length)
 {
     frame_header_t header = {0, kind, STATUS_OK, 0, samples};
 
+    frame_seal(&header, payload, length); /* a cycle costs least at the full pace */
     set_pace(BOARD_PACE_SERIAL);
-    frame_send(&header, payload, length);
+    frame_send_sealed(&header, payload, length);
     set_pace(BOARD_PACE_FULL);
 }
 
 #if HAR_HAS_MODEL
-#include "har_convert.h"
+#include "conversion.h"
 #include "replay.h"
 
 #define NO_LESSON (-1)
@@ -57,14 +60,6 @@ typedef struct {
     result_t result;
 } prediction_t;
 
-static const uint8_t sources[HAR_CONVERT_CHANNELS] = HAR_CONVERT_SOURCES;
-static const int32_t gains[HAR_CONVERT_CHANNELS] = HAR_CONVERT_GAINS;
-
-static struct {
-    uint32_t seen, phase, clipped;
-    int16_t history[HAR_CONVERT_CHANNELS * 3];
-} conversion;
-
 #ifdef HAR_LEARNS
 #define NAME_BYTES 32
 
@@ -77,6 +72,7 @@ typedef struct {
 
 static learned_t learned;
 static uint32_t lesson; /* the argument of REQUEST_TEACH */
+static bool has_wearer; /* until the host teaches or restores one, adapting would change nothing */
 
 /* What was learned lasts until a reset. If it is damaged, or not there yet, the model starts as exported. */
 static void start_learning(void)
@@ -93,8 +89,11 @@ static int32_t learn(uint32_t window)
 {
     har_stream_t *stream = &replay_stream()->task0;
     result_t *result = &replay_progress.last;
-    const uint32_t before = cpu_cycles();
 
+    if (!has_wearer) {
+        return NO_LESSON;
+    }
+    const uint32_t before = cpu_cycles();
     result->label = har_stream_adapt(stream, &learned.wearer, result->scores);
     result->cycles += cpu_cycles() - before;
     result->confidence = har_stream_confidence(stream);
@@ -107,6 +106,7 @@ static void serve_learning(uint32_t mode, const frame_reader_t *reader, uint32_t
 
     if (reader->header.kind == REQUEST_TEACH) {
         lesson = argument;
+        has_wearer = true;
     } else if (length == 0) {
         answer->payload = &learned;
         answer->length = sizeof learned;
@@ -116,6 +116,7 @@ static void serve_learning(uint32_t mode, const frame_reader_t *reader, uint32_t
         answer->status = STATUS_BAD_REQUEST;
     } else {
         memcpy((uint8_t *)&learned + argument, reader->payload, length);
+        has_wearer = true;
     }
 }
 #else
@@ -123,22 +124,14 @@ static void serve_learning(uint32_t mode, const frame_reader_t *reader, uint32_t
 #define serve_learning(mode, reader, length, answer) ((void)(mode), (void)(length), (answer)->status = STATUS_UNSUPPORTED)
 #endif
 
-/* Not inlined, so that its frame is off the stack while the model runs. */
-__attribute__((noinline)) static int convert(const int16_t *sample, int16_t *converted)
-{
-    return har_convert_push(sample, converted, conversion.history, &conversion.seen,
-                            &conversion.phase, &conversion.clipped, sources, gains,
-                            HAR_CONVERT_CHANNELS, HAR_CONVERT_STEP, HAR_CONVERT_PHASES);
-}
-
 static void predict(const int16_t *sample)
 {
     int16_t converted[HAR_CONVERT_CHANNELS];
 
-    if (convert(sample, converted) && replay_push(converted)) {
+    if (conversion_push(sample, converted) && replay_push(converted)) {
         const uint32_t window = replay_progress.windows - 1;
         const int32_t taught = learn(window);
-        const prediction_t prediction = {window, conversion.clipped, dropped, taught, replay_progress.last};
+        const prediction_t prediction = {window, conversion_clipped(), dropped, taught, replay_progress.last};
         send_event(EVENT_PREDICTION, &prediction, sizeof prediction);
     }
 }
@@ -148,12 +141,15 @@ static void describe(uint32_t argument, answer_t *answer)
     static const shape_t shape = {
         .window = HAR_WINDOW,
         .stride = HAR_STRIDE,
-        .step = HAR_CONVERT_STEP,
+        .step = HAR_CONVERT_STEP * HAR_FILTER_FACTOR,
         .phases = HAR_CONVERT_PHASES,
         .labels = HAR_LABELS,
 #ifdef HAR_LEARNS
         .spares = HAR_SPARES,
         .learned_bytes = sizeof learned,
+#endif
+#ifdef HAR_EVENTS
+        .events = HAR_EVENTS,
 #endif
     };
 
@@ -184,18 +180,15 @@ void live_serve(uint32_t mode, const frame_reader_t *reader, uint32_t length, an
 #if HAR_SLEEPS
 static void predict_block(void)
 {
-    static int16_t block[HAR_BLOCK_SAMPLES * HAR_BLOCK_CHANNELS];
-    int16_t sample[MOTION_SENSOR_CHANNELS] = {0};
-    const int count = motion_sensor_read_block(block, &dropped);
+    /* The room before the block lets each row pass for a whole sample, whose other channels are not read. */
+    static int16_t rows[HAR_BLOCK_FIRST_CHANNEL + HAR_BLOCK_SAMPLES * HAR_BLOCK_CHANNELS];
+    const int count = motion_sensor_read_block(rows + HAR_BLOCK_FIRST_CHANNEL, &dropped);
 
     answering = count >= 0;
     set_pace(BOARD_PACE_FULL);
     for (int i = 0; i < count; i++) {
-        for (int channel = 0; channel < HAR_BLOCK_CHANNELS; channel++) {
-            sample[HAR_BLOCK_FIRST_CHANNEL + channel] = block[i * HAR_BLOCK_CHANNELS + channel];
-        }
         samples++;
-        predict(sample);
+        predict(rows + i * HAR_BLOCK_CHANNELS);
     }
     if (count > 0) {
         heard_at = cpu_cycles();
@@ -204,13 +197,18 @@ static void predict_block(void)
 
 void live_sleep(void)
 {
-    if (!answering || samples == 0) { /* a sensor that has given nothing yet may never wake the chip */
+    board_wake_t cause = BOARD_WAKE_SENSOR;
+
+    if (!answering || samples == 0) { /* live_poll deals with a sensor that has given nothing yet */
         return;
     }
-    board_prepare_sleep();
+    board_prepare_sleep(LONGEST_SLEEP_MS);
     unattended = true;
-    while (answering && board_sleep()) {
+    while (answering && (cause = board_sleep()) == BOARD_WAKE_SENSOR) {
         predict_block();
+    }
+    if (cause == BOARD_WAKE_TIMER) {
+        answering = false; /* so live_poll reports the sensor, which is then started again */
     }
     set_pace(BOARD_PACE_FULL);
     unattended = false;
@@ -238,7 +236,7 @@ void live_start(uint32_t mode)
 {
     samples = dropped = 0;
 #if HAR_HAS_MODEL
-    conversion.seen = conversion.phase = conversion.clipped = 0;
+    conversion_start();
 #endif
 #ifdef HAR_LEARNS
     if (mode == MODE_PREDICT) {

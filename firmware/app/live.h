@@ -12,7 +12,7 @@ void live_start(uint32_t mode);
 bool live_poll(uint32_t mode);
 
 /* In an image that sleeps: predict from the sensor's blocks and sleep between them, until the serial
- * line stirs or the sensor fails. */
+ * line stirs, or the sensor fails or falls silent. */
 void live_sleep(void);
 
 /* Answer REQUEST_DESCRIBE, REQUEST_TEACH or REQUEST_LEARNED. */

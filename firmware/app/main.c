@@ -110,17 +110,24 @@ static void serve(uint32_t length)
     reply(answer.status, answer.payload, answer.length);
 }
 
-#if HAR_SLEEPS
-/* The chip stays awake for a second after a reset, a request or a stir on the line: more may follow. */
-static void sleep_when_quiet(bool heard)
+#if HAR_SLEEPS || HAR_IDLES
+/* The core keeps running for a second after a reset, a request or a stir on the line: more may follow. */
+static void rest_when_quiet(bool heard)
 {
     static uint32_t heard_at;
 
     if (heard) {
         heard_at = cpu_cycles();
-    } else if (mode == MODE_PREDICT && cpu_cycles() - heard_at >= HAR_CLOCK_HZ) {
-        live_sleep();
-        heard_at = cpu_cycles();
+    } else if (cpu_cycles() - heard_at >= HAR_CLOCK_HZ) {
+#if HAR_SLEEPS
+        if (mode == MODE_PREDICT) {
+            live_sleep();
+            heard_at = cpu_cycles();
+        }
+#else
+        board_idle();
+        heard_at = cpu_cycles() - HAR_CLOCK_HZ; /* so that the line stays quiet when the counter wraps */
+#endif
     }
 }
 #endif
@@ -143,8 +150,8 @@ void app_poll(void)
         enter(mode);
     }
 #endif
-#if HAR_SLEEPS
-    sleep_when_quiet(length != FRAME_NONE);
+#if HAR_SLEEPS || HAR_IDLES
+    rest_when_quiet(length != FRAME_NONE);
 #endif
 }
 

@@ -63,6 +63,7 @@ typedef struct {
     uint32_t step, phases;   /* one of which lasts step / phases of the sensor's */
     uint32_t labels, spares; /* the last labels are the spare slots */
     uint32_t learned_bytes;  /* 0 if the model cannot learn */
+    uint32_t events;         /* so many of the classes are events */
 } shape_t;
 
 /* A reply in the making. */

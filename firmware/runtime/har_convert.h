@@ -34,7 +34,7 @@ HAR_INLINE int har_convert_push(const int16_t *x, int16_t *y, int16_t *history, 
     const int32_t t = (int32_t)((*phase << HAR_PHASE_BITS) / phases);
     int at_limit = 0;
 
-    HAR_UNROLL(1)
+    HAR_UNROLL(3)
     for (int c = 0; c < channels; c++, history += 3) {
         const int16_t newest = x[sources[c]];
         if (*seen == 0) {

@@ -11,6 +11,7 @@ from har_cli.cli.command import Json, command
 from har_cli.device.bench import Figures
 from har_cli.device.energy import BATTERY, hours_awake
 from har_cli.errors import CheckFailed
+from har_cli.export.firmware import Firmware
 from har_cli.stages.bench import BenchResult, bench
 from har_cli.targets import Board
 
@@ -58,11 +59,23 @@ def _cost_rows(f: Figures, board: Board) -> Iterator[tuple[str, str, str]]:
         yield "Energy", f"{f.energy_uj:.1f} µJ", f"{f.energy_source}, for each answer; {power}"
 
 
-def _battery_rows(f: Figures, sleeps: bool) -> Iterator[tuple[str, str, str]]:
+def _battery_rows(f: Figures, firmware: Firmware) -> Iterator[tuple[str, str, str]]:
+    if f.still_share is not None:
+        yield "Skipped", output.percent(f.still_share), "of the windows, because the wearer was still"
     if f.battery_days:
         yield "Current", f"{f.current_ua:,.1f} µA", "estimated for the chip and the sensor, with no radio"
+        if f.current_moving_ua and f.still_share is None:
+            yield "", "", "That is while the wearer moves. Give --stream to see what stillness saves."
+        elif f.current_moving_ua:
+            yield "While moving", f"{f.current_moving_ua:,.1f} µA", "estimated, with no window skipped"
         yield "Battery", f"{f.battery_days:,.0f} days", f"estimated for an ideal cell of {BATTERY}"
-    elif f.active_mw and not sleeps:
+    elif firmware.board.idles:
+        yield (
+            "Battery",
+            "no estimate",
+            "the core idles, but the serial port and any sensor stay on",
+        )
+    elif f.active_mw and not firmware.sleeps:
         note = f"estimated for {BATTERY}, before the sensor's share: this image never sleeps"
         yield "Battery", f"under {math.ceil(hours_awake(f.active_mw)):,} hours", note
 
@@ -105,7 +118,7 @@ def _tables(result: BenchResult) -> Iterator[Table]:
         ),
         *(_event_rows(f.events) if f.events else ()),
         *_cost_rows(f, firmware.board),
-        *_battery_rows(f, firmware.sleeps),
+        *_battery_rows(f, firmware),
         ("Flash", output.size(f.flash_bytes), counted),
         ("RAM", output.size(f.ram_bytes), f"with the window, and a stack peak of {f.stack_peak_bytes:,} B"),
     ]

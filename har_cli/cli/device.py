@@ -71,7 +71,7 @@ def emulate_command(as_json: Json = False, **given: Any) -> None:
 
 def _print_predictions(seen: list[Prediction]) -> None:
     totals = {key: getattr(seen[-1], key) if seen else 0 for key in ("clipped", "dropped")}
-    rows = [asdict(each) for each in seen]
+    rows = [{key: value for key, value in asdict(each).items() if key != "only_events"} for each in seen]
     events = [event for row in rows if (event := row.pop("event"))]
     output.print_json({"predictions": rows, "events": events, **totals})
 
@@ -86,9 +86,17 @@ def _line(prediction: Prediction) -> str:
     return line.replace("\n", "\\n")
 
 
+def _is_news(prediction: Prediction, shown: Prediction | None) -> bool:
+    """A model with only events gets a line for each event, each lesson, and any more lost samples."""
+    if not prediction.only_events or prediction.event or prediction.learned is not None:
+        return True
+    return prediction.dropped > (shown.dropped if shown else 0)
+
+
 @command(monitor)
 def monitor_command(as_json: Json = False, **given: Any) -> None:
     seen: list[Prediction] = []
+    shown: Prediction | None = None
     learned: Counter[bool | None] = Counter()
     try:
         with _stopping_as_for_ctrl_c(), suppress(KeyboardInterrupt), closing(monitor(**given)) as predictions:
@@ -99,7 +107,10 @@ def monitor_command(as_json: Json = False, **given: Any) -> None:
                     continue
                 if number == 0:
                     output.print_line(_MONITOR_HEADER)
-                output.print_line(_line(prediction))
+                    if prediction.only_events:
+                        log.info("Waiting for events. The windows between them are not shown.")
+                if _is_news(prediction, shown):
+                    output.print_line(_line(shown := prediction))
     except HarError:
         if seen:  # what came before the board was lost is still a result
             _print_predictions(seen)

@@ -8,6 +8,7 @@ from har_cli.artifacts.kinds.firmware import FirmwareInfo, GraphInfo
 from har_cli.cli.command import Json, command
 from har_cli.cli.output import percent, print_json, print_tables, size, table
 from har_cli.export.firmware import Firmware
+from har_cli.export.sensor import plan_filter
 from har_cli.stages.export import ExportResult, export
 from har_cli.targets.descriptions import SKETCH
 
@@ -22,12 +23,17 @@ def _image_rows(firmware: Firmware, result: ExportResult) -> Rows:
     if names := [task.name for task in firmware.tasks if task.name]:
         yield "Tasks", str(len(names)), f"{', '.join(names)}, in one arena"
     if sensor := firmware.sensor:
-        gyroscope = f", ±{sensor.range_dps}°/s" if sensor.range_dps else ""
-        yield "Sensor", f"{sensor.rate_hz} Hz", f"±{sensor.range_g} g{gyroscope}"
-        if blocks := sensor.blocks:
-            off = {0: "; the accelerometer is off", 3: "; the gyroscope is off"}[blocks.first_channel]
-            note = f"between blocks of {blocks.samples} samples{off if blocks.channels == 3 else ''}"
-            yield "Sleeps", "yes", note
+        blocks, ranges = sensor.blocks, []
+        if not blocks or blocks.first_channel + blocks.channels == 6:
+            ranges.append(f"accelerometer at ±{sensor.range_g} g")
+        if sensor.range_dps and not (blocks and blocks.first_channel):
+            ranges.append(f"gyroscope at ±{sensor.range_dps}°/s")
+        yield "Sensor", f"{sensor.rate_hz} Hz", ", ".join(ranges)
+        if blocks and plan_filter(recipe := firmware.tasks[0].recipe, sensor):
+            note = "the sensor cannot filter at low power; to run it slower, preprocess with --unfiltered"
+            yield "Filtered to", f"{recipe.rate_hz:g} Hz", note
+        if blocks:
+            yield "Sleeps", "yes", f"between blocks of {blocks.samples} samples"
     counted = "without the Arduino core and libraries" if firmware.board.is_arduino else "the whole image"
     yield "Flash", size(firmware.flash_bytes), f"{counted}; budget {flash_budget:g} kB"
     stack = f"with at most {firmware.stack_bytes:,} B of stack"

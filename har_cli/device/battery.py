@@ -1,24 +1,30 @@
-"""The mean current of an image that sleeps, estimated from what it does on the virtual board."""
+"""The mean current of an image that sleeps, estimated from what it does on the virtual board.
+
+The time in each state is multiplied by that state's current, from `board.toml` and `sensor.toml`. No current
+has been measured. The estimate leaves out a radio, a regulator, self-discharge and the rest of a kit.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from har_cli.device import live
-from har_cli.device.energy import BATTERY_VOLTS
+from har_cli.device.energy import BATTERY_VOLTS, battery_days
 from har_cli.device.link import Link
 from har_cli.device.virtual.activity import Activity
 from har_cli.device.virtual.board import VirtualBoard
+from har_cli.device.virtual.stalls import stall_shares
 from har_cli.errors import HarError
 from har_cli.export.firmware import Firmware
+from har_cli.export.library import golden_vectors
 from har_cli.export.sensor import plan_live, sensor_of
-from har_cli.feedback import log
 from har_cli.operators.convert import GAIN_BITS
 from har_cli.program import TaskProgram
 from har_cli.targets.descriptions import Power, Sensor
 from har_cli.targets.emulator.parts import Clocks, SensorMode
 
 _FEWEST_ANSWERS, _FEWEST_WAKES = 16, 16
+_LONGEST_RUN_S = 3600
 _LINES_LOW = 1.2  # of the bus's two, on average during a transfer
 
 
@@ -29,6 +35,19 @@ class Part(NamedTuple):
     basis: str
 
 
+class Estimate(NamedTuple):
+    parts: list[Part]
+    dropped: int  # sensor samples that were lost, because the model is too slow for them
+
+    @property
+    def current_ua(self) -> float:
+        return sum(part.current_ua for part in self.parts)
+
+    @property
+    def days(self) -> float:
+        return battery_days(self.current_ua)
+
+
 def _sensor_part(sensor: Sensor, mode: SensorMode | None) -> Part:
     if not (sensor.fifo and mode and mode.saves_power):
         raise HarError(f"The virtual {sensor.title} is not in a mode whose current is known. Use --awake.")
@@ -37,11 +56,15 @@ def _sensor_part(sensor: Sensor, mode: SensorMode | None) -> Part:
     if listed is None:
         raise HarError(f"The {sensor.title} has no current for {mode.rate_hz} Hz. Add it to sensor.toml.")
     powered = "both sensors" if mode.gyroscope else "the accelerometer"
-    return Part("Sensor", 1, currents[listed], f"{powered} at {listed} Hz; {sensor.fifo.basis}")
+    taken = "" if listed == mode.rate_hz else f", taken to draw as much as at {listed} Hz"
+    return Part("Sensor", 1, currents[listed], f"{powered} at {mode.rate_hz} Hz{taken}; {sensor.fifo.basis}")
 
 
 def chip_parts(activity: Activity, power: Power, clock_hz: int, stall_share: float) -> list[Part]:
-    """Instructions and bytes on a wire are taken never to overlap, which errs on the high side."""
+    """Instructions and bytes on a wire are taken never to overlap, which errs on the high side.
+
+    So does giving all instructions the model's share of flash stalls.
+    """
     sleep, seconds = power.sleep, activity.seconds
     assert sleep
 
@@ -56,13 +79,13 @@ def chip_parts(activity: Activity, power: Power, clock_hz: int, stall_share: flo
 
     reading, sending, computing = [], [], []
     for clocks, running in activity.running.items():
-        waiting = activity.waiting[clocks]
+        awake = running * (1 + stall_share) + activity.waiting[clocks]
         if clocks.core_hz == clock_hz:
-            computing.append((running * (1 + stall_share) + waiting, 1000 * power.active_mw / BATTERY_VOLTS))
+            computing.append((awake, 1000 * power.active_mw / BATTERY_VOLTS))
         elif clocks.pll:
-            sending.append((running + waiting, slow_ua(clocks)))
+            sending.append((awake, slow_ua(clocks)))
         else:
-            reading.append((running + waiting, slow_ua(clocks)))
+            reading.append((awake, slow_ua(clocks)))
     pull_ups_ua = 1e6 * _LINES_LOW * BATTERY_VOLTS / sleep.pull_up_ohms
     parts = [
         ("Asleep", [(activity.asleep, 1000 * power.sleep_mw / BATTERY_VOLTS)], sleep.basis),
@@ -75,30 +98,46 @@ def chip_parts(activity: Activity, power: Power, clock_hz: int, stall_share: flo
 
 
 def _motion(firmware: Firmware, program: TaskProgram, samples: np.ndarray) -> np.ndarray:
-    """What the sensor must feel for the model to get about these samples, but for the change of rate."""
+    """What the sensor must feel for the model to get about these samples."""
     settings, conversion = plan_live(program, firmware.board, firmware.options.axes)
     sensor = sensor_of(firmware.board)
     ranges = sensor.ranges_dps.get(settings.range_dps), sensor.ranges_g[settings.range_g]
     counts = np.zeros((len(samples), 6))
     counts[:, conversion.sources] = samples / (np.array(conversion.gains) / 2**GAIN_BITS)
+    counts = counts[np.arange(0, len(counts) - 1, program.recipe.rate_hz / settings.rate_hz).astype(int)]
     return counts * np.repeat([each.micro_per_count / 1e6 if each else 0 for each in ranges], 3)
 
 
-def estimate(firmware: Firmware, program: TaskProgram, samples: np.ndarray, stall_share: float) -> list[Part]:
-    """Leave the image alone with `samples`, int16 [time, sensor channel], played round and round."""
+def estimate(
+    firmware: Firmware,
+    program: TaskProgram,
+    samples: np.ndarray | None = None,
+    stall_share: float | None = None,
+) -> Estimate:
+    """Leave the image alone with int16 [time, sensor channel], or else with synthetic motion.
+
+    A few answers show what a program draws, unless it skips still windows. Then the samples' first hour runs.
+    `stall_share` is the flash stalls' share of the model's cycles, if it is already known.
+    """
+    recipe, moving = program.recipe, golden_vectors(program).samples
+    samples = moving if samples is None else samples[: int(_LONGEST_RUN_S * recipe.rate_hz)]
+    if stall_share is None:
+        stall_share = sum(stall_shares(firmware, program.windows(moving)[-1:]).values())
+    wanted = _FEWEST_ANSWERS
+    if program.still_window:
+        wanted = max(wanted, (len(samples) - recipe.window) // recipe.stride)
     motion = _motion(firmware, program, samples)
     board = VirtualBoard(firmware, lambda rate_hz: motion, loop=True)
     link = Link(board)
     answers = live.predictions(link, link.hello())
-    next(answer for answer in answers if board.is_asleep)
+    next(answer for answer in answers if board.is_asleep or answer.dropped)
     board.activity = Activity()  # from one answer to another, so that it holds whole strides
-    for count, answer in enumerate(answers, 1):
-        if count >= _FEWEST_ANSWERS and board.activity.wakes >= _FEWEST_WAKES:
-            if answer.dropped:
-                log.warning("The model is too slow for its sensor: the live image drops samples.")
-            break
+    last = next(
+        answer
+        for count, answer in enumerate(answers, 1)
+        if answer.dropped or (count >= wanted and board.activity.wakes >= _FEWEST_WAKES)
+    )
     assert board.sensor and firmware.board.power
-    return [
-        _sensor_part(sensor_of(firmware.board), board.sensor.mode),
-        *chip_parts(board.activity, firmware.board.power, firmware.board.clock_hz, stall_share),
-    ]
+    sensor = _sensor_part(sensor_of(firmware.board), board.sensor.mode)
+    chip = chip_parts(board.activity, firmware.board.power, firmware.board.clock_hz, stall_share)
+    return Estimate([sensor, *chip], last.dropped)

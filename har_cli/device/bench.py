@@ -16,7 +16,6 @@ from har_cli.device.replay import Replay, Streamed
 from har_cli.events.detect import Event
 from har_cli.events.recordings import ProgramStream
 from har_cli.export.firmware import Firmware
-from har_cli.export.library import golden_vectors
 from har_cli.program import TaskProgram
 
 PROFILED_WINDOWS = 32
@@ -82,6 +81,11 @@ class Figures:
     current_ua: float | None = None
     # The parts of that estimate, each with its `name`, `time_share`, `current_ua` and `basis`.
     current_parts: list[dict] = field(default_factory=list)
+    # For a program that skips still windows, the estimated current while the wearer keeps moving.
+    current_moving_ua: float | None = None
+    # In a stream, the share of the windows that such a program skipped.
+    still_share: float | None = None
+    drops_samples: bool = False  # Whether the model is too slow for the sensor of an image that sleeps.
     battery_days: float | None = None  # The estimated life of an ideal 225 mAh cell at that current.
     operators: list[dict] = field(default_factory=list)  # Each step's `name` and mean `cycles`.
 
@@ -191,25 +195,24 @@ def _costs(replay: Replay, windows: np.ndarray, cycles: np.ndarray, stream: dict
     return costs
 
 
-def _battery(
-    replay: Replay, program: TaskProgram, workload: Workload, windows: np.ndarray, known: dict
-) -> dict:
+def _battery(firmware: Firmware, program: TaskProgram, workload: Workload, known: dict) -> dict:
     """It comes from a virtual board of its own, whichever board ran the workload."""
-    from har_cli.device import battery
-    from har_cli.device.virtual.stalls import stall_shares
+    from har_cli.device.battery import estimate
 
-    if known.get("stalls"):
-        stall_share = sum(known["stalls"].values()) / known["cycles_mean"]
-    else:
-        stall_share = sum(stall_shares(replay.firmware, windows[:1]).values())
-    samples = workload.stretches[0] if workload.stretches else golden_vectors(program).samples
-    parts = battery.estimate(replay.firmware, program, samples, stall_share)
-    current_ua = sum(part.current_ua for part in parts)
-    return {
-        "current_ua": current_ua,
-        "current_parts": [part._asdict() for part in parts],
-        "battery_days": energy.battery_days(current_ua),
+    stall_share = sum(known["stalls"].values()) / known["cycles_mean"] if known.get("stalls") else None
+    samples = np.concatenate(workload.stretches) if workload.stretches else None
+    found = estimate(firmware, program, samples, stall_share)
+    if found.dropped:
+        return {"drops_samples": True}
+    figures = {
+        "current_ua": found.current_ua,
+        "current_parts": [part._asdict() for part in found.parts],
+        "battery_days": found.days,
     }
+    if program.still_window:
+        moving = found if samples is None else estimate(firmware, program, None, stall_share)
+        figures["current_moving_ua"] = moving.current_ua
+    return figures
 
 
 def measure(
@@ -233,6 +236,8 @@ def measure(
             pushed / recipe.rate_hz,
             _stream_costs(streams, pushed, recipe.rate_hz),
         )
+        if program.still_window:
+            known["still_share"] = sum(map(program.skipped, stretches)) / max(len(answers.labels), 1)
         start = stretches[0][: recipe.window + (PROFILED_WINDOWS - 1) * recipe.stride]
         windows, samples = program.windows(start), start[: recipe.window]
     if program.decider and len(answers.labels):
@@ -244,7 +249,7 @@ def measure(
     peak = replay.stack_peak(windows[:1], samples)
     replay.finish()
     if firmware.sleeps and firmware.board.virtual:
-        known |= _battery(replay, program, workload, windows, known)
+        known |= _battery(firmware, program, workload, known)
     figures = Figures(
         windows=len(answers.labels),
         mismatches=mismatches,

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from har_cli.data.windows.continuous import NONE
 from har_cli.device.link import Link, PortClosed
 from har_cli.device.protocol import NO_CONFIDENCE, NO_EVENT, Frame, Hello, Kind, Mode
 from har_cli.errors import HarError
@@ -28,6 +29,7 @@ class Prediction:
     confidence: float | None = None  # None from an image of an earlier release
     event: TimedEvent | None = None  # that fired at the window's end
     learned: bool | None = None  # in a lesson, whether the model took this window
+    only_events: bool = False  # whether every class of the model but `none` is an event
 
 
 class LiveModel(NamedTuple):
@@ -39,6 +41,7 @@ class LiveModel(NamedTuple):
     names: list[str]  # of its labels
     spares: int  # so many of the last labels are spare slots
     learned_bytes: int  # 0 if it cannot learn
+    only_events: bool  # whether every class but `none` is an event
 
     def seconds(self, samples: int) -> float:
         return round(samples * self.period, 6)
@@ -76,14 +79,16 @@ def describe(link: Link, hello: Hello) -> LiveModel:
         raise HarError(f"The image on {link.port.name} {kind}. Run `har export --live`, then `har flash`.")
     shape = link.request(Kind.DESCRIBE).payload
     window, stride, step, phases = struct.unpack_from("<4I", shape)
-    labels, spares, size = (hello.classes, 0, 0) if hello.version == 1 else struct.unpack("<3I", shape[16:])
+    labels, spares, size, events = struct.unpack("<4I", shape[16:].ljust(16, b"\0"))  # older images say less
+    labels = labels or hello.classes
     names = [link.request(Kind.DESCRIBE, label + 1).payload for label in range(labels)]
     if spares:
         given = link.request(Kind.LEARNED).payload[-spares * NAME_BYTES :]
         for label, (name,) in enumerate(struct.iter_unpack(f"{NAME_BYTES}s", given), labels - spares):
             names[label] = name.rstrip(b"\0") or names[label]
     decoded = [name.decode(errors="replace") for name in names]
-    return LiveModel(window, stride, step / phases / hello.sensor_hz, decoded, spares, size)
+    only_events = NONE in decoded and events == hello.classes - 1
+    return LiveModel(window, stride, step / phases / hello.sensor_hz, decoded, spares, size, only_events)
 
 
 def _prediction(hello: Hello, model: LiveModel, payload: bytes) -> Prediction:
@@ -105,6 +110,7 @@ def _prediction(hello: Hello, model: LiveModel, payload: bytes) -> Prediction:
         confidence=None if percent == NO_CONFIDENCE else percent / 100,
         event=event,
         learned=None if hello.version == 1 or lesson == _NO_LESSON else lesson == 0,
+        only_events=model.only_events,
     )
 
 
@@ -115,7 +121,7 @@ def predictions(link: Link, hello: Hello, lesson: Lesson | None = None) -> Itera
     if lesson:
         link.request(Kind.TEACH, lesson.label | lesson.windows << 16)
     expected = 0
-    for frame in _events(link, max(model.window, model.stride) * model.period):
+    for frame in _events(link, (model.window + model.stride) * model.period):  # a block may add a stride
         if frame.kind == Kind.PREDICTION:
             number = int.from_bytes(frame.payload[:4], "little")
             if number < expected:

@@ -12,7 +12,7 @@ from har_cli.export import sketch, toolchain
 from har_cli.export.firmware import ELF, Firmware
 from har_cli.export.model import copy_runtime, write_model
 from har_cli.export.model.text import render, write_text
-from har_cli.export.sensor import plan_blocks, plan_live, sensor_of, sensor_settings
+from har_cli.export.sensor import plan_filter, plan_live, sensor_of, sensor_settings
 from har_cli.export.stack import stack_bound
 from har_cli.paths import FIRMWARE, TEMPLATES
 from har_cli.program import Program
@@ -68,6 +68,7 @@ def _copy_sources(
     """Copy the C that this image needs, and list it. A board's files replace its chip's of the same name."""
     has_sensor, has_meter = options.live or not has_model, options.shunt_ohms is not None
     needed = {"replay.c": has_model, "live.c": has_sensor, "ina228.c": has_meter, "sleep.c": sleeps}
+    needed["conversion.c"] = options.live
     needed["i2c.c"] = has_sensor or has_meter
     suffixes = (".c", ".h", ".cpp", ".ino") if board.is_arduino else (".c", ".h")
     app = FIRMWARE / "app"
@@ -117,17 +118,16 @@ def build_project(
         _check_meter(board, options.shunt_ohms)
     if options.arduino_axes:
         _check_arduino_axes(board)
-    settings = conversion = blocks = None
+    settings = conversion = low_pass = blocks = None
     tasks: dict[str, FirmwareTask] = {}  # by the prefix of their C names
     if program is None:
         settings = sensor_settings(board, options.capture_hz)
     else:
         if options.live:
             followed = program.only_task("A --live image follows one sensor, for one task.")
-            settings, conversion = plan_live(followed, board, options.axes)
-            blocks = None if options.awake else plan_blocks(followed, board, settings.rate_hz)
-            settings = settings.model_copy(update={"blocks": blocks})
-            copy_runtime('#include "har_convert.h"', folder / "app")
+            settings, conversion = plan_live(followed, board, options.axes, options.awake)
+            low_pass, blocks = plan_filter(followed.recipe, settings), settings.blocks
+            copy_runtime((FIRMWARE / "app" / "conversion.c").read_text(encoding="utf-8"), folder / "app")
         model = write_model(program, folder / "model", kernels=options.kernels, cmsis_nn=cmsis_nn)
         budget.check(model.constant_bytes, model.arena_bytes, board, at_least=True)
         for task, prefix, steps in zip(program.tasks, model.prefixes, model.steps, strict=True):
@@ -144,6 +144,7 @@ def build_project(
         "sensor": sensor_of(board) if settings else None,
         "settings": settings,
         "conversion": conversion,
+        "low_pass": low_pass,
         "sketch_stack_bytes": sketch.STACK_BYTES,
     }
     _render(folder, **values)

@@ -1,4 +1,11 @@
-"""Setting up a board's sensor for a program, and the conversion from any sensor to a program."""
+"""Setting up a board's sensor for a program, and the conversion from any sensor to a program.
+
+A model must get samples like those that it was trained on, and below 50 Hz that depends on the filtering.
+At full performance a sensor filters out what would alias, as `har preprocess` does. In the low-power modes of
+an image that sleeps it does not: ST's AN5130 says so of the LSM6DS3TR-C, whose modes the LSM6DSL shares.
+Where the sensor and the model differ in this, the sensor runs at 50 Hz or more, and the image lowers the rate
+in the model's way.
+"""
 
 import math
 from collections.abc import Collection
@@ -13,25 +20,21 @@ from har_cli.errors import HarError
 from har_cli.operators import SAMPLE, Operator
 from har_cli.operators.average import Average
 from har_cli.operators.convert import GAIN_BITS, Convert
+from har_cli.operators.low_pass import LowPass
 from har_cli.operators.turn import Turn
 from har_cli.program import TaskProgram
-from har_cli.recipe import Channel, Signal
+from har_cli.recipe import Channel, Recipe, Signal
 from har_cli.targets import Board, SensorSettings, shipped_boards
-from har_cli.targets.descriptions import Sensor
+from har_cli.targets.descriptions import Fifo, Sensor
 from har_cli.targets.image_options import Blocks
 
 _FIRST_CHANNEL = {"angular_rate": 0, "acceleration": 3}  # of a sample, as motion_sensor.h orders them
 _LEAST_GRAVITY = 0.4  # g: the median length of a window's mean acceleration is near 1 with gravity
 _MOST_PHASES = 4096  # a ratio of rates is rounded to a fraction with at most this denominator
 _MOST_AVERAGED = 256  # samples
-_LONGEST_BLOCK_SECONDS = 2
+_LONGEST_BLOCK_SECONDS = 6
 _UNITS = {"angular_rate": "rad/s", "acceleration": "g"}
 ALIASED_BELOW_HZ = 50  # footfalls reach beyond half of a lower rate
-ALIASING_NOTE = (
-    "At this rate the sensor's low-power mode may not filter out fast movement, as resampling does. If the "
-    "model was trained on faster recordings, it can lose much of its accuracy on the board. Train it on what "
-    "`har record` saves from this image, or export with --awake."
-)
 
 Number = TypeVar("Number", bound=float)
 
@@ -104,13 +107,42 @@ def check_has_gravity(program: TaskProgram, signal: Signal | None) -> None:
         )
 
 
-def plan_live(program: TaskProgram, board: Board, axes: str) -> tuple[SensorSettings, Convert]:
+def can_sleep(board: Board) -> bool:
+    return bool(board.sensor and sensor_of(board).fifo and board.power and board.power.sleep)
+
+
+def _plan_blocks(recipe: Recipe, fifo: Fifo, rate_hz: float) -> Blocks:
+    """A block lasts at most a stride, which bounds an answer's delay. If it can, it divides the stride."""
+    firsts = {_FIRST_CHANNEL[channel.quantity] for channel in recipe.sensor_channels}
+    channels, stride = 3 * len(firsts), round(recipe.stride * rate_hz / recipe.rate_hz, 6)
+    most = max(int(min(stride, _LONGEST_BLOCK_SECONDS * rate_hz, fifo.block_words // channels)), 1)
+    samples = next((count for count in range(most, most // 2, -1) if stride % count == 0), most)
+    return Blocks(samples=samples, first_channel=min(firsts), channels=channels)
+
+
+def plan_filter(recipe: Recipe, settings: SensorSettings) -> LowPass | None:
+    """The filter that comes before the conversion of `plan_live`, if the image needs one."""
+    if settings.blocks and not recipe.unfiltered and recipe.rate_hz < ALIASED_BELOW_HZ <= settings.rate_hz:
+        return LowPass.before(settings.rate_hz / recipe.rate_hz)
+    return None
+
+
+def plan_live(
+    program: TaskProgram, board: Board, axes: str, awake: bool = False
+) -> tuple[SensorSettings, Convert]:
     channels = program.recipe.sensor_channels
     _check_channels(channels, board)
     scales = list(zip(channels, program.units.scale.tolist(), strict=True))
     limits = {q: max((s * 32767 for c, s in scales if c.quantity == q), default=0) for q in _UNITS}
     rate_hz, sensor = program.recipe.rate_hz, sensor_of(board)
     settings = sensor_settings(board, rate_hz, limits["acceleration"], math.degrees(limits["angular_rate"]))
+    sleeps = can_sleep(board) and not awake
+    if sleeps != program.recipe.unfiltered:
+        faster_hz = _least_that_covers(sensor.rates_hz, max(rate_hz, ALIASED_BELOW_HZ))
+        settings = settings.model_copy(update={"rate_hz": faster_hz})
+    if sleeps and sensor.fifo:
+        blocks = _plan_blocks(program.recipe, sensor.fifo, settings.rate_hz)
+        settings = settings.model_copy(update={"blocks": blocks})
 
     counts = {"acceleration": sensor.ranges_g[settings.range_g].micro_per_count / 1e6}
     if gyroscope := sensor.ranges_dps.get(settings.range_dps):
@@ -126,23 +158,9 @@ def plan_live(program: TaskProgram, board: Board, axes: str) -> tuple[SensorSett
                 "Quantize again without --input-scale."
             )
         gains.append(round(sign * gain * 2**GAIN_BITS))
-    ratio = Fraction(settings.rate_hz / rate_hz).limit_denominator(_MOST_PHASES)
+    factor = low_pass.factor if (low_pass := plan_filter(program.recipe, settings)) else 1
+    ratio = Fraction(settings.rate_hz / factor / rate_hz).limit_denominator(_MOST_PHASES)
     return settings, Convert("convert", (SAMPLE,), sources, gains, ratio.numerator, ratio.denominator)
-
-
-def can_sleep(board: Board) -> bool:
-    return bool(board.sensor and sensor_of(board).fifo and board.power and board.power.sleep)
-
-
-def plan_blocks(program: TaskProgram, board: Board, rate_hz: float) -> Blocks | None:
-    """None unless the board can sleep. A block lasts at most a stride, which bounds an answer's delay."""
-    fifo, recipe = sensor_of(board).fifo, program.recipe
-    if not (fifo and can_sleep(board)):
-        return None
-    firsts = {_FIRST_CHANNEL[channel.quantity] for channel in recipe.sensor_channels}
-    channels, seconds = 3 * len(firsts), min(recipe.stride / recipe.rate_hz, _LONGEST_BLOCK_SECONDS)
-    samples = min(max(int(round(seconds * rate_hz, 6)), 1), fifo.block_words // channels)
-    return Blocks(samples=samples, first_channel=min(firsts), channels=channels)
 
 
 def _rate_operators(task: TaskProgram, sensor_hz: float, source: str) -> list[Operator]:
@@ -154,7 +172,7 @@ def _rate_operators(task: TaskProgram, sensor_hz: float, source: str) -> list[Op
             f"{model_hz:g} Hz. Set the sensor to such a rate, or preprocess with another --rate."
         )
     operators: list[Operator] = []
-    if (factor := int(ratio)) > 1:
+    if (factor := int(ratio)) > 1 and not task.recipe.unfiltered:
         operators.append(Average("average", (source,), factor))
         source, ratio = "average", (ratio / factor).limit_denominator(_MOST_PHASES)
     if ratio > 1:

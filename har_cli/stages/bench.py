@@ -136,11 +136,16 @@ def _failures(
             "not ship this image. Export it with the other --kernels or --toolchain, and report this as a "
             "fault in har."
         )
+    if figures.drops_samples:
+        yield (
+            "The model is too slow for its sensor, so the image drops samples. Preprocess with a longer "
+            "--stride, or train a smaller model."
+        )
     if max_latency_ms and (slowest := figures.latency_max_ms or 0) > max_latency_ms:
         yield f"The slowest call takes {slowest:.4g} ms, over the limit of {max_latency_ms:g}."
     if min_accuracy and (accuracy := figures.accuracy or 0) < min_accuracy:
         yield f"Accuracy is {accuracy:.4f}, under the limit of {min_accuracy:g}."
-    if min_battery_days and (days := figures.battery_days or 0) < min_battery_days:
+    if min_battery_days and (days := figures.battery_days) and days < min_battery_days:
         yield f"The battery lasts an estimated {days:.1f} days, under the limit of {min_battery_days:g}."
     if figures.events and max_false_per_hour is not None:
         yield from _too_many_false(figures.events, max_false_per_hour)

@@ -14,8 +14,6 @@ from har_cli.export.firmware import ELF, Firmware
 from har_cli.export.library import write_arduino, write_library
 from har_cli.export.project import Budget, build_project
 from har_cli.export.sensor import (
-    ALIASED_BELOW_HZ,
-    ALIASING_NOTE,
     check_has_gravity,
     for_sensor,
     sensor_of,
@@ -23,7 +21,7 @@ from har_cli.export.sensor import (
 )
 from har_cli.export.sketch import check_axes_are_known
 from har_cli.export.standalone import library_size
-from har_cli.feedback import log, progress
+from har_cli.feedback import progress
 from har_cli.options import Data, Force, Option, Out, Size, Spread, Tasks, checked, last_written
 from har_cli.program import Program
 from har_cli.stages.interchange import MIN_AGREEMENT, RUNTIMES, export_graph
@@ -220,6 +218,4 @@ def export(
     ):
         firmware = build_project(loaded, draft.path, image, budget, cmsis_nn)
         firmware.save(draft, loaded, sources)
-    if firmware.sleeps and firmware.sensor and firmware.sensor.rate_hz < ALIASED_BELOW_HZ:
-        log.warning(ALIASING_NOTE)
     return ExportResult(draft.artifact, budget, firmware)

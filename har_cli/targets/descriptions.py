@@ -158,6 +158,7 @@ class Board(Description, frozen=True):
     flash: Memory
     ram: Memory
     flash_timing: FlashTiming | None = None
+    idles: bool = False  # Whether its C has `board_idle`, which rests the core between bytes and samples.
     meter_bus: str | None = None
     power: Power | None = None
     virtual: Virtual | None = None

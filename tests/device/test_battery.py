@@ -2,21 +2,24 @@
 
 import re
 
+import numpy as np
 import pytest
 
 from har_cli.device import battery, energy
+from har_cli.device.bench import Workload, measure
 from har_cli.device.virtual.activity import Activity
 from har_cli.errors import HarError
+from har_cli.program.stillness import skipping_still
 from har_cli.stages.bench import bench
 from har_cli.stages.export import export
 from har_cli.targets import DEFAULT_BOARD, find_board
 from har_cli.targets.emulator.parts import Clocks
 from tests import rig
-from tests.programs import random_counts
+from tests.programs import imu_recipe, random_counts, random_program
 
 
 def parts_of(program, firmware):
-    parts = battery.estimate(firmware, program, random_counts(program)[-1], 0)
+    parts = battery.estimate(firmware, program, random_counts(program)[-1], 0).parts
     return {part.name: part for part in parts}
 
 
@@ -26,7 +29,7 @@ def test_each_part_is_its_time_at_its_current():
     activity.running.update({slow: 0.005, full: 0.01})
     activity.waiting[slow] = 0.015
     parts = battery.chip_parts(activity, find_board(DEFAULT_BOARD).power, 80_000_000, stall_share=0.5)
-    assert [part.current_ua for part in parts] == pytest.approx([1.1 * 0.997, 748 * 0.002, 15, 1.8])
+    assert [part.current_ua for part in parts] == pytest.approx([1.4 * 0.997, 748 * 0.00225, 15, 1.8])
     assert energy.battery_days(225 / 24) == pytest.approx(1000)
 
 
@@ -44,13 +47,39 @@ def test_the_times_are_those_of_the_bytes_that_the_image_moves():
 
 def test_bench_shows_the_parts_and_holds_the_image_to_a_battery_life(har):
     rig.write_program(rig.always_on()[0])
-    assert "may not filter" in " ".join(har("export", "--kernels", "fused", "--live").err.split())
+    assert "12.5 Hz" in har("export", "--live").out
     figures = har("bench", "--json", "--min-battery-days", "100").json
     assert figures["current_ua"] == pytest.approx(sum(p["current_ua"] for p in figures["current_parts"]))
     assert figures["battery_days"] == pytest.approx(225_000 / 24 / figures["current_ua"])
     failed = har("bench", "--min-battery-days", "1000")
     assert failed.status == 1 and "under the limit of 1000" in " ".join(failed.err.split())
     assert re.search(r"Bus pull-ups(.|\n)*Battery.*\d+ days.*estimated", failed.out)
+
+
+def test_stillness_lowers_the_current_and_the_figure_while_moving_is_given_too():
+    ordinary, _ = rig.always_on()
+    program = skipping_still(ordinary, np.full(3, 100))
+    firmware, samples = rig.build(program, live=True), np.zeros((800, 3), np.int16)
+    figures = measure(rig.linked(firmware), firmware, program, Workload(stretches=[samples])).figures
+    assert figures.mismatches == 0 and figures.still_share == 46 / 49
+    assert figures.current_ua < battery.estimate(rig.always_on()[1], ordinary).current_ua
+    assert figures.current_ua < figures.current_moving_ua - 0.5
+
+
+def test_a_model_that_is_too_slow_for_its_sensor_fails_and_gets_no_battery_life():
+    recipe = imu_recipe(128, stride=1, rate_hz=416)
+    rig.write_program(random_program(recipe=recipe, convs=((32, 4, 2), (32, 3, 2))), windows=5)
+    export(live=True)
+    result = bench()
+    assert result.figures.battery_days is None and "drops samples" in result.failures[0]
+
+
+def test_an_image_that_only_idles_gets_no_battery_life(har):
+    rig.write_program()
+    export(board="nrf52840-dk")
+    assert re.search(r"Battery.*no estimate", har("bench").out)
+    with pytest.raises(HarError, match="never sleeps"):
+        bench(min_battery_days=1)
 
 
 def test_an_image_that_stays_awake_has_no_battery_life_to_check():

@@ -46,7 +46,7 @@ def program_with(channels=None, **recipe):
     [(50, "x,y,z", 6), (20, "-y,x,z", 3), (119, "z,y,x", 5), (52, "x,y,z", 1)],
 )
 def test_live_predictions_equal_the_hosts_bit_for_bit(tmp_path, rate_hz, axes, channels):
-    recipe = imu_recipe(32, channels, stride=5, rate_hz=rate_hz)
+    recipe = imu_recipe(32, channels, stride=5, rate_hz=rate_hz).model_copy(update={"unfiltered": True})
     program = random_program(recipe=recipe, convs=((8, 4, 4),), dense=8, classes=rig.CLASSES, smoothing=2)
     firmware = rig.build(program, tmp_path, live=True, axes=axes)
     counts, sensor = sensor_counts(400), firmware.sensor

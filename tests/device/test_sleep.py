@@ -12,7 +12,8 @@ from har_cli.device import live
 from har_cli.device.link import Link
 from har_cli.device.protocol import Decoder, Frame, Kind
 from har_cli.errors import HarError
-from har_cli.export.sensor import plan_live
+from har_cli.export.sensor import plan_filter, plan_live
+from har_cli.operators import Tensor
 from har_cli.program.scales import Units
 from har_cli.stages.export import export
 from har_cli.stages.monitor import monitor
@@ -46,7 +47,7 @@ def test_no_sample_is_lost_in_five_minutes_asleep_and_every_answer_is_the_hosts(
 
     activity = link.port.activity
     assert activity.seconds == pytest.approx(300, abs=0.1) and activity.asleep > 297
-    assert activity.wakes == pytest.approx(len(seen), abs=3)
+    assert activity.wakes == pytest.approx(len(seen) + 299 / 2.42, abs=4)  # the blocks, and the timer
 
 
 def test_monitor_and_predict_agree_on_every_window_of_a_recording():
@@ -59,6 +60,95 @@ def test_monitor_and_predict_agree_on_every_window_of_a_recording():
     assert [each.label for each in board] == [each.label for each in host][: len(board)]
     assert len(host) - 1 <= len(board) > 20  # the last window waits for two samples that never come
     assert len({each.label for each in board}) > 1
+
+
+def test_an_answer_leaves_as_soon_as_its_window_has_been_converted():
+    link = rig.linked(rig.always_on()[1])
+    hello, began = link.hello(), link.port.seconds
+    for answer in islice(live.predictions(link, hello), 5):
+        assert link.port.seconds - began == pytest.approx(answer.end_s + 2 / 12.5, abs=0.02)
+
+
+def slow_program(**recipe):
+    return replace(program := rig.always_on()[0], recipe=program.recipe.model_copy(update=recipe))
+
+
+@pytest.mark.parametrize(
+    ("unfiltered", "awake", "sensor_hz", "passes"),
+    [(False, False, 52, False), (True, True, 52, True), (True, False, 12.5, True), (False, True, 12.5, None)],
+)
+def test_fast_motion_reaches_a_slow_model_only_if_it_was_trained_unfiltered(
+    unfiltered, awake, sensor_hz, passes
+):
+    program = slow_program(unfiltered=unfiltered)
+    settings, conversion = plan_live(program, rig.built().board, "x,y,z", awake)
+    assert settings.rate_hz == sensor_hz
+    if passes is not None:  # at full performance the sensor itself filters
+        time = np.arange(20 * sensor_hz)[:, None] / sensor_hz
+        for hertz, kept in ((2, True), (10, passes)):
+            counts = np.rint(4096 * np.sin(2 * np.pi * hertz * time + np.zeros(6)))
+            samples, _ = rig.converted(conversion, filtered(plan_filter(program.recipe, settings), counts))
+            expected = kept * np.sin(2 * np.pi * hertz * np.arange(len(samples)) / 12.5)
+            assert samples[3:, 0] * program.units.scale[0] == pytest.approx(expected[3:], abs=0.05)
+
+
+def filtered(low_pass, counts):
+    if low_pass is None:
+        return counts
+    state, blocks = low_pass.initial_state(Tensor(np.dtype(np.int16), 1, 6)), np.split(counts, [1, 2, 40])
+    return np.concatenate([low_pass.push(state, block[:, None].astype(np.int16))[:, 0] for block in blocks])
+
+
+def test_an_image_that_filters_gives_the_hosts_answers_at_the_right_times():
+    program, counts = slow_program(unfiltered=False), sensor_counts(1200) // 2
+    counts[500, 4] = 32767
+    firmware = rig.build(program, live=True)
+    link = rig.linked(firmware, motion=lambda rate: counts * COUNT)
+    seen = until_the_end(live.predictions(link, link.hello()))
+    smoothed = filtered(plan_filter(program.recipe, firmware.sensor), counts)
+    samples, _ = rig.converted(plan_live(program, firmware.board, "x,y,z")[1], smoothed)
+    assert np.array_equal([each.scores for each in seen], program.stream_counts(samples).scores)
+    assert [each.start_s for each in seen] == pytest.approx(1.28 * np.arange(16))
+    assert seen[-1].clipped == 1
+
+
+def test_the_timer_ends_a_sleep_that_the_sensor_does_not_and_the_image_recovers():
+    link = rig.linked(rig.always_on()[1])
+    board, predictions = link.port, live.predictions(link, link.hello())
+    assert len(list(islice(predictions, 3))) == 3 and board.is_asleep
+    began = board.seconds
+    board.sensor.reset()  # as after a dip in its supply: it answers, but samples nothing
+    frames = []
+    while Kind.PREDICTION not in frames:
+        assert board.seconds < began + 12
+        board.tick()
+        frames += [frame.kind for frame in Decoder().feed(board.take())]
+    assert frames == [Kind.NO_SENSOR, Kind.PREDICTION] and board.is_asleep
+
+
+def test_the_nrf52840_idles_between_requests_and_loses_no_byte():
+    board = asleep(rig.built(board="nrf52840-dk"))
+    for byte in Frame(Kind.STACK).encode():
+        assert board.is_asleep
+        board.write(bytes([byte]))
+    assert len(Decoder().feed(board.take())) == 1 and not board.is_asleep
+
+
+def test_a_sketch_idles_between_samples_loses_none_and_still_misses_a_silent_sensor():
+    program, counts = rig.small_program(), sensor_counts(600)
+    firmware = rig.built(board="xiao-nrf52840-sense", kernels="cmsis-nn", live=True)
+    link = rig.linked(firmware, motion=lambda rate: counts * COUNT, loop=True)
+    board, predictions = link.port, live.predictions(link, link.hello())
+    seen = list(islice(predictions, 30))
+    samples, _ = rig.converted(plan_live(program, firmware.board, "x,y,z")[1], counts)
+    assert np.array_equal([each.scores for each in seen], program.stream_counts(samples).scores[:30])
+    assert seen[-1].dropped == 0 and board.processor.rested_cycles > 3 * firmware.board.clock_hz
+
+    began = board.seconds
+    board.sensor.reset()
+    while not board.take():  # nothing but the sketch's own delays moves the clock
+        assert board.seconds < began + 1.1
+        board.write(b"")
 
 
 def test_only_what_the_model_reads_is_powered_and_recording_still_gets_everything():
@@ -125,6 +215,7 @@ def test_a_sensor_that_fails_while_the_chip_sleeps_is_reported():
     ("old", "new", "message"),
     [
         ("SERIAL_RX_PIN, EXTI_FTSR1", "SERIAL_TX_PIN, EXTI_FTSR1", "the serial port cannot wake it"),
+        ("SCB_SCR = SCR_SLEEPDEEP", "SCB_SCR = 0", "another mode than Stop 2"),
         ("SERIAL_ON_SYSCLK = 1", "SERIAL_ON_SYSCLK = 0", "921,600 baud"),
     ],
 )

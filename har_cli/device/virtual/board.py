@@ -81,6 +81,8 @@ class VirtualBoard:
             self._chip.sleep(self._port, self._uart.registers)
             self._account()
             self.is_asleep = True
+            if self._chip.receives_asleep and self._uart.has_waiting:
+                self._wake(self._port)
         elif self.processor.counter.deadline:
             raise self.processor.crash(f"it has not looked at its serial port for {_HUNG_SECONDS} s")
 
@@ -116,16 +118,18 @@ class VirtualBoard:
     def _attend(self) -> None:
         if not self.is_asleep:
             self._settle()
-        elif self._sample_waits():
+        elif self._sample_waits() or self.processor.counter.cycles >= (self._chip.alarm_at or math.inf):
             self._wake()
 
     def tick(self) -> None:
-        """Let the time pass until the sensor's next sample, and let the firmware deal with it."""
+        """Let the time pass until the sensor's next sample or the chip's alarm, and let the firmware deal with it."""
         # A sample that came while the firmware was busy gets its turn before the clock moves on.
         if self._sample_waits():
             self._attend()
         counter, due = self.processor.counter, self.sensor and self.sensor.next_sample_at
-        counter.cycles = due or counter.cycles + self.board.clock_hz // _TICKS_A_SECOND
+        due = due or counter.cycles + self.board.clock_hz // _TICKS_A_SECOND
+        alarm = self._chip.alarm_at if self.is_asleep else None
+        counter.cycles = max(min(due, alarm or due), counter.cycles)
         self._attend()
 
     def take(self) -> bytes:
@@ -136,12 +140,15 @@ class VirtualBoard:
         return data
 
     def write(self, data: bytes) -> None:
-        if self.is_asleep:
+        if self.is_asleep and not self._chip.receives_asleep:
             began = self.seconds
             self._wake(self._port)
             data = data[math.ceil((self.seconds - began) / _SERIAL_BYTE_SECONDS) :]  # the rest came too soon
         self._uart.queue(data)
-        self._settle()
+        if self.is_asleep:
+            self._wake(self._port)
+        else:
+            self._settle()
 
     def read(self, timeout: float) -> bytes:
         """`timeout` is in the board's own time."""

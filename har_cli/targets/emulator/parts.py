@@ -37,6 +37,8 @@ class VirtualChip:
     `buses` has the parts on the "sensor" and the "meter" bus of `board.h`, by their addresses.
     """
 
+    receives_asleep = False  # whether its serial port keeps the bytes that wake it
+
     def __init__(
         self, processor: Processor, buses: Mapping[str, Mapping[int, I2cPart]], ready_pin: Callable[[], bool]
     ) -> None:
@@ -52,8 +54,13 @@ class VirtualChip:
         """The core has stopped at WFI. Raise `processor.crash` unless the sensor and the port can wake it."""
         raise self.processor.crash("it waits for an interrupt, and this virtual chip has none")
 
+    @property
+    def alarm_at(self) -> int | None:
+        """The cycle of the board's time at which a timer will next wake it."""
+        return None
+
     def wake(self, by_serial_port: str | None) -> None:
-        """By a byte on that port, or else by the sensor's pin."""
+        """By a byte on that port, or else by the sensor's pin or its timer."""
 
     def check_serial_port(self, name: str, registers: dict[int, int]) -> None:
         """Raise `processor.crash` if a real port would be silent. `registers` are by their offsets."""

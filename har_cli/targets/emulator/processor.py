@@ -53,6 +53,7 @@ class Processor:
             raise HarError(f"Unicorn has no {model}. Correct emulator_cpu in {board.core}/core.toml.")
         uc.ctl_set_cpu_model(getattr(arm_const, model))
         uc.ctl_set_tcg_buffer_size(32 << 20)
+        self.rested_cycles = 0
         self._error: Exception | None = None
         self._registers: dict[int, int] = {}
         self._kept: list[Any] = []  # what Unicorn holds pointers to
@@ -118,17 +119,25 @@ class Processor:
     def _read_core_register(self, address: int) -> int:
         if address == DWT_CYCCNT:
             counting = self._registers.get(_DWT_CTRL, 0) & 1 and self._registers.get(_DEMCR, 0) & _TRCENA
-            return self.counter.cycles & 0xFFFFFFFF if counting else 0
+            return (self.counter.cycles - self.rested_cycles) & 0xFFFFFFFF if counting else 0
         return self._registers.get(address, 0)
 
     def _set_bits(self, address: int, value: int) -> None:
         self._registers[address] = self._registers.get(address, 0) | value
 
     def wakes_for(self, interrupt: int) -> bool:
-        """Whether it ends a deep sleep. Handlers are not emulated, so PRIMASK must keep them from running."""
+        """Whether it ends a WFI. Handlers are not emulated, so PRIMASK must keep them from running."""
         enabled = self._registers.get(_NVIC_ISER + interrupt // 32 * 4, 0) >> interrupt % 32 & 1
-        deep = self._registers.get(_SCR, 0) & 4
-        return bool(enabled and deep and self.uc.reg_read(arm_const.UC_ARM_REG_PRIMASK))
+        return bool(enabled and self.uc.reg_read(arm_const.UC_ARM_REG_PRIMASK))
+
+    @property
+    def sleeps_deeply(self) -> bool:
+        return bool(self._registers.get(_SCR, 0) & 4)
+
+    def rest(self, cycles: int) -> None:
+        """Let time pass with the core's clock stopped, and so with its cycle counter stopped too."""
+        self.counter.cycles += cycles
+        self.rested_cycles += cycles
 
     @property
     def is_at_wfi(self) -> bool:

@@ -44,6 +44,10 @@ class Uart:
         self.line.sent = start
         return self._sent
 
+    @property
+    def has_waiting(self) -> bool:
+        return self.line.next != self.line.end
+
     def queue(self, data: bytes) -> None:
         line = self.line
         data = ctypes.string_at(line.next, line.end - line.next) + data

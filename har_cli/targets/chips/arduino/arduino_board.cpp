@@ -17,6 +17,14 @@ extern "C" {
 static const uint32_t UNUSED_STACK = 0xA5A5A5A5u;
 static volatile uint32_t *stack_top, *stack_limit;
 
+// A quarter of the sensor's period. Some cores do not sleep for a delay of under 2 ms.
+#if HAR_HAS_SENSOR
+static const uint32_t IDLE_MS = 250000u / HAR_SENSOR_MILLIHZ;
+#else
+static const uint32_t IDLE_MS = 10;
+#endif
+static uint32_t uncounted_cycles; // The counter stops while the core sleeps.
+
 // A write is a USB packet on some cores, so bytes are gathered. The host would hold back a full
 // packet of 64 until another came.
 static uint8_t unsent[63];
@@ -58,6 +66,17 @@ void board_send(uint8_t byte)
     }
 }
 
+// The Arduino core puts the processor to sleep in delay(), and USB keeps the bytes that come.
+void board_idle(void)
+{
+    if (IDLE_MS >= 2) {
+        send_gathered();
+        const uint32_t began_ms = millis(), began = COUNTER;
+        delay(IDLE_MS);
+        uncounted_cycles += (millis() - began_ms) * (HAR_CLOCK_HZ / 1000) - (COUNTER - began);
+    }
+}
+
 void board_unique_id(uint32_t id[3])
 {
 #ifdef NRF52840_XXAA
@@ -76,7 +95,7 @@ void cpu_start_counter(void)
 
 uint32_t cpu_cycles(void)
 {
-    return COUNTER;
+    return COUNTER + uncounted_cycles;
 }
 
 uint32_t cpu_stack_peak(void)

@@ -8,6 +8,7 @@ from har_cli.targets.emulator.processor import Processor
 
 _BASE = 0x40000400
 _MICROS, _ID, _MICRO_G, _MICRO_DPS, _RATE, _READY, _TAKE, _COUNTS = range(_BASE, _BASE + 32, 4)
+_MILLIS, _DELAY_MS = _COUNTS + 24, _COUNTS + 28
 _SETTINGS = struct.Struct("<3I")
 
 
@@ -35,13 +36,15 @@ class Chip(VirtualChip):
         processor.map(_BASE, self._read, self._write)
 
     def _read(self, address: int) -> int:
-        if address == _MICROS:
-            return self.processor.counter.cycles * 1_000_000 // self.processor.clock_hz % 2**32
+        if per_second := {_MICROS: 1_000_000, _MILLIS: 1000}.get(address):
+            return self.processor.counter.cycles * per_second // self.processor.clock_hz % 2**32
         return self.ready_pin() if address == _READY else self._registers.get(address, 0)
 
     def _write(self, address: int, value: int) -> None:
         registers = self._registers
         registers[address] = value
+        if address == _DELAY_MS:
+            self.processor.rest(value * self.processor.clock_hz // 1000)
         for sensor in self._sensors.values():
             if address == _RATE:
                 sensor.write(_SETTINGS.pack(value, registers[_MICRO_G], registers[_MICRO_DPS]))

@@ -1,5 +1,6 @@
 /* Clock and serial port of the nRF52840. */
 #include "har_config.h"
+#include "nvic.h"
 #include "pins.h"
 
 #if HAR_CLOCK_HZ != 64000000u
@@ -7,6 +8,8 @@
 #endif
 
 #define UART(offset) REG(UART0_BASE + (offset))
+
+enum { UART_IRQ = 2 };
 
 /* The pins keep these levels whenever the UART does not drive them. */
 static void connect_output(uint32_t selector, uint32_t pin)
@@ -64,6 +67,17 @@ void board_send(uint8_t byte)
     while (!UART(UART0_EVENTS_TXDRDY)) {
     }
     UART(UART0_EVENTS_TXDRDY) = 0;
+}
+
+/* The UART keeps receiving, and a byte wakes the core. Nothing would wake it for a sensor's sample. */
+void board_idle(void)
+{
+    if (!HAR_HAS_SENSOR) {
+        nvic_wake_on(UART_IRQ);
+        UART(UART0_INTENSET) = 1u << UART0_INTENSET_RXDRDY;
+        nvic_clear(UART_IRQ);
+        nvic_wait();
+    }
 }
 
 void board_unique_id(uint32_t id[3])

@@ -11,10 +11,13 @@ from har_cli.targets.emulator.processor import Processor
 _FICR, _CLOCK, _NVMC, _P0, _BLOCK_BYTES = 0x10000000, 0x40000000, 0x4001E000, 0x50000000, 0x1000
 _HFCLKSTART, _HFCLKSTARTED = _CLOCK, _CLOCK + 0x100
 _STARTRX, _STARTTX, _ENABLE, _PSEL_TXD, _PSEL_RXD, _BAUDRATE = 0x000, 0x008, 0x500, 0x50C, 0x514, 0x524
+_INTENSET, _RXDRDY, _UART_IRQ = 0x304, 1 << 2, 2
 _PINS = 48
 
 
 class Chip(VirtualChip):
+    receives_asleep = True
+
     def __init__(
         self, processor: Processor, buses: Mapping[str, Mapping[int, I2cPart]], ready_pin: Callable[[], bool]
     ) -> None:
@@ -27,6 +30,10 @@ class Chip(VirtualChip):
 
     def _read(self, address: int) -> int:
         return self._registers.get(_HFCLKSTART if address == _HFCLKSTARTED else address, 0)
+
+    def sleep(self, serial_port: str, registers: dict[int, int]) -> None:
+        if not (registers.get(_INTENSET, 0) & _RXDRDY and self.processor.wakes_for(_UART_IRQ)):
+            raise self.processor.crash("it sleeps, and the serial port cannot wake it")
 
     def check_serial_port(self, name: str, registers: dict[int, int]) -> None:
         pins = {registers.get(selector, _PINS) for selector in (_PSEL_TXD, _PSEL_RXD)}

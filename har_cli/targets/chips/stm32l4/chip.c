@@ -1,4 +1,5 @@
 /* Clock and serial port of the STM32L475 and L476 (reference manual RM0351). */
+#include "clock.h"
 #include "har_config.h"
 #include "pins.h"
 
@@ -10,7 +11,7 @@
 #define UNIQUE_ID 0x1FFF7590u
 #define SERIAL(offset) REG(SERIAL_BASE + (offset))
 
-enum { SOURCE_HSI16 = 2, SWITCH_PLL = 3, FUNCTION_USART = 7 };
+enum { SOURCE_HSI16 = 2, FUNCTION_USART = 7 };
 
 static void set_field(uint32_t address, uint32_t width, uint32_t index, uint32_t value)
 {
@@ -42,9 +43,7 @@ static void start_clock(void)
     RCC(RCC_CR) |= 1u << RCC_CR_PLLON;
     while (!(RCC(RCC_CR) & 1u << RCC_CR_PLLRDY)) {
     }
-    RCC(RCC_CFGR) = SWITCH_PLL << RCC_CFGR_SW;
-    while ((RCC(RCC_CFGR) >> RCC_CFGR_SWS & 3) != SWITCH_PLL) {
-    }
+    clock_switch(SWITCH_PLL, DIVIDE_BY_1);
 }
 
 void board_init(void)

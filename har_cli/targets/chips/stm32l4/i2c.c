@@ -1,8 +1,12 @@
 /* I2C master at 400 kHz. The meter is on I2C1 (PB8, PB9: the Arduino header's D15 and D14), and the
  * sensor, where there is one, on I2C2 (PB10, PB11). */
+#include "clock.h"
+#include "har_config.h"
 #include "pins.h"
 
-enum { FUNCTION_I2C = 4, CLOCK_HSI16 = 2 };
+enum { FUNCTION_I2C = 4, CLOCK_HSI16 = 2, REQUEST_I2C2_RX = 3, FEWEST_FOR_DMA = 12 };
+
+#define DMA(offset) REG(DMA1_BASE + (offset))
 
 /* RM0351's fast-mode example for a 16 MHz clock. */
 #define TIMING                                                                                     \
@@ -65,6 +69,38 @@ static bool wait_for(uint32_t base, uint32_t flag)
     return false;
 }
 
+static bool finish(uint32_t base)
+{
+    const bool stopped = wait_for(base, I2C_ISR_STOPF);
+
+    REG(base + I2C_ICR) = 1u << I2C_ICR_STOPCF;
+    return stopped;
+}
+
+/* At BOARD_PACE_SENSOR, DMA takes a block from the sensor's bus while the core waits at 1 MHz. The I2C
+ * master needs more than 0.3 MHz there, and the polls last over ten times as long as the longest block. */
+static bool receive_slowly(uint32_t control, uint8_t *in, uint32_t wanted)
+{
+    clock_enable(RCC_AHB1ENR, RCC_AHB1ENR_DMA1EN);
+    DMA(DMA1_CSELR) = REQUEST_I2C2_RX << DMA1_CSELR_C5S;
+    DMA(DMA1_CPAR5) = I2C2_BASE + I2C_RXDR;
+    DMA(DMA1_CMAR5) = (uint32_t)in;
+    DMA(DMA1_CNDTR5) = wanted;
+    DMA(DMA1_CCR5) = 1u << DMA1_CCR5_MINC | 1u << DMA1_CCR5_EN;
+    REG(I2C2_BASE + I2C_CR1) = 1u << I2C_CR1_PE | 1u << I2C_CR1_RXDMAEN;
+
+    clock_switch(SWITCH_HSI16, DIVIDE_BY_16);
+    REG(I2C2_BASE + I2C_CR2) = control;
+    const bool stopped = finish(I2C2_BASE);
+    clock_switch(SWITCH_HSI16, DIVIDE_BY_4);
+
+    const bool is_whole = stopped && DMA(DMA1_CNDTR5) == 0;
+    REG(I2C2_BASE + I2C_CR1) = 1u << I2C_CR1_PE;
+    DMA(DMA1_CCR5) = 0;
+    __asm volatile("dsb" : : : "memory"); /* `in` has changed */
+    return is_whole;
+}
+
 bool board_i2c(board_bus_t bus, uint8_t address, const uint8_t *out, uint32_t sent, uint8_t *in,
                uint32_t wanted)
 {
@@ -82,8 +118,12 @@ bool board_i2c(board_bus_t bus, uint8_t address, const uint8_t *out, uint32_t se
         if (!wait_for(base, I2C_ISR_TC)) {
             return false;
         }
-        REG(base + I2C_CR2) =
+        const uint32_t control =
             start | wanted << I2C_CR2_NBYTES | 1u << I2C_CR2_RD_WRN | 1u << I2C_CR2_AUTOEND;
+        if (HAR_SLEEPS && wanted >= FEWEST_FOR_DMA && base == I2C2_BASE && clock_source() == SWITCH_HSI16) {
+            return receive_slowly(control, in, wanted);
+        }
+        REG(base + I2C_CR2) = control;
     }
     for (; wanted; wanted--) {
         if (!wait_for(base, I2C_ISR_RXNE)) {
@@ -91,11 +131,7 @@ bool board_i2c(board_bus_t bus, uint8_t address, const uint8_t *out, uint32_t se
         }
         *in++ = (uint8_t)REG(base + I2C_RXDR);
     }
-    if (!wait_for(base, I2C_ISR_STOPF)) {
-        return false;
-    }
-    REG(base + I2C_ICR) = 1u << I2C_ICR_STOPCF;
-    return true;
+    return finish(base);
 }
 
 #ifdef SENSOR_READY_PORT

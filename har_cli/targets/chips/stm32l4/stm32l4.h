@@ -23,6 +23,8 @@
 #define RCC_PLLCFGR_PLLN 8
 #define RCC_PLLCFGR_PLLREN 24
 #define RCC_PLLCFGR_PLLR 25
+#define RCC_AHB1ENR 0x48u
+#define RCC_AHB1ENR_DMA1EN 0
 #define RCC_AHB2ENR 0x4Cu
 #define RCC_AHB2ENR_GPIOAEN 0
 #define RCC_APB1ENR1 0x58u
@@ -38,10 +40,38 @@
 #define RCC_CCIPR_USART2SEL 2
 #define RCC_CCIPR_I2C1SEL 12
 #define RCC_CCIPR_I2C2SEL 14
+#define RCC_BDCR 0x90u
+#define RCC_BDCR_RTCSEL 8
+#define RCC_BDCR_RTCEN 15
+#define RCC_BDCR_BDRST 16
+#define RCC_CSR 0x94u
+#define RCC_CSR_LSION 0
+#define RCC_CSR_LSIRDY 1
 
 #define PWR_BASE 0x40007000u
 #define PWR_CR1 0x00u
 #define PWR_CR1_LPMS 0
+#define PWR_CR1_DBP 8
+
+#define RTC_BASE 0x40002800u
+#define RTC_CR 0x08u
+#define RTC_CR_WUTE 10
+#define RTC_CR_WUTIE 14
+#define RTC_ISR 0x0Cu
+#define RTC_ISR_WUTWF 2
+#define RTC_ISR_WUTF 10
+#define RTC_WUTR 0x14u
+#define RTC_WPR 0x24u
+
+#define DMA1_BASE 0x40020000u
+#define DMA1_CCR5 0x58u
+#define DMA1_CCR5_EN 0
+#define DMA1_CCR5_MINC 7
+#define DMA1_CNDTR5 0x5Cu
+#define DMA1_CPAR5 0x60u
+#define DMA1_CMAR5 0x64u
+#define DMA1_CSELR 0xA8u
+#define DMA1_CSELR_C5S 16
 
 #define SYSCFG_BASE 0x40010000u
 #define SYSCFG_EXTICR1 0x08u
@@ -90,6 +120,7 @@
 #define I2C2_BASE 0x40005800u
 #define I2C_CR1 0x00u
 #define I2C_CR1_PE 0
+#define I2C_CR1_RXDMAEN 15
 #define I2C_CR2 0x04u
 #define I2C_CR2_SADD 0
 #define I2C_CR2_RD_WRN 10

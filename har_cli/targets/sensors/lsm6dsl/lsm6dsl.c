@@ -35,7 +35,7 @@ static bool reset(void)
 }
 
 /* With the low-power bits the rate chooses the mode: low power up to 52 Hz, and normal up to 208 Hz.
- * An image that sleeps also records that way, so that a model can be trained on what it will get. */
+ * Neither has an anti-aliasing filter. An image that sleeps also records that way. */
 static bool prepare(void)
 {
     uint8_t id;
@@ -70,15 +70,20 @@ bool motion_sensor_read(int16_t sample[MOTION_SENSOR_CHANNELS])
 enum { FIFO_CTRL1 = 0x06, FIFO_CTRL3 = 0x08, FIFO_CTRL5 = 0x0A };
 enum { FIFO_STATUS1 = 0x3A, FIFO_DATA_OUT_L = 0x3E, STATUS_WORDS = 0x07FF, STATUS_OVERRUN = 0x4000 };
 enum { FIFO_EVERY_XL = 0x01, FIFO_EVERY_G = 0x08, FIFO_BYPASS = 0, FIFO_CONTINUOUS = 6, FIFO_WORDS = 2048 };
+enum { TRANSFER_WORDS = 126 }; /* whole samples, in the 255 bytes that one I2C transfer carries */
 
 #define GYROSCOPE (HAR_BLOCK_FIRST_CHANNEL == 0)
 #define ACCELEROMETER (HAR_BLOCK_FIRST_CHANNEL + HAR_BLOCK_CHANNELS == MOTION_SENSOR_CHANNELS)
 
-static bool collecting;
+/* The FIFO would also keep the samples from before the sensor has settled, so it starts only after some
+ * good ones. The conversion lags by two samples: with as many, a block ends when a window does. */
+#define SINGLE_SAMPLES 2
+
+static uint32_t singles; /* read so far */
 
 bool motion_sensor_start_blocks(void)
 {
-    collecting = false;
+    singles = 0;
     return prepare() && write_register(FIFO_CTRL1, HAR_BLOCK_SAMPLES * HAR_BLOCK_CHANNELS) &&
            write_register(FIFO_CTRL3, (GYROSCOPE ? FIFO_EVERY_G : 0) | (ACCELEROMETER ? FIFO_EVERY_XL : 0)) &&
            power(ACCELEROMETER, GYROSCOPE);
@@ -90,25 +95,26 @@ static bool restart_fifo(void)
            write_register(FIFO_CTRL5, HAR_SENSOR_RATE_CODE << 3 | FIFO_CONTINUOUS);
 }
 
-/* The FIFO would also keep the samples from before the sensor has settled. So it starts only after
- * the first good one, which is a block by itself. */
-static int read_first(int16_t *block)
+static int read_single(int16_t *block)
 {
     int16_t sample[MOTION_SENSOR_CHANNELS];
 
-    collecting = motion_sensor_read(sample) && restart_fifo() && write_register(INT1_CTRL, INT1_FIFO_THRESHOLD);
-    for (int channel = 0; collecting && channel < HAR_BLOCK_CHANNELS; channel++) {
+    if (!motion_sensor_read(sample) ||
+        (++singles == SINGLE_SAMPLES && !(restart_fifo() && write_register(INT1_CTRL, INT1_FIFO_THRESHOLD)))) {
+        return -1;
+    }
+    for (int channel = 0; channel < HAR_BLOCK_CHANNELS; channel++) {
         block[channel] = sample[HAR_BLOCK_FIRST_CHANNEL + channel];
     }
-    return collecting ? 1 : -1;
+    return 1;
 }
 
 int motion_sensor_read_block(int16_t *block, uint32_t *dropped)
 {
     uint16_t status;
 
-    if (!collecting) {
-        return read_first(block);
+    if (singles < SINGLE_SAMPLES) {
+        return read_single(block);
     }
     if (!read_registers(FIFO_STATUS1, &status, sizeof status)) {
         return -1;
@@ -119,8 +125,13 @@ int motion_sensor_read_block(int16_t *block, uint32_t *dropped)
     }
     const uint32_t waiting = (uint32_t)(status & STATUS_WORDS) / HAR_BLOCK_CHANNELS;
     const uint32_t count = waiting < HAR_BLOCK_SAMPLES ? waiting : HAR_BLOCK_SAMPLES;
-    if (count && !read_registers(FIFO_DATA_OUT_L, block, count * HAR_BLOCK_CHANNELS * sizeof *block)) {
-        return -1;
+    for (uint32_t left = count * HAR_BLOCK_CHANNELS; left;) {
+        const uint32_t words = left < TRANSFER_WORDS ? left : TRANSFER_WORDS;
+        if (!read_registers(FIFO_DATA_OUT_L, block, words * sizeof *block)) {
+            return -1;
+        }
+        block += words;
+        left -= words;
     }
     return (int)count;
 }

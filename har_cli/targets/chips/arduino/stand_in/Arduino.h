@@ -11,6 +11,7 @@ struct StandInRegisters {
     uint32_t imu_id, imu_micro_g, imu_micro_dps, imu_rate_hz; // writing the rate starts the sensor
     uint32_t imu_ready, imu_take; // writing to imu_take puts the newest sample in imu_counts
     int32_t imu_counts[6];        // right-handed: angular rate, then acceleration
+    uint32_t millis, delay_ms;    // writing to delay_ms stops the core for so long
 };
 
 #define STAND_IN (*(volatile StandInRegisters *)0x40000000u)
@@ -33,6 +34,16 @@ constexpr StandInSerial Serial{};
 inline unsigned long micros()
 {
     return STAND_IN.micros;
+}
+
+inline unsigned long millis()
+{
+    return STAND_IN.millis;
+}
+
+inline void delay(unsigned long ms)
+{
+    STAND_IN.delay_ms = ms;
 }
 
 // For the stand-ins of IMU libraries.
