@@ -11,7 +11,7 @@ from har_cli.data.windows import Windows
 from har_cli.data.windows.background import Background
 from har_cli.data.windows.census import census
 from har_cli.report.blocks import Bar, Bars, Block, Curves, Section, Table, Tile
-from har_cli.report.formatting import counted, facts, figure, listing, sentences, size, unit_of
+from har_cli.report.formatting import counted, facts, in_a_cell, joined, listing, sentences, size, unit_of
 from har_cli.report.lineage import Lineage
 
 _SPLITS = {"train": "Training", "val": "Validation", "test": "Test"}
@@ -51,7 +51,7 @@ def _examples(windows: Windows) -> Curves:
 
 def _background(background: Background) -> Table:
     parts = {title: background.part(number) for number, title in enumerate(_SPLITS.values())}
-    rows = [(title, f"{part.hours:,.2f}", figure(part.people)) for title, part in parts.items() if part]
+    rows = [(title, f"{part.hours:,.2f}", in_a_cell(part.people)) for title, part in parts.items() if part]
     columns = "", "Hours", unit_of(background.info.split_by)[1].capitalize()
     note = "The background is everyday motion without labels, which the model learns to leave alone."
     return Table("Background", columns, rows, (0, 2), note=note)
@@ -64,7 +64,7 @@ def windows_section(lineage: Lineage, artifact: Artifact) -> Section:
     by_class = counts["windows_by_class"]
     bars = [Bar(name, list(n.values()), f"{sum(n.values()):,}") for name, n in by_class.items()]
     splits = [
-        (title, f"{counts['windows'][split]:,}", figure(counts["subjects"][split]))
+        (title, f"{counts['windows'][split]:,}", in_a_cell(counts["subjects"][split]))
         for split, title in _SPLITS.items()
     ]
     channels = [(c.name, c.unit or "unknown", c.sensor, c.site) for c in recipe.channels]
@@ -86,7 +86,7 @@ def windows_section(lineage: Lineage, artifact: Artifact) -> Section:
         f"which is {recipe.window} samples at {recipe.rate_hz:g} Hz, and has "
         f"{counted(len(channels), 'channel')}."
     )
-    return Section(sentences(lead, raw and _credit(raw)), blocks, "" if lineage.scored else lead)
+    return Section(sentences(lead, _credit(raw) if raw else ""), blocks, "" if lineage.scored else lead)
 
 
 def _credit(raw: Artifact[RawInfo]) -> str:
@@ -103,7 +103,7 @@ def raw_section(raw: Artifact[RawInfo]) -> Section:
 
 def tiles(infos: list[WindowsInfo]) -> list[Tile]:
     """Of all the tasks' windows together."""
-    people = "People" if all(info.split_by == "person" for info in infos) else "Groups"
+    people = joined(list(dict.fromkeys(unit_of(info.split_by)[1] for info in infos))).capitalize()
     rates = ", ".join(dict.fromkeys(f"{info.recipe.rate_hz:g}" for info in infos))
     return [
         Tile("Classes", f"{sum(len(info.classes) for info in infos):,}"),

@@ -1,6 +1,7 @@
 """The section on what a model costs on the device."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from math import ceil
 
 from har_cli.artifacts import Artifact, Task, tasks_of
@@ -13,6 +14,7 @@ from har_cli.report.blocks import Bar, Bars, Block, Section, Table, Tile
 from har_cli.report.formatting import counted, facts, percent, sentences, size
 
 _LARGEST = 7
+_STACK_NOTE = "This counts the most stack that the code can use. A bench counts only the stack that it used."
 _SIZES = {
     "flash_bytes": ("Flash", "the whole image"),
     "ram_bytes": ("RAM", "with the stack"),
@@ -39,7 +41,7 @@ def _footprint(firmware: Firmware) -> list[Block]:
     ram.append(("stack, at most", firmware.stack_bytes, True))
     return [
         _largest("Flash", flash, firmware.flash_bytes, ("Constants", "Code")),
-        _largest("RAM", ram, firmware.ram_bytes, ("Static", "Stack")),
+        replace(_largest("RAM", ram, firmware.ram_bytes, ("Static", "Stack")), note=_STACK_NOTE),
     ]
 
 
@@ -124,7 +126,8 @@ def section(firmware: Artifact[FirmwareInfo] | None, bench: Artifact[BenchInfo] 
     if fired := bench.metrics.get("events"):
         blocks += mistakes.lists(fired, f" in {bench.manifest.options['stream']}")
     ran, awake = _ran(bench), _awake(image, bench) if image else ""
-    lead = sentences(ran, f"It uses the {bench.info.kernels} kernels.", awake)
+    advice = "" if bench.manifest.options["stream"] else "For its cycles per second, bench it with --stream."
+    lead = sentences(ran, f"It uses the {bench.info.kernels} kernels.", awake, advice)
     # An image without a sensor is only for testing, so nobody expects it to sleep.
     concerns = [awake] if awake and image and image.sensor else []
     if bench.metrics["mismatches"]:

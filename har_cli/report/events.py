@@ -52,6 +52,8 @@ def _trade_off(splits: Mapping[str, Scores], asked: float) -> Picture:
                 most = max(axes.get_xlim()[1], 1)
                 axes.set_xticks(_RATES, map(str, _RATES))
                 axes.set_xlim(0, most)
+            else:
+                axes.set_xlim(0, 102)
             axes.set_xlabel("False triggers per hour" if has_rate else "Precision, %")
             axes.spines[["top", "right"]].set_visible(False)
             axes.grid(color="#e1e5ea", linewidth=0.6)
@@ -64,7 +66,7 @@ def _trade_off(splits: Mapping[str, Scores], asked: float) -> Picture:
         return Picture(title, (folder / "curve.png").read_bytes(), note=note)
 
 
-def _overall(splits: Mapping[str, Scores]) -> Table:
+def _overall(splits: Mapping[str, Scores], caution: str | None) -> Table:
     def column(scores: Scores) -> dict[str, str]:
         outcomes = scores.get("outcomes") or {"repeat": scores["repeats"]}
         return {
@@ -72,9 +74,7 @@ def _overall(splits: Mapping[str, Scores]) -> Table:
             "Recall": percent(scores["recall"]),
             "Precision": percent(scores["precision"]),
             **{name: f"{outcomes[kind]:,}" for kind, name in _OUTCOMES.items() if kind in outcomes},
-            "Median delay after the event": "–"
-            if scores["delay_s"] is None
-            else f"{scores['delay_s']:.2f} s",
+            "Median delay": "–" if scores["delay_s"] is None else f"{scores['delay_s']:.2f} s",
             "Hours of background": f"{scores['background_hours']:.3g}",
             "False triggers per hour in it": _rate(scores),
             "95% interval of that rate": interval(scores),
@@ -83,7 +83,9 @@ def _overall(splits: Mapping[str, Scores]) -> Table:
     columns = list(map(column, splits.values()))
     rows = [(name, *(each[name] for each in columns)) for name in columns[0]]
     note = "Precision counts only the triggers in the labelled recordings, and not those in the background."
-    return Table("Overall", ("", *(name.capitalize() for name in splits)), rows, note=note)
+    return Table(
+        "Overall", ("", *(name.capitalize() for name in splits)), rows, note=sentences(note, caution)
+    )
 
 
 def _by_class(test: Scores) -> Table:
@@ -136,7 +138,7 @@ def section(task: Task, windows: Windows | None) -> Section:
     splits = {"validation": task.metrics["val"]["events"], "test": test}
     blocks = [
         _trade_off(splits, task.info.events.false_per_hour),
-        _overall(splits),
+        _overall(splits, task.info.events.note),
         _by_class(test),
         *(() if task.info.folds else people.bars(task)),
         *(mistakes.pictures(test, windows) if windows else ()),
@@ -146,6 +148,8 @@ def section(task: Task, windows: Windows | None) -> Section:
         "The trigger was run on continuous recordings. An event counts as found if it gets exactly one "
         "trigger, of the right class, and otherwise it is a miss. A trigger is false if no event is near it."
     )
+    if task.info.folds:
+        lead += " The test scores are those of the folds' float models, each with its own threshold."
     return Section(lead, blocks, _summary(task), list(_concerns(task)))
 
 

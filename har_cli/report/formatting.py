@@ -1,6 +1,7 @@
 """Names, figures and whole dictionaries of metrics as text and tables."""
 
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 from typing import Any
 
 from har_cli.artifacts import Task
@@ -9,6 +10,7 @@ from har_cli.report.blocks import Table
 _MOST_ROWS = 200
 _MOST_LISTED = 64
 _MOST_NAMED = 3  # in a sentence
+_CELL_LETTERS, _NARROW_LETTERS = 200, 70  # of a list in one cell, and of a row in half the page's width
 _MOST_OPEN = 12  # rows of a list that is shown without a click
 _UNITS = {  # of a split, in the singular and the plural
     "person": ("person", "people"),
@@ -55,9 +57,15 @@ def joined(parts: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
-def first_few(names: Sequence[str]) -> str:
-    rest = len(names) - _MOST_NAMED
-    return joined([*names[:_MOST_NAMED], f"{rest:,} more"] if rest > 1 else names)
+def first_few(names: Sequence[str], most: int = _MOST_NAMED) -> str:
+    rest = len(names) - most
+    return joined([*names[:most], f"{rest:,} more"] if rest > 1 else names)
+
+
+def in_a_cell(names: Sequence[str]) -> str:
+    """As many names as fit a few lines."""
+    fitting = sum(length <= _CELL_LETTERS for length in accumulate(len(name) + 2 for name in names))
+    return first_few(names, max(fitting, 1)) if names else "–"
 
 
 def sentences(*parts: str | None) -> str:
@@ -118,7 +126,7 @@ def listing(
     shown, total = rows[:_MOST_ROWS], max(total, len(rows))
     count = f"{len(shown)} of {total:,}" if len(shown) < total else total
     folded = len(rows) > _MOST_OPEN
-    wide = folded or len(columns) > 3
+    wide = folded or len(columns) > 3 or any(len("".join(map(str, row))) > _NARROW_LETTERS for row in shown)
     table = Table(f"{title} ({count})", columns, shown, text, note=note, wide=wide, folded=folded)
     return [table] if rows else []
 

@@ -22,7 +22,9 @@ def _happened(case: Case) -> str:
 
 
 def _place(case: Case) -> tuple[str, str, str]:
-    return case["file"], case.get("subject") or "–", clock(case["time_s"])
+    """Where there are no people, each recording stands in for one."""
+    person = case.get("subject")
+    return case["file"], person if person and person != case["file"] else "–", clock(case["time_s"])
 
 
 def _divided(events: Scores) -> tuple[list[Case], list[Case]]:

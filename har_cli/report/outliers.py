@@ -28,6 +28,7 @@ _NEARLY_ALL = 0.8
 class Outlier:
     kind: str  # It is recording or person.
     name: str  # The recording's file, or the person.
+    subjects: list[str]  # The people in it.
     windows: int  # The number of its windows that were compared.
     accuracy: float  # The share of them that the model gets right.
     accuracy_elsewhere: float  # The model's accuracy on the same labels in the rest of the data.
@@ -53,7 +54,7 @@ def _axes(windows: Windows, theirs: np.ndarray, others: np.ndarray) -> str | Non
     channels = windows.recipe.channels
     typical = wearing.describe(windows.x[others[spaced(len(others), _MOST_COMPARED)]], channels)
     x = windows.x[theirs[spaced(len(theirs), wearing.MOST_JUDGED)]]
-    return typical and wearing.better_axes([wearing.Moments.of(x, channels)], channels, typical)
+    return wearing.better_axes([wearing.Moments.of(x, channels)], channels, typical) if typical else None
 
 
 def _owners(windows: Windows) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
@@ -80,17 +81,19 @@ def find(windows: Windows, answers: np.ndarray, task: str = "") -> list[Outlier]
         poor = [k for k in np.flatnonzero(is_poor) if not accused[owner == k].all()]
         accused |= is_poor[owner]
         for k in sorted(poor, key=lambda k: accuracy[k] / elsewhere[k])[:_MOST]:
-            labels, votes = np.unique(y[owner == k]), np.bincount(said[owner == k])
+            theirs = judged[owner == k]
+            labels, votes = np.unique(windows.y[theirs]), np.bincount(answers[theirs])
             is_one_class = len(labels) == 1 and votes.max() >= _NEARLY_ALL * votes.sum()
             outlier = Outlier(
                 kind=kind,
                 name=str(names[k]),
+                subjects=[windows.subjects[each] for each in np.unique(windows.subject[theirs])],
                 windows=int(counts[k]),
                 accuracy=float(accuracy[k]),
                 accuracy_elsewhere=float(elsewhere[k]),
                 labels=[windows.classes[label] for label in labels],
                 looks_like=windows.classes[votes.argmax()] if is_one_class else None,
-                axes=_axes(windows, judged[owner == k], judged[~accused]),
+                axes=_axes(windows, theirs, judged[~accused]),
                 task=task,
             )
             found.append(outlier)

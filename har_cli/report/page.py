@@ -112,7 +112,7 @@ class Page:
             self._add("Folds", people.folds_section, task, task=task.name)
 
     def _suspects(self, windows: Artifact, model: Task | None) -> Section:
-        section = reading.section(windows)
+        section = reading.section(windows, in_folds=bool(model and model.info.folds))
         if model is None:
             return section
         found = suspects.find(model, self.lineage.load(windows))

@@ -5,7 +5,7 @@ from statistics import fmean, stdev
 
 from har_cli.artifacts import Task
 from har_cli.report.blocks import Bar, Bars, Block, Section, Table
-from har_cli.report.formatting import counted, figure, first_few, listing, percent, sentences, unit_of
+from har_cli.report.formatting import counted, first_few, in_a_cell, listing, percent, sentences, unit_of
 
 _MOST_BARS = 40
 _FAR_BELOW = 0.10  # the mean
@@ -75,12 +75,12 @@ def integer_loss(task: Task) -> str:
 def folds_section(task: Task) -> Section:
     folds, (unit, units) = task.metrics["folds"], unit_of(task.info.split_by)
     rows = [
-        (number, figure(fold["subjects"]), f"{fold['windows']:,}", percent(fold["accuracy"]))
+        (number, in_a_cell(fold["subjects"]), f"{fold['windows']:,}", percent(fold["accuracy"]))
         for number, fold in enumerate(folds["by_fold"], 1)
     ]
     lead = sentences(
         f"The {units} were divided into {folds['count']} folds. Each fold was scored by a model that was "
-        f"trained on the other folds, so every {unit} was tested once, as a stranger. The final model was "
+        f"trained on the other folds, so every {unit} was tested exactly once. The final model was "
         "then trained on everything, and these scores stand in for its test score.",
         integer_loss(task),
     )

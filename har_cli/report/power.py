@@ -20,7 +20,7 @@ def _assumptions(figures: Figures, stream: str | None) -> Notes:
     played = f"the recording {stream}" if stream else "synthetic motion"
     found = [
         f"The times come from running the image on the virtual board, with {played}.",
-        "The currents are typical figures from the data sheets. Nothing was measured on hardware.",
+        "The currents are typical published figures. Nothing was measured on hardware.",
         "Only the chip and the sensor are counted, and no radio, regulator or LED.",
         f"The battery is an ideal cell of {BATTERY}, such as a CR2032. A real one also discharges by itself.",
     ]

@@ -8,7 +8,7 @@ from har_cli.report.formatting import counted, first_few, listing
 _MOST_WARNINGS = 20
 
 
-def _concerns(log: ReadingLog) -> list[str]:
+def _concerns(log: ReadingLog, in_folds: bool) -> list[str]:
     found = []
     if faulty := list(dict.fromkeys(problem.file for problem in log.problems)):
         found.append(
@@ -16,10 +16,14 @@ def _concerns(log: ReadingLog) -> list[str]:
         )
     if skipped := [each.file for each in log.skipped]:
         found.append(f"Reading skipped {counted(len(skipped), 'file')}: {first_few(skipped)}.")
+    if in_folds and log.warnings:
+        count = counted(len(log.warnings), "warning")
+        return [*found, f"“har preprocess” gave {count}. Any that are about its split do not apply to folds."]
     return [*found, *(f"“har preprocess” warned: {text}" for text in log.warnings[:_MOST_WARNINGS])]
 
 
-def section(windows: Artifact) -> Section:
+def section(windows: Artifact, in_folds: bool = False) -> Section:
+    """`in_folds` says that the page's model did not use the split of these windows."""
     run = windows.manifest.run
     log = ReadingLog.model_validate(run.get("reading", dict.fromkeys(ReadingLog.model_fields, ())))
     skipped = {f"{each.text}: {each.file}" for each in log.skipped}  # as they stand among the dropped
@@ -53,5 +57,5 @@ def section(windows: Artifact) -> Section:
     if "reading" not in run:
         lead = "An older version of har read the recordings. Preprocess them again to list their problems."
         return Section(lead, blocks)
-    lead = "" if log.problems else "Reading found no problem in the samples."
-    return Section(lead, blocks, concerns=_concerns(log))
+    lead = "" if log.problems else "Reading reported no problem in the samples."
+    return Section(lead, blocks, concerns=_concerns(log, in_folds))

@@ -91,14 +91,14 @@ def section(task: Task) -> Section:
         return Section("This task was not scored, because its windows were not at hand.")
     shows_people = not task.info.folds and "events" not in test
     blocks = [_confusion(test), *(people.bars(task) if shows_people else ()), _by_class(test), _overall(task)]
-    lead = f"These are the {subject_of(task)}'s scores on {test['windows']:,} test windows."
+    lead = f"The {subject_of(task)} was scored on {test['windows']:,} test windows."
     if task.info.folds:
         lead = sentences(
             f"Each of the {test['windows']:,} windows was scored by a float model that never saw it.",
             people.integer_loss(task),
         )
     if not has_activities(task.info):
-        advice = "They show which events look alike. What a user will notice is in the section on events."
+        advice = "These scores show which events look alike, but a wearer notices only the triggers."
         return Section(f"{lead} {advice}", blocks)
     concerns = [*_concerns(task), *(people.concerns(task) if shows_people else ())]
     return Section(lead, blocks, _summary(task), concerns)

@@ -107,13 +107,14 @@ def _cause(outlier: Outlier) -> str:
         return f"The sensor seems turned. With --axes={outlier.axes} the motion fits the others' best."
     if outlier.looks_like:
         return f"It may be mislabelled: it says {outlier.labels[0]}, and looks like {outlier.looks_like}."
-    return "The motion is unlike the others'. Check the labels, the units and how the sensor was worn."
+    return "The motion is unusual. Check the labels and how the sensor was worn."
 
 
 def _outliers_table(found: Sequence[Outlier]) -> list[Table]:
     rows = [
         (
-            _named(each),
+            each.name if each.kind == "recording" else "all of this person's",
+            first_few(each.subjects),
             f"{each.windows:,}",
             percent(each.accuracy),
             percent(each.accuracy_elsewhere),
@@ -121,9 +122,12 @@ def _outliers_table(found: Sequence[Outlier]) -> list[Table]:
         )
         for each in found
     ]
-    columns = "Person or recording", "Windows", "Right", "Right elsewhere", "Likely cause"
-    note = "“Right elsewhere” is the model's accuracy on the same labels in the rest of the data."
-    return listing("People and recordings that the model gets wrong", columns, rows, (0, 4), note=note)
+    columns = "Recording", "Person", "Windows", "Right", "Right elsewhere", "Likely cause"
+    note = (
+        "“Right elsewhere” is the model's accuracy on the same labels in the rest of the data. The cause is "
+        "a guess: the model may also be at fault, as with a new person who moves differently."
+    )
+    return listing("People and recordings that the model gets wrong", columns, rows, (0, 1, 5), note=note)
 
 
 def _stretches_table(found: Sequence[Suspect]) -> list[Table]:
@@ -155,7 +159,7 @@ def with_findings(read: Section, task: Task, found: Checked) -> Section:
         concerns.insert(
             0,
             f"The model does far worse on {first_few(list(map(_named, found.outliers)))} than on the same "
-            "labels elsewhere. That suggests a wrong label or a turned sensor.",
+            "labels elsewhere. Check for a wrong label or a turned sensor.",
         )
     lead = sentences(
         read.lead,

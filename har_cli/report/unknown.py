@@ -68,7 +68,7 @@ def _calibration(bands: Sequence[Scores]) -> tuple[str, bool]:
 def _reliability(test: Scores) -> Table:
     rows = [
         (
-            f"{band['from']:.0%} to {band['to']:.0%}",
+            f"{100 * band['from']:.0f}–{band['to']:.0%}",
             f"{band['windows']:,}",
             percent(band["confidence"]),
             percent(band["accuracy"]),
@@ -76,9 +76,8 @@ def _reliability(test: Scores) -> Table:
         for band in test["reliability"]
     ]
     note = sentences(
-        _calibration(test["reliability"])[0],
         "The last two columns should agree in every row that has many answers.",
-        f"The expected calibration error is {test['calibration_error']:.3f}.",
+        f"Counting “unknown” as wrong, the expected calibration error is {test['calibration_error']:.3f}.",
     )
     columns = "Confidence", "Answers", "Mean confidence", "Share right"
     return Table("Can the confidence be believed?", columns, rows, note=note)
@@ -130,6 +129,7 @@ def section(task: Task) -> Section:
     if rejected is not None:
         blocks.append(_background_bars(test["background_answers"]))
     if test.get("reliability"):
+        lead += f" {_calibration(test['reliability'])[0]}"
         blocks.append(_reliability(test))
     elif "reliability" not in test:
         lead += (

@@ -1,6 +1,6 @@
 """`har report`: one self-contained HTML page on an artifact and its lineage."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -82,7 +82,8 @@ def report(
             made = explaining.explain(
                 task.path, out=scratch / "explanation", listed=False, effort=_EXPLAINING_EFFORT, **given
             )
-            return explanation_section(made.artifact)
+            section = explanation_section(made.artifact)
+        return replace(section, lead=f"{section.lead} For a fuller explanation, run “har explain”.")
 
     model = lineage.nearest("model")
     explainable = model and model.info.family in FAMILIES and subject.kind != "explanation"

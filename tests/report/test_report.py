@@ -205,7 +205,7 @@ def test_each_stage_of_the_chain_has_a_page(chain, show):
     library = export(chain / "program", format="library", kernels="fused").artifact.path
     for source, first, said in (
         (chain / "windows", "Suspect recordings", "360 windows"),
-        (chain / "model", "Scores", "the model's scores on 60 test windows"),
+        (chain / "model", "Scores", "The model was scored on 60 test windows"),
         (chain / "program", "Scores", "Float, test"),
         (chain / "firmware", "Scores", "run “har bench” and report on that"),
         (library, "Scores", "Exported as library"),
@@ -291,6 +291,14 @@ def test_many_classes_get_their_commonest_confusions(show):
     write_windows(make_windows(41 * 12, window=8, classes=[f"class {k}" for k in range(41)]))
     train(model="knn")
     assert len(cells(show(report().page), "Commonest confusions")) == 20
+
+
+def test_many_recordings_with_long_names_leave_the_page_short(show):
+    windows = make_windows(600, window=8)
+    names = tuple(f"training/a_long_name_from_a_logger_{number:04}.json" for number in range(600))
+    write_windows(replace(windows, subjects=names, subject=np.arange(600), split_by="recording"))
+    page = show(report().page)
+    assert "396 more" in page.inner_text("main") and page.evaluate("document.body.scrollHeight") < 1600
 
 
 def test_a_lost_or_damaged_ancestor_costs_only_its_own_section(chain, har):

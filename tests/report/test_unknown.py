@@ -24,7 +24,7 @@ def section(confidence, background=()):
 )
 def test_only_a_confidence_that_promises_too_much_needs_attention(confidence, verdict):
     found = section(confidence)
-    assert verdict in found.blocks[-1].note and bool(found.concerns) == (verdict == "is too high")
+    assert verdict in found.lead and bool(found.concerns) == (verdict == "is too high")
 
 
 def test_everyday_motion_that_is_taken_for_a_class_needs_attention():
