@@ -122,7 +122,7 @@ class VirtualBoard:
             self._wake()
 
     def tick(self) -> None:
-        """Let the time pass until the sensor's next sample or the chip's alarm, and let the firmware deal with it."""
+        """Let the time pass until the next sample or the chip's alarm, and let the firmware deal with it."""
         # A sample that came while the firmware was busy gets its turn before the clock moves on.
         if self._sample_waits():
             self._attend()
