@@ -98,6 +98,11 @@ def _ran(bench: Artifact[BenchInfo]) -> str:
 
 
 def _awake(image: Firmware, bench: Artifact[BenchInfo]) -> str:
+    """What an image that does not sleep means for the battery."""
+    if image.board.idles and not image.sleeps:
+        return (
+            "This image has no battery estimate: its core idles, but the serial port and any sensor stay on."
+        )
     if image.sleeps or not (active_mw := bench.metrics.get("active_mw")):
         return ""
     return (
@@ -130,8 +135,12 @@ def section(firmware: Artifact[FirmwareInfo] | None, bench: Artifact[BenchInfo] 
     lead = sentences(ran, f"It uses the {bench.info.kernels} kernels.", awake, advice)
     # An image without a sensor is only for testing, so nobody expects it to sleep.
     concerns = [awake] if awake and image and image.sensor else []
-    if bench.metrics["mismatches"]:
-        return Section(lead, blocks, concerns=[f"{ran} Do not ship this image.", *concerns], urgent=True)
+    faults = [ran] if bench.metrics["mismatches"] else []
+    if bench.metrics.get("drops_samples"):
+        faults.append("The model is too slow for its sensor, so the firmware drops samples.")
+    if faults:
+        alarm = sentences(*faults, "Do not ship this image.")
+        return Section(lead, blocks, concerns=[alarm, *concerns], urgent=True)
     return Section(lead, blocks, ran, concerns)
 
 

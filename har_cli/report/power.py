@@ -24,10 +24,13 @@ def _assumptions(figures: Figures, stream: str | None) -> Notes:
         "Only the chip and the sensor are counted, and no radio, regulator or LED.",
         f"The battery is an ideal cell of {BATTERY}, such as a CR2032. A real one also discharges by itself.",
     ]
-    if moving_ua := figures.get("current_moving_ua"):
+    moving_ua, still_share = figures.get("current_moving_ua"), figures.get("still_share")
+    if moving_ua and still_share is None:
+        found.append("The wearer never rests. To see what skipping still windows saves, bench with --stream.")
+    elif moving_ua:
         found.append(
-            f"The wearer was still for {percent(figures['still_share'])} of the answers, so the network was "
-            f"skipped. With a wearer who never rests, the estimate is {moving_ua:,.1f} µA."
+            f"The wearer was still for {percent(still_share)} of the windows, so the network skipped those. "
+            f"With a wearer who never rests, the estimate is {moving_ua:,.1f} µA."
         )
     return Notes("What the estimate assumes", found)
 

@@ -177,14 +177,18 @@ def test_an_image_that_sleeps_shows_where_its_estimated_current_goes(chain, show
         assert f"{figures.battery_days:,.0f} days" in text and "estimated" in text
 
 
-def test_a_mismatch_is_the_first_thing_that_needs_attention(chain, show):
+@pytest.mark.parametrize(
+    ("fault", "said"),
+    [({"mismatches": 2}, "disagree on 2 of 60 windows"), ({"drops_samples": True}, "drops samples")],
+)
+def test_a_faulty_image_is_the_first_thing_that_needs_attention(chain, show, fault, said):
     good = artifacts.read(chain / "bench")
     with artifacts.create("bench", options=good.manifest.options, parents=[good.parent("firmware")]) as draft:
         draft.info = good.info
-        draft.metrics.update(good.metrics | {"mismatches": 2})
+        draft.metrics.update(good.metrics | fault)
     page = show(report(explain=False).page)
     first = page.locator(".caution li").first
-    assert "disagree on 2 of 60 windows" in first.inner_text() and "exactly" not in page.inner_text(".found")
+    assert said in first.inner_text() and "exactly" not in page.inner_text(".found")
     assert page.inner_text(f"{first.locator('a').get_attribute('href')} h2") == "Device"
 
 
