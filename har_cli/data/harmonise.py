@@ -58,7 +58,7 @@ def with_units(recording: Recording, stated: Mapping[str, str]) -> Recording:
         unit, known = given[-1], units.find_unit(given[-1], channel.quantity)
         if channel.quantity != "other" and not (known and known.quantity == channel.quantity):
             choices = ", ".join(u.name for u in units.UNITS if u.quantity == channel.quantity)
-            raise HarError(f"--units: {unit!r} is no unit for {channel.name}. Choose from: {choices}.")
+            raise HarError(f"--units: {unit!r} is not a unit for {channel.name}. Choose from: {choices}.")
         return columns.channel(channel.name, unit)
 
     return _with_channels(recording, restated) if stated else recording
@@ -192,10 +192,10 @@ def choose_channels(recordings: Sequence[Recording], names: Sequence[str] | None
         aside = {name: why for r in recordings for name, why in r.aside.items() if name not in signals}
         for why in dict.fromkeys(aside.values()):
             unused = ", ".join(name for name in aside if aside[name] == why)
-            log.info("Not used unless --channels names them (%s): %s.", why, unused)
+            log.info("These columns are not used unless --channels names them (%s): %s.", why, unused)
     if not chosen:
         raise HarError(
-            f"{recordings[0].name} has no column that looks like a signal. Name them with --channels."
+            f"{recordings[0].name} has no column that looks like a signal. Name the signals with --channels."
         )
     return chosen
 
@@ -207,7 +207,7 @@ def check_has(recording: Recording, chosen: Sequence[Channel], holders: Mapping[
         if channel.name not in present:
             raise HarError(
                 f"{recording.name} has no {channel.name!r}, which {holders[channel]} has. "
-                "Choose channels that all have with --channels, or --exclude it."
+                "Use --channels to choose channels that every file has, or --exclude this one."
             )
         if bool(present[channel.name].unit) != bool(channel.unit):
             raise HarError(

@@ -41,7 +41,8 @@ def _joined(bundle: Sequence[Member], tally: Tally, training: bool) -> Iterator[
     name = " + ".join([files[0], *(member.file.path.name for member in bundle[1:])])
     if len({tuple((one.subject, one.split) for one in found) for found in read}) > 1:
         raise HarError(
-            f"{name} are one recording's sensors, but hold different people or takes. Save each apart."
+            f"{name} are one recording's sensors, but hold different people or takes. Save each person and "
+            "take in files of their own."
         )
     for number, parts in enumerate(zip(*read, strict=True), 1):
         first = next((part for part in parts if part.classes), parts[0])

@@ -115,7 +115,7 @@ class Tally:
     def warnings(self, most: int = 8) -> list[str]:
         """The cautions, and the first few problems in the samples."""
         found = [f"{name}: {problem}." for name, each in self.problems.items() for problem in each]
-        more = [f"`har inspect` lists {len(found) - most:,} more such problems."] if len(found) > most else []
+        more = [f"`har inspect` lists all {len(found):,} of these problems."] if len(found) > most else []
         return [*self.cautions, *found[:most], *more]
 
     def notices(self, titles: Iterable[str] = ("dropped", "mended")) -> list[str]:

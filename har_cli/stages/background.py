@@ -98,8 +98,8 @@ def _matches(recording: Recording, recipe: Recipe) -> dict[int, Channel]:
             return dict(zip(map(wanted.index, needed), found, strict=True))
     raise HarError(
         f"--background: {recording.name} has {', '.join(c.name for c in recording.channels)}, and the "
-        f"windows need {', '.join(c.name for c in wanted)}. It may lack only the gyroscope. Choose sensors "
-        "that both have with --channels."
+        f"windows need {', '.join(c.name for c in wanted)}. A background may lack only the gyroscope. "
+        "Choose sensors that both have with --channels."
     )
 
 

@@ -78,7 +78,7 @@ def _find_one(source: str | Path) -> Input:
         return _fetched(artifacts.read(path, "raw"))
     if not path.exists():
         raise HarError(
-            f"{source} is no file, folder or data set. The data sets are: {', '.join(catalogue())}."
+            f"{source} is not a file, a folder or a data set. The data sets are: {', '.join(catalogue())}."
         )
     return Input(path.as_posix(), (path,))
 

@@ -60,7 +60,7 @@ def test_an_overlap_within_one_person_is_read_once():
         save(f"data/{label}/{name}_1.csv", table_of(noisy(label, seed, 800)[:500]))
     save("data/walk/ann_2.csv", table_of(noisy("walk", 0, 800)[400:]))
     result = preprocess("data")
-    assert {"count": 100, "of": "rows", "why": "the same samples came before"} in result.dropped
+    assert {"count": 100, "of": "rows", "why": "copies of samples that were already read"} in result.dropped
     assert result.subjects["train"] == ["ann", "cy"]
 
 

@@ -157,7 +157,7 @@ def _takes(table: Table, tally: Tally) -> list[int]:
     agree = count == len(lengths) > 1 or (count > 2 and 2 * usual * count > rows)
     if agree and usual >= _SHORTEST_TAKE:
         return [*table.restarts, *np.setdiff1d(edges, edges[1:-1][lengths[1:] + lengths[:-1] == usual])]
-    tally.mend(len(edges) - 2, "blank rows", "ignored: they do not part takes of equal length")
+    tally.mend(len(edges) - 2, "blank rows", "ignored, since they do not separate takes of equal length")
     return table.restarts
 
 

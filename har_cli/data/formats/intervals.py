@@ -179,6 +179,7 @@ def intervals_for(
     if must_apply and not any(result):
         named = f"names {intervals[0].file!r}" if intervals else "holds no interval"
         raise HarError(
-            f"--labels {named}, and the recordings have names such as {names[0][0]}. Make them agree."
+            f"--labels {named}, and the recordings have names such as {names[0][0]}. Use the recordings' "
+            "names in the label file."
         )
     return result

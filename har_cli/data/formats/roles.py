@@ -45,7 +45,10 @@ def _titles(sheet: Sheet, reading: Reading, sensor: str) -> Sequence[str]:
     place, width = f"{sheet.name}, line {sheet.first_line}", len(sheet.numeric)
     if reading.columns:
         if len(reading.columns) not in (width, sheet.unnamed):
-            raise HarError(f"{place}: it has {width} columns, and --columns names {len(reading.columns)}.")
+            raise HarError(
+                f"{place}: it has {width} columns, and --columns names {len(reading.columns)}. Give one "
+                "name for each column, or - to leave it out."
+            )
         return [*reading.columns, *(sheet.titles or ())[len(reading.columns) : width]]
     if sheet.titles is None:
         return "xyz" if sensor and width == 3 else [f"c{number + 1}" for number in range(width)]
@@ -95,7 +98,7 @@ def columns_of(sheet: Sheet, reading: Reading, sensor: str = "") -> list[Column]
     signals = [name for name, role in zip(folded, roles, strict=True) if role == "other"]
     if twice := [name for name in signals if signals.count(name) > 1]:
         raise HarError(
-            f"{sheet.name} has two columns called {twice[0]!r}. Name them apart, or with --columns."
+            f"{sheet.name} has two columns called {twice[0]!r}. Rename one, or name all with --columns."
         )
     channels = [_channel(*title, sensor) for title in split]
     motion = names.motion_channels(channels)  # which are numbers, even if their first rows are not

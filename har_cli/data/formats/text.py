@@ -45,7 +45,7 @@ def _whole_lines(texts: Iterable[str], name: str) -> Iterator[tuple[int, str]]:
             if not (end := text.rfind("\n", start, start + MAX_LINE + 1) + 1):
                 raise HarError(
                     f"{name}, line {line + text.count(chr(10), 0, start)}: it is longer than {MAX_LINE:,} "
-                    "characters, the limit. Save one sample a line."
+                    "characters, the limit. Save one sample per line."
                 )
             start = end
         end = text.rfind("\n") + 1

@@ -263,7 +263,7 @@ def long_enough(stretches: Sequence[Stretch], window: int, pads: bool, tally: Ta
     """Without the stretches that are shorter than a window; or, with `pads`, with those padded."""
     short = sum(len(stretch.samples) < window for stretch in stretches)
     if pads:
-        tally.mend(short, "takes", "shorter than a window: padded")
+        tally.mend(short, "takes", "padded to the length of a window")
         return [stretch.padded(window) if len(stretch.samples) < window else stretch for stretch in stretches]
     tally.drop(short, "stretches", "shorter than a window")
     return [stretch for stretch in stretches if len(stretch.samples) >= window]

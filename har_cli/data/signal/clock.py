@@ -72,7 +72,7 @@ def _without_garbled(time: np.ndarray, period: float, tally: Tally) -> np.ndarra
         garbled[row] = np.sum(np.abs(time[max(row - 2, 0) : row + 3] - time[row]) <= far) < 3
     if garbled.all() or not garbled.any():
         return time
-    tally.mend(garbled.sum(), "rows", "a garbled time: put between its neighbours")
+    tally.mend(garbled.sum(), "rows", "a garbled time was put between its neighbours")
     drift = period * np.arange(len(time))
     return np.where(garbled, np.interp(drift, drift[~garbled], (time - drift)[~garbled]) + drift, time)
 
@@ -171,7 +171,7 @@ def fit(track: Track, name: str, tally: Tally) -> Track:
     estimates, lag = _periods(time)
     period = np.full(len(time) - 1, usual := float(np.median(estimates)))
     if repeats := np.count_nonzero(np.diff(time) == 0):
-        tally.mend(repeats, "rows", "a repeated time: spaced evenly")
+        tally.mend(repeats, "rows", "rows with the same time were spaced evenly")
         time = _spread(time, usual)
     jitter = 0.0
     if np.diff(time).min() < 0.85 * usual:
@@ -184,7 +184,7 @@ def fit(track: Track, name: str, tally: Tally) -> Track:
         least = np.cumsum(np.append(0, 0.9 * period))
         earliest = np.minimum.accumulate((time - least)[::-1])[::-1] + least
         jitter, time = float(np.percentile(time - earliest, 95)), earliest
-        tally.mend(jitter > usual, "clocks", "stamps in bursts: the rows were spaced evenly")
+        tally.mend(jitter > usual, "clocks", "rows that arrived in bursts were spaced evenly")
     # What is still too long a step is where samples were lost.
     packet = len(time) / (len(time) - repeats)  # rows that share a stamp are lost together
     lost = np.diff(time) > period + np.maximum(0.5 * packet * period, 1.2 * jitter)

@@ -19,9 +19,10 @@ NUMBERED_PERSON = re.compile(  # not `.s1`, which numbers the pieces of a record
 NUMBERED_TAKE = re.compile(r"(?i)(?<![^\W_])(take|trial|rec|recording|rep|session|sample|day)[ _-]?\d+")
 DATE = re.compile(r"(19|20)\d\d([-_.]?)(\d\d|[A-Za-z]{3})\2\d\d([ T_-]\d\d([-_.:]?\d\d){1,2}(\.\d+)?)?(?!\d)")
 _LAST_NUMBER = re.compile(r"[ _.-]*\(?\d[\d _.-]*\)?$|^\d+[ _.-]+")
-_ACTIVITY = re.compile(
-    r"(?i)(?<![^\W_])(walk|run|jog|sit|stand|lie|lying|lay|sleep|rest|idle|still|jump|fall|cycle|bike|swim"
-    r"|stairs|upstairs|downstairs|squat|wave|shake|punch)(\w?ing|s)?(?![^\W\d_])|cycling|biking|waving"
+_ACTIVITY = re.compile(  # these words only ever save a question
+    r"(?i)(?<![^\W_])(walk|run|jog|sit|stand|lie|lying|lay|sleep|rest|idle|still|(up|down)?stair|climb|jump"
+    r"|fall|cycl|bik|swim|row|squat|lift|danc|driv|eat|drink|cook|clean|wash|brush|typ|writ|read|wav|shak"
+    r"|clap|punch|throw)(e|e?s|\w?ing)?(?![^\W\d_])"
 )
 
 Values = Sequence[str | None]  # one for each entry

@@ -92,7 +92,7 @@ class _Unpacker:
             self.members += 1
             if self.members > MAX_MEMBERS:
                 raise HarError(
-                    f"{self.source} holds more than {MAX_MEMBERS:,} files, the limit. Give a part."
+                    f"{self.source} holds more than {MAX_MEMBERS:,} files, the limit. Unpack it yourself."
                 )
             parts = PurePosixPath(member.name.replace("\\", "/")).parts
             if not parts or parts[0].startswith("/") or any(p == ".." or re.match(".:", p) for p in parts):
@@ -127,7 +127,7 @@ class _Unpacker:
         if self.size > MAX_UNPACKED_BYTES:
             raise HarError(
                 f"{self.source} unpacks to more than {MAX_UNPACKED_BYTES / 2**30:g} GiB, the limit. "
-                "Give a part."
+                "Unpack it yourself."
             )
 
     def _copy(self, member: _Member, path: Path) -> None:

@@ -106,7 +106,7 @@ def without_copies(recordings: Sequence[Recording], tally: Tally) -> list[Record
             tally.skipped[recording.name] = f"a copy of {sources[index]}"
             del tally.problems[recording.name]
         elif index in sources:
-            tally.drop(repeats.sum(), "rows", "the same samples came before")
+            tally.drop(repeats.sum(), "rows", "copies of samples that were already read")
             if others:  # beside other sensors, the rows keep their places
                 track = replace(track, time=track.seconds)
             elif track.time is not None:

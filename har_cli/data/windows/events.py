@@ -224,7 +224,9 @@ def mark(
         ]
         spans.append(np.array(rows, np.int64).reshape(-1, 4))
     if not len(found := np.concatenate(spans)):
-        raise HarError("The recordings hold no event. Check --events, and where the labels are.")
+        raise HarError(
+            "The recordings hold no event. Check --events, and check the labels with `har inspect`."
+        )
 
     take_length = float(np.median([len(labelled[number].samples) for number in in_takes] or [0]))
     episodes = [] if in_takes else _episodes_among(found, recipe.rate_hz)

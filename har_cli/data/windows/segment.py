@@ -54,7 +54,7 @@ def check_size(windows: int, values_each: int) -> None:
     values = windows * values_each
     if windows > MAX_WINDOWS or values > MAX_VALUES:
         raise HarError(
-            f"That makes at least {windows:,} windows and {values:,} values; the limits are "
+            f"These options would make at least {windows:,} windows and {values:,} values; the limits are "
             f"{MAX_WINDOWS:,} and {MAX_VALUES:,}. Raise --stride, or take fewer channels or recordings."
         )
 
@@ -100,13 +100,15 @@ def find_cuts(stretches: Sequence[Stretch], recipe: Recipe, classes: Sequence[st
         commonest, _ = majority(stretch.labels, starts, recipe.window)
         y = np.array([*(index.get(name, UNLABELLED) for name in stretch.classes), UNLABELLED])[commonest]
         why = (
-            "mostly unlabelled, or a tie between labels"
+            "mostly unlabelled, or split equally between labels"
             if stretch.classes
             else "in files with no label column; --layout takes labels from the paths"
         )
         tally.drop((commonest == UNLABELLED).sum(), "windows", why)
         tally.drop(
-            (commonest != UNLABELLED).sum() - (y != UNLABELLED).sum(), "windows", "a class not asked for"
+            (commonest != UNLABELLED).sum() - (y != UNLABELLED).sum(),
+            "windows",
+            "of a class that was not asked for",
         )
         parts.append(np.stack([np.full(len(y), number), starts, y])[:, y != UNLABELLED])
     number, start, y = np.concatenate(parts, axis=1).astype(np.int32)

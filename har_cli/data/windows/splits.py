@@ -105,7 +105,10 @@ def split_people(
     testing = testing or choose(TEST, usual_test, validating)
     validating = validating or choose(VAL, usual_val, testing)
     if len({*testing, *validating}) == len(people) or not testing:
-        raise HarError(f"That leaves nobody to train on or to test. The people are: {', '.join(people)}.")
+        raise HarError(
+            "The people that you named leave nobody to train on or to test. "
+            f"The people are: {', '.join(people)}."
+        )
     parts = np.array([TEST if p in testing else VAL if p in validating else TRAIN for p in people])
     movable = [split for split, chosen in fixed.items() if not chosen]
     return dict(zip(people, with_every_class(parts, holds, movable).tolist(), strict=True))
@@ -234,7 +237,7 @@ def assign(
     if people and (nameless := [stretch.recording for stretch in used if stretch.subject is None]):
         raise HarError(
             f"{nameless[0]} names no person, and other recordings do, so one person could end up in "
-            "two splits. Give it a person, or ignore all with --subject-column none."
+            "two splits. Name its person, or ignore all of the people with --subject-column none."
         )
     order = {name: i for i, name in enumerate(natural(stretch.recording for stretch in cuts.stretches))}
     recording = np.array([order[stretch.recording] for stretch in cuts.stretches])[cuts.stretch]

@@ -67,7 +67,7 @@ def json_sheet(path: Path, name: str) -> Sheet:
         payload = _Payload.model_validate(document["payload"])
         values = np.array(payload.values, np.float32).reshape(len(payload.values), len(payload.sensors))
     except ValueError as error:
-        raise HarError(f"{name} is not as Edge Impulse saves it. Export it again.") from error
+        raise HarError(f"{name} is not in the form that Edge Impulse saves. Export it again.") from error
     titles = [f"{sensor.name} ({sensor.units or '-'})" for sensor in payload.sensors]
     sheet = replace(Sheet.of(name, pa.table(list(values.T), titles)), rate_hz=1000 / payload.interval_ms)
     label, dot, _ = tidy(path.stem).partition(".")  # its files are called label.id.json
@@ -79,7 +79,7 @@ def _entries(info: Path, modified_ns: int) -> dict[str, _Entry]:
     try:
         return {tidy(entry.path): entry for entry in _Info.model_validate(_json(info, str(info))).files}
     except ValueError as error:
-        raise HarError(f"{info} is not as Edge Impulse saves it. Export it again.") from error
+        raise HarError(f"{info} is not in the form that Edge Impulse saves. Export it again.") from error
 
 
 def with_labels(sheet: Sheet, path: Path) -> Sheet | None:

@@ -105,7 +105,7 @@ def hapt(sheet: Sheet, path: Path) -> Sheet | None:
         spans = tuple((slice(first - 1, last), dataset.classes[label - 1]) for label, first, last in bouts)
         whole = Sheet.of(sheet.name, pa.table(columns))
     except (ValueError, IndexError) as error:
-        raise HarError(f"The files beside {sheet.name} are not as HAPT has them: {error}.") from error
+        raise HarError(f"The files beside {sheet.name} are not in HAPT's form: {error}.") from error
     rate, person = dataset.defaults.source_rate, str(int(found[3]))
     return replace(whole, rate_hz=rate, spans=spans, subject=person, companions=(*files, labels))
 
