@@ -48,7 +48,7 @@ TOPICS = {
     "unknown": ["unknown"],
     "mounting": ["any_mounting", "wearing test"],
     "wearer": ["wearer", *(f"enrolment {name}" for name in ("motionsense", "hapt"))],
-    "battery": ["always_on always-on"],
+    "battery": ["always_on", "stillness {EVENT_SETS}"],
     "tsetlin": ["on_chip tsetlin --seeds 5", "tsetlin_engines --seeds 2 --threads 1"],
     "zero-shot": [f"zero_shot {name}" for name in ("dsads", "wisdm", "uci-har")],
     "incremental": ["incremental"],

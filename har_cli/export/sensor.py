@@ -32,6 +32,7 @@ _FIRST_CHANNEL = {"angular_rate": 0, "acceleration": 3}  # of a sample, as motio
 _LEAST_GRAVITY = 0.4  # g: the median length of a window's mean acceleration is near 1 with gravity
 _MOST_PHASES = 4096  # a ratio of rates is rounded to a fraction with at most this denominator
 _MOST_AVERAGED = 256  # samples
+_LEAST_FILTERED_RATIO, _LEFT_TO_FILTER = 1.1, 4  # of a sensor's rate to the model's
 _LONGEST_BLOCK_SECONDS = 6
 _UNITS = {"angular_rate": "rad/s", "acceleration": "g"}
 ALIASED_BELOW_HZ = 50  # footfalls reach beyond half of a lower rate
@@ -172,9 +173,15 @@ def _rate_operators(task: TaskProgram, sensor_hz: float, source: str) -> list[Op
             f"{model_hz:g} Hz. Set the sensor to such a rate, or preprocess with another --rate."
         )
     operators: list[Operator] = []
-    if (factor := int(ratio)) > 1 and not task.recipe.unfiltered:
+    # A mean alone lets too much alias for a slow model, so it only does the part that keeps the filter short.
+    filters = model_hz < ALIASED_BELOW_HZ and ratio > _LEAST_FILTERED_RATIO and not task.recipe.unfiltered
+    factor = int(ratio / _LEFT_TO_FILTER if filters else ratio)
+    if factor > 1 and not task.recipe.unfiltered:
         operators.append(Average("average", (source,), factor))
         source, ratio = "average", (ratio / factor).limit_denominator(_MOST_PHASES)
+    if filters:
+        operators.append(low_pass := LowPass.before(float(ratio), source))
+        source, ratio = low_pass.name, (ratio / low_pass.factor).limit_denominator(_MOST_PHASES)
     if ratio > 1:
         unchanged = list(range(channels)), [2**GAIN_BITS] * channels
         operators.append(Convert("resample", (source,), *unchanged, ratio.numerator, ratio.denominator))
@@ -209,6 +216,6 @@ def for_sensor(task: TaskProgram, axes: str, rate_hz: float | None) -> TaskProgr
 def sensor_samples(task: TaskProgram, counts: np.ndarray) -> np.ndarray:
     """How many samples must be pushed to give so many at the model's rate."""
     for operator in reversed(task.operators):
-        if isinstance(operator, Average | Convert):
+        if isinstance(operator, Average | LowPass | Convert):
             counts = operator.samples_for(counts)
     return counts

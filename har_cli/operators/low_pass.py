@@ -21,7 +21,7 @@ class LowPass(StreamOperator):
     factor: int
 
     @classmethod
-    def before(cls, ratio: float) -> Self:
+    def before(cls, ratio: float, source: str = SAMPLE) -> Self:
         """For a rate that falls by `ratio`. It has the cut-off of `har preprocess`, but a sixth of the taps.
 
         An output then waits for only two samples of the lower rate.
@@ -31,7 +31,7 @@ class LowPass(StreamOperator):
         half = math.ceil(2 * ratio)
         taps = np.rint(2**TAP_BITS * firwin(2 * half + 1, 0.85 / ratio, window=("kaiser", 3)))
         taps[half] += 2**TAP_BITS - taps.sum()
-        return cls("low_pass", (SAMPLE,), taps.astype(np.int16), int(ratio))
+        return cls("low_pass", (source,), taps.astype(np.int16), int(ratio))
 
     @property
     def _window(self) -> Window:
@@ -39,6 +39,10 @@ class LowPass(StreamOperator):
 
     def describe(self) -> str:
         return f"Filter out the motion that would alias, and keep one sample in {self.factor}."
+
+    def samples_for(self, outputs: np.ndarray) -> np.ndarray:
+        """How many samples it takes to give so many outputs."""
+        return (outputs - 1) * self.factor + len(self.taps) // 2 + 1
 
     def initial_state(self, sample: Tensor) -> State:
         return self._window.initial_state(sample)

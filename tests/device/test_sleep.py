@@ -36,18 +36,18 @@ def asleep(firmware, **more):
     return board
 
 
-def test_no_sample_is_lost_in_five_minutes_asleep_and_every_answer_is_the_hosts():
-    (program, firmware), counts = rig.always_on(), sensor_counts(3750)
+def test_no_sample_is_lost_in_an_hour_asleep_and_every_answer_is_the_hosts():
+    (program, firmware), counts = rig.always_on(), sensor_counts(45_000)
     link = rig.linked(firmware, motion=lambda rate: counts * COUNT)
     hello = link.hello()
     seen = until_the_end(live.predictions(link, hello))
     samples, _ = rig.converted(plan_live(program, firmware.board, "x,y,z")[1], counts)
     assert np.array_equal([each.scores for each in seen], program.stream_counts(samples).scores)
-    assert (hello.sensor_hz, len(seen), seen[-1].dropped, seen[-1].end_s) == (12.5, 233, 0, 299.52)
+    assert (hello.sensor_hz, len(seen), seen[-1].dropped, seen[-1].end_s) == (12.5, 2811, 0, 3599.36)
 
     activity = link.port.activity
-    assert activity.seconds == pytest.approx(300, abs=0.1) and activity.asleep > 297
-    assert activity.wakes == pytest.approx(len(seen) + 299 / 2.42, abs=4)  # the blocks, and the timer
+    assert activity.seconds == pytest.approx(3600, abs=0.1) and activity.asleep > 3580
+    assert activity.wakes == pytest.approx(len(seen) + 3599 / 2.42, rel=0.01)  # the blocks, and the timer
 
 
 def test_monitor_and_predict_agree_on_every_window_of_a_recording():

@@ -80,9 +80,22 @@ def test_vibration_at_the_models_rate_does_not_become_a_tilt():
     assert np.abs(for_sensor(program(), "x,y,z", 400).windows(samples)).max() <= 1
 
 
+@pytest.mark.parametrize(("rate_hz", "unfiltered"), [(52, False), (208, False), (50, True)])
+def test_a_slow_model_gets_fast_motion_only_if_it_was_trained_unfiltered(rate_hz, unfiltered):
+    recipe = imu_recipe(32, stride=8, rate_hz=12.5).model_copy(update={"unfiltered": unfiltered})
+    task, time = for_sensor(program(recipe), "x,y,z", rate_hz), np.arange(10 * rate_hz)[:, None] / rate_hz
+    samples = np.rint(8000 * np.sin(2 * np.pi * time * [2, 2, 2, 10, 10, 10])).astype(np.int16)
+    assert task.windows(samples)[-1].std(axis=0) / 5657 == pytest.approx(
+        [1] * 3 + [int(unfiltered)] * 3, abs=0.05
+    )
+    needed = int(sensor_samples(task, np.array(40)))
+    assert [len(task.windows(samples[:count])) for count in (needed - 1, needed)] == [1, 2]
+
+
 @rig.needs_gcc
-def test_the_c_converts_as_the_host_does_in_any_blocks(tmp_path):
-    task = for_sensor(streaming_program(stride=16), MIRROR, 170)
+@pytest.mark.parametrize("model_hz", [50, 20])
+def test_the_c_converts_as_the_host_does_in_any_blocks(tmp_path, model_hz):
+    task = for_sensor(streaming_program(64, 8, rate_hz=model_hz), MIRROR, 170)
     samples = np.concatenate(
         [noise(300), np.full((30, 6), -32768), np.full((30, 6), 32767), noise(300)]
     ).astype(np.int16)

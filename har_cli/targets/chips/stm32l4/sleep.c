@@ -55,6 +55,7 @@ static void wake_on(uint32_t port, uint32_t pin, uint32_t edge_register)
 static void start_timer(uint32_t period_ms)
 {
     REG(PWR_BASE + PWR_CR1) |= 1u << PWR_CR1_DBP;
+    (void)REG(PWR_BASE + PWR_CR1); /* waits for that to take effect */
     RCC(RCC_CSR) |= 1u << RCC_CSR_LSION;
     while (!(RCC(RCC_CSR) & 1u << RCC_CSR_LSIRDY)) {
     }
