@@ -76,7 +76,10 @@ def _near(windows: Windows, chosen: np.ndarray) -> np.ndarray:
 
 
 def _validation_people(windows: Windows, training: np.ndarray, after: int) -> np.ndarray:
-    """The windows of the next few training people after person `after`, if their classes can spare them."""
+    """The windows of the next few training people after person `after`, if their classes can spare them.
+
+    If they lack a class, they are swapped for people who have it, since thresholds are chosen on them.
+    """
     people = np.unique(windows.subject[training])
     wanted = max(1, round(len(people) / _VALIDATE_EVERY))
     chosen: list[int] = []
@@ -86,7 +89,7 @@ def _validation_people(windows: Windows, training: np.ndarray, after: int) -> np
         if len(chosen) < wanted and len(np.unique(windows.y[rest])) == classes:
             chosen.append(person)
     parts = np.where(np.isin(people, chosen), _VAL, _TRAIN)
-    if chosen and windows.events == windows.episodes:  # short events keep the people in turn
+    if chosen:
         parts = with_every_class(parts, _holds(windows)[people], [_VAL])
     return np.isin(windows.subject, people[parts == _VAL])
 

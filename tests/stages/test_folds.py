@@ -6,7 +6,7 @@ import pytest
 
 from har_cli.models import folds
 from har_cli.stages.train import train
-from tests.synthetic import QUICK, make_windows, write_windows
+from tests.synthetic import CLASSES, QUICK, make_windows, write_windows
 
 SHORT = ("--epochs", 3, "--widths", "8,8,8", "--batch-size", 32)
 TRAIN, VAL, TEST = range(3)
@@ -144,8 +144,9 @@ def test_a_split_that_is_not_by_person_is_named_beside_the_score(har):
     assert "not by person" in har("train", "--model", "knn").out.splitlines()[-1]
 
 
-def test_a_folds_validation_people_have_every_class():
-    windows = make_windows()
+@pytest.mark.parametrize("events", [(), (CLASSES[2],)])
+def test_a_folds_validation_people_have_every_class(events):
+    windows = replace(make_windows(), events=events)
     windows = windows.take((windows.y != 2) | ~np.isin(windows.subject, [1, 2]))
     for split in splits_of(windows, "people"):
         assert set(windows.y[split == VAL]) == set(windows.y[split == TRAIN]) == {0, 1, 2}
