@@ -12,7 +12,7 @@ import pytest
 
 from har_cli.data.conform import read_for, stream_for
 from har_cli.data.formats.columns import channel, split_unit
-from har_cli.data.settings import Settings
+from har_cli.data.settings import ModelReading, Settings
 from har_cli.data.signal.filters import derive
 from har_cli.data.signal.plausibility import describe
 from har_cli.data.signal.units import STANDARD_GRAVITY as G
@@ -251,3 +251,10 @@ def test_a_recording_far_slower_than_the_model_is_refused_unless_checks_are_off(
     with pytest.raises(HarError, match=r"sampled at 8 Hz.*--no-unit-check"):
         read_for(slow, cut.recipe, signal=describe(cut.x, cut.recipe))
     assert read_for(slow, cut.recipe)
+
+
+def test_a_models_reading_options_go_with_those_in_a_har_toml():
+    recipe = windows(save("train.csv", text(rows())), units="g").recipe
+    save("new/har.toml", 'units = "mg"\nwindow = 64\n')
+    [stretch] = read_for(save("new/day.csv", take("walk", 0, scale=1000)), recipe, ModelReading())
+    assert np.median(stretch.samples[:, 2]) == pytest.approx(1, abs=0.05)

@@ -73,10 +73,10 @@ def root_at(path: Path, asked: Options) -> Root[Options]:
         return Root(path, asked, asked)
     saved = _load(file)
     if isinstance(asked, Settings):
-        both = asked.over(saved)
+        values = dict(asked.over(saved))
     else:
-        both = saved.model_copy(update=asked.model_dump(exclude_none=True))
-    values = {key: getattr(both, key) for key in type(asked).model_fields}
+        values = {key: value for key, value in saved if key in Reading.model_fields}
+        values |= asked.model_dump(exclude_none=True)
     values["exclude"] = tuple(dict.fromkeys((*(saved.exclude or ()), *(asked.exclude or ())))) or None
     return Root(path, asked, asked.model_copy(update=values), file)
 
