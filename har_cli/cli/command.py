@@ -146,8 +146,7 @@ def _entries(declared: Declared) -> Iterator[Entry]:
                 option = replace(option, group=option.group or vars(model).get("help_group"))
                 default, *others = _defaults(name, marker.models) or [None]
                 varies = any(other != default for other in others)
-                annotation = Annotated[field.annotation, *field.metadata]
-                yield Entry(name, annotation, default, option, declared, varies)
+                yield Entry(name, field.rebuild_annotation(), default, option, declared, varies)
 
 
 def _offered(printer: Callable[..., None], stages: Sequence[Callable[..., Any]]) -> list[Entry]:

@@ -31,7 +31,7 @@ def event_cells(scores: Mapping[str, Any]) -> dict[str, str]:
         "not measured" if false is None else f"{false:.2f}" + ("" if spread is None else f" ± {spread:.2f}")
     )
     shares = {name: with_spread(scores, f"event_{name.lower()}") for name in ("Recall", "Precision")}
-    return shares | {"False an hour": rate}
+    return shares | {"False per hour": rate}
 
 
 def _cells(row: Row, split: str) -> dict[str, str]:

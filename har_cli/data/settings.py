@@ -44,48 +44,117 @@ class Reading(Options, frozen=True, coerce_numbers_to_str=True):
 
     help_group = "Reading recordings"
 
-    source_rate: Annotated[Hertz | None, Option("The rate of recordings with no time column.", "HZ")] = None
+    source_rate: Annotated[
+        Hertz | None, Option("The sample rate of recordings that have no time column.", "HZ")
+    ] = None
     units: Annotated[
         dict[str, str] | None,
         BeforeValidator(_units),
         Option(
-            "Units that the files lack, as in mg, acc=m/s2,gyro=deg/s or acc=1/256g.",
+            "The units, if the files do not state them, as in mg or acc=m/s2,gyro=deg/s. For raw counts, "
+            "give the size of one count, as in acc=1/256g. For an iPhone's reversed sign, give acc=-1g.",
             "[NAME=]UNIT,...",
             parse=",".join,
         ),
     ] = None
     axes: Annotated[
         Axes | None,
-        Option("The recording's axes that are the model's x, y and z, as in --axes=-y,x,z.", "X,Y,Z"),
+        Option(
+            "The recording's axes that become the model's x, y and z. With --axes=-y,x,z, the model's x is "
+            "the recording's -y. Write it with =, since it may start with a minus sign.",
+            "X,Y,Z",
+        ),
     ] = None
-    layout: Annotated[str | None, Option("What the paths say, as in '{label}/{subject}.csv'.", "PATTERN")] = (
-        None
-    )
+    layout: Annotated[
+        str | None,
+        Option(
+            "Where the paths hold the label and the person, as in '{label}/{subject}.csv'. The fields are "
+            "{label}, {subject}, {split} and {sensor}. * matches any text within a name, and **/ any "
+            "folders.",
+            "PATTERN",
+        ),
+    ] = None
     labels: Annotated[
         tuple[Path, ...] | None,
-        Option("Labelled intervals: a table, or an Audacity, ELAN or Label Studio file.", "FILE", parse=list),
+        Option(
+            "A file of labelled intervals, or a folder of such files. It can be a table with the columns "
+            "file, start, end and label, or an export from Audacity, ELAN or Label Studio.",
+            "FILE",
+            parse=list,
+        ),
     ] = None
     merge: Annotated[
         dict[str, Names] | None,
-        Option("Rename a class, or make one of several. * stands for any text.", "'NEW=A,B'", parse=_merges),
+        Option(
+            "Rename a class, or make one class of several, as in 'stairs=up,down'. * matches any text. You "
+            "can repeat this option.",
+            "'NEW=A,B'",
+            parse=_merges,
+        ),
     ] = None
     exclude: Annotated[
-        tuple[str, ...] | None, Option("Leave out these files or folders.", "GLOB", parse=list)
+        tuple[str, ...] | None,
+        Option(
+            "Leave out the files or folders that match this pattern. You can repeat this option.",
+            "GLOB",
+            parse=list,
+        ),
     ] = None
-    columns: Annotated[Names | None, Option("Names for all the columns; - leaves one out.")] = None
-    time_column: Annotated[str | None, Option("The column of times.", "NAME|none")] = None
-    time_unit: Annotated[str | None, Option("The unit of the times, such as ms or 1/32768s.", "UNIT")] = None
-    label_column: Annotated[str | None, Option("The column of labels.", "NAME|none")] = None
-    subject_column: Annotated[str | None, Option("The column of people.", "NAME|none")] = None
-    split_column: Annotated[str | None, Option("The column that says train, val or test.", "NAME|none")] = (
-        None
-    )
-    encoding: Annotated[str | None, Option("The text's encoding, if not Unicode or Western Windows.")] = None
-    skip_bad_rows: Annotated[bool | None, Option("Leave out and count unreadable rows.")] = None
+    columns: Annotated[
+        Names | None,
+        Option(
+            "Name every column of files that have no header, or a misleading one, as in "
+            "time,ax,ay,az,-,label. A - leaves that column out."
+        ),
+    ] = None
+    time_column: Annotated[
+        str | None,
+        Option("The column that holds the time. Default: found by its name or its values.", "NAME|none"),
+    ] = None
+    time_unit: Annotated[
+        str | None,
+        Option(
+            "The unit of the time column, such as ms or 1/32768s. Default: taken from the header, or the "
+            "one unit that gives a rate from 8 to 500 Hz.",
+            "UNIT",
+        ),
+    ] = None
+    label_column: Annotated[
+        str | None,
+        Option(
+            "The column that holds the label. Default: one with a name such as label or activity.",
+            "NAME|none",
+        ),
+    ] = None
+    subject_column: Annotated[
+        str | None,
+        Option(
+            "The column that names the person. Default: one with a name such as subject or user, or one "
+            "whose values recur across classes.",
+            "NAME|none",
+        ),
+    ] = None
+    split_column: Annotated[
+        str | None,
+        Option(
+            "The column that says train, val or test. Default: found by its name or its values.", "NAME|none"
+        ),
+    ] = None
+    encoding: Annotated[
+        str | None,
+        Option("The encoding of the text, such as cp1250. Default: Unicode, or else Western Windows."),
+    ] = None
+    skip_bad_rows: Annotated[
+        bool | None,
+        Option("Leave out rows that cannot be read, such as a serial log's half lines, and count them."),
+    ] = None
     max_gap: Annotated[
         float | None,
         Field(ge=0),
-        Option("Interpolate gaps up to this long, and cut at longer ones. Default: 0.25.", "SECONDS"),
+        Option(
+            "Interpolate across gaps up to this long, and cut the recording at longer ones. Default: 0.25.",
+            "SECONDS",
+        ),
     ] = None
 
     @property
@@ -101,10 +170,19 @@ class ModelReading(Reading, frozen=True):
 
     mapping: Annotated[
         dict[str, str] | None,
-        Option("The recording's name for a channel or sensor.", "MODEL=RECORDING,...", flag="--map"),
+        Option(
+            "Say which of the recording's channels or sensors is which of the model's, as in acc=left_acc. "
+            "Default: matched by name and meaning.",
+            "MODEL=RECORDING,...",
+            flag="--map",
+        ),
     ] = None
     check_units: Annotated[
-        bool, Option("Accept signals that are unlike the training data in size.", flag="--no-unit-check")
+        bool,
+        Option(
+            "Go on even if a sensor's values are so unlike the training data that their unit seems wrong.",
+            flag="--no-unit-check",
+        ),
     ] = True
 
 
@@ -113,7 +191,14 @@ class Settings(Reading, frozen=True):
 
     help_group = "Windows"
 
-    rate: Annotated[Hertz | None, Option("Resample to this rate. Usually 50.", "HZ")] = None
+    rate: Annotated[
+        Hertz | None,
+        Option(
+            "The sample rate of the windows. Give the rate at which your firmware will sample. Default: the "
+            "data set's own, 25 with --events, and otherwise 50; a sensor slower than 45 Hz keeps its rate.",
+            "HZ",
+        ),
+    ] = None
     unfiltered: Annotated[
         bool | None,
         Option(
@@ -121,30 +206,65 @@ class Settings(Reading, frozen=True):
             "a live image uses that mode only for such a model."
         ),
     ] = None
-    window: Annotated[Samples | None, Field(ge=2), Option("A window's length. Usually 128.", "SAMPLES")] = (
-        None
-    )
-    stride: Annotated[
-        Samples | None, Option("From one window to the next. Usually half a window.", "SAMPLES")
+    window: Annotated[
+        Samples | None,
+        Field(ge=2),
+        Option(
+            "The length of a window, at --rate. Default: the data set's own, 1.6 times the median length of "
+            "short events, and otherwise about 2.56 s.",
+            "SAMPLES",
+        ),
     ] = None
-    channels: Annotated[Names | None, Option("Channels, sensors or sites. Default: motion sensors.")] = None
+    stride: Annotated[
+        Samples | None,
+        Option(
+            "The distance from the start of one window to the next. Default: half a window, or with "
+            "--events 4 samples or more.",
+            "SAMPLES",
+        ),
+    ] = None
+    channels: Annotated[
+        Names | None,
+        Option(
+            "Use only these channels (acc_x), sensors (acc) or body sites (ankle). Default: the motion "
+            "sensors."
+        ),
+    ] = None
     inputs: tuple[str, ...] | None = None  # those of `channels` that models use unless told otherwise
     classes: Annotated[
-        Names | None, Option("Keep only these classes, and leave out the time with other labels.")
+        Names | None,
+        Option("Keep only these classes, and leave out the time with other labels. Default: all."),
     ] = None
     events: Annotated[
         Names | None,
-        Option("Classes that should each give one trigger: gestures, falls or episodes.", "A,B|all"),
+        Option(
+            "The classes that should give one trigger each time they happen, such as gestures, falls or "
+            "episodes. Other classes stay activities.",
+            "A,B|all",
+        ),
     ] = None
     background: Annotated[
         Annotated[str, BeforeValidator(str)] | None,
-        Option("Everyday motion with no event in it: a fetched data set, or recordings.", "NAME|PATH"),
+        Option(
+            "Unlabelled everyday motion with none of your classes in it: a fetched data set, or a folder of "
+            "recordings. It reduces false triggers, and sharpens the answer `unknown`.",
+            "NAME|PATH",
+        ),
     ] = None
     gravity: Annotated[
-        Hertz | None, Option("Separate gravity from body motion at this cut-off; 0.3 is usual.", "HZ")
+        Hertz | None,
+        Option(
+            "Replace each acceleration channel by two, NAME_gravity and NAME_body, with a filter at this "
+            "cut-off. 0.3 is usual.",
+            "HZ",
+        ),
     ] = None
-    test_subjects: Annotated[tuple[str, ...] | None, Option("The people to test on.")] = None
-    val_subjects: Annotated[tuple[str, ...] | None, Option("The people to validate on.")] = None
+    test_subjects: Annotated[
+        tuple[str, ...] | None, Option("The people to test on. Default: about a quarter of them.")
+    ] = None
+    val_subjects: Annotated[
+        tuple[str, ...] | None, Option("The people to validate on. Default: about an eighth of them.")
+    ] = None
 
     def over(self, base: "Settings") -> "Settings":
         """These settings, with `base` filling in. A stride goes with its window, and inputs with channels."""

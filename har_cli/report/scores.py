@@ -88,7 +88,7 @@ def section(task: Task) -> Section:
     """Of a program's task, or a model's. With folds or events, the people are shown in those sections."""
     test = task.metrics["test"]
     if test["accuracy"] is None:
-        return Section("This task was not scored, because its windows were not at hand.")
+        return Section("This task was not scored, because its windows were not found.")
     shows_people = not task.info.folds and "events" not in test
     blocks = [_confusion(test), *(people.bars(task) if shows_people else ()), _by_class(test), _overall(task)]
     lead = f"The {subject_of(task)} was scored on {test['windows']:,} test windows."

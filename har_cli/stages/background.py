@@ -192,9 +192,7 @@ def conformed(everyday: Everyday, recipe: Recipe, labelled: Collection[str] = ()
     if len({stretch.subject for stretch in stretches}) < _LEAST_PEOPLE:
         stretches, split_by = _in_blocks(stretches, recipe), "time"
     if len(people := natural(stretch.subject or "" for stretch in stretches)) < _LEAST_PEOPLE:
-        raise HarError(
-            f"--background: {source.name} is too short to split. Record for some minutes at least."
-        )
+        raise HarError(f"--background: {source.name} is too short to split. Record at least a few minutes.")
     for triad in triads_in(wanted):
         limits[triad] = limits[triad].min()
     return Background.of(

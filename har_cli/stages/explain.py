@@ -17,7 +17,9 @@ from har_cli.explain import FAMILIES, Findings, Request
 from har_cli.names import find_class
 from har_cli.options import Data, Force, Option, Out, Seed, checked, last_written
 
-_TRAINED_ON_EVERYONE = "The model was trained on every split, so it will make more mistakes on new people."
+_TRAINED_ON_EVERYONE = (
+    "The model was trained on every split, so it will make more mistakes on new people than it does here."
+)
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ def _split_with(windows: Windows, split: str, window: int) -> Windows:
     """The windows of `split`, which must have one of this number."""
     part = windows.part(split)
     if not 0 <= window < len(part):
-        has = f"0 to {len(part) - 1}" if len(part) else "none"
+        has = f"windows 0 to {len(part) - 1}" if len(part) else "none"
         raise HarError(
             f"There is no window {window}: the {split} split has {has}. Check --window and --split."
         )
@@ -81,8 +83,8 @@ def explain(
     family, chosen = parent.info.family, artifacts.one_task(parent, task)
     if family not in FAMILIES:
         raise HarError(
-            f"{parent.path} is a {family} model, which has neither gradients nor rules. "
-            "Name a network or a Tsetlin machine."
+            f"{parent.path} is a {family} model, which has neither gradients nor rules to explain. Name a "
+            "network or a Tsetlin machine."
         )
     by_rules = family == "tsetlin"
     if method and by_rules:

@@ -19,27 +19,28 @@ from har_cli.stages.loading import find_input, load_recordings, read_checked, ro
 
 @dataclass(frozen=True)
 class Summary:
-    file: str
-    name: str  # which also tells the recordings of one file apart, and names the other sensors' files
-    label: str | None  # several are joined with commas
-    subject: str | None
-    split: str | None
-    rate_hz: float | None  # as measured, of the fastest sensor
-    seconds: float
-    channels: list[str]
-    units: list[str]  # as the file has them; "" is unknown
-    problems: list[str]
+    file: str  # The recording's file.
+    name: str  # A name that also tells a file's recordings apart, and names the other sensors' files.
+    label: str | None  # Its label. Several are joined with commas.
+    subject: str | None  # The person.
+    split: str | None  # Its split, if the files give one.
+    rate_hz: float | None  # The measured rate of its fastest sensor.
+    seconds: float  # Its length.
+    channels: list[str]  # The names of its channels.
+    units: list[str]  # Each channel's unit in the file. An unknown unit is empty.
+    problems: list[str]  # What is wrong with it.
 
 
 @dataclass(frozen=True)
 class Inspected:
-    recordings: list[Summary]
-    skipped: list[dict[str, str]]  # each with `file` and `reason`
-    refusals: list[str]  # what `preprocess` would stop at
-    warnings: list[str]
-    dropped: list[dict[str, Any]]  # each with `count`, `of` and `why`
-    mended: list[dict[str, Any]]
-    saved: Path | None
+    recordings: list[Summary]  # The recordings that were read.
+    skipped: list[dict[str, str]]  # Each `file` that was not read, with the `reason`.
+    refusals: list[str]  # What `har preprocess` would stop at.
+    warnings: list[str]  # What `har preprocess` would warn of.
+    # What would be left out: each entry has a `count`, what it is `of`, and `why`.
+    dropped: list[dict[str, Any]]
+    mended: list[dict[str, Any]]  # What would be repaired, in the same form.
+    saved: Path | None  # The har.toml that --save wrote.
 
 
 def _summary(recording: Recording, chosen: Sequence[Channel], tally: Tally) -> Summary:
@@ -82,7 +83,8 @@ def inspect(
     found = find_input([Path(one) if Path(one).exists() else one for one in sources])
     if found.is_published or (save and found.dataset):
         raise HarError(
-            f"{found.name} is a data set of the catalogue, which says how to read it. Run `har preprocess`."
+            f"{found.name} is a data set of the catalogue, so har already knows how to read it. Run `har "
+            f"preprocess {found.name}`."
         )
     roots = roots_for(found, asked)
     summaries = []

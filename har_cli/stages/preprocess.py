@@ -44,22 +44,24 @@ from har_cli.stages.loading import (
 class Preprocessed:
     artifact: Artifact
     recipe: Recipe
-    inputs: tuple[str, ...]  # the channels that models use unless told otherwise
-    classes: tuple[str, ...]
-    windows: dict[str, int]  # by split
-    windows_by_class: dict[str, dict[str, int]]  # by class, then split
-    subjects: dict[str, list[str]]  # by split: people, or the recordings or blocks that stand in for them
-    split_by: str  # "person", "group", "recording" or "time"
-    split_note: str
-    source_rates_hz: list[float]  # as measured, commonest first
-    partial: str | None  # how much of a catalogue set is there, if not all
-    dropped: list[dict[str, Any]]  # each with `count`, `of` and `why`
-    mended: list[dict[str, Any]]
-    skipped: list[dict[str, str]]  # each with `file` and `reason`
-    warnings: list[str]
-    events: tuple[str, ...]  # the classes that are events
+    inputs: tuple[str, ...]  # The channels that models use by default.
+    classes: tuple[str, ...]  # The classes, in the order of their numbers.
+    windows: dict[str, int]  # The number of windows in `train`, `val` and `test`.
+    windows_by_class: dict[str, dict[str, int]]  # The same for each class.
+    # The people in each split, or the recordings or blocks that stand in for them.
+    subjects: dict[str, list[str]]
+    split_by: str  # What the splits keep apart: person, group, recording or time.
+    split_note: str  # The rule that made the splits, in words.
+    source_rates_hz: list[float]  # The measured rates of the recordings, commonest first.
+    partial: str | None  # How much of a fetched data set is there, if not all.
+    dropped: list[dict[str, Any]]  # What was left out: each entry has a `count`, what it is `of`, and `why`.
+    mended: list[dict[str, Any]]  # What was repaired, in the same form.
+    skipped: list[dict[str, str]]  # Each `file` that was not read, with the `reason`.
+    warnings: list[str]  # The warnings that were printed.
+    events: tuple[str, ...]  # The classes that are events.
     episodes: tuple[str, ...]  # Those of the events that can last for any length of time.
-    background: dict[str, Any] | None  # its `hours` and `subjects` by split, and what its sensor was like
+    # The background's `hours` and `subjects` by split, and its sensor's limits.
+    background: dict[str, Any] | None
 
 
 def _load(source: Input, roots: Sequence[Root[Settings]], everyday: Everyday | None, tally: Tally) -> Loaded:
@@ -204,7 +206,13 @@ def _other_test_people(source: Input, tested: list[str], out: Path | None) -> It
 def preprocess(
     source: str | Path | Sequence[str | Path] | None = None,
     *,
-    preset: Annotated[str | None, Option("A data set's named settings; `paper` is TinyKAN-HAR's.")] = None,
+    preset: Annotated[
+        str | None,
+        Option(
+            "Start from one of the data set's presets. paper gives the input of TinyKAN-HAR, and ikan that "
+            "of the iKAN paper. Other options override it."
+        ),
+    ] = None,
     out: Out = None,
     force: Force = False,
     **options: Annotated[Any, Spread(Settings)],

@@ -67,7 +67,9 @@ def report(
 ) -> Reported:
     """With `explain`, the lineage's model is explained too. An `out` that ends in .html is the page alone."""
     if out and out.suffix.lower() == ".pdf":
-        raise HarError(f"-o {out}: a report is HTML. End its name in .html, and print that from a browser.")
+        raise HarError(
+            f"-o {out}: a report is HTML, so end its name in .html. For a PDF, print the page from a browser."
+        )
     lineage, file = Lineage.of(subject := _subject(source), data), None
     if out and out.suffix.lower() in (".html", ".htm"):
         files.check_writable(out.parent)

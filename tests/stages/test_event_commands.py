@@ -110,7 +110,7 @@ def test_sweep_and_compare_judge_an_event_model_by_its_events(made, har):
     assert swept.artifact.manifest.options["metric"] == compared.metric == "event_f1"
     assert swept.rows[0].val["event_recall"] == compared.rows[0].val["event_recall"] > 0.9
     assert swept.rows[0].val["false_per_hour"] == compared.rows[0].val["false_per_hour"]
-    assert "False an hour" in har("compare", made / "model").out
+    assert "False per hour" in har("compare", made / "model").out
 
 
 def test_the_report_has_the_trade_off_and_leads_with_the_events(made):
@@ -173,7 +173,7 @@ def test_the_firmware_fires_the_hosts_events_and_false_ones_fail_a_gate(made, ha
 def test_a_search_ranks_programs_by_their_events(made, har):
     options = ["--max-flash", "32kB", "--trials", 1, "-g", "epochs=8", "-g", "size=tiny", "--threads", 1]
     done = har("sweep", made / "windows", *options, "--winner", "won")
-    assert done.status == 0 and "front of event F1" in done.out and "False an hour" in done.out
+    assert done.status == 0 and "front of event F1" in done.out and "False per hour" in done.out
     searched, program = (
         har("show", path, "--json").json["metrics"] for path in ("artifacts/sweep/v1", "won/program")
     )
