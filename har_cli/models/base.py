@@ -26,6 +26,7 @@ from har_cli.program.scales import Units
 from har_cli.recipe import Recipe
 
 if TYPE_CHECKING:
+    from har_cli.events.scoring import Trial
     from har_cli.models.tsetlin.booleanizer import Booleanizer
 
 
@@ -62,6 +63,7 @@ class Fit:
     model: Model
     seconds: float  # learning alone: no compilation or evaluation
     details: dict[str, Any] = field(default_factory=dict)  # JSON values, the same for the same seed
+    val_trial: Trial | None = None  # with events: the pass over the validation people that set the threshold
 
 
 class Model(ABC):

@@ -155,11 +155,11 @@ def _run_fold(trainer: Trainer, windows: Windows, seed: int, threads: int) -> _O
     fit = trainer.fit(Job(windows.part("train"), windows.part("val"), seed, threads))
     usable = fit.model.usable(windows)
 
-    def scored(part: Windows) -> _Scored:
-        events = Trial(fit.model, part).outcome() if part.events else None
+    def scored(part: Windows, trial: Trial | None = None) -> _Scored:
+        events = (trial or Trial(fit.model, part)).outcome() if part.events else None
         return _Scored(answered(fit.model, part), events)
 
-    val, test = scored(usable.part("val")), scored(usable.part("test"))
+    val, test = scored(usable.part("val"), fit.val_trial), scored(usable.part("test"))
     return _Outcome(val, test, usable.classes, fit.seconds, fit.details)
 
 

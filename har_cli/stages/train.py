@@ -13,7 +13,7 @@ from har_cli.data.windows import Windows
 from har_cli.data.windows.turning import for_any_mounting
 from har_cli.errors import HarError
 from har_cli.events.detect import Detector
-from har_cli.events.scoring import score
+from har_cli.events.scoring import Trial
 from har_cli.models.folds import Folds, cross_validate
 from har_cli.models.options import Family, OfAnyFamily, OfHead, Preset
 from har_cli.models.testing import answered
@@ -62,15 +62,17 @@ def job_for(windows: Windows, seed: int, threads: int | None = None) -> models.J
     return job
 
 
-def score_splits(windows: Windows, runner: models.Model | TaskProgram) -> dict[str, dict[str, Any]]:
+def score_splits(
+    windows: Windows, runner: models.Model | TaskProgram, val_trial: Trial | None = None
+) -> dict[str, dict[str, Any]]:
     """Its metrics on the validation and test splits. Accuracy is that of the choice among its classes."""
     result = {}
-    for split in ("val", "test"):
+    for split, trial in (("val", val_trial), ("test", None)):
         part = windows.part(split)
         answers = answered(runner, part)
         result[split] = metrics.evaluate_answers(answers, part.classes, runner.label_names, part.subjects)
         if Detector.of(runner):
-            result[split]["events"] = score(runner, part)
+            result[split]["events"] = (trial or Trial(runner, part)).outcome().scores
     return result
 
 
@@ -138,7 +140,7 @@ def train(
     else:
         fit = trainer.fit(replace(job_for(windows, seed, threads), booleanizer=found.booleanizer))
         scores, seconds, fold_fields = (
-            score_splits(fit.model.usable(windows), fit.model),
+            score_splits(fit.model.usable(windows), fit.model, fit.val_trial),
             fit.seconds,
             {},
         )

@@ -8,9 +8,9 @@ import numpy as np
 
 from har_cli.artifacts.kinds.task import EventInfo
 from har_cli.data.windows.continuous import NONE
-from har_cli.events.detect import FLOAT_COUNTS, SMOOTHING
+from har_cli.events.detect import FLOAT_COUNTS, SMOOTHING, Detector
 from har_cli.events.scoring import Trial, rate_interval, summary
-from har_cli.models.base import Fit, Job, Model
+from har_cli.models.base import Fit, Job
 from har_cli.models.events.examples import Examples
 from har_cli.models.options import TrainingOptions, Variation
 
@@ -78,9 +78,9 @@ def promise_note(hours: float, false_per_hour: float, estimated: bool) -> str | 
     return " ".join(notes) or None
 
 
-def _with_threshold(model: Model, job: Job, false_per_hour: float) -> float:
-    """Gives the model its `events`, and returns the hours that the threshold was chosen on."""
-    train, background = job.train, job.train.background
+def _with_threshold(fitted: Fit, job: Job, false_per_hour: float) -> Fit:
+    """Gives its model the `events`, and adds the threshold and the hours behind it to its details."""
+    model, train, background = fitted.model, job.train, job.train.background
     limits = background.info.limits if background else {}
     model.events = info = EventInfo(
         classes=train.events,
@@ -90,7 +90,7 @@ def _with_threshold(model: Model, job: Job, false_per_hour: float) -> float:
         threshold=job.chosen.get("event_threshold", 0),
         limits={c.name: limits[c.name] for c in train.recipe.sensor_channels if c.name in limits},
     )
-    threshold, hours = info.threshold, job.chosen.get("threshold_hours", 0.0)
+    threshold, hours, trial = info.threshold, job.chosen.get("threshold_hours", 0.0), None
     if job.val is not None:
         trial = Trial(model, job.val, "Choosing the threshold")
         threshold = _threshold(trial, false_per_hour) / (SMOOTHING * FLOAT_COUNTS)
@@ -98,7 +98,10 @@ def _with_threshold(model: Model, job: Job, false_per_hour: float) -> float:
     estimated = bool(background and set(background.info.estimated) & set(train.recipe.names))
     note = promise_note(hours, false_per_hour, estimated)
     model.events = info.model_copy(update={"threshold": threshold, "note": note})
-    return hours
+    if trial and (detector := Detector.of(model)):
+        trial.detector = detector  # its leads are the same at any threshold
+    chosen = {"event_threshold": threshold, "threshold_hours": hours}
+    return replace(fitted, details=fitted.details | chosen, val_trial=trial)
 
 
 def fit_events(fit: Callable[[Job], Fit], job: Job, false_per_hour: float, pace: float, renews: bool) -> Fit:
@@ -109,7 +112,4 @@ def fit_events(fit: Callable[[Job], Fit], job: Job, false_per_hour: float, pace:
         examples.renew(fitted.model.class_scores, _SCANS)
         again = fit(replace(job, train=examples.windows))
         fitted = replace(again, seconds=fitted.seconds + again.seconds)
-    hours = _with_threshold(fitted.model, job, false_per_hour)
-    assert fitted.model.events
-    chosen = {"event_threshold": fitted.model.events.threshold, "threshold_hours": hours}
-    return replace(fitted, details=fitted.details | chosen)
+    return _with_threshold(fitted, job, false_per_hour)

@@ -24,6 +24,7 @@ from har_cli.program.scales import Units
 
 _LONGEST_DEFAULT_PATCH = 16
 _MOST_AUTOMATA = 2**31
+_BATCH = 4096  # windows that are scored at once, since their bits take more memory than their samples
 
 
 def _patch(booleanizer: Booleanizer, classes: int, options: TsetlinOptions) -> int:
@@ -88,7 +89,8 @@ class Tsetlin(Model):
         return self.clauses.run(with_negations(bits))[:, 0]
 
     def class_scores(self, x: np.ndarray) -> np.ndarray:
-        return self.class_sums(self.booleanizer.encode(x))
+        batches = np.split(x, range(_BATCH, len(x), _BATCH))
+        return np.concatenate([self.class_sums(self.booleanizer.encode(batch)) for batch in batches])
 
     @property
     def _narrow(self) -> Narrow:
