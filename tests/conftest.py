@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import pytest
 
-from har_cli import cli, feedback
+from har_cli import cli, feedback, process
+
+process.tune()  # as the command line does
 
 # A shell starts background jobs with Ctrl-C ignored, and some tests press it.
 signal.signal(signal.SIGINT, signal.default_int_handler)

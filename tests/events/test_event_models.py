@@ -6,6 +6,7 @@ import pytest
 from har_cli import artifacts, models
 from har_cli.data.windows import Windows
 from har_cli.events.detect import events_in
+from har_cli.models.events import fitting
 from har_cli.models.events.examples import Examples
 from har_cli.program import TaskProgram
 from har_cli.stages.preprocess import preprocess
@@ -36,7 +37,8 @@ def gestures_in_a_minute():
     [QUICK, ("--model", "cnn", *QUICK), ("--model", "tsetlin", "--epochs", "2", "--clauses", "20")],
     ids=["kan", "cnn", "tsetlin"],
 )
-def test_each_family_fires_once_for_each_gesture_and_never_at_rest(har, takes, options):
+def test_each_family_fires_once_for_each_gesture_and_never_at_rest(har, takes, options, monkeypatch):
+    monkeypatch.setattr(fitting, "_SCANS", 2)  # which covers these few minutes of background many times over
     trained = har("train", takes, *options, "-o", "model", "--json").json
     quantized = har("quantize", "model", "-o", "program", "--json").json
     for scores in (trained["test"]["events"], quantized["test"]["events"]):

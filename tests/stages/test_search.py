@@ -134,7 +134,8 @@ def test_a_zero_shot_model_is_searched_and_its_winner_has_the_head():
 
 def test_a_budget_that_nothing_fits_fails_the_check_and_says_what_is_needed(har):
     write_windows()
-    for flags, message in (((), "The smallest kan needs"), (("-g", 'widths="8,8"'), "the nearest needs")):
+    few = "-g", 'widths="8,8"', "-g", "learning_rate=0.02", "-g", "rotation=13"  # three settings are left
+    for flags, message in (((), "The smallest kan needs"), (few, "the nearest needs")):
         ran = har("sweep", *FLAGS, *flags, "--max-flash", "2kB", "--trials", 1)
         assert ran.status == 1 and message in ran.err and "2,048 B of flash" in ran.err
     assert not Path("artifacts/model").exists()
