@@ -25,8 +25,19 @@ _MOST_CLASS_COLUMNS = 12
 def _cost_cells(cost: Cost) -> dict[str, str]:
     cells = {"Flash, B": f"{cost.flash_bytes:,}", "RAM, B": f"{cost.ram_bytes:,}"}
     if cost.battery_days:
-        return cells | {"µA": f"{cost.current_ua:,.1f}", "Days": f"{cost.battery_days:,.0f}"}
+        return cells | {"Est. µA": f"{cost.current_ua:,.1f}", "Est. days": f"{cost.battery_days:,.0f}"}
     return cells | {"Cycles": f"{cost.cycles:,}", "ms": f"{cost.latency_ms:.3f}"}
+
+
+def _inputs_table(result: Searched, metric: str) -> Table:
+    """The best model with each set of sensors and rate. Where none fitted, the one that lasts longest."""
+    lines: dict[str, tuple[str, Cost | None]] = {}
+    for row in result.rows:
+        lines.setdefault(row.setting.input_label, (with_spread(row.val, metric), row.cost))
+    for setting, cost in sorted(result.over, key=lambda pair: pair[1].current_ua or 0):
+        lines.setdefault(setting.input_label, ("none fitted", cost))
+    rows = [(name, score, f"{cost.battery_days:,.0f}") for name, (score, cost) in lines.items() if cost]
+    return table("The best with each input", ("Input", "Validation", "Est. days"), rows)
 
 
 def _search_tables(result: Searched) -> Iterator[Table | str]:
@@ -46,6 +57,8 @@ def _search_tables(result: Searched) -> Iterator[Table | str]:
     title = f"The front of {name} against cost: "
     title += f"{counts['trials']} settings trained, {counts['over_budget']} over the budget"
     yield table(title, list(rows[0]), [list(row.values()) for row in rows], text=(len(rows[0]) - 1,))
+    if figures.battery_days and result.rows[0].setting.input_label:
+        yield _inputs_table(result, metric)
     winner = [
         (f"Test {name}", with_spread(counts["test"], metric), "of the integer program; no other was tested"),
         *((heading, cell, "on the test people") for heading, cell in event_cells(counts["test"]).items()),

@@ -23,7 +23,7 @@ from har_cli.stages.sweep import experiment_on
 from har_cli.stages.train import train
 from har_cli.sweep import ranking
 from har_cli.sweep.battery import rate_choices, sensor_choices
-from har_cli.sweep.budget import Limits, front
+from har_cli.sweep.budget import Cost, Limits, front
 from har_cli.sweep.cluster import extra
 from har_cli.sweep.experiment import Experiment
 from har_cli.sweep.options import SearchOptions
@@ -44,6 +44,7 @@ class Searched:
     winner: dict[str, Artifact]  # by kind: model, program, firmware, bench, and windows at a lower rate
     bench: BenchResult  # its `failures` say if the winner missed the budget on the test windows
     resumed: int
+    over: list[tuple[Setting, Cost]]  # the settings that did not fit
 
 
 def _target(options: SearchOptions) -> Target:
@@ -211,9 +212,9 @@ def search(
         draft.metrics.update(trials=found.trained, over_budget=len(found.over), complete=complete)
         draft.metrics["score_note"] = experiment.score_note
         ranking.save(draft, rows, results)
-        plot_front(draft.path / "front.png", points, on_front, experiment.metric, str(limits))
+        inputs = [row.setting.input_label for row in rows]
+        plot_front(draft.path / "front.png", points, inputs, on_front, experiment.metric, str(limits))
     if complete:
         runner.discard_journal()
-    return Searched(
-        draft.artifact, rows, [rows[place] for place in on_front], winner, benched, runner.resumed
-    )
+    best_rows = [rows[place] for place in on_front]
+    return Searched(draft.artifact, rows, best_rows, winner, benched, runner.resumed, found.over)

@@ -46,14 +46,21 @@ def plot(path: Path, ranked: Sequence[Row], metric: str) -> None:
 
 
 def plot_front(
-    path: Path, points: Sequence[tuple[float, float]], front: Sequence[int], metric: str, budget: str
+    path: Path,
+    points: Sequence[tuple[float, float]],
+    inputs: Sequence[str],
+    front: Sequence[int],
+    metric: str,
+    budget: str,
 ) -> None:
-    """`points` are (score, share of the budget), the winner first."""
+    """`points` are (score, share of the budget), the winner first. Each of `inputs` gets a colour."""
     scores, shares = 100 * np.array(points).T
     with drawing(path, 8, 4) as figure:
         axes = figure.add_subplot(xlabel=f"Share of the budget ({budget}), %")
-        axes.scatter(shares, scores, s=22, color="#9ecae1", label="trained")
-        axes.plot(shares[front], scores[front], "o-", drawstyle="steps-pre", color="#2f6fb0", label="front")
+        for name in dict.fromkeys(inputs):
+            chosen = np.array(inputs) == name
+            axes.scatter(shares[chosen], scores[chosen], s=30, label=name or "trained", zorder=3)
+        axes.plot(shares[front], scores[front], drawstyle="steps-pre", color="#999999", label="front")
         axes.scatter(shares[:1], scores[:1], s=160, facecolor="none", edgecolor="#d95f02", label="winner")
         for place in front:
             axes.annotate(

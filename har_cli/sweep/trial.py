@@ -43,6 +43,12 @@ class Setting:
         return json.dumps([self.model, self.options, self.head, self.channels, self.rate_hz])
 
     @property
+    def input_label(self) -> str:
+        """Its channels and its rate, as far as they vary: `acc at 12.5 Hz`."""
+        parts = self.varied.get("channels"), self.rate_hz and f"{self.rate_hz:g} Hz"
+        return " at ".join(part for part in parts if part)
+
+    @property
     def label(self) -> str:
         parts = [
             value if key in ("model", "channels") else f"{key}={value}" for key, value in self.varied.items()
