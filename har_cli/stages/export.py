@@ -56,6 +56,11 @@ def _check_combination(format: str, given: Collection[str]) -> None:
     refuse(["--min-agreement", "--data"], "without --format onnx or tflite")
     if format == "library":
         refuse(["--arduino-axes"], "with --format library")
+    if format != "firmware" and "--board" in given:
+        raise HarError(
+            f"--format {format} is for your own firmware on any board, so leave out --board. For har's "
+            "firmware, which is a sketch on an Arduino board, leave out --format instead."
+        )
     if format != "firmware":
         return refuse(_OF_IMAGES, f"with --format {format}")
     refuse(["--name", "--sensor-rate"], "without --format library or arduino")

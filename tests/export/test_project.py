@@ -137,6 +137,7 @@ def test_set_up_that_would_silence_a_real_chip_stops_the_virtual_one(file, old, 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
+        ({"board": "nano-33-ble", "format": "arduino"}, "leave out --board.*leave out --format instead"),
         ({"board": "uno"}, "no board 'uno'. Choose from b-l475e-iot01a, .*nano-33-ble.*--format arduino"),
         ({"toolchain": "iar"}, "--toolchain iar: .*zig"),
         ({"board": "nucleo-l476rg", "live": True}, "no motion sensor"),

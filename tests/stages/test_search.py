@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 import time
@@ -294,12 +295,13 @@ def test_a_long_battery_life_is_met_by_the_accelerometer_at_a_low_rate_and_bench
     source = write_windows(make_windows(window=64))
     ran = watch(monkeypatch)
     flags = *FLAGS, "-g", 'widths="4,4"', "--min-battery-days", 250, "--trials", 1, "--winner", "best"
-    found = har("sweep", *flags, "--json").json
-    (best,) = found["rows"]
+    shown = har("sweep", *flags, "-o", "sweep")
+    (best,) = json.loads(Path("sweep/results.json").read_text())["rows"]
+    assert shown.status == 0 and re.search(rf"acc at 12\.5 Hz.* {best['battery_days']:.0f} ", shown.out)
     assert (best["channels"], best["rate_hz"]) == (["acc_x", "acc_y", "acc_z"], 12.5)
     assert all(len(windows.part("test")) == 0 for windows, _ in ran)
 
-    before, after = Windows.load(source), Windows.load(artifacts.read(found["winner"]["windows"]))
+    before, after = Windows.load(source), Windows.load(artifacts.read("best/windows"))
     assert (after.recipe.window, 4 * after.recipe.stride) == (16, before.recipe.stride)
     assert np.array_equal(after.split, before.split) and np.array_equal(after.x, before.x[:, ::4])
     assert artifacts.read("best/program").metrics["val"]["accuracy"] == best["val"]["accuracy"]

@@ -31,7 +31,8 @@ def _samples_before(places: np.ndarray, ratio: float) -> np.ndarray:
 
 def _times(length: int, ratio: float) -> np.ndarray:
     """When the slower samples of a stretch are taken, counted in its own samples."""
-    return np.minimum(np.arange(_samples_before(np.array(length), ratio)) * ratio, length - 1)
+    count = int(_samples_before(np.array(length), ratio))
+    return np.minimum(np.arange(count) * ratio, length - 1)
 
 
 def _sampled(signal: np.ndarray, ratio: float) -> np.ndarray:
