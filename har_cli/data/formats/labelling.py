@@ -40,7 +40,7 @@ class _Labeller:
         first_row, end_row = np.searchsorted(time, self._spans - 1e-6, sorter=order).T
         has_rows, is_reversed = first_row < end_row, self._spans[:, 1] < self._spans[:, 0]
         self._has_rows |= has_rows
-        for number in np.flatnonzero(has_rows | is_reversed):
+        for number in np.flatnonzero(has_rows | is_reversed).tolist():
             rows, code = order[first_row[number] : end_row[number]], self._classes.index(self._labels[number])
             clash = rows[(labels[rows] != UNLABELLED) & (labels[rows] != code)]
             if is_reversed[number]:
