@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter1d
 from scipy.special import softmax
 
 from har_cli import artifacts, metrics, models
@@ -17,6 +18,7 @@ from har_cli.operators.decide import BIT, NO_STEADYING, Decide
 from har_cli.stages.incremental import incremental
 from har_cli.stages.quantize import quantize
 from har_cli.stages.train import job_for, train
+from tests import synthetic
 from tests.described import FLAGS, HIDDEN, QUICK, make_windows, motion
 from tests.programs import imu_recipe
 from tests.synthetic import write_windows
@@ -45,6 +47,17 @@ def test_far_off_motion_is_unknown_by_default_and_known_motion_is_not(kan, famil
     for result, runner in ((trained, models.load(trained.artifact)), (quantized, program)):
         assert result.test["unknown_share"] <= 0.03 and result.test["calibration_error"] < 0.15
         assert unknown_share(runner, far_off()) > 0.8
+
+
+def test_rest_is_not_unknown_on_a_sensor_that_is_noisier_than_the_training_one():
+    windows = synthetic.make_windows(900, window=64)
+    windows = replace(windows, x=gaussian_filter1d(windows.x, 1, axis=1))
+    model = models.Trainer.of("kan", QUICK).fit(job_for(windows, 0)).model
+    test = windows.part("test")
+    rest = test.x[test.y == 0]
+    noise = np.random.default_rng(0).normal(0, 1.5 * np.diff(rest, axis=1).std(), rest.shape)
+    assert unknown_share(model, (rest + noise).astype(np.float32)) <= 0.05
+    assert unknown_share(model, np.tile(far_off(), (1, 2, 1))) > 0.5
 
 
 def test_a_task_of_an_incremental_model_keeps_its_unknown_without_its_windows(kan):

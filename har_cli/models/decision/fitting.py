@@ -16,16 +16,18 @@ from har_cli.models.base import Job, Model
 from har_cli.models.decision import geometry
 from har_cli.models.decision.geometry import Arrays, Evidence
 from har_cli.models.decision.part import DecisionPart
-from har_cli.models.decision.strange import TURNED, hybrid_windows, invented_windows
+from har_cli.models.decision.strange import TURNED, hybrid_windows, invented_windows, shaken_windows
 from har_cli.operators.conv import Conv
 from har_cli.operators.reject import UNKNOWN
 
 DEFAULT_RATE = 0.005
 _PLAIN, _VARIED, _INVENTED, _BACKGROUND = 1500, 6000, 6000, 10000  # windows, at most
+_SHAKEN = 0.25  # windows for each invented one
 _TIGHT_FROM = 0.01  # the rate
 _MOST_COPIES = 20  # of a small training set
 _UNTRAINED_REACH = 2.5
 _AT_ONCE = 1 << 22  # input values
+_MOST_NOISE = 2  # that is added to a known window, in multiples of the training sensor's own
 
 M = TypeVar("M", bound=Model)
 
@@ -67,13 +69,27 @@ def _evidence(model: Model, job: Job, most: int, draw: Callable[[np.ndarray], np
     return Evidence.joined(*(model.evidence(draw(part)) for part in parts if len(part)))
 
 
+def _sensor_noise(x: np.ndarray) -> np.ndarray:
+    """Each channel's change from sample to sample in the quieter windows."""
+    return np.quantile(np.diff(x, axis=1).std(axis=1), 0.1, axis=0)
+
+
+def _noisier(x: np.ndarray, noise: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """As a noisier sensor would give them. Without these, a wearer at rest is `unknown` on such a sensor."""
+    size = noise * rng.uniform(0, _MOST_NOISE, (len(x), 1, 1))
+    return (x + size * rng.standard_normal(x.shape)).astype(np.float32)
+
+
 def _strange(model: Model, job: Job, hybrids: float, rng: np.random.Generator) -> Evidence:
     train, count = job.train, min(_INVENTED, _MOST_COPIES * len(job.train))
     found = _evidence(model, job, count, lambda part: invented_windows(train, len(part), rng))
     near = _evidence(
         model, job, math.ceil(count * hybrids), lambda part: hybrid_windows(train, len(part), rng)
     )
-    found = Evidence.joined(found, near)
+    shaken = _evidence(
+        model, job, math.ceil(count * _SHAKEN), lambda part: shaken_windows(train, len(part), rng)
+    )
+    found = Evidence.joined(found, near, shaken)
     if background := train.background:
         window = train.recipe.window
         real = _evidence(
@@ -142,10 +158,13 @@ def with_decision(model: M, job: Job, rate: float | None = None) -> M:
             part = replace(part, space=_space(model, plain, y[some], varied, y[drawn]), lessons=lessons)
             if rate:
                 boundary = geometry.TIGHT if rate >= _TIGHT_FROM else geometry.LOOSE
-                known, strange = Evidence.joined(plain, varied), _strange(model, job, boundary.hybrids, rng)
-                part = replace(
-                    part, novelty=geometry.novelty(known, y[np.r_[some, drawn]], strange, boundary)
+                strange = _strange(model, job, boundary.hybrids, rng)
+                half, noise = drawn[: len(drawn) // 2], _sensor_noise(train.x[some])
+                noisy = _evidence(
+                    model, job, len(half), lambda part: _noisier(vary(rng, half[part]), noise, rng)
                 )
+                known, known_y = Evidence.joined(plain, varied, noisy), y[np.r_[some, drawn, half]]
+                part = replace(part, novelty=geometry.novelty(known, known_y, strange, boundary))
     if part.novelty:
         judged = held_out or varied
         threshold = float(np.quantile(part.novelty_of(judged), 1 - rate))

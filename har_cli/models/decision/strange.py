@@ -9,6 +9,7 @@ from har_cli.models.events.invented import Inventor
 TURNED = 0.25  # the share of a background that is turned at random, so that its mounting need not match
 _WEAKER, _STRONGER = (1 / 30, 1 / 4), (3, 8)  # factors well beyond what another wearer would differ by
 _FASTER = (3, 4, 5)
+_VIBRATION = (1, 16)  # of the real motion's size
 _NOISE_SIZE, _NOISE_CUTOFF = (0.02, 2), (0.005, 0.15)  # of the real motion's size; in cycles a sample
 
 
@@ -44,6 +45,13 @@ def invented_windows(train: Windows, count: int, rng: np.random.Generator) -> np
     x[turned] = turned_at_random(x[turned], train.recipe.channels, rng)
     x[kind >= 6] = Inventor(real, train.recipe, rng)(int(np.sum(kind >= 6)))
     return x[:count]
+
+
+def shaken_windows(train: Windows, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Real windows under a vibration that is stronger than the classes' usual motion."""
+    x = train.x[rng.integers(len(train), size=count)]
+    usual = (x - x.mean(axis=1, keepdims=True)).std(axis=(0, 1))
+    return (x + usual * _log_uniform(_VIBRATION, count, rng) * rng.standard_normal(x.shape)).astype(x.dtype)
 
 
 def hybrid_windows(train: Windows, count: int, rng: np.random.Generator) -> np.ndarray:
