@@ -34,14 +34,14 @@ def _event_rows(events: dict) -> Iterator[tuple[str, str, str]]:
     if events["false_per_hour"] is not None:
         interval = "{:.2f} to {:.2f}".format(*events["false_per_hour_interval"])
         note = f"95% interval {interval}, from {events['background_hours']:.3g} hours with no labelled event"
-        yield "False an hour", f"{events['false_per_hour']:.2f}", note
+        yield "False per hour", f"{events['false_per_hour']:.2f}", note
 
 
 def _cost_rows(f: Figures, board: Board) -> Iterator[tuple[str, str, str]]:
     if f.cycles_mean is None:
         yield "Cycles", "none", "this emulator has no cycle counter"
         return
-    what = "mean a window" if f.cycles_per_second is None else "mean for a push that answers"
+    what = "mean per window" if f.cycles_per_second is None else "mean for a push that answers"
     yield "Cycles", f"{f.cycles_mean:,.0f}", f"{f.cycles_source}; {what}, at most {f.cycles_max:,}"
     if f.stalls:
         total = f.cycles_mean + sum(f.stalls.values())
@@ -51,7 +51,7 @@ def _cost_rows(f: Figures, board: Board) -> Iterator[tuple[str, str, str]]:
         yield "Other pushes", f"{f.cycles_between_windows:,.0f}", "cycles, on average"
         yield "Longest push", f"{f.cycles_max_push:,}", "cycles"
         load = f"{f.cycles_per_second / board.clock_hz:.3%} of the processor"
-        yield "Cycles a second", f"{f.cycles_per_second:,.0f}", f"of signal, over all pushes; {load}"
+        yield "Cycles per second", f"{f.cycles_per_second:,.0f}", f"of signal, over all pushes; {load}"
     waits = ", with the modelled stalls" if f.stalls else ""
     yield "Latency", f"{f.latency_ms:.3f} ms", f"at {board.clock_hz / 1e6:g} MHz{waits}"
     if f.active_mw:

@@ -25,6 +25,8 @@ _MONITOR_HEADER = (
 _MONITOR_ROW = (
     "{start_s:>9.2f} {end_s:>9.2f} {cycles:>10,} {clipped:>8,} {dropped:>8,} {percent:>11}  {label}"
 )
+_EVENT_HEADER = f"{'At (s)':>9} {'Clipped':>8} {'Dropped':>8} {'Confidence':>11}  Event"
+_EVENT_ROW = "{time_s:>9.2f} {clipped:>8,} {dropped:>8,} {confidence:>11.0%}  {label}"
 
 
 @contextmanager
@@ -86,31 +88,32 @@ def _line(prediction: Prediction) -> str:
     return line.replace("\n", "\\n")
 
 
-def _is_news(prediction: Prediction, shown: Prediction | None) -> bool:
-    """A model with only events gets a line for each event, each lesson, and any more lost samples."""
-    if not prediction.only_events or prediction.event or prediction.learned is not None:
-        return True
-    return prediction.dropped > (shown.dropped if shown else 0)
+def _show(prediction: Prediction, before: Prediction | None) -> None:
+    """A line for each window, or for each event if the model has nothing else."""
+    if not before:
+        output.print_line(_EVENT_HEADER if prediction.only_events else _MONITOR_HEADER)
+    if not prediction.only_events:
+        output.print_line(_line(prediction))
+    elif event := prediction.event:
+        output.print_line(_EVENT_ROW.format(**vars(prediction) | vars(event)).replace("\n", "\\n"))
+    elif prediction.dropped and not (before and before.dropped):
+        log.warning("The board is dropping samples, so it may miss events.")
 
 
 @command(monitor)
 def monitor_command(as_json: Json = False, **given: Any) -> None:
     seen: list[Prediction] = []
-    shown: Prediction | None = None
+    before: Prediction | None = None
     learned: Counter[bool | None] = Counter()
     try:
         with _stopping_as_for_ctrl_c(), suppress(KeyboardInterrupt), closing(monitor(**given)) as predictions:
-            for number, prediction in enumerate(predictions):
+            for prediction in predictions:
                 learned[prediction.learned] += 1
                 if as_json:
                     seen.append(prediction)
-                    continue
-                if number == 0:
-                    output.print_line(_MONITOR_HEADER)
-                    if prediction.only_events:
-                        log.info("Waiting for events. The windows between them are not shown.")
-                if _is_news(prediction, shown):
-                    output.print_line(_line(shown := prediction))
+                else:
+                    _show(prediction, before)
+                before = prediction
     except HarError:
         if seen:  # what came before the board was lost is still a result
             _print_predictions(seen)

@@ -165,7 +165,7 @@ def test_the_firmware_fires_the_hosts_events_and_false_ones_fail_a_gate(made, ha
     assert [event["label"] for event in live] == [name for _, name in EVENTS]
     assert [event["time_s"] for event in live] == pytest.approx([t for t, _ in EVENTS], abs=0.4)
     _, *lines = har("monitor", "--port", "sim", "--play", "day.csv").out.splitlines()
-    assert ["EVENT" in line for line in lines] == [True] * 3
+    assert [line.split()[-1] for line in lines] == [name for _, name in EVENTS]
     take = har("monitor", "--port", "sim", "--play", write("take.csv", 1.2, [(0.6, "tap")]), "--json").json
     assert [event["label"] for event in take["events"]] == ["tap"]
 
