@@ -165,10 +165,11 @@ def boards_command(as_json: Json = False) -> None:
     known = []
     for b in result.boards:
         sizes = f"{b.clock_hz / 1e6:g} MHz", f"{b.flash.bytes // 1024:,} kB", f"{b.ram.bytes // 1024:,} kB"
-        known.append((b.name, b.title, b.core, b.sensor or "none", *sizes))
+        programmer = "your own tools" if b.probe is None else b.programmer
+        known.append((b.name, b.title, programmer, b.sensor or "none", *sizes))
     ports = [(p.device, p.description, p.serial_number if p.is_st_link else "") for p in result.ports]
     ports.append(("sim", "the virtual board", ""))
-    columns = ["Name", "Board", "Core", "Sensor", "Clock", "Flash", "RAM"]
+    columns = ["Name", "Board", "Flashed with", "Sensor", "Clock", "Flash", "RAM"]
     output.print_tables(
         output.table("Boards", columns, known, text=(0, 1, 2, 3)),
         output.table("Ports", ["Port", "What it is", "ST-LINK"], ports, text=(0, 1, 2)),

@@ -12,7 +12,7 @@ from har_cli.errors import HarError
 
 
 class DoesNotFit(HarError):
-    """The image needs more flash or RAM than the chip has, or than the budget allows."""
+    """The image needs more flash, RAM or time than the chip has, or than the budget allows."""
 
 
 def _program(name: str, folder: str | Path) -> Path:

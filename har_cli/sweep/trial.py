@@ -16,6 +16,7 @@ from har_cli.errors import HarError
 from har_cli.events import scoring
 from har_cli.export.project import Budget
 from har_cli.export.sensor import check_has_gravity
+from har_cli.export.toolchain import DoesNotFit
 from har_cli.models.lowering import lower
 from har_cli.sweep.budget import Cost
 from har_cli.targets import ImageOptions
@@ -152,6 +153,8 @@ def _outcome(windows: Windows, trial: Trial, threads: int) -> Outcome:
             check_has_gravity(program, plausibility.describe(timed, val.recipe))
         counts = program.counts(timed)
         figures = time_program(program, counts, trial.target.image, trial.target.budget).figures
+        if figures.drops_samples:
+            raise DoesNotFit("The model is too slow for its sensor. Preprocess with a longer --stride.")
         assert figures.latency_max_ms and figures.cycles_max
         cost = Cost(
             figures.flash_bytes,

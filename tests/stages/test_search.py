@@ -5,6 +5,7 @@ import sys
 import time
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -339,6 +340,14 @@ def test_acceleration_without_gravity_stops_a_search_for_battery_life_before_any
     with pytest.raises(HarError, match="no gravity"):
         search(min_battery_days=100, threads=1)
     assert [trial.dry_run for _, trial in ran] == [True]
+
+
+def test_a_model_that_drops_samples_is_never_the_winner(monkeypatch):
+    write_windows()
+    too_slow = SimpleNamespace(figures=SimpleNamespace(drops_samples=True))
+    monkeypatch.setattr("har_cli.sweep.trial.time_program", lambda *_: too_slow)
+    with pytest.raises(HarError, match="too slow for its sensor"):
+        search(min_battery_days=1, model="tsetlin", grid={"epochs": [1], "clauses": [4]}, trials=1, threads=1)
 
 
 def test_a_board_that_never_sleeps_has_no_battery_life_to_search_for():
