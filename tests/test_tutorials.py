@@ -46,13 +46,15 @@ def test_gestures():
     assert "--events raise" in said("har inspect")
     assert re.search(r"test +│ subject4, subject8", said("har preprocess"))
     assert "(1.28 s)" in said("har preprocess")
-    validation, test = figures(said("har quantize"), "Recall")
-    assert validation > 90 and 60 < test < validation
-    assert "too few to promise" in said("har quantize")
+    recall = dict(re.findall(r"│ (subject\d) +│ +([\d.]+)%", said("har train")))
+    assert float(recall["subject4"]) < 90 < float(recall["subject8"])
+    assert "too few to promise" in said("har train")
     assert figures(said("har predict"), "Labelled events") == [20]
     assert figures(said("har bench"), "Mismatches")[0] == 0
     assert figures(said("har bench"), "Triggers") == pytest.approx([20, 0], abs=1)
-    assert said("har monitor").count("EVENT raise") == pytest.approx(20, abs=1)
+    fired = [float(time) for time in re.findall(r"([\d.]+) .*% +raise", said("har monitor"))]
+    predicted = [event.time_s for event in predict(None, "data/labelled/subject8_1.csv").events]
+    assert fired == pytest.approx(predicted, abs=0.5)
     assert Path("raises.png").exists()
 
 
