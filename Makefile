@@ -12,7 +12,7 @@ HAR := $(BIN)/har
 .PHONY: demo test lint docs setup clean
 
 # Each stage writes a folder, and that folder's manifest.json is its Make target. So Make reruns only what
-# is out of date, a killed stage leaves no target behind.
+# is out of date, and a killed stage leaves no target behind.
 DATASET ?= shoulder
 OUT ?= build/$(DATASET)
 
