@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from har_cli import artifacts, models
 from har_cli.data.windows.balance import balanced
 from har_cli.stages.compare import compare
 from tests.synthetic import make_windows, write_windows
@@ -26,6 +27,7 @@ def test_a_rare_class_that_overlaps_the_common_one_is_still_answered(har):
     assert result["test"]["per_class"]["rare"]["recall"] >= 0.8
     assert "Always answering 'common' would get 96%" in result["score_note"]
     assert "Always answering" in har("quantize", "--json").json["score_note"]
+    assert not models.load(artifacts.one_task(artifacts.read("artifacts/model/v1"))).decision.steady
     assert compare(["artifacts/model/v1", "artifacts/program/v1"]).metric == "macro_f1"
 
 

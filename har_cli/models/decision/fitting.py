@@ -11,6 +11,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from har_cli.data.windows import Windows
+from har_cli.data.windows.balance import dominant
 from har_cli.errors import HarError
 from har_cli.models.base import Job, Model
 from har_cli.models.decision import geometry
@@ -176,7 +177,9 @@ def with_decision(model: M, job: Job, rate: float | None = None) -> M:
         floor = 1 - _UNTRAINED_REACH * (1 - float(np.quantile(judged.scores.max(axis=1), rate)))
         part = _rejecting(part, threshold, ~np.isin(model.classes, model.trained_classes), floor)
 
-    steady = len(model.classes) - len(train.events) > 1  # else all but `none` are events
+    has_activities = len(model.classes) - len(train.events) > 1  # else all but `none` are events
+    # Beside a dominant class the others come in short bouts, which steadying would erase.
+    steady = has_activities and dominant(train.y) is None
     rejection = {"unknown": rate, "unknown_given": asked is not None, "threshold": threshold}
     return model.deciding(part, temperature=found, steady=steady, **rejection)
 
