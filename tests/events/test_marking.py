@@ -61,7 +61,7 @@ def test_short_bouts_name_the_option_for_them(har):
     [
         ({"events": ["flik"]}, "flick"),
         ({"events": ["all"], "window": 32, "stride": 16}, "quarter of --window"),
-        ({"events": ["all"], "background": "nowhere"}, "nowhere is no file"),
+        ({"events": ["all"], "background": "nowhere"}, "nowhere is not a file"),
     ],
 )
 def test_what_cannot_work_is_refused(options, message):
@@ -121,3 +121,10 @@ def test_the_estimated_rate_is_that_of_a_tilting_sensor():
     angle = 0.5 * np.arange(100) / 25  # about x, at 0.5 rad/s
     gravity = np.stack([0 * angle, np.sin(angle), np.cos(angle)], axis=1)
     np.testing.assert_allclose(estimated_rate(gravity, 25)[10:-10], [[0.5, 0, 0]] * 80, atol=0.01)
+
+
+def test_a_class_for_no_event_among_all_the_events_is_asked_about():
+    stream = write_stream(Path("stream"), other="rest")
+    with pytest.raises(HarError, match="--merge none=rest"):
+        preprocess(stream, events=["all"])
+    assert preprocess(stream, events=["all"], merge={"none": ["rest"]}).events == ("flick", "twist")

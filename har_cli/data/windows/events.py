@@ -4,6 +4,7 @@ A gesture or a fall has a usual length, and its window holds all of it. An episo
 freeze of gait, may last one second or thirty. It is known by how it goes on, so its window is short.
 """
 
+import shlex
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -193,6 +194,11 @@ def _padded(stretch: Stretch, spans: np.ndarray, recipe: Recipe) -> tuple[Stretc
     return replace(stretch, samples=samples, labels=labels, start_s=start_s), shifted
 
 
+def _has_quiet(stretch: Stretch) -> bool:
+    """Whether it has samples that are known to hold no event, where no class is an activity."""
+    return bool(np.isin(stretch.labels, [QUIET, stretch.classes.index(NONE)]).any())
+
+
 def mark(
     stretches: Sequence[Stretch], recipe: Recipe, classes: Sequence[str], asked: Settings, tally: Tally
 ) -> Marked:
@@ -226,6 +232,14 @@ def mark(
     if not len(found := np.concatenate(spans)):
         raise HarError(
             "The recordings hold no event. Check --events, and check the labels with `har inspect`."
+        )
+
+    if not has_activities and not in_takes and not any(map(_has_quiet, labelled)):
+        longest = classes[np.bincount(found[:, 3], found[:, 2] - found[:, 0]).argmax()]
+        raise HarError(
+            "Every labelled moment is an event, so nothing shows what must not fire. If a class such as "
+            f"{longest!r} stands for no event, give --merge {shlex.quote(f'{NONE}={longest}')}. Otherwise "
+            "record some time between the events."
         )
 
     take_length = float(np.median([len(labelled[number].samples) for number in in_takes] or [0]))
