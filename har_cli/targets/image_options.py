@@ -83,15 +83,15 @@ class ImageOptions(Options, frozen=True):
 class Blocks(Table, frozen=True):
     """What the sensor's FIFO collects while the chip sleeps. Channels are numbered as in motion_sensor.h."""
 
-    samples: int
-    first_channel: int
-    channels: int
+    samples: int  # The number of samples in a block.
+    first_channel: int  # The first channel that is collected.
+    channels: int  # The number of channels that are collected.
 
 
 class SensorSettings(Table, frozen=True):
     """Keys of the sensor's `rates_hz`, `ranges_g` and `ranges_dps`."""
 
-    rate_hz: int | float
-    range_g: int
-    range_dps: int  # 0 without a gyroscope
-    blocks: Blocks | None = None  # in an image that sleeps
+    rate_hz: int | float  # The sensor's rate.
+    range_g: int  # The accelerometer's range.
+    range_dps: int  # The gyroscope's range in degrees per second, or 0 without one.
+    blocks: Blocks | None = None  # It is set in an image that sleeps.
