@@ -1,14 +1,16 @@
-/* Checksummed frames over a byte stream: a header and a payload, delimited as in SLIP (RFC 1055). */
+/* The serial port runs at 921,600 baud, 8N1, and carries frames. A frame is a header and a payload.
+ * It lies between two C0 bytes, with C0 sent as DB DC and DB as DB DD, as in SLIP (RFC 1055).
+ * All fields are little-endian. A damaged frame is ignored. */
 #ifndef FRAME_H
 #define FRAME_H
 
 #include <stdint.h>
 
-/* Sent as it lies in memory, little-endian. */
+/* It is sent as it lies in memory. */
 typedef struct {
-    uint32_t crc; /* CRC-32 of the rest of the header and the payload */
-    uint8_t kind;
-    uint8_t status;
+    uint32_t crc; /* zlib's CRC-32 of the rest of the header and the payload */
+    uint8_t kind;   /* a request, a reply or an event of protocol.h */
+    uint8_t status; /* in a reply, a status of protocol.h */
     uint16_t sequence; /* a reply repeats its request's */
     uint32_t argument;
 } frame_header_t;

@@ -1,4 +1,8 @@
-/* The messages between har and the firmware. Every request may safely be repeated. */
+/* The host sends requests, and the firmware answers each with a reply. A live image also sends events.
+ *
+ * Every request may safely be repeated, so the host sends it again if no reply comes. A sleeping chip
+ * loses the first bytes that reach it, so the host sends 64 C0 bytes before a request that may find it
+ * asleep. Images of release 0.1 speak version 1, whose answers have no confidence or event. */
 #ifndef PROTOCOL_H
 #define PROTOCOL_H
 
@@ -7,6 +11,7 @@
 
 #define PROTOCOL_VERSION 2
 
+/* The kinds of frame. Each comment gives what the request carries, and after -> what the reply does. */
 enum {
     REQUEST_HELLO = 1,    /* -> hello_t */
     REQUEST_MODE = 2,     /* argument: mode + 256 * task; starts afresh -> argument: the last mode */
@@ -30,7 +35,9 @@ enum {
 
 enum { STATUS_OK, STATUS_UNSUPPORTED, STATUS_WRONG_MODE, STATUS_BAD_REQUEST, STATUS_NO_METER };
 
-/* A reset leaves MODE_WINDOWS and MODE_STREAM, which is how the host notices it. */
+/* In MODE_WINDOWS the firmware classifies the host's windows, and in MODE_STREAM the host's samples.
+ * A reset ends both, which is how the host notices it. In MODE_PREDICT it follows its own sensor and sends
+ * EVENT_PREDICTION, and in MODE_CAPTURE it sends EVENT_SAMPLE. */
 enum { MODE_IDLE, MODE_WINDOWS, MODE_STREAM, MODE_PREDICT, MODE_CAPTURE };
 
 /* The two parts of REQUEST_MODE's argument. A task that the image lacks leaves no valid mode. */

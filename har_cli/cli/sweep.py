@@ -54,7 +54,7 @@ def _search_tables(result: Searched) -> Iterator[Table | str]:
         for row in result.front
         if row.cost
     ]
-    title = f"The front of {name} against cost: "
+    title = f"The best trade-offs of {name} against cost: "
     title += f"{counts['trials']} settings trained, {counts['over_budget']} over the budget"
     yield table(title, list(rows[0]), [list(row.values()) for row in rows], text=(len(rows[0]) - 1,))
     if figures.battery_days and result.rows[0].setting.input_label:

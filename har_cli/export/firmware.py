@@ -66,8 +66,9 @@ class Firmware:
         if built is None:
             raise HarError(
                 f"{artifact.path} holds no image for a board: it was exported as "
-                f"{artifact.manifest.options['format']}. Build that into your own firmware, which runs its "
-                "self-test; or, for one of `har boards`, run `har export --board NAME` without --format."
+                f"{artifact.manifest.options['format']}. Build that into your own firmware, and run its "
+                "self-test there. For a board that `har boards` lists, run `har export --board NAME` "
+                "without --format."
             )
         image, stack_bytes = Image(artifact.read(ELF)), artifact.metrics["stack_bytes"]
         return cls(

@@ -97,7 +97,7 @@ def write_arduino(
     the user has not chosen.
     """
     task = program.only_task(
-        "An Arduino sketch follows one sensor, for one task; --format library takes all."
+        "An Arduino sketch follows one sensor, so it holds one task. Only --format library takes several."
     )
     folder.mkdir(parents=True, exist_ok=True)
     # On the folder's own disk, so that a full one is named rightly.
@@ -116,7 +116,7 @@ def write_arduino(
         model.write(example, "arduino/Nano33BLE.ino", mapping=mapping, arduino_axes=arduino_axes)
     else:
         log.warning(
-            "The model needs other signals than an accelerometer with gravity and a gyroscope in one place, "
-            "so there is no Nano 33 BLE sketch."
+            "There is no Nano 33 BLE sketch for this model. That board has one accelerometer, which feels "
+            "gravity, and one gyroscope, and the model needs other signals."
         )
     return model

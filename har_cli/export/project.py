@@ -124,7 +124,7 @@ def build_project(
         settings = sensor_settings(board, options.capture_hz)
     else:
         if options.live:
-            followed = program.only_task("A --live image follows one sensor, for one task.")
+            followed = program.only_task("A --live image follows one sensor, so it holds one task.")
             settings, conversion = plan_live(followed, board, options.axes, options.awake)
             low_pass, blocks = plan_filter(followed.recipe, settings), settings.blocks
             copy_runtime((FIRMWARE / "app" / "conversion.c").read_text(encoding="utf-8"), folder / "app")

@@ -155,8 +155,8 @@ def plan_live(
         gain = counts[channel.quantity] / scale
         if not 2**-8 <= abs(gain) <= 2**8:
             raise HarError(
-                f"A count of {channel.name} is {scale:g} {channel.unit}, far from any range of the sensor. "
-                "Quantize again without --input-scale."
+                f"One count of {channel.name} is {scale:g} {channel.unit}, which is far from any range of "
+                "the sensor. Quantize again without --input-scale."
             )
         gains.append(round(sign * gain * 2**GAIN_BITS))
     factor = low_pass.factor if (low_pass := plan_filter(program.recipe, settings)) else 1

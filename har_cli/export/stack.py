@@ -80,5 +80,6 @@ def stack_bound(image: Image) -> int:
         return depth(reset, _NESTED_POINTERS)
     except RecursionError as error:
         raise HarError(
-            "The firmware's functions call each other in a circle, so its stack has no bound."
+            "The firmware's functions call each other in a circle, so its stack has no bound. Remove the "
+            "recursion from the board's sources."
         ) from error

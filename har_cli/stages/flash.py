@@ -109,5 +109,5 @@ def flash(
     with progress(f"Programming {port}"):
         done = _program(Job(loaded.board, loaded.image, read_sketch(source), port, probe))
         if done.port != port:
-            log.warning("The board has come back as %s. Give the other commands that --port.", done.port)
+            log.warning("The board has come back as %s. Give that as --port from now on.", done.port)
         return FlashResult(source, loaded, done.probe, _confirm(done.port, loaded), done.port)

@@ -165,7 +165,8 @@ def search(
     for name in experiment.grid["model"]:
         if name not in SPACES:
             raise HarError(
-                f"A search needs a model that deploys, not {name!r}. Choose from: {', '.join(SPACES)}."
+                f"A search needs a model that deploys to a chip, and {name!r} does not. Choose from: "
+                f"{', '.join(SPACES)}."
             )
 
     # No trial is given the test people, or a channel that it will not use.
@@ -177,7 +178,10 @@ def search(
     rows = found.ranked()
     if not complete:
         log.warning(
-            "Stopped for time after %d of %d trials. Run it again to go on.", found.trained, options.trials
+            "Stopped for time after %d of %d trials. Run the same command again to go on, or raise "
+            "--minutes.",
+            found.trained,
+            options.trials,
         )
     best, trained_on, winner = rows[0].setting, experiment.parents[-1], {}
     if best.rate_hz and best.rate_hz < rates[-1]:

@@ -23,7 +23,7 @@ def extra(module: str) -> ModuleType:
     try:
         return import_module(module)
     except ModuleNotFoundError as error:
-        raise HarError(f"This needs {module}. Install har with its `sweep` extra.") from error
+        raise HarError(f"This kind of sweep needs {module}. Install har with its `sweep` extra.") from error
 
 
 def _run_alone(windows: Windows, trial: Trial) -> Any:
@@ -50,7 +50,8 @@ def _check_workers(client: Any, address: str) -> None:
         if version != ours and not isinstance(version, OSError):  # which is a worker that has just gone
             found = f"har {version}" if isinstance(version, str) else "no har"
             raise HarError(
-                f"The worker {worker} has {found}, and this is {ours}. Install har-cli=={ours} there."
+                f"The worker {worker} has {found}, and this machine has {ours}. Install har-cli=={ours} on "
+                "the worker."
             )
     threads = client.nthreads()
     log.info("Workers at %s: %d", address, len(threads))

@@ -48,7 +48,8 @@ class Experiment:
         )
         if (trials := math.prod(counts)) > MAX_TRIALS:
             raise HarError(
-                f"That is {trials:,} trials, and the limit is {MAX_TRIALS:,}. Make the grid smaller."
+                f"This sweep would run {trials:,} trials, and the limit is {MAX_TRIALS:,}. Make the grid "
+                "smaller."
             )
         metric_for(self.options.metric, bool(self.windows.events), has_dominant_class=False)
         for fold in range(self.options.folds):
@@ -58,10 +59,14 @@ class Experiment:
         if "unseen" in self.grid:
             log.info("Validation scores are on the seen classes. Only test scores include the unseen ones.")
         if len(self.grid.get("gamma", ())) > 1:
-            log.warning("Validation holds only known classes, so it favours the lowest --gamma.")
+            log.warning(
+                "The validation windows hold only seen classes, so the ranking always favours the lowest "
+                "--gamma. Compare its values with `har zsl-eval` instead."
+            )
         if len({*self.grid.get("unknown", ())} - {0, "0"}) > 1:
             log.warning(
-                "Scores are the choice among the classes, so the rate of --unknown cannot change them."
+                "The scores count only the choice among the classes, so the rate of --unknown cannot change "
+                "them."
             )
 
     @property

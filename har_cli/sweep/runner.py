@@ -43,7 +43,7 @@ class Runner:
                 outcomes[entry] = _OUTCOME.validate_json(entry.read_bytes())
                 if not trial.dry_run:
                     if not self.resumed:
-                        log.info("Resuming: the trials that an earlier run finished are not repeated")
+                        log.info("Resuming an earlier run. The trials that it finished are not repeated.")
                     self.resumed += 1
         if left := [trial for trial in trials if self._entry(trial) not in outcomes]:
             with progress(description, len(left)) as advance:

@@ -74,7 +74,8 @@ class Run:
         scored = artifacts.one_task(lineage.get(kind) or given.parent(kind))
         if "per_subject" not in scored.metrics["test"]:
             raise HarError(
-                f"{scored.path} was not scored, as its windows were not at hand. Make it again with --data."
+                f"{scored.path} was not scored, because its windows were not found. Make it again with "
+                "--data."
             )
         windows = scored.manifest.parents["windows"].hash[:8]
         settings = {"model": scored.whole.info.family, "kind": given.kind, "windows": windows}

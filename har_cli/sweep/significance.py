@@ -48,11 +48,11 @@ def over_seeds(scores: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
 class Paired:
     """A two-sided paired t-test. Differences that are all equal have no spread, and so no test."""
 
-    pairs: int
-    difference: float  # the mean
-    low: float | None = None  # of its 95% interval
-    high: float | None = None
-    p: float | None = None  # with Holm's correction for the number of rows
+    pairs: int  # The number of people or seeds that both rows have.
+    difference: float  # The mean difference from the first row.
+    low: float | None = None  # The lower end of its 95% interval.
+    high: float | None = None  # The upper end of that interval.
+    p: float | None = None  # The p-value, with Holm's correction for the number of rows.
 
 
 def paired(scores: Mapping[Any, float], reference: Mapping[Any, float]) -> Paired | None:

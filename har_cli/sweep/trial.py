@@ -102,7 +102,7 @@ def fold_of(windows: Windows, fold: int, folds: int) -> Windows:
     people = np.unique(windows.subject[pool])
     if folds > len(people):
         raise HarError(
-            f"--folds {folds} needs as many people outside the test split, and there are {len(people)}. "
+            f"--folds {folds} needs that many people outside the test split, and there are {len(people)}. "
             "Give fewer folds."
         )
     split = np.where(pool, np.where(np.isin(windows.subject, people[fold::folds]), _VAL, _TRAIN), _TEST)

@@ -173,7 +173,7 @@ def test_the_firmware_fires_the_hosts_events_and_false_ones_fail_a_gate(made, ha
 def test_a_search_ranks_programs_by_their_events(made, har):
     options = ["--max-flash", "32kB", "--trials", 1, "-g", "epochs=8", "-g", "size=tiny", "--threads", 1]
     done = har("sweep", made / "windows", *options, "--winner", "won")
-    assert done.status == 0 and "front of event F1" in done.out and "False per hour" in done.out
+    assert done.status == 0 and "trade-offs of event F1" in done.out and "False per hour" in done.out
     searched, program = (
         har("show", path, "--json").json["metrics"] for path in ("artifacts/sweep/v1", "won/program")
     )
