@@ -2,7 +2,8 @@
 
 python -m benchmarks.device_streams
 
-It gives the accuracy of `har predict`, and then compares seed 0's firmware with the host.
+It scores the windows that lie wholly within one of the six activities, and then compares seed 0's firmware
+with the host on every window.
 """
 
 from contextlib import chdir
@@ -10,27 +11,39 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.common import hapt_test_streams, program_of, spread
+from benchmarks.common import hapt_test_streams, header, program_of, row, spreads
+from har_cli.data.conform import read_for
+from har_cli.data.windows.segment import majority
+from har_cli.program import TaskProgram
 from har_cli.stages.bench import bench
 from har_cli.stages.export import export
-from har_cli.stages.predict import predict
 
 SEEDS = 5
 
 
-def raw_accuracy(program, streams):
-    results = [predict(program, path) for path in streams]
-    return np.average([each.accuracy for each in results], weights=[each.labelled for each in results])
+def on_raw_streams(artifact, streams):
+    """The accuracy of the choice among the classes, and the share of `unknown` alone and when steadied."""
+    program, right, alone, steadied = TaskProgram.load(artifact), [], [], []
+    for stretch in (each for stream in streams for each in read_for(stream, program.recipe)):
+        counts = program.units.counts(stretch.samples)
+        starts, scores, labels, _ = program.stream_counts(counts)
+        truth, share = majority(stretch.labels, starts, program.recipe.window)
+        names = np.array([*stretch.classes, ""])[truth]
+        scored = np.isin(names, program.classes) & (share == 1)
+        right += [*(np.array(program.classes)[scores.argmax(axis=1)] == names)[scored]]
+        alone += [*program.answers(program.windows(counts)).labels[scored]]
+        steadied += [*labels[scored]]
+    unknown = len(program.classes)
+    return np.mean(right), np.mean(np.equal(alone, unknown)), np.mean(np.equal(steadied, unknown))
 
 
 def main():
-    streams, programs = hapt_test_streams(), [program_of("uci-har", seed=seed).path for seed in range(SEEDS)]
-    print(
-        f"Accuracy on {len(streams)} raw streams:", spread(raw_accuracy(each, streams) for each in programs)
-    )
+    streams, programs = hapt_test_streams(), [program_of("uci-har", seed=seed) for seed in range(SEEDS)]
+    header("Raw streams", "Accuracy", "`unknown`", "`unknown`, steadied")
+    row(len(streams), *spreads(on_raw_streams(program, streams) for program in programs))
     with TemporaryDirectory() as folder, chdir(folder):
         for kernels in ("fused", "cmsis-nn"):
-            export(programs[0], kernels=kernels)
+            export(programs[0].path, kernels=kernels)
             runs = [bench(stream=path).figures for path in streams]
             mismatches, windows = sum(run.mismatches for run in runs), sum(run.windows for run in runs)
             print(f"{kernels}: {mismatches} mismatches in {windows:,} windows", flush=True)

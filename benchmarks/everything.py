@@ -52,7 +52,10 @@ TOPICS = {
     "tsetlin": ["on_chip tsetlin --seeds 5", "tsetlin_engines --seeds 2 --threads 1"],
     "zero-shot": [f"zero_shot {name}" for name in ("dsads", "wisdm", "uci-har")],
     "incremental": ["incremental"],
-    "search": ["har sweep windows/uci-har --max-flash 16kB --max-latency-ms 0.8 --threads 1"],
+    "search": [
+        "har sweep windows/uci-har --max-flash 16kB --max-latency-ms 0.8 --threads 1",
+        "har sweep windows/motionsense --min-battery-days 200 --max-flash 26kB --trials 4 --threads 1",
+    ],
     "reading": [
         "preprocess_scale table files",
         "predict_scale 7",
