@@ -52,12 +52,12 @@ def _pattern(line):
 
 
 def _narrowed(lines):
-    """Neighbouring rows of a table, without the padding that only its other rows needed."""
+    """Without the padding that only a table's other rows needed. Rows of as many cells are one table."""
     rows = [line.split("│") for line in lines]
-    for column in range(1, max(map(len, rows)) - 1):
-        full = [row for row in rows if column < len(row) - 1]
-        width = max(len(row[column].strip()) for row in full)
-        for row in full:
+    for row in rows:
+        table = [other for other in rows if len(other) == len(row)]
+        for column in range(1, len(row) - 1):
+            width = max(len(other[column].strip()) for other in table)
             row[column] = f" {row[column].strip():{width}} "
     return ["│".join(row) for row in rows]
 
