@@ -13,7 +13,7 @@ from har_cli.errors import HarError
 
 
 def tune() -> None:
-    """Call it before the heavy imports, and never in a process that only uses har as a library."""
+    """Call it before the heavy imports. It changes the whole process, so no stage calls it for a script."""
     # Imports make some hundred thousand lasting objects. By default the collector goes over them again and
     # again, and several times more at exit, which is a third of the time that PyTorch takes.
     gc.set_threshold(50_000, 20, 100)

@@ -1,4 +1,11 @@
-"""Replacing a folder so that a kill at any moment leaves the old one or the new one."""
+"""Replacing a folder so that a kill at any moment leaves the old one or the new one.
+
+The new folder is built beside its destination, and swapped in under a lock, so commands may run at the same
+time. The draft that `kill -9` leaves behind is removed by the next write beside it.
+
+Only a folder that replaces another is flushed to the disk first. A power cut can therefore damage a new
+artifact, which its hashes then show, but it cannot take an older one with it.
+"""
 
 import os
 import shutil

@@ -5,6 +5,9 @@ At full performance a sensor filters out what would alias, as `har preprocess` d
 an image that sleeps it does not: ST's AN5130 says so of the LSM6DS3TR-C, whose modes the LSM6DSL shares.
 Where the sensor and the model differ in this, the sensor runs at 50 Hz or more, and the image lowers the rate
 in the model's way.
+
+The conversion takes the sensor's nominal rate as true. Recordings from the same board share any error in that
+rate, so a model that was trained on them does not notice it.
 """
 
 import math

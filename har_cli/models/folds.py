@@ -1,6 +1,9 @@
 """Cross-validation by person: everyone is scored once, by a model that never saw them.
 
 Where there are no people, `Windows.subjects` holds the recordings or blocks of time that stand in for them.
+
+Blocks of time are those that `preprocess` cut. They differ in length, so such a fold may have little to train
+on.
 """
 
 from collections.abc import Sequence

@@ -1,4 +1,8 @@
-"""Training under a cosine head: hiding classes, and choosing γ without them."""
+"""Training under a cosine head: hiding classes, and choosing γ without them.
+
+γ is a trade between the seen and the described classes. A described class that lies closer than γ to a seen
+one takes all of that class's windows.
+"""
 
 import math
 from collections.abc import Sequence

@@ -3,6 +3,10 @@
 Features are projected to a point, in a space where a class's windows lie about `RADIUS` from its centre.
 A row is a class, or after those a spare slot. Each row keeps a few running means of the points that it was
 taught, so a lesson changes one row, and forgetting that row undoes it.
+
+Two limits follow from that. A lesson is refused only if it is much nearer to another class, so a wrong lesson
+can still confuse two classes that the model can hardly tell apart. And a known activity that is taught under
+a new name looks like a new activity that resembles it, so it often takes that class's windows.
 """
 
 import textwrap

@@ -2,6 +2,9 @@
 
 A row holds one Boolean feature at every step of a window, the first step in the lowest bit, padded to whole
 32-bit words.
+
+Rounding to a sensor's counts can move a sample across a threshold. That is the only way in which a Tsetlin
+machine's program differs from the trained model.
 """
 
 from collections.abc import Sequence

@@ -1,4 +1,9 @@
-"""From trials to ranked rows, and the rows as JSON and CSV."""
+"""From trials to ranked rows, and the rows as JSON and CSV.
+
+A model that stops early chooses its epoch on the same people who rank it, which flatters its validation score
+a little. A zero-shot model is ranked on its seen classes alone, so the ranking does not measure how well
+descriptions carry over. `har zsl-eval --folds` does.
+"""
 
 import csv
 from collections.abc import Mapping, Sequence

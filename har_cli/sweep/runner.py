@@ -1,4 +1,9 @@
-"""Running trials on this machine's cores or on a cluster, so that a stopped sweep repeats none."""
+"""Running trials on this machine's cores or on a cluster, so that a stopped sweep repeats none.
+
+Each finished trial is written to a journal, which a complete sweep empties again. The journal's folder is
+always safe to delete. Results do not depend on the number of workers, as long as their processors and
+libraries are alike.
+"""
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence

@@ -1,6 +1,9 @@
 """The cycles that the zero-wait count leaves out: flash wait states, and unaligned accesses.
 
 This follows every instruction fetch and data access in Python, so it is run on a few windows only.
+
+The model assumes that a 32-byte cache line fills 8 bytes at a time, and it ignores the core's own three-word
+prefetch. Table look-ups depend on the data, so the result moves a little with the windows that are chosen.
 """
 
 import re

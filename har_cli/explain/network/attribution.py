@@ -2,6 +2,8 @@
 
 A window is its `level`, each channel's mean, plus its `motion` about that. A level belongs to no moment, so
 maps cover the motion, and the levels are weighed by Shapley values.
+
+The paper averages relevance within a sensor. Here it is summed, so that the sensors' shares add up to 1.
 """
 
 from collections import defaultdict

@@ -2,6 +2,9 @@
 
 `x` and `background` hold a window for each draw, and what is absent is taken from the background. A draw's
 values add up to its window's score less its background's.
+
+Mixing parts of two windows makes signals that no body would, and channels that move together share their
+credit.
 """
 
 from collections.abc import Callable

@@ -1,4 +1,8 @@
-"""A Tsetlin machine's clauses as rules, in channel names and physical units."""
+"""A Tsetlin machine's clauses as rules, in channel names and physical units.
+
+Many clauses share each decision. One rule therefore shows what the model looks for, and is seldom the whole
+reason for an answer.
+"""
 
 import math
 from collections import defaultdict

@@ -90,7 +90,7 @@ class OnnxGraph(Graph):
     def convolve(
         self, x: Value, weight: np.ndarray, bias: np.ndarray, multiplier: np.ndarray, stride: int
     ) -> Value:
-        """In int32, because onnxruntime's eight-bit products saturate on some processors."""
+        """It multiplies in int32, since `ConvInteger` and `MatMulInteger` saturate on x86 without VNNI."""
         (outputs, kernel, depth), (_, time, groups, _) = weight.shape, x.shape
         patches = np.arange(0, time - kernel + 1, stride)[:, None] + np.arange(kernel)
         positions = len(patches)

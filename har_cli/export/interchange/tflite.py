@@ -1,4 +1,10 @@
-"""Writing a TFLite flatbuffer of built-in operators, and running it in TensorFlow's interpreter."""
+"""Writing a TFLite flatbuffer of built-in operators, and running it in TensorFlow's interpreter.
+
+The graph uses only operators and types that TFLite Micro has too. Its scores can differ from the host's,
+because CONV_2D rounds twice when it rescales a sum, and the program rounds once. With that rounding put into
+the host, the tests find the same scores, except that a cosine may differ by 1 in 32,768, since float32 cannot
+hold its last bit.
+"""
 
 import math
 import os

@@ -1,4 +1,8 @@
-"""Arm's CMSIS-NN sources: where they come from, and copying those that a model needs."""
+"""Arm's CMSIS-NN sources: where they come from, and copying those that a model needs.
+
+A user's own copy may be any release from 4.1 on. Releases 4.1, 24.02, 6.0 and 7.0 have been run by hand, and
+gave the host's scores.
+"""
 
 import zipfile
 from collections.abc import Sequence

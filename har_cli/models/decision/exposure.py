@@ -1,4 +1,7 @@
-"""Training an encoder on strange motion too, so that its latent keeps what tells that from the classes."""
+"""Training an encoder on strange motion too, so that its latent keeps what tells that from the classes.
+
+Zero-shot models, the `paper` presets and the Tsetlin machine train just as they would without `unknown`.
+"""
 
 import numpy as np
 import torch

@@ -1,4 +1,8 @@
-"""The encoder of iKAN's Figure 2."""
+"""The encoder of iKAN's Figure 2.
+
+It deploys through `ChannelConv` and `Attend`. Its first layer's output is several times the size of the
+window, so it needs far more RAM than the temporal KAN.
+"""
 
 import math
 

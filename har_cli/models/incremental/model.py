@@ -1,4 +1,9 @@
-"""A model of several tasks. Each task on its own is an ordinary `NeuralModel`."""
+"""A model of several tasks. Each task on its own is an ordinary `NeuralModel`.
+
+A task answers among its own classes only, under every method. Its training does not depend on the tasks that
+follow, so with the same seed, adding tasks one at a time gives the same weights as learning them in one
+command.
+"""
 
 from __future__ import annotations
 

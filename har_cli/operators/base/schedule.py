@@ -1,4 +1,11 @@
-"""When a device does each part of a streaming network's work."""
+"""When a device does each part of a streaming network's work.
+
+Each convolution computes a column once, when its patch is complete, and the pooling and the statistics are
+running sums. The push that ends a window then adds only the dense layer and the head.
+
+Each sum is kept in segments of one stride, and an answer adds up the segments of its window. Nothing is ever
+subtracted from a sum, so none can drift, but RAM grows with the number of windows that overlap.
+"""
 
 from collections.abc import Mapping
 from typing import NamedTuple

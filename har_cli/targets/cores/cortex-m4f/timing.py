@@ -3,6 +3,9 @@
 Where the manual gives a range, the choice is stated beside it. The manual lets any two loads
 pipeline. Two exceptions come from measurements on an STM32F407, in "pipeline cycle test/doc/cortex_m3m4.md"
 of github.com/jnk0le/random.
+
+The model leaves out that page's findings on stores and on the alignment of 32-bit loads. It has not been
+compared with silicon. Tests hold it to the manual's examples, and its count of instructions to QEMU's.
 """
 
 from collections.abc import Mapping

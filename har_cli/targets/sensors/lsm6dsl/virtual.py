@@ -1,4 +1,8 @@
-"""The LSM6DSL, register by register. It decodes them as the data sheet does, and not by `sensor.toml`."""
+"""The LSM6DSL, register by register. It decodes them as the data sheet does, and not by `sensor.toml`.
+
+It models neither the part's noise nor its filters, and its rate is exactly the nominal one. So it cannot show
+what the extra noise of low-power mode costs a model.
+"""
 
 from har_cli.targets.emulator.parts import SensorMode, VirtualSensor
 
