@@ -81,6 +81,7 @@ GUIDES = {
         {
             "har enroll artifacts/program/v1 ann/": "Fit a program to Ann, from her labelled recordings.",
             "har enroll take.csv --label 'heel raise'": "Add a class to the last model.",
+            "har enroll --unknown 0.02": "Change how often the last model answers `unknown`.",
         },
         "--label --start --end --describe --unknown --out --json",
     ),
@@ -163,7 +164,8 @@ GUIDES = {
     ),
     "flash": Guide(
         "It checks that the board is the one that the firmware was exported for. An Arduino board needs "
-        "arduino-cli, and the others are programmed through their debug probe.",
+        "arduino-cli, and the others are programmed through their debug probe, which erases only the pages "
+        "that the image covers.",
         {"har flash --port /dev/ttyACM0": "Put the last firmware on the board."},
     ),
     "monitor": Guide(
@@ -177,7 +179,8 @@ GUIDES = {
     ),
     "emulate": Guide(
         "It prints the port's name, and runs until Ctrl-C. Any command or script can use that port as it "
-        "would a real board's.",
+        "would a real board's. The recording of --play starts again whenever a command starts the sensor, "
+        "and repeats at its end. Without one, the board lies flat.",
         {"har emulate --play walk.csv --link board": "Serve the last firmware on the port ./board."},
         "--play --speed --link --json",
     ),

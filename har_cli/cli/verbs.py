@@ -48,5 +48,6 @@ VERBS = {name: verb for verbs in JOBS.values() for name, verb in verbs.items()}
 ENVIRONMENT = {
     "HAR_CACHE": "The folder for downloaded data sets and CMSIS-NN. Default: your user cache folder.",
     "HAR_DATASETS": "A TOML file that adds your own data sets. Default: ./datasets.toml.",
-    "HAR_TARGETS": "Folders that add your own boards, chips and sensors, separated as in PATH.",
+    "HAR_TARGETS": "Folders that add your own boards, chips and sensors, separated as in PATH. They cannot "
+    "replace one of har's. An export holds none of their Python, so --port sim needs this too.",
 }

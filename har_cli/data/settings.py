@@ -61,7 +61,8 @@ class Reading(Options, frozen=True, coerce_numbers_to_str=True):
         Axes | None,
         Option(
             "The recording's axes that become the model's x, y and z. With --axes=-y,x,z, the model's x is "
-            "the recording's -y. Write it with =, since it may start with a minus sign.",
+            "the recording's -y. Write it with =, since it may start with a minus sign. Under a mirror "
+            "image, such as -x,y,z, angular rate and magnetic field change sign once more.",
             "X,Y,Z",
         ),
     ] = None
@@ -70,7 +71,7 @@ class Reading(Options, frozen=True, coerce_numbers_to_str=True):
         Option(
             "Where the paths hold the label and the person, as in '{label}/{subject}.csv'. The fields are "
             "{label}, {subject}, {split} and {sensor}. * matches any text within a name, and **/ any "
-            "folders.",
+            "folders. The layout outranks the files' own columns.",
             "PATTERN",
         ),
     ] = None
@@ -78,7 +79,8 @@ class Reading(Options, frozen=True, coerce_numbers_to_str=True):
         tuple[Path, ...] | None,
         Option(
             "A file of labelled intervals, or a folder of such files. It can be a table with the columns "
-            "file, start, end and label, or an export from Audacity, ELAN or Label Studio.",
+            "file, start, end and label, or an export from Audacity, ELAN or Label Studio. An interval with "
+            "no label marks the part of a file to which the file's own label applies.",
             "FILE",
             parse=list,
         ),
@@ -247,7 +249,9 @@ class Settings(Reading, frozen=True):
         Annotated[str, BeforeValidator(str)] | None,
         Option(
             "Unlabelled everyday motion with none of your classes in it: a fetched data set, or a folder of "
-            "recordings. It reduces false triggers, and sharpens the answer `unknown`.",
+            "recordings. It reduces false triggers, and sharpens the answer `unknown`. Give each person a "
+            "folder, since it is split by person too. Its reading options come from its own har.toml, or "
+            "else from the labelled recordings.",
             "NAME|PATH",
         ),
     ] = None
@@ -260,7 +264,11 @@ class Settings(Reading, frozen=True):
         ),
     ] = None
     test_subjects: Annotated[
-        tuple[str, ...] | None, Option("The people to test on. Default: about a quarter of them.")
+        tuple[str, ...] | None,
+        Option(
+            "The people to test on. Default: the data set's own choice, or every fourth person in order of "
+            "name."
+        ),
     ] = None
     val_subjects: Annotated[
         tuple[str, ...] | None, Option("The people to validate on. Default: about an eighth of them.")

@@ -170,7 +170,8 @@ def enroll(
     label: Annotated[
         str | None,
         Option(
-            "The class of the recordings, which may be known or new. Default: the recordings' own labels."
+            "The class of the recordings, which may be known or new. A label that is given again gains "
+            "examples. Default: the recordings' own labels."
         ),
     ] = None,
     start: Annotated[float | None, Option("Use the recording from this time on.", "SECONDS")] = None,

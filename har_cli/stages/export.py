@@ -145,7 +145,8 @@ def export(
         Path | None,
         Option(
             "Build with this copy of CMSIS-NN, instead of downloading release 5.0. It implies --kernels "
-            "cmsis-nn.",
+            "cmsis-nn. Any release from 4.1 works, and 7.0 or later is the quickest for a network that "
+            "streams.",
             "DIR",
         ),
     ] = None,

@@ -185,7 +185,8 @@ def predict(
         Path | None,
         Option(
             "Write a table with a row for each window: start_s, end_s, label and confidence, and for a "
-            "model with events also event, event_time_s and event_confidence. Give - for standard output.",
+            "model with events also event, event_time_s and event_confidence. A label that a spreadsheet "
+            "would run as a formula gets an apostrophe before it. Give - for standard output.",
             "FILE",
         ),
     ] = None,

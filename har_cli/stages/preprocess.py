@@ -210,7 +210,8 @@ def preprocess(
         str | None,
         Option(
             "Start from one of the data set's presets. paper gives the input of TinyKAN-HAR, and ikan that "
-            "of the iKAN paper. Other options override it."
+            "of the iKAN paper. The split stays har's, since TinyKAN-HAR drew its people at random. Other "
+            "options override it."
         ),
     ] = None,
     out: Out = None,

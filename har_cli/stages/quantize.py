@@ -173,7 +173,8 @@ def quantize(
         Option(
             "What one count of your sensor is worth, so that firmware can pass its registers as they are. "
             "For example: acc=0.061mg,gyro=70mdps or acc=4/32768g. A bare number is in g, rad/s or µT. "
-            "Default: ranges of ±8 g, ±2000°/s and ±1600 µT."
+            "Default: ranges of ±8 g, ±2000°/s and ±1600 µT; for events, the range at which the background "
+            "clips; for an unknown unit, at least four times the largest training value."
         ),
     ] = None,
     smooth: Annotated[

@@ -118,7 +118,8 @@ def record(
         Field(ge=1),
         Option(
             "The speed of the port, for a board that prints lines of numbers and does not run har's "
-            f"firmware. Default: {TEXT_BAUD}."
+            "firmware. Without it, har first sends a few bytes to find out which kind of board it has. "
+            f"Default: {TEXT_BAUD}."
         ),
     ] = None,
     channels: Annotated[

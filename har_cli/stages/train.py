@@ -89,7 +89,8 @@ def train(
         Literal["fixed", "any"],
         Option(
             "With any, the model ignores how the sensor is turned or mirrored. It is then less accurate, "
-            "and cannot see posture or tell left from right."
+            "and cannot see posture or tell left from right. It needs acceleration with gravity in it, and "
+            "all three axes of each sensor."
         ),
     ] = "fixed",
     preset: Preset = None,

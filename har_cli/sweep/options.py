@@ -85,7 +85,8 @@ class SweepOptions(Options, frozen=True):
         str | None,
         Option(
             "Run the trials on the workers of this Dask scheduler, as in tcp://HOST:8786. They need the "
-            "same version of har. Dask runs whatever it is sent, so use a network that you trust.",
+            "same version of har. Dask runs whatever it is sent, so use a network that you trust. A search "
+            "trains a sixth of --trials at a time, and at least four, so further workers stand idle.",
             "ADDRESS",
         ),
     ] = None
@@ -131,7 +132,13 @@ class SearchOptions(SweepOptions, frozen=True):
         ),
     ] = None
     trials: Annotated[
-        int, Field(ge=1, le=MAX_TRIALS), Option("The number of settings that a search trains.")
+        int,
+        Field(ge=1, le=MAX_TRIALS),
+        Option(
+            "The number of settings that a search trains. Unless --grid fixes them, it varies a network's "
+            "widths, table points, learning rate and rotation, or a Tsetlin machine's literals, clauses, "
+            "specificity and bins."
+        ),
     ] = 20
     minutes: Annotated[
         float,

@@ -56,8 +56,9 @@ class ImageOptions(Options, frozen=True):
         bool,
         Option(
             "Keep the mirrored axes of the Nano 33 BLE's Arduino libraries. Give this if your training logs "
-            "came from your own sketch with one of them. Default: right-handed axes, as `har record` saves "
-            "them; for channels named as sketches name them, such as aX, you must choose.",
+            "came from your own sketch with one of them. --axes cannot stand in for it, since a true mirror "
+            "also reverses the gyroscope. Default: right-handed axes, as `har record` saves them; for "
+            "channels named as sketches name them, such as aX, you must choose.",
             flag="--arduino-axes/--no-arduino-axes",
             group=_GROUP,
         ),

@@ -132,7 +132,9 @@ class Enroll(Scored):
 class Incremental(Written):
     last_performance: float | None  # The mean score of the tasks after the last step.
     average_incremental_performance: float | None  # The mean, over the steps, of the tasks' mean score.
-    forgetting: float | None  # How far each earlier task is below its best score, on average.
+    # How far each earlier task is below its best score, on average. It is null if the method can forget, and
+    # the earlier tasks' windows were not given again.
+    forgetting: float | None
     intransigence: float | None  # How far each new task is below a model trained on it alone, on average.
     matrix: list[list[float]]  # Weighted F1 on the test people, with a row per step and a column per task.
     carried: list[list[bool]]  # Whether each score was copied from the step before, for lack of windows.
@@ -157,7 +159,8 @@ class Explain(Written):
     window: dict[str, Any]  # Which window was explained.
     summary: str  # One sentence on why that window got its answer.
     files: list[str]  # The pictures and full figures in the artifact.
-    classes: dict[str, Any]  # For a network, each class's `relevance` and `shapley` values.
+    # For a network, each class's `relevance` and `shapley` values. `channel_error` is a standard error.
+    classes: dict[str, Any]
     neurons: list[dict[str, Any]]  # For a network, its most selective neurons.
     mistakes: list[dict[str, Any]]  # For a network, its most confident mistakes.
     faithfulness: dict[
@@ -198,7 +201,9 @@ class Report(Written):
 
 
 class Quantize(Scored):
-    training_windows: dict[str, Any]  # After `train --folds`, both accuracies on the training windows.
+    # After `train --folds`, both accuracies on the training windows. `val` and `test` are then estimates: the
+    # folds' scores, less what the program lost here.
+    training_windows: dict[str, Any]
     multiply_accumulates: int  # The number of multiply-accumulates per window.
     tasks: dict[str, Any]  # For a model of several tasks, these keys for each.
     float: dict[str, Scores]  # The float model's `val` and `test` scores.
@@ -225,7 +230,8 @@ class Export(Written):
 
 class Bench(Written):
     events: EventScores | None  # With --stream, the scores of the firmware's triggers.
-    tasks: dict[str, Any]  # For an image of several tasks, these keys for each.
+    # For an image of several tasks, these keys for each. The others are then their sums, means or maxima.
+    tasks: dict[str, Any]
     retries: int  # The number of requests that had to be sent again.
     resets: int  # The number of times that the board was reset during the run.
     failures: list[str]  # A sentence for each check that failed.

@@ -90,7 +90,9 @@ class Event:
 class Answer:
     """The answer for one window."""
 
-    start_s: float  # The start of the window, in seconds from the first sample.
+    # The start of the window, in seconds from the first sample. An event model pads a short take with rest,
+    # so this can be negative.
+    start_s: float
     end_s: float  # The end of the window.
     label: str  # The class, or `unknown`. It is steadied over time, as on the chip.
     confidence: float | None  # The chance that the label is right. A model of release 0.1 has none.

@@ -23,7 +23,8 @@ class ClassifierOptions(Options, frozen=True):
         Literal["ikan", "ewc", "replay"],
         Option(
             "How earlier tasks are protected. ikan gives each task its own band of the splines' grid. ewc "
-            "and replay are baselines, which can forget."
+            "and replay are baselines, which can forget. With replay, the model holds features of real "
+            "windows."
         ),
     ] = "ikan"
     cells: Annotated[

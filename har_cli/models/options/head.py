@@ -23,7 +23,9 @@ Descriptions = Annotated[
     Option(
         "A TOML file that describes your classes, in lines such as shuffling = 'Walking with short steps.' "
         "A class may instead be a table, with a description, attributes from 0 to 1, and other names as "
-        "classes. Default: har's description of a class of the same name, or else the name itself.",
+        "classes. An attribute that is left out is 0, and a class with none borrows those of the activities "
+        "that read most like it. A [vocabulary] table of name = 'meaning' lines replaces har's attributes. "
+        "Default: har's description of a class of the same name, or else the name itself.",
         "FILE",
     ),
 ]
@@ -41,7 +43,7 @@ Unknown = Annotated[
     Option(
         "The share of the validation windows that may get the answer `unknown`, from 0 to 0.5. A higher "
         "share catches more unfamiliar motion, and 0 turns the answer off. Default: up to 0.005, or off for "
-        "a model with events.",
+        "a model that has events or a class named unknown, or that cannot run on a chip.",
         "RATE",
     ),
 ]
