@@ -23,7 +23,7 @@ from benchmarks.common import (
     row,
     windows_of,
 )
-from benchmarks.device_streams import raw_accuracy
+from benchmarks.device_streams import on_raw_streams
 from benchmarks.event_agreement import write_signal
 from benchmarks.events import event_windows
 from har_cli.data.conform import read_for
@@ -88,7 +88,7 @@ def main():
         compare("Raw `hapt` streams, `uci-har` model", "uci-har", read(streams, "uci-har"))
         write_signal(gestures, given.hours, "shifts.csv")
         compare("Nurses' shifts, `grwd` model", "grwd-events", read(["shifts.csv"], "grwd-events"))
-    before, after = (100 * raw_accuracy(each.path, streams) for each in both_programs("uci-har"))
+    before, after = (100 * on_raw_streams(each, streams)[0] for each in both_programs("uci-har"))
     print(f"\nAccuracy on the raw `hapt` streams: {before:.2f}%, and {after:.2f}% with --skip-still")
 
 
