@@ -7,6 +7,7 @@ import typer.main
 
 from har_cli.cli import application
 from har_cli.data.sources.catalogue import catalogue
+from tests.synthetic import write_windows
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -28,6 +29,20 @@ def test_the_readmes_commands_end_on_a_bench_with_no_mismatch(har):
         pytest.skip("shoulder is not in the cache; `make test` fetches it")
     results = [har(*command, "--json").json for command in commands_in(PAGES[0])]
     assert results[-1]["mismatches"] == 0
+
+
+def test_the_manuals_new_board_passes_bench(har):
+    files = re.findall(
+        r"```\w+\n((?:#|/\*) (my-board/\S+).*?)```", text_of(ROOT / "docs/boards.md"), re.DOTALL
+    )
+    Path("my-board").mkdir()
+    for text, name in files:
+        Path(name).write_text(text)
+    write_windows()
+    har("train", "--epochs", 1)
+    har("quantize")
+    har("export", "--board", "my-board")
+    assert har("bench", "--json").json["mismatches"] == 0
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
