@@ -31,6 +31,14 @@ def test_each_page_is_up_to_date(name):
     assert is_current, f"docs/reference/{name} is out of date. Run `make docs`."
 
 
+@pytest.mark.parametrize("name", PAGES)
+def test_every_key_on_a_page_has_a_meaning(name):
+    bare = re.findall(
+        r"^\| `(\w+)` \| [^|]+ \|  \|$", (FOLDER / name).read_text(encoding="utf-8"), re.MULTILINE
+    )
+    assert not bare, f"Give these fields a comment in their class, and run `make docs`: {bare}"
+
+
 def undeclared(value, classes, path=""):
     """The keys of a JSON object, at any depth, that these classes do not declare."""
     fields = fields_of(*classes)

@@ -50,7 +50,10 @@ class Estimate(NamedTuple):
 
 def _sensor_part(sensor: Sensor, mode: SensorMode | None) -> Part:
     if not (sensor.fifo and mode and mode.saves_power):
-        raise HarError(f"The virtual {sensor.title} is not in a mode whose current is known. Use --awake.")
+        raise HarError(
+            f"The virtual {sensor.title} is not in a mode whose current is known, so the battery life "
+            "cannot be estimated. Export with --awake."
+        )
     currents = sensor.fifo.with_gyroscope_ua if mode.gyroscope else sensor.fifo.accelerometer_ua
     listed = min((rate for rate in currents if rate >= mode.rate_hz), default=None)
     if listed is None:

@@ -127,7 +127,7 @@ def predictions(link: Link, hello: Hello, lesson: Lesson | None = None) -> Itera
             if number < expected:
                 log.warning("The board was reset: its clock starts again, and anything it learned is gone.")
             elif number > expected:
-                log.warning("%d predictions were damaged on the way and are missing.", number - expected)
+                log.warning("%d answers were damaged on the serial line, and are missing.", number - expected)
             expected = number + 1
             yield _prediction(hello, model, frame.payload)
 

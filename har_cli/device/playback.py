@@ -46,7 +46,9 @@ class Playback:
         """The recording that `option` named, with the reading options that were `given`."""
         if path is None and (idle := [name for name, value in given.items() if value is not None]):
             flag = ModelReading.label(idle[0])
-            raise HarError(f"{flag} says how to read the recording of {option}. Give that too.")
+            raise HarError(
+                f"{flag} says how to read the recording of {option}. Give {option} too, or leave {flag} out."
+            )
         return cls(path, ModelReading.parse(given)) if path else None
 
     def read(self, recipe: Recipe, signal: Signal | None = None) -> list[np.ndarray]:
@@ -124,11 +126,12 @@ def open_live_port(port: str, firmware: Path | None, play: Playback | None, baud
     if port != SIM:
         if play or firmware:
             raise HarError(
-                f"{'--play' if play else 'A firmware folder'} is for --port sim. "
-                f"To change what {port} runs or feels, use `har flash` or `har emulate --play`."
+                f"{'--play' if play else 'A firmware folder'} is for --port sim. To change the firmware on "
+                f"{port}, use `har flash`. To feed a recording to a virtual board there, use `har emulate "
+                "--play`."
             )
         return SerialPort(port, baud)
     if not play:
-        raise HarError("The virtual board lies still. Give it a recording to feel with --play.")
+        raise HarError("The virtual board lies still. To move it, give a recording with --play.")
     loaded = Firmware.load(artifacts.find(firmware, "firmware"))
     return open_port(SIM, loaded, motion_of(play, loaded))

@@ -102,8 +102,8 @@ class LineRecorder:
         width = len(rows[0].values)
         if self._names and len(self._names) != width:
             raise HarError(
-                f"--channels has {len(self._names)} names, and {self._port.name} prints "
-                f"{width} columns. Name each."
+                f"--channels has {len(self._names)} names, and {self._port.name} prints {width} columns. "
+                "Give one name for each column."
             )
         take.channels = tuple(self._names or self._parser.header or (f"c{n + 1}" for n in range(width)))
         first = self._arrivals[0] if self._arrivals else rows[0].arrived
@@ -141,7 +141,9 @@ class LineRecorder:
         if any(columns.role(columns.split_unit(name)[0]) == "time" for name in take.channels):
             return None
         if not (evened := even_times(np.array(self._arrivals[: take.rows]), take.rate_hz)):
-            log.warning("The rows came too quickly to time. Give `har preprocess` their --source-rate.")
+            log.warning(
+                "The rows came too quickly to time. Give their rate to `har preprocess` with --source-rate."
+            )
             return None
         times, take.rate_hz = evened
         take.seconds = times[-1] + 1 / take.rate_hz

@@ -28,5 +28,7 @@ def time_program(
     if len(counts) > _FIRST_WINDOWS and np.ptp(result.answers.cycles) > 0.005 * result.answers.cycles.max():
         result = measure(link, firmware, task, Workload(counts))
     if result.figures.mismatches:
-        raise HarError("The board and the host disagree. Try the other --kernels, and report it.")
+        raise HarError(
+            "The board and the host disagree. Try the other --kernels, and report this as a fault in har."
+        )
     return result

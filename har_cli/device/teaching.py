@@ -63,12 +63,13 @@ class Learner:
         if not (free := [label for label in slots if _FREE_SLOT.fullmatch(names[label])]):
             taken = ", ".join(each for each in names if each != UNKNOWN)
             raise HarError(
-                f"There is no spare slot left for {name!r}. Teach one of {taken}; or give --forget, "
-                "or quantize with more --spares."
+                f"There is no spare slot left for {name!r}. Teach one of {taken}, or clear the slots with "
+                "--forget, or quantize with more --spares."
             )
         if len(text := name.encode()) > live.NAME_BYTES:
             raise HarError(
-                f"--teach: {name!r} is longer than the {live.NAME_BYTES} bytes that a board keeps."
+                f"--teach: {name!r} is longer than the {live.NAME_BYTES} bytes that a board keeps. Give a "
+                "shorter name."
             )
         self._write(text.ljust(live.NAME_BYTES, b"\0"), self._size - live.NAME_BYTES * (len(names) - free[0]))
         return free[0]

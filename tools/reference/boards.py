@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from har_cli.targets import DEFAULT_BOARD, Board
 from har_cli.targets.descriptions import Chip, Core, Sensor
 from har_cli.targets.folders import folders, module_of
-from tools.reference.c_source import header_section
+from tools.reference.c_source import header_section, read
 from tools.reference.fields import Objects
-from tools.reference.markdown import ROOT, docstring, document, table
+from tools.reference.markdown import ROOT, code, docstring, document, file_link, table, ticked
 
 
 def _shipped(kind: str) -> list[str]:
@@ -59,6 +59,19 @@ def _shipped_parts() -> Iterator[str]:
             if b.power
         ],
     )
+    yield "## Chip families"
+    yield table(
+        ("`family`", "Serial ports", "Boards"),
+        [
+            (
+                f"`{chip.name}`",
+                ticked(chip.serial_ports),
+                ticked(b.name for b in boards if b.family == chip.name),
+            )
+            for chip in map(Chip.named, _shipped("chip"))
+            if any(b.family == chip.name for b in boards)
+        ],
+    )
     yield "## Sensors"
     yield table(
         ("Sensor", "Part", "Rates, Hz", "Ranges, ±g", "Ranges, ±°/s"),
@@ -76,6 +89,10 @@ def _shipped_parts() -> Iterator[str]:
 def _adding() -> Iterator[str]:
     objects = Objects(is_toml=True)
     yield "## Adding a board"
+    yield "A board of a known chip family needs only two files. These are the default board's."
+    for name, language in (("board.toml", "toml"), ("pins.h", "c")):
+        path = f"har_cli/targets/boards/{DEFAULT_BOARD}/{name}"
+        yield from (f"{file_link(path)}:", code(language, read(path)))
     for description in (Board, Sensor, Chip, Core):
         yield from (f"### {description.__name__.lower()}.toml", docstring(description))
         yield objects.table(description)
