@@ -17,6 +17,7 @@ from pydantic import BeforeValidator
 
 from har_cli import metrics, process
 from har_cli.data.windows import SPLITS, Windows
+from har_cli.data.windows.copies import copies_of
 from har_cli.data.windows.splits import with_every_class
 from har_cli.errors import HarError
 from har_cli.events.scoring import Outcome, Trial
@@ -113,10 +114,17 @@ def split_for(windows: Windows, tested: np.ndarray) -> np.ndarray:
     """Each window's split in the fold that tests these people. No sample is in two splits."""
     test = np.isin(windows.subject, tested)
     training = ~_near(windows, test)
+    if (copies := training & copies_of(windows.x, test)).any():
+        log.info(
+            "%d windows of %s repeat samples of the people that a fold tests, so that fold leaves them out.",
+            copies.sum(),
+            ", ".join(windows.subjects[person] for person in np.unique(windows.subject[copies])),
+        )
+        training &= ~copies
     val = np.zeros_like(test)
     if windows.split_by not in ("recording", "time"):  # which seldom hold more than one class each
-        val = _validation_people(windows, training, tested[0])
-    train = training & ~val
+        val = _validation_people(windows, training, tested[0]) & training
+    train = training & ~val & ~copies_of(windows.x, val)
     if not val.any():
         tails = _validation_tails(windows, training)
         train = training & ~tails

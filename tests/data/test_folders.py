@@ -185,7 +185,7 @@ def test_a_file_that_was_joined_from_the_others_is_not_read_beside_them():
 @pytest.mark.parametrize(("source", "out"), [("walk", "."), (".", "."), (".", "walk")])
 def test_out_never_replaces_the_recordings(source, out):
     root = folder("{label}/{n}.csv")
-    with pytest.raises(HarError, match="made from"):
+    with pytest.raises(HarError, match="own input"):
         preprocess(root / source, out=root / out, force=True)
     assert len({preprocess(root, out=root / "cut").artifact.hash for _ in range(2)}) == 1
     assert len(list(Path("my data").rglob("*.csv"))) == 8

@@ -150,3 +150,10 @@ def test_a_folds_validation_people_have_every_class(events):
     windows = windows.take((windows.y != 2) | ~np.isin(windows.subject, [1, 2]))
     for split in splits_of(windows, "people"):
         assert set(windows.y[split == VAL]) == set(windows.y[split == TRAIN]) == {0, 1, 2}
+
+
+def test_samples_that_two_people_share_are_not_trained_on_while_one_of_them_is_tested():
+    windows = make_windows(window=64)
+    windows.x[240:250, 1:] = windows.x[:10, :-1]  # person e has some of a's, a sample late
+    split = folds.split_for(windows, np.array([0]))
+    assert np.flatnonzero(split < 0).tolist() == list(range(240, 250))

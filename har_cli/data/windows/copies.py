@@ -15,15 +15,11 @@ _LONGEST_PERIOD = 512  # rows; a generated signal may repeat exactly, and is no 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
-def _run_keys(recording: Recording) -> np.ndarray:
+def _run_keys(columns: Sequence[np.ndarray]) -> np.ndarray:
     """For each row, a number for it and the next few; 0 where a still sensor may recur by chance."""
-    track = recording.tracks[0]
-    signals = [
-        (c.name.casefold(), at) for at, c in enumerate(track.channels) if c.name not in recording.aside
-    ]
-    keys = np.zeros(len(track.values), np.uint64)
-    for _, place in sorted(signals)[:3]:
-        keys = (keys ^ (keys >> np.uint64(29)) ^ (track.values[:, place] + 0).view(np.uint32)) * _MIXER
+    keys = np.zeros(len(columns[0]), np.uint64)
+    for column in columns[:3]:
+        keys = (keys ^ (keys >> np.uint64(29)) ^ (column + 0).view(np.uint32)) * _MIXER
     is_new = np.cumsum(np.append([0, 1, 1], (keys[2:] != keys[1:-1]) & (keys[2:] != keys[:-2])))
     result = np.zeros(len(keys), np.uint64)
     if len(keys) >= _RUN:
@@ -31,6 +27,27 @@ def _run_keys(recording: Recording) -> np.ndarray:
             keys = (keys[:-step] ^ (keys[:-step] >> np.uint64(29))) * _MIXER + keys[step:]
         result[: len(keys)] = keys * (is_new[_RUN:] - is_new[:-_RUN] >= 10)
     return result
+
+
+def _keys_of(recording: Recording) -> np.ndarray:
+    track = recording.tracks[0]
+    signals = sorted(
+        (c.name.casefold(), at) for at, c in enumerate(track.channels) if c.name not in recording.aside
+    )
+    if not signals:
+        return np.zeros(len(track.values), np.uint64)
+    return _run_keys([track.values[:, place] for _, place in signals])
+
+
+def copies_of(x: np.ndarray, held_out: np.ndarray) -> np.ndarray:
+    """Which other windows of `x` [window, time, channel] repeat samples of those that are `held_out`.
+
+    A published data set is read as it is, and may have one recording under two people.
+    """
+    rows = np.asarray(x[..., :3], np.float32)
+    keys = _run_keys(list(rows.reshape(-1, rows.shape[2]).T)).reshape(x.shape[:2])
+    shared = np.isin(keys, keys[held_out]) & (keys != 0)
+    return ~held_out & (shared.sum(axis=1) > _SHORTEST_COPY - _RUN)
 
 
 def _repeats(keys: np.ndarray, owner: np.ndarray) -> Iterator[tuple[int, int, int]]:
@@ -75,7 +92,7 @@ def without_copies(recordings: Sequence[Recording], tally: Tally) -> list[Record
     """Rows that came before are left out. Under another label or person, they are refused."""
     sizes = [len(recording.tracks[0].values) for recording in recordings]
     firsts, owner = np.cumsum([0, *sizes]), np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
-    keys, copied, sources = np.concatenate(list(map(_run_keys, recordings))), np.zeros(sum(sizes), bool), {}
+    keys, copied, sources = np.concatenate(list(map(_keys_of, recordings))), np.zeros(sum(sizes), bool), {}
     periodic: set[int] = set()
     jumps: dict[int, dict[int, float]] = defaultdict(dict)  # by recording and row: seconds that close a seam
     for first, length, lag in _repeats(keys, owner):
