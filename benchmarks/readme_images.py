@@ -3,8 +3,8 @@
     python -m benchmarks.readme_images [day] [bench] [report]
 
 day.png     A model of `hapt`'s six activities, on the first recording of its first test person.
-bench.png   What `har bench` prints after the README's commands, on `shoulder`.
-report.png  The top of the report on the same model, exported with --live.
+bench.png   What `har bench` prints after the README's commands, on `shoulder`'s accelerometer.
+report.png  The top of the report on that bench.
 
 It needs those two data sets, and chromium on PATH.
 """
@@ -125,8 +125,13 @@ def browser_page():
         yield browser.new_page(viewport={"width": WIDTH, "height": 800}, offline=True)
 
 
+def export_as_in_the_readme():
+    preprocessed("shoulder-acc", "shoulder", channels=["acc"])
+    export(program_of("shoulder-acc").path, live=True)
+
+
 def draw_bench():
-    export(program_of("shoulder").path)
+    export_as_in_the_readme()
     console = Console(record=True, width=100, file=io.StringIO(), markup=False, highlight=False)
     console.print("$ har bench", style="bold green")
     with mock.patch.object(output, "console", lambda stderr=False: console):
@@ -137,7 +142,7 @@ def draw_bench():
 
 
 def draw_report():
-    export(program_of("shoulder").path, live=True)
+    export_as_in_the_readme()
     bench()
     written = report().page.resolve()
     with browser_page() as page:
