@@ -268,7 +268,7 @@ def enroll(
     if is_new and label:
         _warn_of_likeness(model, label, model.examples.get(label), scores["val"])
     with artifacts.create("model", out, force=force, options=options, parents=[parent, recorded]) as draft:
-        kept = info.model_dump(include={"signal", "split_by", "folds"})
+        kept = info.model_dump(include={"signal", "folds"}) | info.score_caveats
         draft.metrics.update(scores, parameters=model.parameters)
         if info.folds:
             before = score_splits(windows, old)

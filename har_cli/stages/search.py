@@ -165,8 +165,8 @@ def search(
     for name in experiment.grid["model"]:
         if name not in SPACES:
             raise HarError(
-                f"A search needs a model that deploys to a chip, and {name!r} does not. Choose from: "
-                f"{', '.join(SPACES)}."
+                f"A search cannot fit --model {name} to a budget. Choose one of these, each of which "
+                f"deploys to a chip: {', '.join(SPACES)}."
             )
 
     # No trial is given the test people, or a channel that it will not use.

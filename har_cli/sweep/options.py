@@ -14,6 +14,7 @@ from har_cli.targets.image_options import DEFAULT_KERNELS, Kernels
 
 MAX_TRIALS = 10_000
 _HAVE_FLAGS = {"seed": "--seeds", "seeds": "--seeds", "channels": "--channels", "folds": "--folds"}
+_ONLY_IN_TRAIN = ("mounting", "false_per_hour")
 
 
 def _grid(entries: list[str]) -> dict[str, list[str]]:
@@ -97,6 +98,8 @@ class SweepOptions(Options, frozen=True):
         for name, values in (grid or {}).items():
             if name in _HAVE_FLAGS:
                 raise ValueError(f"it does not take {name}. Use {_HAVE_FLAGS[name]}")
+            if name in _ONLY_IN_TRAIN:
+                raise ValueError(f"a sweep cannot set {name}. Train each value, and run `har compare`")
             if not values:
                 raise ValueError(f"{name} has no values. Write it as {name}=A,B")
             if name == "unseen" and len(values) > 1:

@@ -30,6 +30,13 @@ def test_a_rare_class_that_overlaps_the_common_one_is_still_answered(har):
     assert not models.load(artifacts.one_task(artifacts.read("artifacts/model/v1"))).decision.steady
     assert compare(["artifacts/model/v1", "artifacts/program/v1"]).metric == "macro_f1"
 
+    har("enroll", "artifacts/model/v1", "--unknown", 0.01, "-o", "enrolled")
+    har("incremental", "artifacts/windows/v1", *SHORT, "-o", "incremental")
+    for folder in ("enrolled", "incremental"):
+        (task,) = artifacts.tasks_of(artifacts.read(folder))
+        assert task.metrics["test"]["per_class"]["rare"]["recall"] >= 0.8
+        assert "Always answering" in task.info.score_note
+
 
 def test_a_class_that_is_not_tested_is_named_beside_the_scores(har):
     windows = make_windows(600, classes=("common", "rare"))

@@ -171,6 +171,7 @@ def test_a_spreadsheet_will_not_run_a_channels_name():
         (["-g", "patch=4,long"], "--patch"),
         (["-g", "colour=red"], "does not apply"),
         (["-g", "seed=1,2"], "--seeds"),
+        (["-g", "mounting=fixed,any"], "har compare"),
         (["--head", "cosine"], "tsetlin"),
         (["-g", "unseen=still,other"], "the same classes"),
         (["-g", "patch=99"], "No setting could be trained"),

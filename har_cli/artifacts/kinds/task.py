@@ -36,6 +36,11 @@ class ScoredTask(Info, frozen=True):
         return cls(**shared | fields)
 
     @property
+    def score_caveats(self) -> dict[str, Any]:
+        """The fields that `Windows.score_caveats` gave, for a model that is made from this one."""
+        return self.model_dump(include={"split_by", "dominant", "untested"})
+
+    @property
     def score_note(self) -> str | None:
         """What to say beside a score, unless it is a plain test score on new people."""
         notes = []

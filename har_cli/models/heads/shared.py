@@ -15,6 +15,7 @@ from torch import Tensor
 
 from har_cli.artifacts import Draft
 from har_cli.artifacts.kinds.model import Decision
+from har_cli.data.windows.balance import balanced
 from har_cli.models.augment import Augmenter
 from har_cli.models.base import Job
 from har_cli.models.encoders.base import Encoder
@@ -51,9 +52,10 @@ class Examples(NamedTuple):
     def of(cls, network: Network, job: Job) -> Examples:
         """The features of the training windows, augmented as in the encoder's training."""
         augment, rng = Augmenter(job.train, network.encoder.options), np.random.default_rng(job.seed)
-        chunks = np.array_split(np.arange(len(job.train)), math.ceil(len(job.train) / _CHUNK))
+        pool = balanced(job.train.y)
+        chunks = np.array_split(pool, math.ceil(len(pool) / _CHUNK))
         if augment.varies:
-            chunks *= int(np.clip(_ENOUGH_WINDOWS // len(job.train), 1, _MOST_PASSES))
+            chunks *= int(np.clip(_ENOUGH_WINDOWS // len(pool), 1, _MOST_PASSES))
         z = np.concatenate([evaluate(network.encoder.latent, augment(rng, chunk)) for chunk in chunks])
         y, scores = job.train.y[np.concatenate(chunks)], evaluate(network.head, z)
         return cls(torch.from_numpy(z), torch.from_numpy(y).long(), torch.from_numpy(scores), job.seed)

@@ -37,15 +37,15 @@ class EncodedTask:
     # Each channel's quantiles over the training windows, [1, quantile, channel]. They hold no motion, and are
     # all that `quantize` needs once the windows have gone.
     levels: np.ndarray
-    about: Mapping[str, Any]  # `signal` and `split_by`, as every model records them
+    about: Mapping[str, Any]  # `signal` and the scores' caveats, as every model records them
 
     @classmethod
-    def of(cls, name: str, alone: NeuralModel, train: Windows) -> EncodedTask:
+    def of(cls, name: str, alone: NeuralModel, train: Windows, caveats: Mapping[str, Any]) -> EncodedTask:
         samples = train.x.reshape(-1, train.x.shape[2])
         some = samples[:: len(samples) // _LEVEL_SAMPLES + 1]
         levels = np.quantile(some, np.linspace(0, 1, _LEVELS), axis=0)
         levels[0], levels[-1] = train.x.min(axis=0).min(axis=0), train.x.max(axis=0).max(axis=0)
-        about = {"signal": plausibility.describe(train.x, train.recipe), "split_by": train.split_by}
+        about = {"signal": plausibility.describe(train.x, train.recipe), **caveats}
         return cls(name, alone, levels[None].astype(np.float32), about)
 
     def slot(self, number: int) -> Slot:
@@ -128,7 +128,7 @@ class IncrementalModel:
         stored, tasks = tasks_of(artifact), []
         for task in stored:
             model = NeuralModel.load(task)
-            about = {"signal": task.info.signal, "split_by": task.info.split_by}
+            about = {"signal": task.info.signal, **task.info.score_caveats}
             alone = model.under(model.trained_head).with_stored_decision(task)
             tasks.append(EncodedTask(task.name, alone, task.array("levels"), about))
         options = IncrementalOptions.model_validate(artifact.info.settings)

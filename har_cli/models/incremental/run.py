@@ -64,9 +64,8 @@ class PreparedTask:
         alone = with_decision(cast(NeuralModel, fit.model), job, options.unknown)
         held_out = held_out_features(alone, windows)
         reference = _scores(alone.head, held_out)["test"]["weighted_f1"]
-        return cls(
-            EncodedTask.of(name, alone, job.train), Examples.of(alone.network, job), held_out, reference
-        )
+        encoded = EncodedTask.of(name, alone, job.train, windows.score_caveats())
+        return cls(encoded, Examples.of(alone.network, job), held_out, reference)
 
 
 @dataclass(frozen=True)
