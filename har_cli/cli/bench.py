@@ -23,7 +23,11 @@ def _accuracy_rows(f: Figures) -> Iterator[tuple[str, str, str]]:
     if f.unknown_share:
         yield "Unknown", output.percent(f.unknown_share), "of the answers"
     if f.training_accuracy is not None:
-        yield "On these windows", output.percent(f.training_accuracy), "no test score: it was trained on them"
+        yield (
+            "On these windows",
+            output.percent(f.training_accuracy),
+            "no test score, because the model was trained on them",
+        )
 
 
 def _event_rows(events: dict) -> Iterator[tuple[str, str, str]]:
@@ -90,7 +94,7 @@ def _tables(result: BenchResult) -> Iterator[Table]:
     f, firmware, manifest = result.figures, result.firmware, result.artifact.manifest
     if named := [_task_row(name, figures) for name, figures in result.by_task.items() if name]:
         columns = ["Task", "Windows", "Accuracy", "Mismatches", "Cycles", "Latency", "Energy"]
-        yield output.table("By task; the table below has their means and peaks", columns, named)
+        yield output.table("Figures by task; the table below has their means and peaks", columns, named)
     if total := sum(step["cycles"] for step in f.operators):
         steps = [(s["name"], f"{s['cycles']:,}", f"{s['cycles'] / total:.1%}") for s in f.operators]
         yield output.table("Cycles by operator, for a whole window", ["Operator", "Cycles", "Share"], steps)

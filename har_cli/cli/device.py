@@ -97,7 +97,10 @@ def _show(prediction: Prediction, before: Prediction | None) -> None:
     elif event := prediction.event:
         output.print_line(_EVENT_ROW.format(**vars(prediction) | vars(event)).replace("\n", "\\n"))
     elif prediction.dropped and not (before and before.dropped):
-        log.warning("The board is dropping samples, so it may miss events.")
+        log.warning(
+            "The board is dropping samples, so it may miss events. Preprocess with a longer --stride, or "
+            "train a smaller model."
+        )
 
 
 @command(monitor)

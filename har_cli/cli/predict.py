@@ -53,9 +53,9 @@ def _activities(result: Predicted) -> Iterator[RenderableType]:
         by_class.title = "Agreement by class"
         yield by_class
         yield (
-            f"{output.percent(result.accuracy)} agree with the recording's own labels, of the "
-            f"{result.labelled:,} windows that are mostly one of the model's classes. "
-            f"Macro F1 is {output.percent(result.macro_f1 or 0)}."
+            f"{output.percent(result.accuracy)} agree with the recording's own labels. That counts the "
+            f"{result.labelled:,} windows that are mostly one of the model's classes. Macro F1 is "
+            f"{output.percent(result.macro_f1 or 0)}."
         )
 
 

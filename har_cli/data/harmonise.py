@@ -206,8 +206,8 @@ def check_has(recording: Recording, chosen: Sequence[Channel], holders: Mapping[
     for channel in chosen:
         if channel.name not in present:
             raise HarError(
-                f"{recording.name} has no {channel.name!r}, which {holders[channel]} has. "
-                "Use --channels to choose channels that every file has, or --exclude this one."
+                f"{recording.name} has no {channel.name!r}, which {holders[channel]} has. Use --channels to "
+                "choose channels that every file has, or leave this file out with --exclude."
             )
         if bool(present[channel.name].unit) != bool(channel.unit):
             raise HarError(

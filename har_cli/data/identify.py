@@ -70,7 +70,7 @@ def task_of_recording(
     if not fed:
         raise HarError(
             f"{path} has {', '.join(c.name for c in recordings[0].channels)}, and no task takes those: "
-            f"{_described(tasks, tasks)}. Name one with --task, and its channels with --map."
+            f"{_described(tasks, tasks)}. Choose a task with --task, and match its channels with --map."
         )
     if len(fed) == 1:
         return next(iter(fed))

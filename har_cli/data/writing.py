@@ -62,5 +62,5 @@ def write_csv_folder(stretches: Sequence[Stretch], recipe: Recipe, folder: Path)
             for group in draft.iterdir():
                 files.rename(group, folder / group.name)
         elif filecmp.cmpfiles(draft, folder, names, shallow=False)[0] != names:
-            raise HarError(f"{folder} holds other files, so it is kept. Name a new folder.")
+            raise HarError(f"{folder} holds other files, so nothing was written to it. Name a new folder.")
     return [folder / name for name in names]

@@ -58,7 +58,8 @@ def for_finding_events(settings: Settings, rate: float) -> Settings:
 def _fetched(raw: Artifact[RawInfo]) -> Input:
     if (dataset := find_dataset(raw.info.name)) is None:
         raise HarError(
-            f"{raw.path} holds {raw.info.name}, which no datasets.toml here describes. Set HAR_DATASETS."
+            f"{raw.path} holds {raw.info.name}, which no datasets.toml here describes. Set HAR_DATASETS to "
+            "the file that does."
         )
     return Input(dataset.name, (raw.path,), dataset, raw)
 

@@ -196,8 +196,8 @@ def _other_test_people(source: Input, tested: list[str], out: Path | None) -> It
                 if before != tested and last.info.split_by in ("person", "group"):
                     yield (
                         f"The test people are now {', '.join(tested)}; in {path} they were "
-                        f"{', '.join(before)}. The scores do not compare. Pin the people with "
-                        "--test-subjects, or with test_subjects in har.toml."
+                        f"{', '.join(before)}. Scores from the two cannot be compared. To keep the same "
+                        "people, give --test-subjects, or test_subjects in har.toml."
                     )
                 return
 

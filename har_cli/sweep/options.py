@@ -39,9 +39,9 @@ class SweepOptions(Options, frozen=True):
     grid: Annotated[
         Mapping[str, list[Any]] | None,
         Option(
-            "The values to try for an option of `har train` or `har booleanize`, as in epochs=20,40. One "
-            "value fixes the option. Put a value that holds commas in double quotes, and give a switch as "
-            "true or false. Repeat it for each option.",
+            "The values to try for --model, for an option of the model or its head, or for an option of "
+            "`har booleanize`, as in epochs=20,40. One value fixes the option. Put a value that holds "
+            "commas in double quotes, and give a switch as true or false. Repeat it for each option.",
             "NAME=A,B",
             flag="-g --grid",
             parse=_grid,

@@ -209,7 +209,7 @@ def test_one_image_serves_all_tasks_or_a_chosen_few(har, data):
     assert (benched["windows"], benched["mismatches"]) == (120, 0)
     for name, scores in benched["tasks"].items():
         assert scores["accuracy"] == program["tasks"][name]["test"]["accuracy"]
-    assert "By task" in har("bench", "--limit", 2).out
+    assert "Figures by task" in har("bench", "--limit", 2).out
     failed = har("bench", "--limit", 2, "--task", "walk,gym", "--max-latency-ms", 0.001)
     assert failed.status == 1 and "gym: The slowest" in failed.err
 

@@ -36,7 +36,7 @@ def _classes(dataset: Dataset, activity_names: Mapping[str, str]) -> str:
     shown = []
     for name in dataset.classes:
         in_full = activity_names.get(f"{dataset.name}/{name}", name)
-        is_abbreviated = len(name) <= _LONGEST_ABBREVIATION and name not in in_full
+        is_abbreviated = len(name) <= _LONGEST_ABBREVIATION and name not in in_full.split()
         shown.append(f"`{name}` ({in_full})" if is_abbreviated else f"`{name}`")
     return ", ".join(shown)
 

@@ -106,7 +106,9 @@ def open_sheets(path: Path, name: str, reading: Reading, is_named: bool) -> list
     if is_packed and not is_named and (twin := next(filter(Path.is_file, twins), None)):
         raise NoTable(f"{twin.name} is read in its place")
     if suffix in _TO_EXPORT:
-        raise HarError(f"{name} is in a form that har does not open. Save it as CSV, or --exclude it.")
+        raise HarError(
+            f"{name} is in a form that har does not open. Save it as CSV, or leave it out with --exclude."
+        )
     if suffix in _CONTAINERS:
         from scipy.io.matlab import MatReadError
 

@@ -51,7 +51,7 @@ def guess_encoding(path: Path, name: str) -> str:
         (words + b" ") * 20, cp_isolation=_OTHER_CODE_PAGES + _EAST_ASIAN
     ).best()
     if not found:
-        raise HarError(f"{name} is in an unknown encoding. Name it, as in --encoding cp1251.")
+        raise HarError(f"{name} is in an unknown encoding. Give the encoding, as in --encoding cp1251.")
     return found.encoding
 
 

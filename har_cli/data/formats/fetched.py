@@ -33,7 +33,7 @@ class Source:
 
     def path(self, name: str) -> Path:
         if not self.has(name):
-            raise HarError(f"This copy of {self.dataset.name} lacks {name}. Fetch one that has it.")
+            raise HarError(f"This copy of {self.dataset.name} lacks {name}. Fetch a copy that has it.")
         if not self.raw.is_intact(name):
             raise HarError(
                 f"{self.raw.path / name} has changed since it was fetched. "

@@ -67,8 +67,8 @@ def _splits(table: Table, reading: Reading) -> Words | None:
             )
         if not _is_steady(result := Words(np.array([*map(splits.index, splits), -1])[words.codes], splits)):
             raise HarError(
-                f"{place} changes every few rows, so training and test would share moments of one motion. "
-                "Ignore it with --split-column none."
+                f"{place} changes every few rows, so parts of one movement would be in both training and "
+                "test. Ignore the column with --split-column none."
             )
         table.words[column] = result
         return result

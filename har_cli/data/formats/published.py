@@ -170,7 +170,10 @@ def opportunity(source: Source) -> Iterator[Recording]:
     if set(source.classes) <= set(source.dataset.classes[len(gestures) :]):
         first, column, ids = len(gestures), 243, (1, 2, 4, 5)
     elif not set(source.classes) <= set(source.dataset.classes[: len(gestures)]):
-        raise HarError("opportunity's gestures and its ways of moving overlap. Give --classes of one kind.")
+        raise HarError(
+            "opportunity's gestures overlap in time with its stand, walk, sit and lie. Give --classes of "
+            "only one kind."
+        )
     jacket = [unit + offset for unit in range(37, 102, 13) for offset in range(9)]  # without quaternions
     for name in source.names("*.dat"):
         table = source.numbers(name, 115, usecols=[0, column, *range(1, 37), *jacket, *range(102, 134)])

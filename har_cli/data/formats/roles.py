@@ -98,7 +98,8 @@ def columns_of(sheet: Sheet, reading: Reading, sensor: str = "") -> list[Column]
     signals = [name for name, role in zip(folded, roles, strict=True) if role == "other"]
     if twice := [name for name in signals if signals.count(name) > 1]:
         raise HarError(
-            f"{sheet.name} has two columns called {twice[0]!r}. Rename one, or name all with --columns."
+            f"{sheet.name} has two columns called {twice[0]!r}. Rename one, or name all the columns with "
+            "--columns."
         )
     channels = [_channel(*title, sensor) for title in split]
     motion = names.motion_channels(channels)  # which are numbers, even if their first rows are not

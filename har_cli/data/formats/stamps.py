@@ -130,6 +130,6 @@ def unit_question(stamps: np.ndarray, title: str) -> str:
         f"--time-unit {name} for {rate:.4g} Hz, " for name, rate in _rates(stamps, step).items()
     )
     return (
-        f"{title} goes up by {step:g} a row, which leaves its unit open. "
-        f"Give {choices or '--time-unit UNIT, '}or the rate with --source-rate HZ."
+        f"{title} goes up by {step:g} per row, which leaves its unit open. Give "
+        f"{choices or '--time-unit UNIT, '}or the rate with --source-rate HZ."
     )

@@ -91,7 +91,7 @@ class _Rows:
             if (row := cells(f"{line}{self.dialect.separator}end", self.dialect.separator))[-1] == "end":
                 return row[:-1]
             line += " " + next(following, (0, ""))[1]
-        raise HarError(f"{place}: a quotation mark opens a cell, and none closes it. Remove it.")
+        raise HarError(f"{place}: a quotation mark opens a cell, and none closes it. Remove the mark.")
 
     def _mended(self, row: list[str], place: str) -> str | None:
         """These cells as a line of the table's width; or None if they are no row of it."""
@@ -189,5 +189,8 @@ def text_sheet(texts: Callable[[], Iterable[str]], name: str, reading: Reading) 
         raise NoTable("no rows of numbers")
     dialect = replace(found, header=names or found.header)
     if dialect.width > MAX_COLUMNS:
-        raise HarError(f"{name} has {dialect.width:,} columns, and the limit is {MAX_COLUMNS:,}.")
+        raise HarError(
+            f"{name} has {dialect.width:,} columns, and the limit is {MAX_COLUMNS:,}. Save one sample per "
+            "row, with a column for each channel."
+        )
     return Sheet(name, dialect.header, dialect.numeric, blocks, dialect.first_row + 1, dialect.preamble)

@@ -197,7 +197,7 @@ def _turned(recording: Recording, name: str, target: Channel) -> tuple[str, int]
             return other.name, sign
     raise HarError(
         f"{recording.name}: --axes={recording.axes} takes {name} from the sensor's {axis} axis, which is "
-        "not among the channels."
+        "not among the channels. Use all three axes of that sensor."
     )
 
 
@@ -212,7 +212,7 @@ def align(
     """The channels named `sources` of a `timed` recording, as the recipe's sensor channels at its rate."""
     targets, rate_hz, progress = recipe.sensor_channels, recipe.rate_hz, progress or Progress()
     if recording.axes and not any(channel.axis for channel in recording.channels):
-        raise HarError(f"{recording.name} has no x, y and z channels for --axes to turn. Leave it out.")
+        raise HarError(f"{recording.name} has no x, y and z channels for --axes to turn. Leave --axes out.")
     turned = [_turned(recording, name, target) for name, target in zip(sources, targets, strict=True)]
     series: list[_Series] = []
     for track in recording.tracks:

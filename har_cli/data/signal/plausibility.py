@@ -90,7 +90,7 @@ def _size_objection(seen: _Seen, trained: _Trained, channel: Channel, stated: bo
     ruler = ruler and channel.part != "horizontal"
     too_steady = np.median(seen["steady"]) > 2.5 * trained["steady"][99]
     if ruler and (typical < 0.4 * trained["level"][1] or too_steady):
-        return f"is about {typical:.3g} in size, and the model's training data about {usual:.3g}"
+        return f"is about {typical:.3g} in size, and in the model's training data it is about {usual:.3g}"
     if most > 0 and (typical > 3 * most or high > 5 * most):
         return f"reaches about {high:.3g}, and the model's training data stays under {most:.3g}"
     if stated:
@@ -98,11 +98,17 @@ def _size_objection(seen: _Seen, trained: _Trained, channel: Channel, stated: bo
     if len(seen.get("per_motion", ())) >= 3 and (known := trained.get("per_motion")):
         ratio = np.median(seen["per_motion"])
         if ratio > max(2 * known[99], 10 * known[50]) or 0 < ratio < min(known[1] / 2, known[50] / 15):
-            return f"is {ratio / known[50]:.2g} times as large, for its acceleration, as in the training data"
+            return (
+                f"is {ratio / known[50]:.2g} times as large as in the training data, for the same "
+                "acceleration"
+            )
     elif len(seen.get("at_rest", ())) >= 3 and (known := trained.get("at_rest")):
         turning = np.median(seen["at_rest"])
         if turning > 3 * known[99] > 0:
-            return f"is about {turning:.3g} at rest, and the model's training data under {known[99]:.3g}"
+            return (
+                f"is about {turning:.3g} at rest, and in the model's training data it stays under "
+                f"{known[99]:.3g}"
+            )
     return None
 
 
@@ -120,12 +126,14 @@ def check(x: np.ndarray, recipe: Recipe, signal: Signal, name: str, sources: Map
         trained = {kind: dict(zip(_PERCENTILES, v, strict=True)) for kind, v in signal[group].items()}
         accelerometer = _is_accelerometer(channel, groups[group])
         usual = {"g": "m/s2", "rad/s": "deg/s"}.get(channel.unit, "UNIT")
-        give = f"Give it, as in --units {sensor}={usual}"
+        give = f"Give its unit, as in --units {sensor}={usual}"
         if accelerometer and (objection := _gravity_objection(seen, trained)):
             remedy = "Record the same kind of acceleration as for training, or choose it with --map"
         elif objection := _size_objection(seen, trained, channel, bool(source.unit and channel.unit)):
             if not channel.unit:
-                remedy = "It seems to be in another unit, and the model's is not known. Train with --units"
+                remedy = (
+                    "It seems to be in another unit, and the model's unit is not known. Train with --units"
+                )
             elif source.unit:
                 remedy = (
                     f"It seems to be in another unit, not the {source.unit} that it was read as. Give --units"
@@ -133,7 +141,7 @@ def check(x: np.ndarray, recipe: Recipe, signal: Signal, name: str, sources: Map
             else:
                 remedy = f"It seems to be in another unit than {channel.unit}. {give}"
         elif accelerometer and channel.unit and not source.unit and not _has_gravity(trained):
-            objection = "has no unit, and without gravity in it g cannot be told from m/s²"
+            objection = "has no unit. It has no gravity in it either, so g cannot be told from m/s²"
             remedy = give
         else:
             continue

@@ -100,7 +100,7 @@ def download(url: str, sha256: str | None, target: Path) -> None:
         reply = error.response
         cause = type(error).__name__ if reply is None else f"{reply.status_code} {reply.reason}"
         raise HarError(
-            f"{url} could not be fetched ({cause}). Check it, and the network. {_BY_HAND}"
+            f"{url} could not be fetched ({cause}). Check that address, and the network. {_BY_HAND}"
         ) from error
     with target.open("rb") as file:
         if re.match(rb"(?i)\W*<(!doctype|html|head|body|\?xml)", file.read(1024)):

@@ -209,6 +209,6 @@ def check_label_columns(entries: Sequence[Entry]) -> None:
             f"--label-column {shlex.quote(t)} for {', '.join(natural(seen[0][t])[:4])}" for t in titles
         )
         raise HarError(
-            f"{entries[0].recordings[0].files[0]} has no column that is called the label. Give {options}; "
-            "or --label-column none to take the labels from the paths."
+            f"{entries[0].recordings[0].files[0]} has no column whose name marks it as the label. Give "
+            f"{options}; or give --label-column none to take the labels from the paths."
         )

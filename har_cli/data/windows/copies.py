@@ -107,8 +107,8 @@ def without_copies(recordings: Sequence[Recording], tally: Tally) -> list[Record
             with tally.refusing():
                 if differs := _conflict(later, row, earlier, first - lag - firsts[other]):
                     raise HarError(
-                        f"{later.name}: {where}, under another {differs}. "
-                        "Keep the one that is right, or --exclude the other."
+                        f"{later.name}: {where}, under another {differs}. Keep the file that is right, and "
+                        "leave the other out with --exclude."
                     )
             if index not in sources:
                 tally.problems[later.name].append(f"{where}; such repeats are left out")

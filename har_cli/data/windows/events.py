@@ -237,9 +237,9 @@ def mark(
     if not has_activities and not in_takes and not any(map(_has_quiet, labelled)):
         longest = classes[np.bincount(found[:, 3], found[:, 2] - found[:, 0]).argmax()]
         raise HarError(
-            "Every labelled moment is an event, so nothing shows what must not fire. If a class such as "
-            f"{longest!r} stands for no event, give --merge {shlex.quote(f'{NONE}={longest}')}. Otherwise "
-            "record some time between the events."
+            "Every labelled moment is an event, so the model has no example of motion to ignore. If a class "
+            f"such as {longest!r} stands for no event, give --merge {shlex.quote(f'{NONE}={longest}')}. "
+            "Otherwise record some time between the events."
         )
 
     take_length = float(np.median([len(labelled[number].samples) for number in in_takes] or [0]))

@@ -65,7 +65,9 @@ def make_recipe(channels: Sequence[Channel], settings: Settings) -> Recipe:
     if settings.gravity:
         separated = [channel for channel in channels if channel.quantity == "acceleration"]
         if not separated:
-            raise HarError("--gravity needs an acceleration channel. Name one, as in --units ax=g.")
+            raise HarError(
+                "--gravity needs an acceleration channel. Mark one by giving its unit, as in --units ax=g."
+            )
         if settings.gravity >= rate / 2:
             raise HarError(f"--gravity must be below half the rate of {rate:g} Hz. 0.3 is usual.")
         channels = [c.derive("body") if c in separated else c for c in channels]

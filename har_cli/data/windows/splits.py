@@ -217,7 +217,8 @@ def _filed_people(stretches: Sequence[Stretch], split: str, tally: Tally) -> lis
     if both := inside & {s.subject for s in stretches if s.split != split}:
         tally.cautions.append(
             f"The same people, such as {natural(both)[0]}, are both in the files' own {split} set and "
-            "outside it, so people are split afresh. To keep that split, give --subject-column none."
+            "outside it, so har makes its own split by person. To keep the files' split, give "
+            "--subject-column none."
         )
         return []
     return natural(inside)

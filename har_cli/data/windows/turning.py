@@ -32,8 +32,8 @@ def _check_gravity(windows: Windows) -> None:
             )
         if not channels[accelerometer[0]].unit and values.min() > 0:
             raise HarError(
-                f"--mounting any needs signed values, and {sensor} never falls below 0. Subtract the count "
-                "that it gives at 0 g."
+                f"--mounting any needs signed values, and {sensor} never falls below 0. In your files, "
+                "subtract the count that the sensor gives at 0 g."
             )
 
 
