@@ -166,7 +166,7 @@ def test_enrolment_refuses_what_it_cannot_do(kit, har):
         (("--label", "new", "--describe", "x"), "trained without semantics"),
         ((take, "--label", "new", "--start", 2.9), "no whole window"),
         ((take, "--label", "new", "--strictness", 9), "--strictness 9"),
-        ((mixed, "--label", "new"), "none is new"),
+        ((mixed, "--label", "new"), "none of those is new"),
         ((take, "--label", "Unknown", "--unknown", 0.05), "already called Unknown"),
         ((write_recording(Path("short.csv"), [(NEW, 0.3)]), "--label", "new"), "Record for longer"),
     ):

@@ -1,6 +1,6 @@
 """boards.md: the boards and sensors that come with har, and what a new one must declare."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from har_cli.targets import DEFAULT_BOARD, Board
 from har_cli.targets.descriptions import Chip, Core, Sensor
@@ -31,59 +31,38 @@ def _board_row(board: Board) -> tuple[str, ...]:
     )
 
 
-def _shipped_parts() -> Iterator[str]:
-    boards = [Board.named(name) for name in _shipped("board")]
+def _boards(boards: Sequence[Board]) -> Iterator[str]:
     yield "## Boards"
-    yield table(
-        ("`--board`", "Board", "Chip", "Flash", "RAM", "Sensor", "Flashed by"), map(_board_row, boards)
-    )
+    columns = "`--board`", "Board", "Chip", "Flash", "RAM", "Sensor", "Flashed by"
+    yield table(columns, map(_board_row, boards))
+    sketches, powers = [], []
+    for board in boards:
+        name = f"`{board.name}`"
+        if board.is_arduino and board.probe:
+            sketches.append((name, f"`{board.probe['fqbn']}`", ", ".join(board.probe.get("libraries", ()))))
+        if power := board.power:
+            sleeps = "yes" if power.sleep else "no"
+            powers.append((name, f"{power.active_mw:g}", power.basis, sleeps, board.meter_bus or "none"))
     yield "An Arduino board's sketch is built with this core and these libraries:"
-    rows = [
-        (f"`{board.name}`", f"`{board.probe['fqbn']}`", ", ".join(board.probe.get("libraries", ())))
-        for board in boards
-        if board.is_arduino and board.probe
-    ]
-    yield table(("`--board`", "Arduino's name for it", "Libraries"), rows)
+    yield table(("`--board`", "Arduino's name for it", "Libraries"), sketches)
     yield "Estimates of energy rest on these figures:"
-    yield table(
-        ("`--board`", "Running, mW", "Basis", "Sleeps", "Bus for `--ina228`"),
-        [
-            (
-                f"`{b.name}`",
-                f"{b.power.active_mw:g}",
-                b.power.basis,
-                "yes" if b.power.sleep else "no",
-                b.meter_bus or "none",
-            )
-            for b in boards
-            if b.power
-        ],
-    )
-    yield "## Chip families"
-    yield table(
-        ("`family`", "Serial ports", "Boards"),
-        [
-            (
-                f"`{chip.name}`",
-                ticked(chip.serial_ports),
-                ticked(b.name for b in boards if b.family == chip.name),
-            )
-            for chip in map(Chip.named, _shipped("chip"))
-            if any(b.family == chip.name for b in boards)
-        ],
-    )
-    yield "## Sensors"
-    yield table(
-        ("Sensor", "Part", "Rates, Hz", "Ranges, ±g", "Ranges, ±°/s"),
-        [
-            (
-                f"`{sensor.name}`",
-                sensor.title,
-                *map(_numbers, (sensor.rates_hz, sensor.ranges_g, sensor.ranges_dps)),
-            )
-            for sensor in map(Sensor.named, _shipped("sensor"))
-        ],
-    )
+    yield table(("`--board`", "Running, mW", "Basis", "Sleeps", "Bus for `--ina228`"), powers)
+
+
+def _families(boards: Sequence[Board]) -> Iterator[str]:
+    rows = []
+    for chip in map(Chip.named, _shipped("chip")):
+        if members := [board.name for board in boards if board.family == chip.name]:
+            rows.append((f"`{chip.name}`", ticked(chip.serial_ports), ticked(members)))
+    yield from ("## Chip families", table(("`family`", "Serial ports", "Boards"), rows))
+
+
+def _sensors() -> Iterator[str]:
+    rows = []
+    for sensor in map(Sensor.named, _shipped("sensor")):
+        ranges = _numbers(sensor.ranges_g), _numbers(sensor.ranges_dps)
+        rows.append((f"`{sensor.name}`", sensor.title, _numbers(sensor.rates_hz), *ranges))
+    yield from ("## Sensors", table(("Sensor", "Part", "Rates, Hz", "Ranges, ±g", "Ranges, ±°/s"), rows))
 
 
 def _adding() -> Iterator[str]:
@@ -107,4 +86,7 @@ def _adding() -> Iterator[str]:
 
 def page() -> str:
     source = "the TOML files and their types in `har_cli/targets`, and from the headers in `firmware/app`"
-    return document("Boards and sensors", source, [*_shipped_parts(), *_adding()])
+    boards = [Board.named(name) for name in _shipped("board")]
+    return document(
+        "Boards and sensors", source, [*_boards(boards), *_families(boards), *_sensors(), *_adding()]
+    )
