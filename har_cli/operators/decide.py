@@ -162,3 +162,9 @@ class Decide(DecisionOperator):
             f"int {name}_classify_with_confidence(const int16_t *window, int32_t *scores, int *confidence)",
             "return answer_window(&shared_workspace, window, scores, confidence);",
         )
+        code.function(
+            "Does the same in your own workspace.",
+            f"int {name}_classify_with_confidence_in({name}_workspace_t *workspace, const int16_t *window, "
+            "int32_t *scores, int *confidence)",
+            "return answer_window(workspace, window, scores, confidence);",
+        )

@@ -10,6 +10,7 @@ import pytest
 
 from har_cli import artifacts, models
 from har_cli.stages.train import train
+from har_cli.targets.elf import Image
 from tests.synthetic import make_windows, write_windows
 from tests.tsetlin import QUICK, QUICK_FLAGS, motif_windows
 
@@ -23,7 +24,8 @@ def test_bits_imply_a_tsetlin_machine_that_the_device_matches(har):
     assert (model.info.family, model.manifest.options["bins"]) == ("tsetlin", 8)
     assert model.manifest.options["channels"] == ["acc_x", "acc_y", "acc_z"]
     integer = har("quantize", "--json").json
-    assert har("export").status == 0
+    symbols = Image(Path(har("export", "--json").json["elf"]).read_bytes()).symbols
+    assert "shared_workspace" not in {symbol.name for symbol in symbols}  # the stream's memory serves
     bench = har("bench", "--json").json
     assert (bench["mismatches"], bench["accuracy"]) == (0, integer["test"]["accuracy"])
     assert bench["accuracy"] > 0.9

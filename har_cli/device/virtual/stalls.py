@@ -26,7 +26,7 @@ _ROW = 8  # bytes in one read of the flash
 _ROWS_A_LINE = 4
 _THUMB = 1 << 24
 _IT_REACH = 14  # bytes
-_CLASSIFY = re.compile(r"har\w*_classify(_with_confidence)?")
+_CLASSIFY = re.compile(r"har\w*_classify(_with_confidence)?(_in)?")
 
 
 class _Cache:
