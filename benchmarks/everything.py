@@ -62,7 +62,7 @@ TOPICS = {
         "unit_check test",
         "weda_fall {EVENT_SETS}/weda-fall/dataset/50Hz",
     ],
-    "command-times": ["commands uci-har"],
+    "command-times": ["commands uci-har", "commands"],
 }
 
 
