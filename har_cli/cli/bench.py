@@ -103,8 +103,10 @@ def _tables(result: BenchResult) -> Iterator[Table]:
             (p["name"], f"{p['time_share']:.3%}", f"{p['current_ua']:,.2f}", p["basis"])
             for p in f.current_parts
         ]
-        columns = ["Part", "Time", "Mean µA", "While it lasts"]
-        yield output.table("Estimated current, from a run on the virtual board", columns, parts, text=(0, 3))
+        columns = ["Part", "Time", "Mean µA", "Current in that time, and its source"]
+        table = output.table("Estimated current, from a run on the virtual board", columns, parts, (0, 3))
+        table.columns[-1].max_width = 58
+        yield table
     origin = "of synthetic motion" if f.accuracy is None else "of the test split"
     if stream := manifest.options["stream"]:
         origin = f"from {stream}, sample by sample"
@@ -124,7 +126,7 @@ def _tables(result: BenchResult) -> Iterator[Table]:
         *_cost_rows(f, firmware.board),
         *_battery_rows(f, firmware),
         ("Flash", output.size(f.flash_bytes), counted),
-        ("RAM", output.size(f.ram_bytes), f"with the window, and a stack peak of {f.stack_peak_bytes:,} B"),
+        ("RAM", output.size(f.ram_bytes), f"with the stack that this run used: {f.stack_peak_bytes:,} B"),
     ]
     if (retries := manifest.run["retries"]) or manifest.run["resets"]:
         rows.append(("Repeats", f"{retries:,}", f"requests sent again; resets: {manifest.run['resets']}"))

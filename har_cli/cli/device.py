@@ -126,7 +126,7 @@ def monitor_command(as_json: Json = False, **given: Any) -> None:
     if "teach" in given:
         said = f"The board learned {learned[True]} of {learned.total()} windows as {given['teach']}."
         if learned[False]:
-            said += " It refuses motion that is plainly another class's."
+            said += f" It refused {learned[False]}, which looked just like another class that it knows."
         if not learned[True]:
             raise CheckFailed(said)
         log.info("%s", said)

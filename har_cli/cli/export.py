@@ -36,7 +36,7 @@ def _image_rows(firmware: Firmware, result: ExportResult) -> Rows:
             yield "Sleeps", "yes", f"between blocks of {blocks.samples} samples"
     counted = "without the Arduino core and libraries" if firmware.board.is_arduino else "the whole image"
     yield "Flash", size(firmware.flash_bytes), f"{counted}; budget {flash_budget:g} kB"
-    stack = f"with at most {firmware.stack_bytes:,} B of stack"
+    stack = f"with the most stack that it can use: {firmware.stack_bytes:,} B"
     yield "RAM", size(firmware.ram_bytes), f"{stack}; budget {ram_budget:g} kB"
     if firmware.board.is_arduino:
         yield "Sketch", SKETCH, f"in {result.artifact.path}; `har flash` builds it with arduino-cli"

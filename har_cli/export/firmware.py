@@ -66,9 +66,8 @@ class Firmware:
         if built is None:
             raise HarError(
                 f"{artifact.path} holds no image for a board: it was exported as "
-                f"{artifact.manifest.options['format']}. Build that into your own firmware, and run its "
-                "self-test there. For a board that `har boards` lists, run `har export --board NAME` "
-                "without --format."
+                f"{artifact.manifest.options['format']}. Name the folder of an image, which `har list` "
+                "shows, or make one with `har export` without --format."
             )
         image, stack_bytes = Image(artifact.read(ELF)), artifact.metrics["stack_bytes"]
         return cls(

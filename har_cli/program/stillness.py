@@ -8,7 +8,8 @@ Tolerances are tried from the narrowest up, and each must pass two checks.
   them may then get another answer than that wearer's, and none of an event's.
 
 Rest is the quietest class, and any that moves at most twice as much. An activity as quiet as that is found
-late, when the network next runs. So is one that the model was not trained on.
+late, when the network next runs. So is one that the model was not trained on. Where the model wavers between
+two postures, a stream keeps one window's choice, so its steadied labels can change more than was checked.
 """
 
 from dataclasses import replace
