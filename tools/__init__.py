@@ -1,0 +1,1 @@
+"""Programs for the people who develop har. They are not installed with it."""
