@@ -161,8 +161,9 @@ HAR_INLINE void har_slide(har_activation_t *rows, int size, int dropped)
     const int per_word = (int)(sizeof(word_t) / sizeof *rows);
     if (size % per_word == 0 && dropped % per_word == 0) {
         volatile word_t *const words = (void *)rows;
+        const int kept = (size - dropped) / per_word;
         HAR_UNROLL(5)
-        for (int i = 0; i < (size - dropped) / per_word; i++) {
+        for (int i = 0; i < kept; i++) {
             words[i] = words[i + dropped / per_word];
         }
         return;
