@@ -64,6 +64,7 @@ def test_the_c_equals_the_definition(tmp_path, make):
     assert program.skipped(samples) > 20
     expected = program.stream_counts(samples).scores
     np.testing.assert_array_equal(run_on_host(program, samples, tmp_path, stream=True), expected)
+    assert "#define HAR_STREAMING 0" in (tmp_path / "include/har_model.h").read_text()
 
 
 def write_recording(path, seconds_of, seed):
