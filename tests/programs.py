@@ -107,21 +107,18 @@ def random_counts(program, count=8, seed=0):
     return counts.astype(np.int16)
 
 
-def streaming_program(window=128, stride=64, channels=6, rate_hz=50.0, family="kan", **options):
-    """An untrained default network, calibrated on motion of many sizes."""
+def network_program(recipe, classes=6, family="kan", **options):
+    """A family's network with random weights. Its front end is calibrated on motion of many sizes."""
     from har_cli.models.families import family as encoder_class
-    from har_cli.models.neural import NeuralModel
     from har_cli.models.options import parse_options
     from har_cli.models.training import repeatable
 
-    recipe = imu_recipe(window, channels, stride, rate_hz)
-    empty = program_of(recipe, 6, [Mean("mean", (INPUT,))])
-    x = (random_counts(empty, 40)[4:] * empty.units.scale).astype(np.float32)
+    empty = program_of(recipe, classes, [Mean("mean", (INPUT,))])
+    x = (random_counts(empty, 40)[4:] * empty.channel_units.scale).astype(np.float32)
     with repeatable():
         encoder = encoder_class(family)(recipe, parse_options(family, options, None))
-        model = NeuralModel.untrained(encoder, empty.classes)
     encoder.calibrate(x)
-    operators = encoder.lower(empty.units)
+    operators = encoder.lower(empty.channel_units)
     rng = np.random.default_rng(0)
     for index, op in enumerate(operators):
         if isinstance(op, Conv):
@@ -129,5 +126,9 @@ def streaming_program(window=128, stride=64, channels=6, rate_hz=50.0, family="k
             operators[index] = random_conv(
                 rng, op.name, *op.inputs, depth, neurons, kernel, op.stride, points
             )
-    head = random_conv(rng, "head", "dense", model.encoder.features, 6, points=0)
-    return program_of(recipe, 6, [*operators, head])
+    head = random_conv(rng, "head", operators[-1].name, encoder.features, classes, points=0)
+    return program_of(recipe, classes, [*operators, head])
+
+
+def streaming_program(window=128, stride=64, channels=6, rate_hz=50.0, **options):
+    return network_program(imu_recipe(window, channels, stride, rate_hz), **options)
