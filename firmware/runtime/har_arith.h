@@ -8,9 +8,17 @@
 /* Operators are inlined into the model, where every shape is a constant: that is what specialises them. */
 #if defined(__GNUC__)
 #define HAR_INLINE static inline __attribute__((always_inline))
-#define HAR_NOINLINE __attribute__((noinline))
 #else
 #define HAR_INLINE static inline
+#endif
+
+/* `noipa` also stops GCC from judging a function by its body. In a loop between two tensors of the workspace,
+ * GCC 12 can take the store for one through NULL. It then finds that the step has no effect, and drops its call. */
+#if defined(__GNUC__) && __GNUC__ >= 8 && !defined(__clang__)
+#define HAR_NOINLINE __attribute__((noipa))
+#elif defined(__GNUC__)
+#define HAR_NOINLINE __attribute__((noinline))
+#else
 #define HAR_NOINLINE
 #endif
 

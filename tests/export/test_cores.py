@@ -20,6 +20,7 @@ from har_cli.program import Program
 from har_cli.targets.elf import Image
 from tests.programs import random_program, streaming_program
 from tests.rig import needs_arm_gcc, small_program
+from tests.shapes import program_for
 
 START = Path(__file__).with_name("selftest_start.c")
 LIBC = FIRMWARE / "app/libc"
@@ -126,6 +127,13 @@ def test_the_m0_kernel_takes_the_shortest_and_the_longest_table_and_saturates(po
         operators.append(op)
     assert passes(M0, *library(replace(streaming(), operators=tuple(operators))))
     assert assembly() == "m0"
+
+
+def test_gcc_keeps_the_call_of_a_step_that_it_takes_for_one_with_no_effect():
+    """With these sizes, GCC 12 takes the store in the loop that widens the scores for one through NULL."""
+    network = {"size": "tiny", "widths": (10, 7, 9)}
+    shape = {"window": 33, "stride": 40, "channels": 7, "rate_hz": 52.0, "classes": 4, "network": network}
+    assert passes(M0, *library(program_for(**shape)))
 
 
 @pytest.mark.parametrize("machine", [M0, RV32], ids=["arm", "rv32"])
