@@ -144,7 +144,7 @@ class Reading(Options, frozen=True, coerce_numbers_to_str=True):
     ] = None
     encoding: Annotated[
         str | None,
-        Option("The encoding of the text, such as cp1250. Default: Unicode, or else Western Windows."),
+        Option("The encoding of the text, such as cp1250. Default: detected, or asked about if unclear."),
     ] = None
     skip_bad_rows: Annotated[
         bool | None,

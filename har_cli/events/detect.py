@@ -108,7 +108,8 @@ def stream_scores(runner: Model | TaskProgram, rows: np.ndarray) -> np.ndarray:
         rows = runner.counts(rows)
     run = runner.run if isinstance(runner, TaskProgram) else runner.class_scores
     x = sliding_window_view(rows, recipe.window, axis=0)[:: recipe.stride].mT
-    return np.concatenate([run(x[first : first + _AT_ONCE]) for first in range(0, len(x), _AT_ONCE)])
+    scores = np.concatenate([run(x[first : first + _AT_ONCE]) for first in range(0, len(x), _AT_ONCE)])
+    return scores[runner.scored_windows(x)] if isinstance(runner, TaskProgram) else scores
 
 
 def events_in(runner: Model | TaskProgram, samples: np.ndarray) -> list[Event]:

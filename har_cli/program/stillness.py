@@ -54,9 +54,7 @@ def _lively_ranges(program: TaskProgram, ranges: np.ndarray) -> np.ndarray:
 def _changed_in_order(
     program: TaskProgram, counts: np.ndarray, labels: np.ndarray, tolerance: np.ndarray
 ) -> float:
-    trial = skipping_still(program, tolerance)
-    assert trial.still_window
-    return np.mean(labels[trial.still_window.sources(trial.start().states[INPUT], counts)] != labels)
+    return np.mean(labels[skipping_still(program, tolerance).scored_windows(counts)] != labels)
 
 
 def _changed_by_moving(program: TaskProgram, motions: np.ndarray, at_rest: np.ndarray) -> float:

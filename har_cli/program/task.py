@@ -179,6 +179,12 @@ class TaskProgram:
         """What a device answers when it is given int16 [time, sensor channel] one sample at a time."""
         return self.start().answers(samples)
 
+    def scored_windows(self, counts: np.ndarray) -> np.ndarray:
+        """For each of a stream's windows, the one whose scores it gets: itself, unless it is skipped."""
+        if self.still_window is None:
+            return np.arange(len(counts))
+        return self.still_window.sources(self.start().states[INPUT], counts)
+
     def skipped(self, samples: np.ndarray) -> int:
         """How many windows of int16 [time, sensor channel] a new stream skips as still."""
         stream, rows = self.start(), self.tensors[INPUT].size / min(self.recipe.stride, self.recipe.window)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from har_cli.device.bench import Workload, measure
+from har_cli.events.detect import stream_scores
 from har_cli.program.stillness import skipping_still
 from har_cli.stages.predict import predict
 from har_cli.stages.preprocess import preprocess
@@ -36,12 +37,13 @@ def buffered(stride=16):
 def test_every_answer_is_the_ordinary_one_of_a_window_that_the_samples_have_stayed_near():
     ordinary, samples = buffered(), rest_and_motion()
     program, windows = skipping_still(ordinary, TOLERANCE), ordinary.windows(samples)
-    sources = program.still_window.sources(program.start().states["window"], windows)
+    sources = program.scored_windows(windows)
     scores = program.stream_counts(samples).scores
     np.testing.assert_array_equal(scores, ordinary.stream_counts(samples).scores[sources])
     for k, source in enumerate(sources):
         assert k == source or np.ptp(samples[16 * source : 16 * k + 32], axis=0).max() <= 100
     assert program.skipped(samples) == np.sum(sources != np.arange(len(sources))) > 0.8 * len(sources)
+    np.testing.assert_array_equal(stream_scores(program, samples * program.units.scale), scores)
 
     stream = program.start()
     np.testing.assert_array_equal(np.concatenate([stream.push(one[None]) for one in samples]), scores)
