@@ -187,10 +187,10 @@ def test_force_spares_a_users_board_and_recording():
     rig.write_program()
     shutil.copytree(board_folder("mps2-an386"), "mine")
     Path("mine/walk.csv").write_text("x\n1\n")
-    with pytest.raises(HarError, match="made from"):
+    with pytest.raises(HarError, match="own input"):
         export(board="mine", kernels="fused", out=Path("mine"), force=True)
     export(kernels="fused")
-    with pytest.raises(HarError, match="made from"):
+    with pytest.raises(HarError, match="own input"):
         bench(stream=Path("mine/walk.csv"), out=Path("mine"), force=True)
     assert Path("mine/board.toml").is_file() and Path("mine/walk.csv").is_file()
 

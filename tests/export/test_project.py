@@ -180,7 +180,8 @@ def test_sources_are_held_to_the_budget_and_are_no_image(har, format):
     assert list(Path("artifacts/firmware/v1").rglob("wrist_model.h"))
     assert "holds no image" in har("bench").err
     assert "needs at least" in har(*command, "--max-flash", "100").err
-    assert "--board and --live cannot be used" in har(*command, "--live", "--board", "mps2-an386").err
+    assert "so leave out --board" in har(*command, "--board", "mps2-an386").err
+    assert "--live cannot be used" in har(*command, "--live").err
 
 
 def test_sizes_are_read_as_people_write_them():
