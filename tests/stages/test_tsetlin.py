@@ -35,7 +35,8 @@ def test_the_reference_library_deploys_the_same_way(har):
     pytest.importorskip("pyTsetlinMachineParallel", reason="the extra pytsetlin is not installed")
     write_windows()
     har("booleanize", "--preset", "paper")
-    flags = "--engine", "pytsetlin", "--patch", 8, "--clauses", 20, "-T", 5, "--epochs", 5, "--threads", 1
+    # The library has no seed, so the machine must be large enough to learn from any random state.
+    flags = "--engine", "pytsetlin", "--patch", 8, "--clauses", 60, "-T", 15, "--epochs", 15, "--threads", 1
     assert har("train", *flags, "--json").json["test"]["accuracy"] > 0.8
     assert har("quantize").status == har("export").status == 0
     bench = har("bench", "--json").json
