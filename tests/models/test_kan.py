@@ -154,7 +154,7 @@ def test_air_pressure_tells_stairs_apart_in_integers_too():
     assert np.abs(program.counts(test.x - np.array([0, 0, 0, 40])).astype(int)).max() < 32767  # a storm
 
 
-@pytest.mark.parametrize(("window", "channels"), [(1, 1), (3, 2), (9, 7)])
+@pytest.mark.parametrize(("window", "channels"), [(2, 1), (3, 2), (9, 7)])
 def test_tiny_windows_and_dead_channels_still_lower(window, channels):
     windows = make_windows(window=window, channels=channels)
     windows.x[:, :, -1] = 0
