@@ -38,6 +38,9 @@ def golden_vectors(task: TaskProgram) -> Golden:
     length = recipe.window + strides * max(recipe.stride, recipe.window // 2)
     length = int(sensor_samples(task, np.array(length)))
     stretches = []
+    if task.still_window:  # rest comes first, so that the stream skips two windows and then resumes
+        rest = int(sensor_samples(task, np.array(recipe.window + 2 * recipe.stride)))
+        stretches.append(np.full((rest, channels), 1000.0))
     for swing, time in zip(_SWINGS, np.array_split(np.arange(length)[:, None], len(_SWINGS)), strict=True):
         wave = np.sin(time * rng.uniform(0.05, 0.8, channels) + rng.uniform(0, 2 * math.pi, channels))
         stretches.append(rng.normal(0, 2000, channels) + swing * (wave + rng.normal(0, 0.2, wave.shape)))

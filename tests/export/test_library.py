@@ -6,12 +6,14 @@ from pathlib import Path
 
 import cmake
 import ninja
+import numpy as np
 import pytest
 
 from har_cli.errors import HarError
 from har_cli.export.library import write_arduino, write_library
 from har_cli.export.model import cmsis_nn
 from har_cli.program import Program
+from har_cli.program.stillness import skipping_still
 from har_cli.stages.export import export
 from tests.programs import imu_recipe, random_program
 from tests.rig import built, needs_gcc, small_program, write_program
@@ -49,6 +51,18 @@ def test_two_libraries_link_into_one_program_and_keep_their_class_names(tmp_path
     build(tmp_path)
     printed = subprocess.run([tmp_path / "build/app"], check=True, capture_output=True).stdout.decode()
     assert tuple(printed.split("|")[:-1]) == AWKWARD
+
+
+@needs_gcc
+def test_the_self_test_notices_a_fault_in_skipping_still_windows(tmp_path):
+    program = skipping_still(random_program(convs=((6, 4, 2),), recipe=imu_recipe(32)), np.full(6, 3))
+    write_library(Program((program,)), tmp_path, "fused", "m")
+    build(tmp_path)
+    assert subprocess.run([tmp_path / "build/m_selftest"]).returncode == 0
+    source = tmp_path / "m_stream.c"
+    source.write_text(re.sub(r"(if \(still\) \{[^=]*=[^=]*=)", r"\1 1 +", source.read_text()))
+    build(tmp_path)
+    assert subprocess.run([tmp_path / "build/m_selftest"]).returncode == 1
 
 
 @needs_gcc
