@@ -16,7 +16,7 @@ RUNS = ("ADL1", "ADL2", "ADL3", "ADL4", "ADL5", "Drill")
 
 def one_table(root, rows, rate=100):
     """PAMAP2's 54 columns as one table of a user's: time, label, person and 51 signals."""
-    signals = forms.lines(forms.numbered(50, noise=1), ",")
+    signals = forms.lines(forms.numbered(0, 50, noise=1), ",")
     root.mkdir()
     with (root / "all.csv").open("w") as file:
         file.write(",".join(["time", "label", "subject", *(f"c{column}" for column in range(51))]) + "\n")
@@ -26,7 +26,7 @@ def one_table(root, rows, rate=100):
 
 
 def many_files(root, files):
-    signals = forms.lines(forms.numbered(5, rows=500, noise=1), ",")
+    signals = forms.lines(forms.numbered(0, 5, rows=500, noise=1), ",")
     for number in range(files):
         rows = "".join(f"{20 * i},{random.random():.4f},{signals[i]}\n" for i in range(500))
         forms.write(root / "abcd"[number % 4] / f"{number}.csv", f"time,ax,ay,az,gx,gy,gz\n{rows}")

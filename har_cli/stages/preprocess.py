@@ -130,6 +130,7 @@ def _split(
         usual.test_subjects or (),
         usual.val_subjects or (),
         tally,
+        may_hold_copies=source.is_published,
     )
     if len(np.unique(done.split)) < len(SPLITS) or len(done.cuts.classes) < 2:
         raise refuse(

@@ -17,9 +17,12 @@ def lines(table, separator=" ", form="%.6g"):
     return [separator.join(form % value for value in row) for row in np.asarray(table).tolist()]
 
 
-def numbered(columns, rows=500, noise=0.01):
-    """Column `c` stays near the value `c`, so a channel's mean says which column it came from."""
-    return np.arange(columns) + noise * np.random.default_rng(columns).standard_normal((rows, columns))
+def numbered(person, columns, rows=500, noise=0.01):
+    """Column `c` stays near the value `c`, so a channel's mean says which column it came from.
+
+    Each person has other noise, so that their samples are no copies.
+    """
+    return np.arange(columns) + noise * np.random.default_rng(person).standard_normal((rows, columns))
 
 
 def bouts(ids, rows):
@@ -38,7 +41,7 @@ def uci_har(root, people=(("train", (1, 3, 5)), ("test", (2,))), windows=3, end=
         write(folder / f"y_{split}.txt", "".join(f"{y}{end}" * windows for _, y in pairs))
         write(folder / f"subject_{split}.txt", "".join(f"{subject}{end}" * windows for subject, _ in pairs))
         for column, name in enumerate(UCI_SIGNALS):
-            streams = [column + np.sin(np.arange(64 * windows + 64) * y / 10 + s) / 4 for s, y in pairs]
+            streams = [column + np.sin(np.arange(64 * windows + 64) * y / 10 + s**0.5) / 4 for s, y in pairs]
             table = [stream[64 * i : 64 * i + 128] for stream in streams for i in range(windows)]
             text = "".join("".join(map(spell, row)) + end for row in table)
             write(folder / "Inertial Signals" / f"{name}_{split}.txt", text)
@@ -47,9 +50,7 @@ def uci_har(root, people=(("train", (1, 3, 5)), ("test", (2,))), windows=3, end=
 def hapt(root, people=(1, 2, 5), rows=1200):
     labels = []
     for experiment, user in enumerate(people, 1):
-        table = np.random.default_rng(user).permutation(
-            numbered(6, rows)
-        )  # no two people have the same samples
+        table = numbered(user, 6, rows)
         for sensor, part in (("acc", table[:, :3]), ("gyro", table[:, 3:])):
             write(root / "RawData" / f"{sensor}_exp{experiment:02}_user{user:02}.txt", "\n".join(lines(part)))
         labels += [f"{experiment} {user} 5 1 384", f"{experiment} {user} 7 641 1024"]
@@ -60,9 +61,9 @@ def motionsense(root, people=4, rows=256):
     header = ",attitude.roll,attitude.pitch,attitude.yaw," + ",".join(
         f"{sensor}.{axis}" for sensor in ("gravity", "rotationRate", "userAcceleration") for axis in "xyz"
     )
-    body = [f"{index},{line}" for index, line in enumerate(lines(numbered(12, rows), ","))]
-    for folder in ("dws_1", "wlk_15"):
-        for person in range(1, people + 1):
+    for person in range(1, people + 1):
+        body = [f"{index},{line}" for index, line in enumerate(lines(numbered(person, 12, rows), ","))]
+        for folder in ("dws_1", "wlk_15"):
             write(root / "A_DeviceMotion_data" / folder / f"sub_{person}.csv", "\n".join([header, *body]))
 
 
@@ -85,7 +86,7 @@ def dsads(root, people=4, segments=(1, 2, 4)):
     for activity in ("a01", "a19"):
         for person in range(1, people + 1):
             for segment in segments:
-                text = "\n".join(lines(numbered(45, 125), ","))
+                text = "\n".join(lines(numbered(person, 45, 125), ","))
                 write(root / "data" / activity / f"p{person}" / f"s{segment:02}.txt", text)
 
 
@@ -107,9 +108,9 @@ def wisdm_2011(root, people=4, rows=420):
     write(root / "WISDM_ar_v1.1" / "readme.txt", "Terms.\n")
 
 
-def pamap2_rows(rows, ids=(0, *PAMAP2_IDS), separator=" "):
+def pamap2_rows(person, rows, ids=(0, *PAMAP2_IDS), separator=" "):
     """Heart rate comes every eleventh row, and the hand's unit drops one row in 500."""
-    table = numbered(54)
+    table = numbered(person, 54)
     table[np.arange(len(table)) % 11 > 0, 2] = np.nan
     table[250, 3:20] = np.nan
     rest = [line.replace("nan", "NaN") for line in lines(table[:, 2:], separator)]
@@ -118,36 +119,36 @@ def pamap2_rows(rows, ids=(0, *PAMAP2_IDS), separator=" "):
 
 
 def pamap2(root, people=4, rows=2400, ids=(0, 1, 24), optional=()):
-    text = "".join(pamap2_rows(rows, ids))
     for folder, numbers in (("Protocol", range(101, 101 + people)), ("Optional", optional)):
         for person in numbers:
+            text = "".join(pamap2_rows(person, rows, ids))
             write(root / "PAMAP2_Dataset" / folder / f"subject{person}.dat", text)
 
 
 def mhealth(root, people=4, rows=768, ids=(0, 1, 12)):
-    body = lines(numbered(23), "\t")
-    text = "".join(f"{body[row % len(body)]}\t{label}\n" for row, label in enumerate(bouts(ids, rows)))
     for person in range(1, people + 1):
+        body = lines(numbered(person, 23), "\t")
+        text = "".join(f"{body[row % len(body)]}\t{label}\n" for row, label in enumerate(bouts(ids, rows)))
         write(root / "MHEALTHDATASET" / f"mHealth_subject{person}.log", text)
 
 
 def opportunity(root, runs=("ADL1",), rows=384):
     """Signal columns hold 1,000 times their number, counted from 0. One accelerometer is out for a while."""
-    table = 1000 * numbered(243, noise=0.002)
-    table[100:120, 1:4] = np.nan
-    body = [line.replace("nan", "NaN") for line in lines(table[:, 1:], form="%.0f")]
-    labels = zip(bouts((1, 5), rows), bouts((0, 406516, 405506), rows), strict=True)
-    text = "".join(
-        f"{round(row * 100 / 3)} {body[row % len(body)]} {moving} 0 0 0 0 0 {gesture}\n"
-        for row, (moving, gesture) in enumerate(labels)
-    )
     for person in range(1, 5):
+        table = 1000 * numbered(person, 243, noise=0.002)
+        table[100:120, 1:4] = np.nan
+        body = [line.replace("nan", "NaN") for line in lines(table[:, 1:], form="%.0f")]
+        labels = zip(bouts((1, 5), rows), bouts((0, 406516, 405506), rows), strict=True)
+        text = "".join(
+            f"{round(row * 100 / 3)} {body[row % len(body)]} {moving} 0 0 0 0 0 {gesture}\n"
+            for row, (moving, gesture) in enumerate(labels)
+        )
         for run in runs:
             write(root / "OpportunityUCIDataset" / "dataset" / f"S{person}-{run}.dat", text)
 
 
 def mm_fit(root, workouts=(0, 1, 2, 3, 12), seconds=24):
-    """Each device's clock is hours from the others'. A sensor's x is the video's time in seconds."""
+    """Each device's clock is hours from the others'. A sensor's x is the video's time, and y the workout."""
     for workout in workouts:
         folder, third = root / "mm-fit" / f"w{workout:02}", seconds * 10
         sets = f"{third},{2 * third - 1},10,squats\n{2 * third},{3 * third},10,lunges\n"
@@ -155,7 +156,14 @@ def mm_fit(root, workouts=(0, 1, 2, 3, 12), seconds=24):
         for offset, (device, rate) in enumerate((("sw_l", 100), ("sw_r", 100), ("eb_l", 90), ("sp_r", 200))):
             time = np.arange(seconds * rate) / rate
             table = np.stack(
-                [np.floor(time * 30), 1.5e12 + 1e7 * offset + 1000 * time, time, 0 * time, 0 * time], 1
+                [
+                    np.floor(time * 30),
+                    1.5e12 + 1e7 * offset + 1000 * time,
+                    time,
+                    0 * time + workout,
+                    0 * time,
+                ],
+                1,
             )
             for sensor in ("acc", "gyr", *["mag"] * (device == "sp_r")):
                 np.save(folder / f"w{workout:02}_{device}_{sensor}.npy", table)

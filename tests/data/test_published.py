@@ -109,6 +109,17 @@ def test_wisdms_paper_preset_aligns_both_devices_and_says_who_has_no_phone():
     assert result.dropped == [{"count": 2, "of": "recordings", "why": "no phone_acc"}]
 
 
+def test_a_recording_that_a_data_set_has_under_two_people_stays_in_one_split():
+    forms.dsads(Path("copy"), segments=(1,))
+    shared = np.random.default_rng(0).normal(size=(125, 45))
+    for person in (1, 4):
+        np.savetxt(f"copy/data/a01/p{person}/s02.txt", shared, "%.4f", ",")
+    fetch("dsads", Path("copy"))
+    copies = {"count": 1, "of": "window", "why": "copies of samples in another split"}
+    assert preprocess("dsads", test_subjects=["4"]).dropped == [copies]
+    assert preprocess("dsads", test_subjects=["1", "4"]).dropped == []
+
+
 def test_dsads_keeps_its_segments_and_joins_only_consecutive_ones():
     fetched("dsads")
     cut = windows("dsads")

@@ -46,7 +46,9 @@ def copies_of(x: np.ndarray, held_out: np.ndarray) -> np.ndarray:
     """
     rows = np.asarray(x[..., :3], np.float32)
     keys = _run_keys(list(rows.reshape(-1, rows.shape[2]).T)).reshape(x.shape[:2])
-    shared = np.isin(keys, keys[held_out]) & (keys != 0)
+    held, others = np.sort(keys[held_out], axis=None), np.sort(keys[~held_out], axis=None)
+    in_both = held[np.searchsorted(others, held, "right") > np.searchsorted(others, held)]
+    shared = np.isin(keys, in_both[in_both != 0])  # far quicker than against all that are held out
     return ~held_out & (shared.sum(axis=1) > _SHORTEST_COPY - _RUN)
 
 

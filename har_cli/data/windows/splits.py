@@ -9,6 +9,7 @@ import numpy as np
 
 from har_cli.data.recording import Tally, natural, runs
 from har_cli.data.signal.align import Stretch
+from har_cli.data.windows.copies import copies_of
 from har_cli.data.windows.segment import Cuts
 from har_cli.errors import HarError
 
@@ -194,6 +195,15 @@ def _keep_apart(cuts: Cuts, split: np.ndarray) -> None:
         split[near & (split < later)] = _DROPPED
 
 
+def _keep_copies_apart(cuts: Cuts, split: np.ndarray, tally: Tally) -> None:
+    """Drop each window that repeats the samples of one in a later split."""
+    x = np.concatenate([block[..., :3].copy() for block in cuts.blocks()])
+    for later in (TEST, VAL):
+        copies = copies_of(x, split == later) & (split < later) & (split != _DROPPED)
+        tally.drop(copies.sum(), "windows", "copies of samples in another split")
+        split[copies] = _DROPPED
+
+
 def _stand_ins(cuts: Cuts, split: np.ndarray, owner: list[str]) -> list[str]:
     """Each window's owner; or, where the owner is in several splits, its block's recording and times."""
     parts = defaultdict(set)
@@ -231,8 +241,12 @@ def assign(
     usual_test: Sequence[str],
     usual_val: Sequence[str],
     tally: Tally,
+    may_hold_copies: bool,
 ) -> Assignment:
-    """Split the windows. `test` and `val` name people, and the `usual` ones are the data set's own choice."""
+    """Split the windows. `test` and `val` name people, and the `usual` ones are the data set's own choice.
+
+    A published data set is read as it is, so it `may_hold_copies`. A user's files lose theirs in reading.
+    """
     used = [cuts.stretches[number] for number in np.unique(cuts.stretch)]
     people = natural(stretch.subject for stretch in used if stretch.subject is not None)
     if people and (nameless := [stretch.recording for stretch in used if stretch.subject is None]):
@@ -280,6 +294,8 @@ def assign(
     _follow_events(cuts, split)
     _keep_apart(cuts, split)
     tally.drop((split == _DROPPED).sum(), "windows", "in the gap between two splits")
+    if may_hold_copies:
+        _keep_copies_apart(cuts, split, tally)
     kept = split != _DROPPED
     for label in np.setdiff1d(cuts.y[kept], cuts.y[split == TRAIN]):
         tally.drop(
