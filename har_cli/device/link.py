@@ -2,6 +2,7 @@
 
 import time
 from collections import deque
+from pathlib import Path
 from typing import Protocol
 
 from har_cli.device.advice import how_to_program
@@ -42,10 +43,12 @@ class WasReset(Exception):
 
 
 class Link:
-    """For its advice, it is told the `board` that is expected, or the `export` that would serve."""
+    """For its advice, it is told the expected `board` and its `folder`, or the `export` that would serve."""
 
-    def __init__(self, port: Port, board: Board | None = None, export: str = "har export") -> None:
-        self.port, self._board, self._export = port, board, export
+    def __init__(
+        self, port: Port, board: Board | None = None, export: str = "har export", folder: Path | None = None
+    ) -> None:
+        self.port, self._board, self._export, self._folder = port, board, export, folder
         self.retries = 0
         self._decoder = Decoder()
         self._frames: deque[Frame] = deque()
@@ -59,7 +62,7 @@ class Link:
         return self._decoder.damaged
 
     def _remedy(self) -> str:
-        return how_to_program(self.port.name, self._board, self._export)
+        return how_to_program(self.port.name, self._board, self._export, self._folder)
 
     def receive(self, timeout: float) -> Frame | None:
         """The next intact frame, or None if there is none within `timeout` seconds."""

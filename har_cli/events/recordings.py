@@ -9,9 +9,11 @@ import numpy as np
 
 from har_cli.artifacts.kinds import TaskInfo
 from har_cli.data.conform import read_for, stream_for
+from har_cli.data.harmonise import merged_name
 from har_cli.data.recording import UNLABELLED, runs
-from har_cli.data.settings import ModelReading
+from har_cli.data.settings import ModelReading, Settings
 from har_cli.data.signal.align import Stretch
+from har_cli.data.sources.folders import root_at
 from har_cli.data.windows import takes
 from har_cli.data.windows.continuous import PADDING, QUIET
 from har_cli.data.windows.events import joined
@@ -23,6 +25,7 @@ from har_cli.program import TaskProgram
 from har_cli.program.task import Streamed
 
 _BLOCK = 8192  # samples
+_LEFT_OUT = PADDING - 1  # the code of a label that the har.toml's `classes` do not keep
 
 
 def stretches_for(path: Path, task: TaskInfo, how: ModelReading, whole: bool = False) -> Iterator[Stretch]:
@@ -82,23 +85,29 @@ class Scorer:
     """Takes stretches with their triggers. A trigger is false unless an event is labelled near it.
 
     Where activities are labelled too, an event may hide in the time without a label, so that is not scored.
+    Neither is time whose label the har.toml for `path` leaves out, as it is left out of training.
     """
 
-    def __init__(self, task: TaskInfo) -> None:
+    def __init__(self, task: TaskInfo, path: Path) -> None:
         assert task.events
         self._task, self._events = task, task.events.classes
+        saved = root_at(path, Settings()).reading
+        self._kept = [each for name in saved.classes or () for each in (name, merged_name(name, saved.merge))]
         self._stretches: list[_Unbroken] = []
         self.has_labels = False
+
+    def _code(self, label: str) -> int:
+        if event := class_named(label, self._events):
+            return self._task.classes.index(event)
+        is_kept = not self._kept or class_named(label, [*self._kept, *self._task.classes])
+        return QUIET if is_kept else _LEFT_OUT
 
     def add(self, stretch: Stretch, triggers: Sequence[Event]) -> None:
         if not stretch.continues:
             self._stretches.append(_Unbroken(stretch.recording, stretch.start_s))
         self.has_labels |= bool((stretch.labels >= 0).any())
-        names = [class_named(name, self._events) for name in stretch.classes]
-        codes = [self._task.classes.index(name) if name else QUIET for name in names]
-        self._stretches[-1].labels.append(
-            np.array([*codes, PADDING, QUIET, UNLABELLED], np.int16)[stretch.labels]
-        )
+        codes = np.array([*map(self._code, stretch.classes), PADDING, QUIET, UNLABELLED], np.int16)
+        self._stretches[-1].labels.append(codes[stretch.labels])
         self._stretches[-1].triggers += triggers
 
     def _cases(self, stretch: _Unbroken, labels: np.ndarray) -> Iterator[Case]:
@@ -131,6 +140,7 @@ class Scorer:
             labels = np.concatenate(stretch.labels)
             if not (labels == QUIET).any():
                 labels[labels == UNLABELLED] = QUIET
+            labels[labels == _LEFT_OUT] = UNLABELLED
             quiet += int((labels == QUIET).sum())
             cases += self._cases(stretch, labels)
         found, hours = summary(cases, self._events), quiet / self._task.recipe.rate_hz / 3600

@@ -84,11 +84,11 @@ def _stretches(playback: Playback, task: TaskInfo, limit: int | None) -> list[St
     return kept
 
 
-def _with_events(run: Measurement, task: TaskInfo, stretches: list[Stretch]) -> Figures:
+def _with_events(run: Measurement, task: TaskInfo, stretches: list[Stretch], path: Path | None) -> Figures:
     """Score the events that the board itself fired."""
-    if not (task.events and stretches):
+    if not (task.events and stretches and path):
         return run.figures
-    scorer = Scorer(task)
+    scorer = Scorer(task, path)
     for stretch, events in zip(stretches, run.events, strict=True):
         scorer.add(stretch, events)
     scores = scorer.scores() | {"triggers": sum(map(len, run.events))}
@@ -248,12 +248,13 @@ def bench(
         workloads = [_test_windows(*each, limit) for each in zip(chosen, parents, programs, strict=True)]
 
     with closing(open_port(port, loaded)) as opened:
-        link, by_task, runs = Link(opened, loaded.board), {}, []
+        link, by_task, runs = Link(opened, loaded.board, folder=firmware), {}, []
         if max_latency_ms and not link.hello().has_counter:
             raise HarError(f"{opened.name} has no cycle counter to check latency with. Use --port sim.")
         for task, program, workload in zip(chosen, programs, workloads, strict=True):
             runs.append(measure(link, loaded, program, workload, task.index))
-            by_task[task.name] = _with_meaning(_with_events(runs[-1], task.info, stretches), task.info)
+            with_events = _with_events(runs[-1], task.info, stretches, playback.path if playback else None)
+            by_task[task.name] = _with_meaning(with_events, task.info)
 
     figures = Figures.together(list(by_task.values()))
     options = {"limit": limit, "stream": stream.name if stream else None}

@@ -218,7 +218,7 @@ def predict(
     artifact = _find(None if model is None else Path(model))
     chosen = task_for(artifacts.tasks_of(artifact, [task] if task else None), path, how, how.mapping)
     runner, info = _Model(chosen) if artifact.kind == "model" else _Program(chosen), chosen.info
-    scorer, events = (Scorer(info), info.events.classes) if info.events else (None, ())
+    scorer, events = (Scorer(info, path), info.events.classes) if info.events else (None, ())
     outlines: list[Outline] = []
 
     def stretches() -> Iterator[Stretch]:

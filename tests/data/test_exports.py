@@ -46,6 +46,18 @@ def test_an_arduino_log_states_or_needs_its_rate_and_no_window_crosses_a_take():
     assert len(windows("logs", source_rate=119, window=100, stride=10)) == 40
 
 
+def test_rotation_in_radians_under_an_arduino_header_is_not_read_as_degrees():
+    def in_radians(row):
+        x, y, z, *rotation = map(float, row)
+        return ",".join(f"{value:.5f}" for value in (4 * x, y, z, *np.radians(rotation)))
+
+    for label in HERTZ:
+        save(f"logs/{label}.csv", arduino(label, [119] * 10, in_radians))
+    with pytest.raises(HarError, match="--units gyro=rad/s"):
+        preprocess("logs")
+    assert windows("logs", units={"gyro": "rad/s"}).x[:, :, 3:] == pytest.approx(np.pi / 2, abs=1e-3)
+
+
 @pytest.mark.parametrize(
     "form",
     [

@@ -160,12 +160,21 @@ def test_intervals_without_a_label_narrow_down_the_files_own_and_may_lie_among_t
         ("ann,1,9,walk\nann,8,15,run", "'run' from 8 s overlaps 'walk'"),
         ("ann,9,1,walk", "ends before it starts"),
         ("eve,1,9,walk", "names 'eve', and the recordings have names such as data/ann.csv"),
+        ("ann,1,9,walk\nbob,1,9,run\nzed,1,9,run", "names 'zed', which is not among the recordings"),
+        ("ann,0,7500,walk\nann,8500,15000,run", "lasts 16 s, .* name the columns start_ms"),
         ("ann,1,soon,walk", "'soon' is not a time"),
     ],
 )
 def test_intervals_that_cannot_be_right_are_refused(study, rows, message):
     with pytest.raises(HarError, match=message):
         preprocess(study, labels=[save("labels.csv", f"file,start,end,label\n{rows}")])
+
+
+def test_labels_of_a_file_that_is_excluded_or_has_another_number_are_no_misspelling(study):
+    rows = [f"{name},{start},{end},{label}" for name in NAMES[1:] for start, end, label in SPANS]
+    labels = [save("labels.csv", "\n".join(["file,start,end,label", *rows, "take7,1,9,run"]))]
+    warnings = preprocess(study, labels=labels, exclude=[f"{NAMES[1]}.csv"], window=32).warnings
+    assert any("names 'take7'" in warning and "data/ann.csv" in warning for warning in warnings)
 
 
 def test_classes_are_merged_by_name_or_pattern(har):

@@ -3,6 +3,8 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import pytest
 
 from har_cli.data.windows import Windows
 from har_cli.data.windows.events import joined
@@ -26,11 +28,23 @@ def write_tremors():
 def test_episodes_get_a_short_window_and_fire_soon_after_they_start(har):
     result = preprocess(write_tremors(), events=["tremor"])
     assert result.episodes == ("tremor",) and result.recipe.window / result.recipe.rate_hz == 2.56
+    assert [(entry["count"], entry["of"]) for entry in result.mended] == [(4, "episodes")]
     scores = har("train", *QUICK, "--json").json["test"]["events"]
     assert (scores["count"], scores["recall"]) == (5, 1) and 0 < scores["delay_s"] < 4
     assert scores["outcomes"]["false"] == 0 and 40 < 3600 * scores["hours_between_events"] < 50
     predicted = har("predict", "data/3.csv", "--json").json["event_scores"]
     assert (predicted["count"], predicted["recall"]) == (5, 1)
+
+    # Time whose label the har.toml leaves out is not scored, whatever happens in it.
+    table = pd.read_csv("data/3.csv")
+    table.loc[60 * RATE :, "label"] = "break"
+    Path("later").mkdir()
+    table.to_csv("later/3.csv", index=False)
+    counted = har("predict", "later", "--json").json["event_scores"]
+    Path("later/har.toml").write_text('classes = ["calm", "tremor"]')
+    left_out = har("predict", "later", "--json").json["event_scores"]
+    assert counted["false_triggers"] > 0 == left_out["false_triggers"]
+    assert 3600 * left_out["background_hours"] == pytest.approx(60 - 29, abs=0.5)
 
 
 def test_only_episodes_of_one_class_within_a_window_are_joined():

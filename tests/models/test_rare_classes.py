@@ -25,7 +25,8 @@ def test_a_rare_class_that_overlaps_the_common_one_is_still_answered(har):
     write_windows(windows)
     result = har("train", *SHORT, "--json").json
     assert result["test"]["per_class"]["rare"]["recall"] >= 0.8
-    assert "Always answering 'common' would get 96%" in result["score_note"]
+    share = result["test"]["per_class"]["common"]["windows"] / result["test"]["windows"]
+    assert f"Always answering 'common' would get {share:.1%} of the test" in result["score_note"]
     assert "Always answering" in har("quantize", "--json").json["score_note"]
     assert not models.load(artifacts.one_task(artifacts.read("artifacts/model/v1"))).decision.steady
     assert compare(["artifacts/model/v1", "artifacts/program/v1"]).metric == "macro_f1"

@@ -26,7 +26,8 @@ class ScoredTask(Info, frozen=True):
     folds: int | None = None  # The number of folds, if it was cross-validated and then trained on everyone.
     fold_accuracy: float | None = None  # The folds' accuracy, which then stands in for a test score.
     fold_macro_f1: float | None = None  # The folds' macro F1.
-    dominant: tuple[str, float] | None = None  # A class with over two thirds of the windows, and its share.
+    # A class with over two thirds of the windows, and its share of the test windows.
+    dominant: tuple[str, float] | None = None
     untested: tuple[str, ...] = ()  # The classes that the test split has no windows of.
 
     @classmethod
@@ -57,8 +58,8 @@ class ScoredTask(Info, frozen=True):
         if self.dominant:
             name, share = self.dominant
             notes.append(
-                f"Always answering {name!r} would get {share:.0%} of the windows right, so accuracy says "
-                "little here. Judge the model by its macro F1 and by the recall of each class."
+                f"Always answering {name!r} would get {share:.1%} of the test windows right, so accuracy "
+                "says little here. Judge the model by the recall and precision of each class."
             )
         return " ".join(notes) or None
 

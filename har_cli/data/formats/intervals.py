@@ -145,6 +145,31 @@ def _key(name: str) -> tuple[str, ...]:
     return tuple(part for part in re.split(r"[/\\]", name) if part not in ("", "."))
 
 
+def _numbers(name: str) -> list[int]:
+    return [int(digits) for digits in re.findall(r"\d+", "".join(_key(name)[-1:]))]
+
+
+def _check_misspelling(absent: Sequence[str], unlabelled: Sequence[str], tally: Tally) -> None:
+    """A recording with no interval counts as holding no event, which is wrong if its name was mistyped.
+
+    `absent` are names in the label files that no recording has. Other numbers suggest another recording.
+    """
+    skipped = {key[depth:] for key in map(_key, tally.skipped) for depth in range(len(key))}
+    absent = [name for name in absent if _key(name) not in skipped]
+    numbered = {tuple(_numbers(name)): name for name in unlabelled}
+    for name in absent:
+        if twin := numbered.get(tuple(_numbers(name))):
+            raise HarError(
+                f"--labels names {name!r}, which is not among the recordings, and has no row for {twin}. If "
+                f"they are the same recording, correct the name. Otherwise delete the rows for {name!r}."
+            )
+    if absent and unlabelled:
+        tally.cautions.append(
+            f"--labels names {absent[0]!r}, which is not among the recordings, and has no row for "
+            f"{unlabelled[0]}. Make sure that no name is mistyped."
+        )
+
+
 def intervals_for(
     paths: Sequence[Path],
     names: Sequence[Sequence[str]],
@@ -164,6 +189,7 @@ def intervals_for(
     for_any = (
         must_apply and len(names) == len(paths) == 1 and all(one.file == paths[0].stem for one in intervals)
     )
+    absent = []
     for one in intervals:
         key = _key(one.file)
         ends = (key[depth:] for depth in range(len(key)) if not depth or Path(one.file).is_absolute())
@@ -174,6 +200,8 @@ def intervals_for(
                 "Give its folder too."
             )
         tally.drop(not found, "intervals", "--labels names a recording that is not here")
+        if not found and one.label:
+            absent.append(one.file)
         for index in found:
             result[index].append(one)
     if must_apply and not any(result):
@@ -182,4 +210,7 @@ def intervals_for(
             f"--labels {named}, and the recordings have names such as {names[0][0]}. Use the recordings' "
             "names in the label file."
         )
+    if must_apply:
+        unlabelled = [each[0] for each, theirs in zip(names, result, strict=True) if not theirs]
+        _check_misspelling(list(dict.fromkeys(absent)), unlabelled, tally)
     return result

@@ -29,6 +29,12 @@ class _Labeller:
             midnight = first // 86_400 * 86_400
             readings = [first + spans, spans, spans * track.seconds_a_count, midnight + spans]
             spans = max(readings, key=lambda each: np.sum((each >= first - 1) & (each <= last + 1)))
+            if spans.max() > last + 1 and 100 < readings[1].max() / (last - first + 1) <= 1000:
+                raise HarError(
+                    f"--labels: {recording.name} lasts {last - first:,.0f} s, and its intervals run to "
+                    f"{readings[1].max():,.0f} s. If their times are milliseconds, name the columns start_ms "
+                    "and end_ms."
+                )
         self._name, self._intervals, self._spans = recording.name, intervals, spans
         self._labels = [one.label or "".join(recording.classes[:1]) for one in intervals]
         self._classes = tuple(dict.fromkeys(self._labels))

@@ -12,7 +12,7 @@ from har_cli.artifacts import Artifact, Draft
 from har_cli.artifacts.kinds import WindowsInfo
 from har_cli.data.windows.background import Background
 from har_cli.data.windows.balance import dominant
-from har_cli.data.windows.continuous import Continuous
+from har_cli.data.windows.continuous import NONE, Continuous
 from har_cli.data.windows.turning import for_any_mounting
 from har_cli.invariants import invariant_channel
 from har_cli.recipe import Recipe
@@ -59,8 +59,9 @@ class Windows:
         tested = self.y if in_folds else self.y[self.split == SPLITS.index("test")]
         caveats: dict[str, Any] = {"split_by": self.split_by}
         caveats["untested"] = tuple(self.classes[label] for label in np.setdiff1d(self.y, tested))
-        if not self.events and (label := dominant(self.y)) is not None:
-            caveats["dominant"] = self.classes[label], round(float(np.mean(self.y == label)), 4)
+        label = dominant(self.y)
+        if label is not None and not (self.events and self.classes[label] == NONE) and len(tested):
+            caveats["dominant"] = self.classes[label], round(float(np.mean(tested == label)), 4)
         return caveats
 
     def take(self, which: np.ndarray) -> Windows:

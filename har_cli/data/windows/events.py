@@ -246,6 +246,8 @@ def mark(
     episodes = [] if in_takes else _episodes_among(found, recipe.rate_hz)
     recipe, lead = _sized(recipe, asked, found, episodes, take_length)
     spans = [joined(each, episodes, recipe.window) for each in spans]
+    how = f"joined to the one before, which ended under {recipe.window / recipe.rate_hz:.3g} s earlier"
+    tally.mend(len(found) - sum(map(len, spans)), "episodes", how)
     padded = [_padded(*each, recipe) for each in zip(labelled, spans, strict=True)]
     recipe = recipe.model_copy(update={"pads_takes": bool(in_takes)})
     names = tuple(classes[label] for label in episodes)
