@@ -21,7 +21,7 @@ def _image_rows(firmware: Firmware, result: ExportResult) -> Rows:
     if firmware.model_hash:
         yield "Model", firmware.model_hash[:12], f"{firmware.options.kernels} kernels"
     if names := [task.name for task in firmware.tasks if task.name]:
-        yield "Tasks", str(len(names)), f"{', '.join(names)}, in one arena"
+        yield "Tasks", str(len(names)), f"{', '.join(names)}, which share their working memory"
     if sensor := firmware.sensor:
         blocks, ranges = sensor.blocks, []
         if not blocks or blocks.first_channel + blocks.channels == 6:
@@ -30,7 +30,7 @@ def _image_rows(firmware: Firmware, result: ExportResult) -> Rows:
             ranges.append(f"gyroscope at ±{sensor.range_dps}°/s")
         yield "Sensor", f"{sensor.rate_hz} Hz", ", ".join(ranges)
         if blocks and plan_filter(recipe := firmware.tasks[0].recipe, sensor):
-            note = "the sensor cannot filter at low power; to run it slower, preprocess with --unfiltered"
+            note = "for a slower sensor and a longer battery life, preprocess with --unfiltered"
             yield "Filtered to", f"{recipe.rate_hz:g} Hz", note
         if blocks:
             yield "Sleeps", "yes", f"between blocks of {blocks.samples} samples"
@@ -52,7 +52,7 @@ def _source_rows(artifact: Artifact[FirmwareInfo]) -> Rows:
         yield "RAM", size(sizes["ram_bytes"]), f"with one stream and {sizes['stack_bytes']:,} B of stack"
     else:
         yield "Constants", size(sizes["constant_bytes"]), "in flash; your compiler decides the code's size"
-        yield "Arena", size(sizes["arena_bytes"]), "in RAM, besides the stream and the stack"
+        yield "Working memory", size(sizes["arena_bytes"]), "in RAM, besides the stream and the stack"
     yield "Header", f"{options['name']}_model.h", f"and {options['name']}_selftest.h"
 
 

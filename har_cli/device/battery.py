@@ -24,7 +24,7 @@ from har_cli.targets.descriptions import Power, Sensor
 from har_cli.targets.emulator.parts import Clocks, SensorMode
 
 _FEWEST_ANSWERS, _FEWEST_WAKES = 16, 16
-_LONGEST_RUN_S = 3600
+_PIECES, _PIECE_S = 20, 180  # of a long recording
 _LINES_LOW = 1.2  # of the bus's two, on average during a transfer
 
 
@@ -94,7 +94,7 @@ def chip_parts(activity: Activity, power: Power, clock_hz: int, stall_share: flo
         ("Asleep", [(activity.asleep, 1000 * power.sleep_mw / BATTERY_VOLTS)], sleep.basis),
         ("Reading", reading, sleep.slow_basis),
         ("Computing", computing, power.basis),
-        ("Sending", sending, sleep.slow_basis),
+        ("Sending", sending, f"har's serial output; {sleep.slow_basis}"),
         ("Bus pull-ups", [(activity.bus, pull_ups_ua)], f"assumed to be {sleep.pull_up_ohms:g} ohm"),
     ]
     return [part(name, spells, basis) for name, spells, basis in parts if any(time for time, _ in spells)]
@@ -111,6 +111,15 @@ def _motion(firmware: Firmware, program: TaskProgram, samples: np.ndarray) -> np
     return counts * np.repeat([each.micro_per_count / 1e6 if each else 0 for each in ranges], 3)
 
 
+def _an_hour_of(samples: np.ndarray, rate_hz: float) -> np.ndarray:
+    """Pieces from all over the samples, so that a day counts as much as its night."""
+    length = int(_PIECE_S * rate_hz)
+    if len(samples) <= _PIECES * length:
+        return samples
+    firsts = np.linspace(0, len(samples) - length, _PIECES).astype(int)
+    return np.concatenate([samples[first : first + length] for first in firsts])
+
+
 def estimate(
     firmware: Firmware,
     program: TaskProgram,
@@ -119,11 +128,11 @@ def estimate(
 ) -> Estimate:
     """Leave the image alone with int16 [time, sensor channel], or else with synthetic motion.
 
-    A few answers show what a program draws, unless it skips still windows. Then the samples' first hour runs.
+    A few answers show what a program draws, unless it skips still windows. Then up to an hour of them runs.
     `stall_share` is the flash stalls' share of the model's cycles, if it is already known.
     """
     recipe, moving = program.recipe, golden_vectors(program).samples
-    samples = moving if samples is None else samples[: int(_LONGEST_RUN_S * recipe.rate_hz)]
+    samples = moving if samples is None else _an_hour_of(samples, recipe.rate_hz)
     if stall_share is None:
         stall_share = sum(stall_shares(firmware, program.windows(moving)[-1:]).values())
     wanted = _FEWEST_ANSWERS

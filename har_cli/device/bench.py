@@ -211,7 +211,8 @@ def _battery(firmware: Firmware, program: TaskProgram, workload: Workload, known
     }
     if program.still_window:
         moving = found if samples is None else estimate(firmware, program, None, stall_share)
-        figures["current_moving_ua"] = moving.current_ua
+        # A Tsetlin machine can take longer on real motion than on the synthetic.
+        figures["current_moving_ua"] = max(moving.current_ua, found.current_ua)
     return figures
 
 

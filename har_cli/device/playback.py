@@ -9,14 +9,14 @@ import numpy as np
 
 from har_cli import artifacts
 from har_cli.artifacts.kinds import TaskInfo
-from har_cli.axes import AS_TRAINED, matrix_of
+from har_cli.axes import matrix_of
 from har_cli.data.settings import ModelReading
 from har_cli.data.windows import takes
 from har_cli.device.link import Port
 from har_cli.device.ports import SIM, SerialPort, open_port
 from har_cli.errors import HarError
 from har_cli.export.firmware import Firmware
-from har_cli.export.sensor import sensor_of
+from har_cli.export.sensor import nano_axes, sensor_of
 from har_cli.feedback import log
 from har_cli.recipe import Channel, Recipe, Signal
 from har_cli.targets.descriptions import BAUD
@@ -113,7 +113,7 @@ def motion_of(playback: Playback, firmware: Firmware) -> Motion:
         if playback.reading.check_units:
             _check_units(path, samples)
         if firmware.options.arduino_axes:  # such a recording is the library's mirror image of the motion
-            mirror = matrix_of(sensor_of(firmware.board).arduino_axes or AS_TRAINED)
+            mirror = matrix_of(nano_axes())
             samples = (samples.reshape(-1, 3) @ mirror).reshape(samples.shape)
         return samples
 
@@ -131,7 +131,8 @@ def open_live_port(port: str, firmware: Path | None, play: Playback | None, baud
                 "--play`."
             )
         return SerialPort(port, baud)
+    loaded = Firmware.load(artifacts.find(firmware, "firmware"))
+    sensor_of(loaded.board)  # which says what to do if it has none
     if not play:
         raise HarError("The virtual board lies still. To move it, give a recording with --play.")
-    loaded = Firmware.load(artifacts.find(firmware, "firmware"))
     return open_port(SIM, loaded, motion_of(play, loaded))

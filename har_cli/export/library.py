@@ -10,13 +10,12 @@ import numpy as np
 from har_cli.axes import AS_TRAINED, matrix_of
 from har_cli.export.model import ModelSources, write_model
 from har_cli.export.model.text import write_text
-from har_cli.export.sensor import sensor_samples
+from har_cli.export.sensor import nano_axes, sensor_samples
 from har_cli.export.sketch import check_axes_are_known, merge_for_arduino
 from har_cli.feedback import log
 from har_cli.operators.base import saturate
 from har_cli.program import Program, TaskProgram
 from har_cli.recipe import Channel
-from har_cli.targets.descriptions import Sensor
 
 _SWINGS = (4, 60, 700, 5000, 60000)  # counts, one a stretch: from sensor noise to beyond full scale
 _MOST_CHECKS = 16
@@ -111,8 +110,8 @@ def write_arduino(
 
     model.write(folder / "library.properties", "arduino/library.properties", task=task)
     model.write(folder / "examples/SelfTest/SelfTest.ino", "arduino/SelfTest.ino")
-    mirror = None if arduino_axes else Sensor.named("nano_imu").arduino_axes
-    if gravity and (mapping := _nano_mapping(task.recipe.sensor_channels, mirror or AS_TRAINED)):
+    axes = AS_TRAINED if arduino_axes else nano_axes()
+    if gravity and (mapping := _nano_mapping(task.recipe.sensor_channels, axes)):
         if arduino_axes is None:
             check_axes_are_known(task.recipe)
         example = folder / "examples/Nano33BLE/Nano33BLE.ino"

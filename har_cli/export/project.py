@@ -57,8 +57,8 @@ def _check_meter(board: Board, shunt_ohms: float) -> None:
 def _check_arduino_axes(board: Board) -> None:
     if not sensor_of(board).arduino_axes:
         raise HarError(
-            f"--arduino-axes is for the Nano 33 BLE, whose libraries mirror its axes. The {board.name} "
-            "has no such library. Leave it out, or use --board nano-33-ble."
+            f"The {board.name} always records right-handed axes. Leave --arduino-axes out, or use --board "
+            "nano-33-ble."
         )
 
 
@@ -90,6 +90,17 @@ def _copy_sources(
     return [name for name in copies if name.endswith(".c")]
 
 
+def _check_has_bus(folder: Path, board: Board) -> None:
+    if not board.is_arduino and not any(
+        b"board_i2c(" in path.read_bytes() for path in folder.glob("board/*.c")
+    ):
+        raise HarError(
+            f"har has no I2C code for the {board.name}'s chip, so it cannot reach a sensor or a meter there. "
+            "Add a C file to the board's folder, with board_i2c_init, board_i2c and board_sensor_ready as "
+            "firmware/app/board.h describes them."
+        )
+
+
 def _most(tasks: Collection[FirmwareTask]) -> dict[str, int]:
     """The sizes of the buffers that the tasks share."""
     return {
@@ -116,7 +127,7 @@ def build_project(
     board, budget = find_board(options.board), budget or Budget()
     if options.shunt_ohms is not None:
         _check_meter(board, options.shunt_ohms)
-    if options.arduino_axes:
+    if options.arduino_axes and not options.live:
         _check_arduino_axes(board)
     settings = conversion = low_pass = blocks = None
     tasks: dict[str, FirmwareTask] = {}  # by the prefix of their C names
@@ -125,7 +136,9 @@ def build_project(
     else:
         if options.live:
             followed = program.only_task("A --live image follows one sensor, so it holds one task.")
-            settings, conversion = plan_live(followed, board, options.axes, options.awake)
+            settings, conversion = plan_live(
+                followed, board, options.axes, options.awake, options.arduino_axes
+            )
             low_pass, blocks = plan_filter(followed.recipe, settings), settings.blocks
             copy_runtime((FIRMWARE / "app" / "conversion.c").read_text(encoding="utf-8"), folder / "app")
         model = write_model(program, folder / "model", kernels=options.kernels, cmsis_nn=cmsis_nn)
@@ -147,6 +160,8 @@ def build_project(
         "low_pass": low_pass,
         "sketch_stack_bytes": sketch.STACK_BYTES,
     }
+    if settings or options.shunt_ohms:
+        _check_has_bus(folder, board)
     _render(folder, **values)
     sketch_id = sketch.make_sketch(folder, **values) if board.is_arduino else None
     image, model_hash = Image(toolchain.build(folder, options.toolchain)), program.hash if program else ""

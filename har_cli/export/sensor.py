@@ -18,7 +18,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from har_cli.axes import AS_TRAINED, rearrangement, source_axis, undoing
+from har_cli.axes import AS_TRAINED, matrix_of, rearrangement, source_axis, undoing
 from har_cli.errors import HarError
 from har_cli.operators import SAMPLE, Operator
 from har_cli.operators.average import Average
@@ -37,6 +37,7 @@ _MOST_PHASES = 4096  # a ratio of rates is rounded to a fraction with at most th
 _MOST_AVERAGED = 256  # samples
 _LEAST_FILTERED_RATIO, _LEFT_TO_FILTER = 1.1, 4  # of a sensor's rate to the model's
 _LONGEST_BLOCK_SECONDS = 6
+_USUAL_SLOWEST_HZ = 12.5  # every board serves a model of this rate
 _UNITS = {"angular_rate": "rad/s", "acceleration": "g"}
 ALIASED_BELOW_HZ = 50  # footfalls reach beyond half of a lower rate
 
@@ -61,7 +62,7 @@ def _least_that_covers(offered: Collection[Number], needed: float) -> Number | i
 def sensor_settings(board: Board, rate_hz: float, g: float = 8, dps: float = 2000) -> SensorSettings:
     """The slowest rate and the narrowest ranges that serve."""
     sensor = sensor_of(board)
-    slowest, fastest = min(sensor.rates_hz) / 2, max(sensor.rates_hz)
+    slowest, fastest = min(min(sensor.rates_hz) / 2, _USUAL_SLOWEST_HZ), max(sensor.rates_hz)
     if not slowest <= rate_hz <= fastest:
         raise HarError(
             f"The {board.name} samples for rates from {slowest:g} to {fastest} Hz, not {rate_hz:g}. "
@@ -131,9 +132,15 @@ def plan_filter(recipe: Recipe, settings: SensorSettings) -> LowPass | None:
     return None
 
 
+def nano_axes() -> str:
+    """What the Nano 33 BLE's libraries make of right-handed axes. They treat both sensors alike."""
+    return Sensor.named("nano_imu").arduino_axes or AS_TRAINED
+
+
 def plan_live(
-    program: TaskProgram, board: Board, axes: str, awake: bool = False
+    program: TaskProgram, board: Board, axes: str, awake: bool = False, arduino_axes: bool = False
 ) -> tuple[SensorSettings, Convert]:
+    """With `arduino_axes`, the model gets the Nano's mirrored axes, which that board's own driver keeps."""
     channels = program.recipe.sensor_channels
     _check_channels(channels, board)
     scales = list(zip(channels, program.units.scale.tolist(), strict=True))
@@ -151,17 +158,19 @@ def plan_live(
     counts = {"acceleration": sensor.ranges_g[settings.range_g].micro_per_count / 1e6}
     if gyroscope := sensor.ranges_dps.get(settings.range_dps):
         counts["angular_rate"] = math.radians(gyroscope.micro_per_count / 1e6)
+    mirror = matrix_of(nano_axes() if arduino_axes and not sensor.arduino_axes else AS_TRAINED)
     sources, gains = [], []
     for channel, scale in scales:
         axis, sign = source_axis(axes, channel)
-        sources.append(_FIRST_CHANNEL[channel.quantity] + "xyz".index(axis))
+        row = sign * mirror["xyz".index(axis)]
+        sources.append(_FIRST_CHANNEL[channel.quantity] + int(abs(row).argmax()))
         gain = counts[channel.quantity] / scale
         if not 2**-8 <= abs(gain) <= 2**8:
             raise HarError(
                 f"One count of {channel.name} is {scale:g} {channel.unit}, which is far from any range of "
                 "the sensor. Quantize again without --input-scale."
             )
-        gains.append(round(sign * gain * 2**GAIN_BITS))
+        gains.append(round(int(row.sum()) * gain * 2**GAIN_BITS))
     factor = low_pass.factor if (low_pass := plan_filter(program.recipe, settings)) else 1
     ratio = Fraction(settings.rate_hz / factor / rate_hz).limit_denominator(_MOST_PHASES)
     return settings, Convert("convert", (SAMPLE,), sources, gains, ratio.numerator, ratio.denominator)

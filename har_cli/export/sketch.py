@@ -10,6 +10,7 @@ from har_cli.artifacts import Artifact
 from har_cli.errors import HarError
 from har_cli.export.model.cmsis_nn import make_private
 from har_cli.export.model.text import render, write_text
+from har_cli.feedback import log
 from har_cli.files import copy_tree
 from har_cli.recipe import Recipe
 from har_cli.targets import Board
@@ -22,15 +23,22 @@ _LIBRARY_STACK_BYTES = 768  # an allowance for Serial, Wire and the sensor's lib
 _PRINTED_BY_A_SKETCH = re.compile(r"[ag][xyz]", re.IGNORECASE)
 
 
-def check_axes_are_known(recipe: Recipe) -> None:
-    """For a model that goes on a Nano 33 BLE, when the user has not said which frame its logs were in."""
+def check_axes_are_known(recipe: Recipe, is_for_a_nano: bool = True) -> None:
+    """For a user who has not said which frame the model's logs were in.
+
+    Logs that are used on another board most likely came from that board, so it only warns of those.
+    """
     names = [channel.name for channel in recipe.sensor_channels]
-    if not recipe.any_mounting and all(map(_PRINTED_BY_A_SKETCH.fullmatch, names)):
-        raise HarError(
-            f"The channels {', '.join(names)} look like a sketch's logs, and the Nano 33 BLE's IMU libraries "
-            "give mirrored axes. If the logs came from one of those libraries, add --arduino-axes. If they "
-            "came from another board or library, add --no-arduino-axes."
-        )
+    if recipe.any_mounting or not all(map(_PRINTED_BY_A_SKETCH.fullmatch, names)):
+        return
+    question = (
+        f"The channels {', '.join(names)} look like a sketch's logs, and the Nano 33 BLE's IMU libraries "
+        "give mirrored axes. If the logs came from one of those libraries, add --arduino-axes. If they "
+        "came from another board or library, add --no-arduino-axes."
+    )
+    if is_for_a_nano:
+        raise HarError(question)
+    log.warning("%s", question)
 
 
 def merge_for_arduino(library: Path, source: Path, name: str) -> None:

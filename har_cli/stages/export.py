@@ -215,8 +215,10 @@ def export(
     if loaded and image.live:
         for task, source in zip(loaded.tasks, sources, strict=True):
             check_has_gravity(task, source.info.signal)
-        if arduino_axes is None and sensor_of(find_board(image.board)).arduino_axes:
-            check_axes_are_known(loaded.tasks[0].recipe)
+        if arduino_axes is None:
+            check_axes_are_known(
+                loaded.tasks[0].recipe, bool(sensor_of(find_board(image.board)).arduino_axes)
+            )
     options = image.model_dump() | {"format": format, "board": Path(image.board).name, "capture": capture}
     with (
         artifacts.create("firmware", out, force=force, options=options, **lineage) as draft,

@@ -55,10 +55,10 @@ class ImageOptions(Options, frozen=True):
     arduino_axes: Annotated[
         bool,
         Option(
-            "Keep the mirrored axes of the Nano 33 BLE's Arduino libraries. Give this if your training logs "
-            "came from your own sketch with one of them. --axes cannot stand in for it, since a true mirror "
-            "also reverses the gyroscope. Default: right-handed axes, as `har record` saves them; for "
-            "channels named as sketches name them, such as aX, you must choose.",
+            "Give the model the mirrored axes of the Nano 33 BLE's Arduino libraries, on any board. Use this "
+            "if your training logs came from your own sketch with one of them. --axes cannot stand in for "
+            "it, since a true mirror also reverses the gyroscope. Default: right-handed axes, as `har "
+            "record` saves them. On a Nano you must choose, if the channels have names such as aX.",
             flag="--arduino-axes/--no-arduino-axes",
             group=_GROUP,
         ),
@@ -68,7 +68,7 @@ class ImageOptions(Options, frozen=True):
         float | None,
         Option(
             "Measure energy in `har bench` with an INA228 at I2C address 0x40, whose shunt has this "
-            "resistance. Its range is 0.5 A.",
+            "resistance. It measures up to 0.5 A, or up to 163.84 mV across the shunt if that is less.",
             "OHMS",
             flag="--ina228",
             group=_GROUP,

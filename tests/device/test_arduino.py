@@ -17,10 +17,12 @@ from har_cli.device.link import RecordingEnded
 from har_cli.device.replay import Replay
 from har_cli.errors import HarError
 from har_cli.export import sketch
+from har_cli.export.sensor import plan_live
 from har_cli.stages import flash as flashing
 from har_cli.stages.bench import bench
 from har_cli.stages.export import export
 from har_cli.stages.flash import flash
+from har_cli.targets import find_board
 from har_cli.targets.folders import module_of
 from tests import rig
 from tests.programs import imu_recipe, random_counts, random_program
@@ -71,8 +73,25 @@ def test_arduino_axes_gives_what_the_nanos_library_prints():
     samples = captured(rig.built(capture=True, board=NANO, capture_hz=100, arduino_axes=True))
     printed = waving(np.arange(200) / 100)[:, [1, 0, 2, 4, 3, 5]] * [-1, -1, 1, -1, -1, 1]
     assert samples / SWINGS == pytest.approx(printed / SWINGS, abs=0.001)
-    with pytest.raises(HarError, match="--arduino-axes is for the Nano"):
+    with pytest.raises(HarError, match="always records right-handed axes"):
         export(capture=True, board=XIAO, arduino_axes=True)
+
+
+def test_another_board_can_give_a_model_the_axes_of_the_nanos_library():
+    counts = np.array([[100, 200, 300, 400, 500, 600]] * 8, np.int16)
+
+    def last_sample(counts, arduino_axes):
+        _, conversion = plan_live(rig.small_program(), find_board(XIAO), "z,x,y", arduino_axes=arduino_axes)
+        return rig.converted(conversion, counts)[0][-1].tolist()
+
+    printed = counts[:, [1, 0, 2, 4, 3, 5]] * np.int16([-1, -1, 1, -1, -1, 1])
+    assert last_sample(counts, True) == last_sample(printed, False) != last_sample(counts, False)
+
+
+@pytest.mark.parametrize("board", [NANO, XIAO, FEATHER])
+def test_every_board_serves_a_model_of_the_slowest_usual_rate(board):
+    program = random_program(recipe=imu_recipe(32, 3, rate_hz=12.5))
+    assert plan_live(program, find_board(board), "x,y,z")[0].rate_hz in (25, 26)
 
 
 def test_a_sensor_that_does_not_answer_is_reported(monkeypatch):

@@ -66,6 +66,19 @@ def test_stillness_lowers_the_current_and_the_figure_while_moving_is_given_too()
     assert figures.current_ua < figures.current_moving_ua - 0.5
 
 
+def test_the_end_of_a_long_recording_counts_as_much_as_its_start(monkeypatch):
+    monkeypatch.setattr(battery, "_PIECES", 4)
+    monkeypatch.setattr(battery, "_PIECE_S", 30)
+    program = skipping_still(rig.always_on()[0], np.full(3, 100))
+    firmware, still = rig.build(program, live=True), np.zeros((3000, 3), np.int16)
+    moving = np.random.default_rng(0).integers(-4000, 4000, still.shape, np.int16)
+    at_rest, rest_first, rest_last = (
+        battery.estimate(firmware, program, np.concatenate(parts), 0).current_ua
+        for parts in ([still, still], [still, moving], [moving, still])
+    )
+    assert at_rest + 0.2 < rest_first == pytest.approx(rest_last, abs=0.1)
+
+
 def test_a_model_that_is_too_slow_for_its_sensor_fails_and_gets_no_battery_life():
     recipe = imu_recipe(128, stride=1, rate_hz=416)
     rig.write_program(random_program(recipe=recipe, convs=((32, 4, 2), (32, 3, 2))), windows=5)

@@ -83,7 +83,7 @@ def test_a_sensor_says_what_it_cannot_do(more_targets):
     rig.write_program()
     with pytest.raises(HarError, match=r"needs gyro_x, gyro_y, gyro_z, .* only one accelerometer\."):
         export(board=board, kernels="fused", live=True)
-    with pytest.raises(HarError, match="from 20 to 80 Hz"):
+    with pytest.raises(HarError, match=r"from 12\.5 to 80 Hz"):
         export(board=board, capture=True, rate_hz=100)
     (more_targets / "sensors/toy/virtual.py").unlink()
     export(board=board, kernels="fused")
@@ -91,6 +91,19 @@ def test_a_sensor_says_what_it_cannot_do(more_targets):
     export(board=board, capture=True)
     with pytest.raises(HarError, match=r"toy has no virtual\.py"):
         flash(port="sim")
+
+
+def test_a_sensor_on_a_chip_with_no_i2c_code_names_what_to_write():
+    folder = shutil.copytree(targets.board_folder("nrf52840-dk"), Path("my-board"))
+    (folder / "board.toml").write_text('sensor = "lsm6dsl"\n' + (folder / "board.toml").read_text())
+    with pytest.raises(HarError, match=r"no I2C code .* board_i2c_init"):
+        export(board=str(folder), capture=True)
+
+
+def test_monitor_on_a_virtual_board_with_no_sensor_names_the_boards_that_have_one(har):
+    rig.write_program()
+    export(board="nrf52840-dk")
+    assert "These boards have one" in " ".join(har("monitor", "--port", "sim").err.split())
 
 
 def test_flags_emulator_and_timing_come_from_the_core(more_targets):

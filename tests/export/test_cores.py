@@ -94,6 +94,11 @@ def streaming():
     return streaming_program(stride=16, channels=3)
 
 
+def with_decision():
+    """As the defaults give it for an accelerometer alone."""
+    return program_for(window=128, stride=64, channels=3, rate_hz=50.0, classes=7, network={"size": "tiny"})
+
+
 def buffered():
     return random_program(window=36, channels=3, convs=((7, 3, 3), (5, 3, 2)), dense=7, classes=3)
 
@@ -146,12 +151,14 @@ def test_a_failing_self_test_is_noticed(machine):
     ("network", "flags", "core"),
     [
         (streaming, [], "m4"),
+        (with_decision, [], "m4"),
+        (with_decision, ["-O3"], "m4"),
         (streaming, ["-mno-unaligned-access"], "m4"),
         (buffered, ["-mno-unaligned-access"], None),
     ],
 )
 def test_a_three_channel_model_runs_where_unaligned_accesses_trap(network, flags, core):
-    assert passes(M4, "-DTRAP_UNALIGNED", *flags, *library(network()))
+    assert passes(M4, "-DTRAP_UNALIGNED", *library(network()), *flags)
     assert assembly() == core
 
 
