@@ -26,6 +26,23 @@ def show_progress_with(bar: ProgressBar) -> None:
 
 
 @contextmanager
+def each_notice_once() -> Iterator[None]:
+    """For work that trains many models, which would all say the same."""
+    given: set[str] = set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        was_given = record.getMessage() in given
+        given.add(record.getMessage())
+        return not was_given
+
+    log.addFilter(is_new)
+    try:
+        yield
+    finally:
+        log.removeFilter(is_new)
+
+
+@contextmanager
 def progress(description: str, total: float | None = None) -> Iterator[Advance]:
     """`with progress("Training", epochs) as advance: advance(1)`. No total gives a spinner.
 

@@ -9,7 +9,7 @@ from rich.table import Table
 from har_cli.cli.command import Json, command
 from har_cli.cli.output import print_json, print_tables, table, with_spread
 from har_cli.stages.compare import Compared, Row, compare
-from har_cli.sweep.significance import METRICS, Paired
+from har_cli.sweep.significance import METRICS, Paired, in_words
 
 _LEVEL = 0.05
 _SPLITS = {"val": "Validation", "test": "Test"}
@@ -86,9 +86,18 @@ def _differences(result: Compared) -> Table:
             if test.low is not None and test.high is not None:
                 interval = f"{100 * test.low:+z.2f} to {100 * test.high:+z.2f}"
         rows.append((row.label, difference, interval, _p(test), _p(row.by_seed), _verdict(row)))
-    title = f"{METRICS[result.metric]} against {first.label}: paired t-tests; p is Holm-corrected"
-    columns = "Model", "Difference, points", "95% interval", f"p by {result.split_by}", "p by seed", ""
+    title = f"Does the {in_words(result.metric)} differ from that of {first.label}?"
+    columns = "Model", "Difference, points", "95% interval", f"p by {result.split_by}", "p by seed", "Verdict"
     return table(title, columns, rows, text=(0, 5))
+
+
+def _about_the_tests(result: Compared) -> str:
+    if any(row.by_person for row in result.rows):
+        return "Each p comes from a paired t-test, with Holm's correction for the number of models."
+    return (
+        "A difference can only be tested on two people or more, on whom both models were scored. "
+        "To score everyone, train the models with --folds people."
+    )
 
 
 def _notes(rows: list[Row]) -> list[str]:
@@ -107,4 +116,4 @@ def compare_command(as_json: Json = False, **given: Any) -> None:
         return print_json(asdict(result))
     print_tables(_scores(result), *_notes(result.rows))
     if len(result.rows) > 1:
-        print_tables(_differences(result))
+        print_tables(_differences(result), _about_the_tests(result))

@@ -26,7 +26,7 @@ def _cost_cells(cost: Cost) -> dict[str, str]:
     cells = {"Flash, B": f"{cost.flash_bytes:,}", "RAM, B": f"{cost.ram_bytes:,}"}
     if cost.battery_days:
         return cells | {"Est. µA": f"{cost.current_ua:,.1f}", "Est. days": f"{cost.battery_days:,.0f}"}
-    return cells | {"Cycles": f"{cost.cycles:,}", "ms": f"{cost.latency_ms:.3f}"}
+    return cells | {"Cycles": f"{cost.cycles:,}", "Latency, ms": f"{cost.latency_ms:.3f}"}
 
 
 def _inputs_table(result: Searched, metric: str) -> Table:
@@ -35,7 +35,7 @@ def _inputs_table(result: Searched, metric: str) -> Table:
     for row in result.rows:
         lines.setdefault(row.setting.input_label, (with_spread(row.val, metric), row.cost))
     for setting, cost in sorted(result.over, key=lambda pair: pair[1].current_ua or 0):
-        lines.setdefault(setting.input_label, ("none fitted", cost))
+        lines.setdefault(setting.input_label, ("over the budget", cost))
     rows = [(name, score, f"{cost.battery_days:,.0f}") for name, (score, cost) in lines.items() if cost]
     return table("The best with each input", ("Input", "Validation", "Est. days"), rows)
 
@@ -54,13 +54,17 @@ def _search_tables(result: Searched) -> Iterator[Table | str]:
         for row in result.front
         if row.cost
     ]
-    title = f"The best trade-offs of {name} against cost: "
-    title += f"{counts['trials']} settings trained, {counts['over_budget']} over the budget"
+    title = f"The best trade-offs of {name} against cost"
     yield table(title, list(rows[0]), [list(row.values()) for row in rows], text=(len(rows[0]) - 1,))
+    yield f"Settings trained: {counts['trials']}. Others that were over the budget: {counts['over_budget']}."
     if figures.battery_days and result.rows[0].setting.input_label:
         yield _inputs_table(result, metric)
     winner = [
-        (f"Test {name}", with_spread(counts["test"], metric), "of the integer program; no other was tested"),
+        (
+            f"Test {name}",
+            with_spread(counts["test"], metric),
+            "only the winner was scored on the test people",
+        ),
         *((heading, cell, "on the test people") for heading, cell in event_cells(counts["test"]).items()),
         ("Flash", size(figures.flash_bytes), f"the whole image, with {firmware.options.kernels} kernels"),
         ("RAM", size(figures.ram_bytes), "static data and stack"),
@@ -78,7 +82,7 @@ def _search_tables(result: Searched) -> Iterator[Table | str]:
     yield "The winner: " + ", ".join(str(made.path) for made in result.winner.values())
 
 
-def _grid_tables(result: Swept) -> Iterator[Table]:
+def _grid_tables(result: Swept) -> Iterator[Table | str]:
     options, rows = result.artifact.manifest.options, result.rows[:_MOST_ROWS]
     metric, varied = options["metric"], list(rows[0].setting.varied) or ["model"]
     classes = list(rows[0].val["per_class"])
@@ -107,8 +111,10 @@ def _grid_tables(result: Swept) -> Iterator[Table]:
         title += f", mean ± deviation of {options['seeds']} seeds"
     if len(rows) < len(result.rows):
         title += f": the best {len(rows)} of {len(result.rows)}"
-    columns = ("#", *varied, "Validation", *event_cells(rows[0].val), "Test", "Parameters", "Fit")
+    columns = ("#", *varied, "Validation", *event_cells(rows[0].val), "Test", "Parameters", "Training time")
     yield table(title, columns, lines, text=range(1, len(varied) + 1))
+    if event_cells(rows[0].val):
+        yield "Recall, precision and false triggers are those of the validation people."
 
 
 def _search(given: dict[str, Any], as_json: bool) -> None:

@@ -16,8 +16,8 @@ _GENERALISED = {"seen_accuracy": "Seen", "unseen_accuracy": "Unseen", "harmonic_
 _FIGURES = {
     "zsl_accuracy": "Pure zero-shot accuracy, choosing among the unseen",
     "chance": "  chance",
-    "shuffled_accuracy": "  with shuffled semantics",
-    "random_accuracy": "  with random semantics",
+    "shuffled_accuracy": "  with the descriptions shuffled",
+    "random_accuracy": "  with random descriptions",
     "seen_accuracy": "Seen accuracy, choosing among all",
     "unseen_accuracy": "Unseen accuracy, choosing among all",
     "harmonic_mean": "Harmonic mean",
@@ -44,7 +44,13 @@ def _tables(scores: Mapping[str, Any], kinds: list[str]) -> Iterator[Table]:
         accuracies = _percent(row["zsl_accuracy"]), _percent(row["accuracy"])
         rows.append((name, *accuracies, row["mistaken_for"] or "", row["windows"]))
     title = f"Each class in the fold that hid it{of_kind}" if folds else "Test scores by class"
-    columns = "Class", "Among the unseen", "Among all", "Most often mistaken for", "Windows"
+    columns = (
+        "Class",
+        "Recall, choosing\namong the unseen",
+        "Recall, choosing\namong all",
+        "Most often mistaken for",
+        "Windows",
+    )
     yield table(title, columns, rows, text=(0, 3))
 
     rows = []
@@ -52,7 +58,11 @@ def _tables(scores: Mapping[str, Any], kinds: list[str]) -> Iterator[Table]:
         mark = "in use" if abs(point["gamma"] - scores["gamma"]) < 1e-9 else ""
         rows.append((f"{point['gamma']:.3f}", *(_percent(point[key]) for key in _GENERALISED), mark))
     gamma = "Mean γ" if folds else "γ"
-    yield table(f"Test scores at each --gamma (γ){of_kind}", (gamma, *_GENERALISED.values(), ""), rows)
+    yield table(
+        f"Test scores as --gamma (γ) favours the unseen classes more{of_kind}",
+        (gamma, *_GENERALISED.values(), ""),
+        rows,
+    )
 
     title = "Test people, averaged over classes"
     if folds:
@@ -60,8 +70,10 @@ def _tables(scores: Mapping[str, Any], kinds: list[str]) -> Iterator[Table]:
         rows = [(", ".join(fold["unseen"]), *(_figure(fold, key) for key in keys)) for fold in folds]
         yield table(f"Folds{of_kind}", ("Unseen classes", "Pure", *_GENERALISED.values(), "γ"), rows)
         title += f"; mean ± deviation over {len(folds)} folds"
-    names = _FIGURES | {"unknown_auroc": "AUROC of telling unseen from seen", "gamma": "γ"}
+    names = _FIGURES | {"unknown_auroc": "Telling unseen from seen (AUROC; 0.5 is chance)", "gamma": "γ"}
     by_kind = scores.get("semantics", {"".join(kinds): scores})
+    if scores["chance"] == 1:  # a choice among one unseen class says nothing
+        names = {key: name for key, name in names.items() if key in (*_GENERALISED, "unknown_auroc", "gamma")}
     rows = [
         (names[key], *(_figure(each, key) for each in by_kind.values())) for key in names if key in scores
     ]

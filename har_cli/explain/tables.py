@@ -51,7 +51,7 @@ def _of_rules(findings: Findings, brief: bool) -> list[Table]:
         (f"clause {v['clause']}, {v['weight']:+}", _spans(v["matched_s"], findings["step_s"]), text(v))
         for v in findings["votes"]
     ]
-    title = f"Strongest rules; times run from the start of a {findings['patch_s']:.3g} s patch"
+    title = f"Strongest rules. Times count from the start of a {findings['patch_s']:.3g} s patch"
     columns = "Votes for", "Fires on\nits class", "On the\nothers", "If, somewhere in the window"
     on_window = f"Strongest votes on {findings['predicted']} in this window"
     return [
@@ -75,8 +75,14 @@ def _of_classes(findings: Findings) -> Table:
         )
         for name, found in findings["classes"].items()
     ]
-    columns = "Class", "Largest Shapley values", "All levels", "All motion", "Most relevant sensor, channel"
-    return Table("What each class rests on", columns, rows, (0, 1, 4))
+    columns = (
+        "Class",
+        "Channels that add\nmost to its score",
+        "From\nposture",
+        "From\nmotion",
+        "Whose motion\nmatters most",
+    )
+    return Table("What each class rests on (Shapley values)", columns, rows, (0, 1, 4))
 
 
 def _of_neurons(findings: Findings) -> Table:
@@ -94,7 +100,7 @@ def _of_mistakes(findings: Findings) -> Table:
         (each["index"], each["subject"], answer.format_map(each), cause.format_map(each), each["alike"])
         for each in findings["mistakes"]
     ]
-    columns = "Window", "Person", "True class,\nand the answer", "Chief cause", "Such mistakes"
+    columns = "Window", "Person", "True class,\nand the answer", "Chief cause", "Windows with\nthis mistake"
     return Table("Worst mistakes: the most confident of each kind", columns, rows, range(1, 4))
 
 
@@ -106,16 +112,25 @@ def _of_checks(findings: Findings) -> list[Table]:
     ]
     noise = f"with {stability['noise']:.0%} noise"
     steadiness = [
-        (f"Correlation of maps {noise}", f"{stability['correlation']:.2f}", "1 is best"),
-        (f"Same leading channel {noise}", f"{stability['same_leading_channel']:.0%}", ""),
-        ("Correlation with the weights shuffled", f"{stability['correlation_scrambled']:z.2f}", "0 is best"),
+        (f"Likeness to the maps {noise}", f"{stability['correlation']:.2f}", "1 is best"),
+        (f"Maps that keep their leading channel {noise}", f"{stability['same_leading_channel']:.0%}", ""),
+        (
+            "Likeness to the maps of shuffled weights",
+            f"{stability['correlation_scrambled']:z.2f}",
+            "0 is best",
+        ),
     ]
-    title = (
-        f"Faithfulness: how far a class score of {faithfulness['score']:.2f} falls when a tenth is replaced"
+    title = f"Faithfulness: the score ({faithfulness['score']:.2f}) should fall most in the first row"
+    columns = (
+        "10% of the\nsamples erased",
+        "Fall, if set to\nthe window's mean",
+        "Fall, if set to\nthe training mean",
     )
     return [
-        Table(title, ("Which tenth", "By the window's mean", "By the training mean"), falls),
-        Table(f"Stability, over {faithfulness['windows']:,} windows", ("", "", ""), steadiness, (0, 2)),
+        Table(title, columns, falls),
+        Table(
+            f"Stability of the maps of {faithfulness['windows']:,} windows", ("", "", ""), steadiness, (0, 2)
+        ),
     ]
 
 

@@ -22,11 +22,11 @@ from har_cli.models.neural import NeuralModel
 from har_cli.models.options import HeadOptions
 from har_cli.names import find_class
 from har_cli.zeroshot.evaluation import Outcome, class_averaged, harmonic_mean
+from har_cli.zeroshot.folds import LEAST_SEEN
 from har_cli.zeroshot.semantics import Meanings
 from har_cli.zeroshot.text import TextEncoder
 
 CONTROL_DRAWS = 200
-_LEAST_SEEN = 3  # one stands in for the unseen, and two are left to train on
 _STAND_IN_EVERY, _REHEARSALS = 4, 2
 _SHORTER = 4  # a rehearsal takes a quarter of the epochs
 _NEARLY_BEST = 0.02
@@ -40,9 +40,9 @@ def _seen(train: Windows, unseen: Sequence[str]) -> tuple[str, ...]:
             "No training person has recordings of %s, so that is treated as unseen too.", ", ".join(absent)
         )
     seen = tuple(name for name in train.classes if name in recorded - hidden)
-    if len(seen) < _LEAST_SEEN:
+    if len(seen) < LEAST_SEEN:
         raise HarError(
-            f"Zero-shot training needs {_LEAST_SEEN} seen classes or more, and only {len(seen)} would be "
+            f"Zero-shot training needs {LEAST_SEEN} seen classes or more, and only {len(seen)} would be "
             "left. Hide fewer with --unseen, or record more activities."
         )
     return seen

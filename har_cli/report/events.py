@@ -38,7 +38,7 @@ def _trade_off(splits: Mapping[str, Scores], asked: float) -> Picture:
     has_rate = all(scores["false_per_hour"] is not None for scores in splits.values())
     key, scale = ("false_per_hour", 1) if has_rate else ("precision", 100)
     with files.scratch() as folder:
-        with drawing(folder / "curve.png", 4.6, 3.1, dpi=200) as figure:
+        with drawing(folder / "curve.png", 4.6, 3.5, dpi=200) as figure:
             axes = figure.add_subplot(ylabel="Recall, %", ylim=(0, 102))
             for name, scores in splits.items():
                 curve = [point for point in scores["curve"] if has_rate or point["recall"]]
@@ -57,7 +57,7 @@ def _trade_off(splits: Mapping[str, Scores], asked: float) -> Picture:
             axes.set_xlabel("False triggers per hour" if has_rate else "Precision, %")
             axes.spines[["top", "right"]].set_visible(False)
             axes.grid(color="#e1e5ea", linewidth=0.6)
-            axes.legend(frameon=False, loc="lower right" if has_rate else "lower left")
+            figure.legend(frameon=False, loc="outside lower center", ncols=2)
         note = sentences(
             "Each dot is a threshold. The one in use was chosen on the validation people.",
             "To move along the curve, train with another --false-per-hour." if has_rate else "",
@@ -68,7 +68,7 @@ def _trade_off(splits: Mapping[str, Scores], asked: float) -> Picture:
 
 def _overall(splits: Mapping[str, Scores], caution: str | None) -> Table:
     def column(scores: Scores) -> dict[str, str]:
-        outcomes = scores.get("outcomes") or {"repeat": scores["repeats"]}
+        outcomes = scores.get("outcomes", {}) | {"repeat": scores["repeats"]}
         return {
             "Events": f"{scores['count']:,}",
             "Recall": percent(scores["recall"]),
@@ -148,6 +148,8 @@ def section(task: Task, windows: Windows | None) -> Section:
         "The trigger was run on continuous recordings. An event counts as found if it gets exactly one "
         "trigger, of the right class, and otherwise it is a miss. A trigger is false if no event is near it."
     )
+    if task.info.events.episodes:
+        lead += " An episode is found however often it fires."
     if task.info.folds:
         lead += " The test scores are those of the folds' float models, each with its own threshold."
     return Section(lead, blocks, _summary(task), list(_concerns(task)))

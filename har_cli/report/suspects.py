@@ -167,7 +167,7 @@ def with_findings(read: Section, task: Task, found: Checked) -> Section:
         if task.info.folds
         else "The model's answers were compared with the labels in every split. A model can learn a wrong "
         "label in its training split, so use “har train --folds” to check those well.",
-        "" if found.outliers else "No person or recording does far worse than the rest.",
+        "" if found.outliers else "The model contradicts no person or recording throughout.",
     )
     blocks = [*_outliers_table(found.outliers), *read.blocks, *_stretches_table(found.stretches)]
     return replace(read, lead=lead, blocks=blocks, concerns=concerns)

@@ -59,8 +59,8 @@ def _calibration(bands: Sequence[Scores]) -> tuple[str, bool]:
     else:
         verdict = "is too high" if confidence > accuracy else "is too low"
     sentence = (
-        f"The confidence {verdict}: it averages {percent(confidence)}, and {percent(accuracy)} of the "
-        "answers that name a class are right."
+        f"Over all classes together, the confidence {verdict}: it averages {percent(confidence)}, and "
+        f"{percent(accuracy)} of the answers that name a class are right."
     )
     return sentence, confidence - accuracy > _FAR
 

@@ -65,9 +65,7 @@ def sweep(
     artifacts.check_destination("sweep", out, force, experiment.reads)
     settings = experiment.settings()
     trials = len(settings) * options.seeds * options.folds
-    log.info(
-        "Trials: %d (settings %d, seeds %d, folds %d)", trials, len(settings), options.seeds, options.folds
-    )
+    log.info("Models to train: %d, one for each setting, seed and fold.", trials)
     with experiment.running(experiment.windows) as runner:
         results = list(zip(settings, experiment.rows(runner, settings), strict=True))
     failed = [(setting, str(error)) for setting, error in results if isinstance(error, HarError)]

@@ -89,8 +89,8 @@ def zsl_eval(
     folds: Annotated[
         int | None,
         Option(
-            "Train and score K models on WINDOWS, so that each class is hidden from one of them. Class i is "
-            "hidden in fold i mod K.",
+            "Deal the classes of WINDOWS into K groups, and train and score K models, each with one group "
+            "hidden.",
             "K",
         ),
     ] = None,

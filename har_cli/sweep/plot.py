@@ -16,7 +16,7 @@ def plot(path: Path, ranked: Sequence[Row], metric: str) -> None:
     rows = ranked[:_MOST_ROWS]
     labels, classes = [row.setting.label for row in rows], list(rows[0].val["per_class"])
     places = np.arange(len(rows))
-    widths = 4.5, 0.5 * len(classes) + 0.3
+    widths = 4.5, max(0.5 * len(classes) + 0.3, 2.2)
     height = 0.26 * len(rows) + 1.2 + 0.05 * max(map(len, classes))
     with drawing(path, sum(widths) + 0.075 * max(map(len, labels)) + 0.8, height) as figure:
         bars, heat = figure.subplots(1, 2, sharey=True, width_ratios=widths)
@@ -60,7 +60,9 @@ def plot_front(
         for name in dict.fromkeys(inputs):
             chosen = np.array(inputs) == name
             axes.scatter(shares[chosen], scores[chosen], s=30, label=name or "trained", zorder=3)
-        axes.plot(shares[front], scores[front], drawstyle="steps-pre", color="#999999", label="front")
+        axes.plot(
+            shares[front], scores[front], drawstyle="steps-pre", color="#999999", label="best trade-offs"
+        )
         axes.scatter(shares[:1], scores[:1], s=160, facecolor="none", edgecolor="#d95f02", label="winner")
         for place in front:
             axes.annotate(

@@ -18,7 +18,7 @@ from har_cli import __version__, files, process
 from har_cli.artifacts.history import ROOT
 from har_cli.data.windows import Windows
 from har_cli.errors import HarError
-from har_cli.feedback import log, progress
+from har_cli.feedback import each_notice_once, log, progress
 from har_cli.sweep.cluster import on_cluster
 from har_cli.sweep.trial import Outcome, Trial, run_trial
 
@@ -82,5 +82,5 @@ def _locally(windows: Windows, cores: int, trials: Sequence[Trial]) -> Finished:
 def running(windows: Windows, inputs: str, threads: int | None, cluster: str | None) -> Iterator[Runner]:
     """On this machine's cores, or on the Dask scheduler at the address `cluster`."""
     local = partial(_locally, windows, process.cores(threads))
-    with nullcontext(local) if cluster is None else on_cluster(windows, cluster) as pool:
+    with each_notice_once(), nullcontext(local) if cluster is None else on_cluster(windows, cluster) as pool:
         yield Runner(pool, inputs)

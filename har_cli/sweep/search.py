@@ -74,8 +74,8 @@ class Search:
             over = self.aims(row)[1] > 1
             if over and scale == SCALES[0] and rate_hz == self.rates[0] and self._starts_cheapest:
                 raise CheckFailed(
-                    f"The smallest {model} needs {row.cost}, and the budget is {self.limits}. Raise the "
-                    f"budget, or use fewer --channels or a shorter window.{self._battery_advice}"
+                    f"The smallest {model} needs {row.cost}, and the budget is {self.limits}. Relax the "
+                    f"limits, or use fewer --channels or a shorter window.{self._battery_advice}"
                 )
             return over
 

@@ -1,6 +1,7 @@
 """Cross-validation over classes: each is unseen in one fold."""
 
 from collections.abc import Mapping, Sequence
+from math import ceil
 from statistics import fmean, stdev
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from har_cli.errors import HarError
 from har_cli.feedback import log
 
+LEAST_SEEN = 3  # one stands in for the unseen, and two are left to train on
 _AVERAGED = (
     "zsl_accuracy",
     "seen_accuracy",
@@ -24,13 +26,21 @@ _AVERAGED = (
 
 def unseen_by_fold(classes: Sequence[str], folds: int) -> list[tuple[str, ...]]:
     """Class i is unseen in fold i mod `folds`."""
-    if not 2 <= folds <= len(classes):
-        raise HarError(f"--folds {folds} cannot divide {len(classes)} classes. Give 2 to {len(classes)}.")
-    if folds > len(classes) // 2:
+    count = len(classes)
+    if count <= LEAST_SEEN:
+        raise HarError(f"Zero-shot folds need {LEAST_SEEN + 1} classes or more. Record more activities.")
+    fewest = max(2, ceil(count / (count - LEAST_SEEN)))
+    if not fewest <= folds <= count:
+        raise HarError(
+            f"--folds {folds} cannot divide {count} classes and leave {LEAST_SEEN} to train on. "
+            f"Give {fewest} to {count}."
+        )
+    if folds > count // 2:
+        remedy = f"Give --folds {count // 2} or fewer" if count // 2 >= fewest else "Record more activities"
         log.warning(
             "A fold with one unseen class has no other to confuse it with, so its pure zero-shot accuracy "
-            "is always 100%%. Give --folds %d or fewer to avoid that.",
-            max(2, len(classes) // 2),
+            "is always 100%%. %s to avoid that.",
+            remedy,
         )
     return [tuple(classes[fold::folds]) for fold in range(folds)]
 

@@ -39,7 +39,7 @@ def _level_cause(
 
 
 def _motion_cause(
-    recipe: Recipe, x: np.ndarray, usual: np.ndarray, index: int, heat: np.ndarray
+    recipe: Recipe, x: np.ndarray, usual: np.ndarray, index: int, of: str, heat: np.ndarray
 ) -> tuple[Findings, str]:
     """It names the quarter of the window, starting anywhere, that holds most evidence."""
     name, unit, length = recipe.channels[index].name, recipe.channels[index].unit, max(len(x) // 4, 1)
@@ -47,11 +47,12 @@ def _motion_cause(
     span, start, end = slice(first, first + length), first / recipe.rate_hz, (first + length) / recipe.rate_hz
     low, high = x[span, index].min(), x[span, index].max()
     slight, strong = np.quantile(np.ptp(usual[:, span, index], axis=1), [0.25, 0.75])
-    size = "strong " if high - low > strong else "slight " if high - low < slight else ""
     words = (
-        f"of the {size}motion of {name}, above all from {start:.2f} to {end:.2f} s, "
+        f"of the motion of {name}, above all from {start:.2f} to {end:.2f} s, "
         f"where it spans {quantity([low, high], unit, high - low)}"
     )
+    if not slight <= high - low <= strong:
+        words += f", which is {'more' if high - low > strong else 'less'} than in a typical {of} window"
     return {"channel": name, "part": "motion", "from_s": start, "to_s": end}, words
 
 
@@ -68,10 +69,11 @@ def examine(model: NeuralModel, request: Request, index: int, draws: int) -> Cas
     x, heat = window.x[0], attribution.attribute(score, window.x, request.method)[0]
     values = np.mean(shapley.of_channels(score, window.x.repeat(draws, axis=0), background, rng), axis=1)
     is_level, channel = divmod(int(values.argmax()), len(recipe.channels))
+    of = label if len(rivals) else "training"
     if is_level:
-        cause, words = _level_cause(recipe, x, background, channel, label if len(rivals) else "training")
+        cause, words = _level_cause(recipe, x, background, channel, of)
     else:
-        cause, words = _motion_cause(recipe, x, background, channel, heat)
+        cause, words = _motion_cause(recipe, x, background, channel, of, heat)
     answer = f"{model.classes[said]} ({probabilities[said]:.0%})"
     verdict = "rightly" if said == truth else f"wrongly (it is {label})"
     relevance = attribution.by_channel_and_sensor(attribution.by_channel(heat), recipe)

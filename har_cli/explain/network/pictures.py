@@ -114,13 +114,15 @@ def cases(path: Path, shown: Sequence[Case], recipe: Recipe) -> None:
             axes.set_title(title, loc="left", fontsize=8)
 
 
-def _heat_table(axes: Axes, title: str, rows: Mapping[str, Mapping[str, float]], shares: bool) -> None:
-    """`rows` by class, then by column."""
+def _heat_table(
+    axes: Axes, title: str, rows: Mapping[str, Mapping[str, float]], shares: bool, limit: float
+) -> None:
+    """`rows` by class, then by column. `limit` is the value that gets the darkest colour."""
     names, values = list(next(iter(rows.values()))), np.array([list(row.values()) for row in rows.values()])
     kept = _largest(np.abs(values).max(axis=0), _MOST_COLUMNS)
     if len(kept) < len(names):
         title += f": the largest {len(kept)} of {len(names)}"
-    values, limit = values[:, kept], float(np.abs(values).max()) or 1.0
+    values = values[:, kept]
     colours, low = ("Reds", 0) if shares else ("RdBu_r", -limit)
     image = axes.imshow(values, cmap=colours, vmin=low, vmax=limit, aspect="auto")
     if len(kept) <= _MOST_NUMBERED:
@@ -138,12 +140,14 @@ def _heat_table(axes: Axes, title: str, rows: Mapping[str, Mapping[str, float]],
 
 
 def heat_tables(path: Path, kind: str, classes: Mapping[str, Findings]) -> None:
-    """The relevance or the Shapley values of each class."""
-    titles = _HEAT_TABLES[kind]
+    """The relevance or the Shapley values of each class. The latter share one scale of colours."""
+    titles, shares = _HEAT_TABLES[kind], kind == "relevance"
+    largest = {key: max(abs(v) for of in classes.values() for v in of[kind][key].values()) for key in titles}
     with drawing(path, _WIDTH, len(titles) * (0.21 * len(classes) + 0.85)) as figure:
         for axes, (key, title) in zip(figure.subplots(len(titles)), titles.items(), strict=True):
+            limit = largest[key] if shares else max(largest.values())
             _heat_table(
-                axes, title, {name: of[kind][key] for name, of in classes.items()}, kind == "relevance"
+                axes, title, {name: of[kind][key] for name, of in classes.items()}, shares, limit or 1
             )
 
 

@@ -20,8 +20,8 @@ _MOST_SENSORS = 4
 
 def _key(model: Tsetlin) -> str:
     if model.booleanizer.shape.thermometer:
-        return "Blue: above a threshold. Red: not above it. Within a signal, thresholds rise upwards."
-    return "Blue: in a bin. Red: not in it. Within a signal, bins rise upwards."
+        return "Blue: above a threshold. Red: not above it. A signal's highest threshold is at the top."
+    return "Blue: in a bin. Red: not in it. A signal's highest bin is at the top."
 
 
 def _show(axes: Any, model: Tsetlin, true: np.ndarray, false: np.ndarray, labelled: bool = True) -> None:
