@@ -14,7 +14,7 @@ import unicorn
 
 from benchmarks.common import header, parser_of, row
 from har_cli import artifacts, files
-from har_cli.export.library import golden_vectors
+from har_cli.export.library import synthetic_motion
 from har_cli.export.model import write_model
 from har_cli.export.standalone import link
 from har_cli.program import Program
@@ -107,7 +107,7 @@ def measure(task, kernels, build, cmsis_nn=None, profile=False, unrolled=False):
             cmake.write_text(cmake.read_text().replace("-O2;-fno-unroll-loops", "-Ofast;-funroll-loops"))
         image = link(folder, model, MAIN, core, BOARD, compiler)
     steady = STRIDES * recipe.stride
-    samples = np.resize(golden_vectors(task).samples, (recipe.window + steady, len(task.units.scale)))
+    samples = np.resize(synthetic_motion(task), (recipe.window + steady, len(task.units.scale)))
     window = np.resize(samples, (1, recipe.window, len(recipe.channels)))
     costs, scores = run(image, [*samples, window], unit, profile)
     expected = np.concatenate([task.stream_counts(samples)[1], task.run(window)])

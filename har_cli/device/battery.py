@@ -16,7 +16,7 @@ from har_cli.device.virtual.board import VirtualBoard
 from har_cli.device.virtual.stalls import stall_shares
 from har_cli.errors import HarError
 from har_cli.export.firmware import Firmware
-from har_cli.export.library import golden_vectors
+from har_cli.export.library import synthetic_motion
 from har_cli.export.sensor import plan_live, sensor_of
 from har_cli.operators.convert import GAIN_BITS
 from har_cli.program import TaskProgram
@@ -102,7 +102,8 @@ def chip_parts(activity: Activity, power: Power, clock_hz: int, stall_share: flo
 
 def _motion(firmware: Firmware, program: TaskProgram, samples: np.ndarray) -> np.ndarray:
     """What the sensor must feel for the model to get about these samples."""
-    settings, conversion = plan_live(program, firmware.board, firmware.options.axes)
+    options = firmware.options
+    settings, conversion = plan_live(program, firmware.board, options.axes, arduino_axes=options.arduino_axes)
     sensor = sensor_of(firmware.board)
     ranges = sensor.ranges_dps.get(settings.range_dps), sensor.ranges_g[settings.range_g]
     counts = np.zeros((len(samples), 6))
@@ -131,7 +132,7 @@ def estimate(
     A few answers show what a program draws, unless it skips still windows. Then up to an hour of them runs.
     `stall_share` is the flash stalls' share of the model's cycles, if it is already known.
     """
-    recipe, moving = program.recipe, golden_vectors(program).samples
+    recipe, moving = program.recipe, synthetic_motion(program)
     samples = moving if samples is None else _an_hour_of(samples, recipe.rate_hz)
     if stall_share is None:
         stall_share = sum(stall_shares(firmware, program.windows(moving)[-1:]).values())

@@ -29,21 +29,26 @@ class Golden(NamedTuple):
     labels: np.ndarray
 
 
-def golden_vectors(task: TaskProgram) -> Golden:
-    """Synthetic motion, so that nobody's recordings travel inside a library's sources."""
+def synthetic_motion(task: TaskProgram) -> np.ndarray:
+    """int16 [time, sensor channel], for a few answers."""
     rng = np.random.default_rng(0)
     recipe, channels = task.recipe, len(task.units.scale)
     strides = min(_MOST_STRIDES, max(1, 4 * recipe.window // recipe.stride))
     length = recipe.window + strides * max(recipe.stride, recipe.window // 2)
     length = int(sensor_samples(task, np.array(length)))
     stretches = []
-    if task.still_window:  # rest comes first, so that the stream skips two windows and then resumes
-        rest = int(sensor_samples(task, np.array(recipe.window + 2 * recipe.stride)))
-        stretches.append(np.full((rest, channels), 1000.0))
     for swing, time in zip(_SWINGS, np.array_split(np.arange(length)[:, None], len(_SWINGS)), strict=True):
         wave = np.sin(time * rng.uniform(0.05, 0.8, channels) + rng.uniform(0, 2 * math.pi, channels))
         stretches.append(rng.normal(0, 2000, channels) + swing * (wave + rng.normal(0, 0.2, wave.shape)))
-    samples = saturate(np.rint(np.concatenate(stretches)), np.int16)
+    return saturate(np.rint(np.concatenate(stretches)), np.int16)
+
+
+def golden_vectors(task: TaskProgram) -> Golden:
+    """The motion is synthetic, so that nobody's recordings travel inside a library's sources."""
+    recipe, samples = task.recipe, synthetic_motion(task)
+    if task.still_window:  # rest comes first, so that the stream skips two windows and then resumes
+        rest = int(sensor_samples(task, np.array(recipe.window + 2 * recipe.stride)))
+        samples = np.pad(samples, ((rest, 0), (0, 0)), constant_values=1000)
     starts, scores, labels, _ = task.stream_counts(samples)
     kept = np.unique(np.linspace(0, len(starts) - 1, _MOST_CHECKS).astype(int))
     return Golden(samples, sensor_samples(task, starts[kept] + recipe.window), scores[kept], labels[kept])

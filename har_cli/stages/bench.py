@@ -23,7 +23,7 @@ from har_cli.device.ports import SIM, open_port
 from har_cli.errors import HarError
 from har_cli.events.recordings import Scorer, stretches_for
 from har_cli.export.firmware import Firmware
-from har_cli.export.library import golden_vectors
+from har_cli.export.library import synthetic_motion
 from har_cli.feedback import log
 from har_cli.options import Data, Force, Option, Out, Tasks, checked
 from har_cli.program import TaskProgram
@@ -58,7 +58,7 @@ def _test_windows(task: Task, parent: Artifact | None, program: TaskProgram, lim
             "--data.",
             task.name,
         )
-        return Workload(stretches=[golden_vectors(program).samples])
+        return Workload(stretches=[synthetic_motion(program)])
     windows = Windows.load(parent).select(program.recipe.names)
     test = windows.part("test")
     if not len(test) and not task.info.folds:
