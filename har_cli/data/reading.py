@@ -66,7 +66,8 @@ def _read(
         found = _read_member(bundle[0], tally, training, most_rows)
     recording = None
     for recording in found:
-        recording = sheet.finish(recording) if sheet.finish else recording
+        if sheet.finish:  # it must see which units are stated, and may add channels that need them too
+            recording = sheet.finish(with_units(recording, reading.units or {}))
         if label := (place and place.label) or (not sheet.spans and sheet.label):
             recording = recording.labelled(label)
         if place:

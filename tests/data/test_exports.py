@@ -56,6 +56,8 @@ def test_rotation_in_radians_under_an_arduino_header_is_not_read_as_degrees():
     with pytest.raises(HarError, match="--units gyro=rad/s"):
         preprocess("logs")
     assert windows("logs", units={"gyro": "rad/s"}).x[:, :, 3:] == pytest.approx(np.pi / 2, abs=1e-3)
+    slow = windows("logs", units={"gyro": "deg/s"})
+    assert slow.x[:, :, 3:] == pytest.approx(np.radians(np.pi / 2), abs=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,8 @@ def test_the_sentence_gives_the_cause_in_the_signals_own_units(planted):
     assert (cause["channel"], cause["part"]) == ("gyro_y", "motion")
     assert cause["from_s"] <= 18 / RATE and cause["to_s"] >= 22 / RATE
     assert "early $x$" in result.summary and "rightly" in result.summary
-    assert result.summary.endswith(f"spans {signal[:, 4].min():.1f} to {signal[:, 4].max():.1f} rad/s.")
+    span = f"{signal[:, 4].min():.1f} to {signal[:, 4].max():.1f} rad/s"
+    assert result.summary.endswith(f"spans {span}, which is more than in a typical training window.")
     time, channel = np.unravel_index(np.load(folder / "explanation/attribution.npy").argmax(), signal.shape)
     assert channel == 4 and 16 <= time < 24
 

@@ -226,7 +226,7 @@ def test_bits_rules_and_sweeps_have_pages(show):
     train(options=tiny, threads=1)
     explain(top=1)
     page = show(report().page)
-    assert sections(page)[0] == "Explanations" and len(cells(page, "Strongest rules;")) == 3
+    assert sections(page)[0] == "Explanations" and len(cells(page, "Strongest rules.")) == 3
     rows = sweep(grid={**{key: [value] for key, value in tiny.items()}, "patch": [2, 4]}, threads=1).rows
     assert [row[1] for row in cells(show(report().page), "Ranked by")] == [row.setting.label for row in rows]
 

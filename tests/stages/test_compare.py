@@ -60,7 +60,7 @@ def test_rows_are_named_by_what_differs_and_judged_in_words(har, model):
     model("b", base + np.array([0.09, 0.08, 0.1, 0.09, 0.1]), widths=[16, 8], epochs=3)
     model("c", base[::-1], "forest", trees=3)
     model("d", base, "svm")
-    lines = har("compare").out.splitlines()[-4:-1]
+    lines = har("compare").out.splitlines()[-5:-2]
     assert (
         "kan widths=16,8 " in lines[0]
         and "+9.20" in lines[0]
