@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from har_cli.data.conform import read_for
@@ -73,6 +74,10 @@ FORMS = {
     "table": one_table(HEADER, "{}.csv,{},{},{}".format),
     "no header": one_table([], "{}.csv,{},{},{}".format),
     "a row of units": one_table([*HEADER, "-,s,s,-"], "{}.csv,{},{},{}".format),
+    "a semicolon in the last label's note": one_table(
+        ["file,start,end,label,note"],
+        lambda *row: "{},{},{},{},".format(*row) + "slow; tired" * (row[0] == NAMES[-1]),
+    ),
     "paths": one_table(HEADER, "data\\{}.csv,{},{},{}".format),
     "a title, other order": one_table(
         ["My labels", "", "Activity,End Time,Start Time,Recording"], "{3},{2},{1},{0}".format, "\t"
@@ -128,15 +133,30 @@ FORMS = {
 }
 
 
-@pytest.mark.parametrize("form", FORMS)
-def test_intervals_label_exactly_their_samples(study, form):
-    paths = [save(name, content) for name, content in FORMS[form].items()]
-    labels = [paths[0] if len(paths) == 1 else "labels"]
+def assert_spans_are_labelled(study, labels):
     cut = windows(study, labels=labels)
     assert (cut.classes, cut.subjects) == (("run", "walk"), NAMES)
     [stretch] = read_for("data/bob.csv", cut.recipe, Reading(labels=labels))
     named = [stretch.classes[code] if code >= 0 else None for code in stretch.labels]
     assert named == [None] * 50 + ["walk"] * 325 + [None] * 50 + ["run"] * 325 + [None] * 50
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_intervals_label_exactly_their_samples(study, form):
+    paths = [save(name, content) for name, content in FORMS[form].items()]
+    assert_spans_are_labelled(study, [paths[0] if len(paths) == 1 else "labels"])
+
+
+@pytest.mark.parametrize("has_a_tab_each", [False, True])
+def test_intervals_may_be_in_a_workbook(study, has_a_tab_each):
+    spans = pd.DataFrame(SPANS, columns=["Start", "End", "Activity"])
+    tabs = dict.fromkeys(NAMES, spans)
+    if not has_a_tab_each:
+        tabs = {"Sheet1": pd.concat(spans.assign(File=name) for name in NAMES), "Sheet2": pd.DataFrame()}
+    with pd.ExcelWriter("labels.xlsx") as workbook:
+        for tab, table in tabs.items():
+            table.to_excel(workbook, sheet_name=tab, index=False, startrow=2)
+    assert_spans_are_labelled(study, ["labels.xlsx"])
 
 
 def test_intervals_without_a_label_narrow_down_the_files_own_and_may_lie_among_the_recordings():
@@ -162,7 +182,9 @@ def test_intervals_without_a_label_narrow_down_the_files_own_and_may_lie_among_t
         ("eve,1,9,walk", "names 'eve', and the recordings have names such as data/ann.csv"),
         ("ann,1,9,walk\nbob,1,9,run\nzed,1,9,run", "names 'zed', which is not among the recordings"),
         ("ann,0,7500,walk\nann,8500,15000,run", "lasts 16 s, .* name the columns start_ms"),
-        ("ann,1,soon,walk", "'soon' is not a time"),
+        ("ann,1,soon,walk", "in the row 'ann,1,soon,walk', 'soon' is not a time"),
+        ("ann,1,9,walk\nChecked on Monday", "in the row 'Checked on Monday'"),
+        ("ann,1,9,\nbob,1,9", "has no labelled interval"),
     ],
 )
 def test_intervals_that_cannot_be_right_are_refused(study, rows, message):

@@ -20,23 +20,28 @@ from har_cli.data.recording import Tally
 from har_cli.data.settings import Reading
 from har_cli.errors import HarError
 
+WORKBOOKS = (".xlsx", ".xlsm")
 _TEXT = (".csv", ".tsv", ".txt", ".log", ".dat")
 _DAMAGE = (ValueError, KeyError, TypeError, OSError, NotImplementedError, zipfile.BadZipFile)
 _TO_EXPORT = (".xls", ".ods", ".numbers", ".cbor", ".npy", ".7z", ".rar")  # skipping them could lose a class
 
 
-def _workbook(path: Path, name: str, reading: Reading) -> list[Sheet]:
-    """Each tab goes on as text, so that titles, unit rows and blank rows mean the same as in a CSV file."""
+def tabs_of(path: Path) -> Iterator[tuple[str, str]]:
+    """Each tab's name and text. As text, its titles, unit rows and blank rows mean what they do in a CSV."""
     import pandas as pd
 
-    sheets = []
     for tab, frame in pd.read_excel(path, None, header=None, dtype=str, keep_default_na=False).items():
         # Text that was pasted into one column is still a table.
         is_pasted = frame.shape[1] == 1
         text = "".join(frame[0].fillna("") + "\n") if is_pasted else frame.to_csv(header=False, index=False)
+        yield str(tab), text.replace("\r", "")
+
+
+def _workbook(path: Path, name: str, reading: Reading) -> list[Sheet]:
+    sheets = []
+    for tab, text in tabs_of(path):
         with suppress(NoTable):
-            sheet = text_sheet(partial(list, [text.replace("\r", "")]), name, reading)
-            sheets.append(replace(sheet, tab=str(tab)))
+            sheets.append(replace(text_sheet(partial(list, [text]), name, reading), tab=tab))
     if not sheets:
         raise NoTable("no rows of numbers")
     if len(sheets) == 1:
@@ -89,7 +94,7 @@ def _matlab(path: Path, name: str, reading: Reading) -> list[Sheet]:
     return [replace(Sheet.of(name, pa.table(columns)), preamble=scalars, unnamed=unnamed)]
 
 
-_CONTAINERS = {".xlsx": _workbook, ".xlsm": _workbook, ".parquet": _parquet, ".mat": _matlab}
+_CONTAINERS = dict.fromkeys(WORKBOOKS, _workbook) | {".parquet": _parquet, ".mat": _matlab}
 
 
 def extension(name: str) -> str:

@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 from xml.etree import ElementTree
+from zipfile import BadZipFile
 
 import numpy as np
 import pyarrow as pa
 
 from har_cli.data.formats import stamps
 from har_cli.data.formats.columns import role, split_unit, tidy, words
-from har_cli.data.formats.containers import extension
+from har_cli.data.formats.containers import WORKBOOKS, extension, tabs_of
 from har_cli.data.formats.decoding import check_spelling, guess_encoding, text_of
 from har_cli.data.formats.dialect import is_number
 from har_cli.data.formats.sheet import NoTable
@@ -24,6 +25,7 @@ from har_cli.data.recording import Tally
 from har_cli.errors import HarError
 
 _START, _END, _FILE = "start|begin|onset|from", "end|stop|offset|to", "file(name)?|path|recording"
+_DAMAGE = (ValueError, LookupError, TypeError, NoTable, csv.Error, ElementTree.ParseError, BadZipFile)
 
 
 @dataclass(frozen=True)
@@ -101,14 +103,18 @@ def _under_header(header: list[str], rows: list[list[str]], stem: str) -> Iterat
     assert start is not None and end is not None
     rest = [at for at, title in enumerate(header) if title and at not in (start, end, file, duration)]
     label = min(rest, key=lambda at: role(split_unit(header[at])[0]) != "label", default=None)
-    for row in rows:
-        times = _seconds(row[start], header[start]), _seconds(row[end], header[end])
+    for cells in rows:
+        row = cells + [""] * (len(header) - len(cells))
+        try:
+            times = _seconds(row[start], header[start]), _seconds(row[end], header[end])
+        except ValueError as error:
+            raise ValueError(f"in the row {','.join(cells)!r}, {error}") from error
         yield Interval(stem if file is None else row[file], *times, None if label is None else row[label])
 
 
 def _table(text: str, stem: str) -> Iterator[Interval]:
     lines = [line for line in text.splitlines() if line.strip(' \t,;"') and not line.startswith(("\\", "#"))]
-    separator = next((mark for mark in "\t;" if mark in lines[-1]), ",")
+    separator = max("\t;,", key=lambda mark: sum(line.count(mark) >= 2 for line in lines))
     rows = [list(map(tidy, row)) for row in csv.reader(lines, delimiter=separator, skipinitialspace=True)]
     if "timeserieslabels" in text:
         return _label_studio([dict(zip(rows[0], row, strict=False)) for row in rows[1:]], stem)
@@ -127,12 +133,15 @@ def _read(path: Path, encoding: str | None) -> list[Interval]:
         if path.suffix.lower() == ".json":
             tasks = json.loads(path.read_bytes())
             return list(_label_studio(tasks if isinstance(tasks, list) else [tasks], path.stem))
+        if path.suffix.lower() in WORKBOOKS:  # one of several tabs may be named after its recording
+            tabs = {tab: text for tab, text in tabs_of(path) if text.strip()}
+            return [one for tab in tabs for one in _table(tabs[tab], tab if len(tabs) > 1 else path.stem)]
         guessed = None if encoding else guess_encoding(path, str(path))
         found = list(_table("".join(text_of(path, str(path), encoding or guessed)), path.stem))
         if guessed:
             check_spelling({one.label for one in found if one.label}, guessed, str(path))
         return found
-    except (ValueError, LookupError, TypeError, NoTable, csv.Error, ElementTree.ParseError) as error:
+    except _DAMAGE as error:
         raise HarError(
             f"--labels {path} cannot be read ({error}). It takes a table of file,start,end,label, "
             "or an export of Audacity, ELAN or Label Studio."
@@ -204,11 +213,12 @@ def intervals_for(
             absent.append(one.file)
         for index in found:
             result[index].append(one)
+    if must_apply and not intervals:
+        raise HarError(f"--labels {paths[0]} has no labelled interval. Add rows of file,start,end,label.")
     if must_apply and not any(result):
-        named = f"names {intervals[0].file!r}" if intervals else "holds no interval"
         raise HarError(
-            f"--labels {named}, and the recordings have names such as {names[0][0]}. Use the recordings' "
-            "names in the label file."
+            f"--labels names {intervals[0].file!r}, and the recordings have names such as {names[0][0]}. Use "
+            "the recordings' names in the label file."
         )
     if must_apply:
         unlabelled = [each[0] for each, theirs in zip(names, result, strict=True) if not theirs]
