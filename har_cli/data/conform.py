@@ -96,6 +96,7 @@ def stream_for(
     """As `read_for`, but a long stretch comes in pieces, each of which `continues` the one before."""
     root = root_at(path, reading or Reading())
     reading, tally, windows = root.reading, Tally(), 0
+    clocks = reading if root.asked.source_rate else reading.trusting_times()
     renamed: dict[str, str] = {}
     for piece, following in pairwise(chain(read_in_pieces(root, tally, most_rows), [None])):
         assert piece
@@ -109,7 +110,7 @@ def stream_for(
         if is_first:
             pieces, unchecked = _Pieces(reading.longest_gap, tally), signal
         recording = piece if is_first and is_last else pieces.joined(piece, is_last)
-        recording = checked(timed(recording, reading, tally), names, tally, pieces.progress.origin)
+        recording = checked(timed(recording, clocks, tally), names, tally, pieces.progress.origin)
         [recording] = harmonise.with_labels_spelled_alike([recording])
         recording = harmonise.merged(recording, reading.merge)
         found = align(recording, names, recipe, reading.longest_gap, tally, pieces.progress)

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from functools import cache
 
 import numpy as np
 
@@ -149,15 +150,20 @@ def with_labels_spelled_alike(recordings: Sequence[Recording]) -> list[Recording
 
 
 def with_one_spelling(recordings: Sequence[Recording]) -> list[Recording]:
-    """Labels, people and channels that differ only in letter case or the like, made the same."""
+    """Labels and people that differ only in letter case or the like get one name, as do `aX` and `acc_x`."""
     recordings = with_labels_spelled_alike(recordings)
     subjects = Counter(_plain_number(one.subject) for one in recordings if one.subject)
     people = _spellings(subjects, _person_key, "person")
     first: dict[object, Channel] = {}
+    meanings = [Counter(map(columns.signal_of, channels)) for channels in {r.channels for r in recordings}]
+    unclear = {meaning for counts in meanings for meaning, count in counts.items() if count > 1}
 
+    @cache
     def usual(channel: Channel) -> Channel:
-        known = first.setdefault("".join(columns.words(channel.name)) or channel.name, channel)
-        return channel.model_copy(update={"name": known.name})
+        meaning, letters = columns.signal_of(channel), "".join(columns.words(channel.name)) or channel.name
+        is_clear = meaning.kind and meaning.axis and meaning not in unclear
+        known = first.setdefault(meaning if is_clear else letters, channel)
+        return channel.model_copy(update={"name": known.name, "sensor": known.sensor})
 
     result = []
     for recording in recordings:

@@ -18,7 +18,7 @@ from har_cli.data.settings import Reading
 from har_cli.data.sources import paths as path_names
 from har_cli.data.sources import people
 from har_cli.data.sources.bundles import Member, bundles_of
-from har_cli.data.sources.folders import File, Root, list_files
+from har_cli.data.sources.folders import File, Root, list_files, walk
 from har_cli.data.sources.paths import Entry
 from har_cli.errors import HarError
 from har_cli.feedback import progress
@@ -91,10 +91,17 @@ def _nothing_read(roots: Sequence[Root[Reading]], tally: Tally) -> HarError:
     return HarError(f"{', '.join(map(str, paths))} holds no samples that har can read.{reasons}")
 
 
-def _label_files(files: Iterable[File]) -> list[Path]:
-    """Those that --labels names for these recordings. A folder stands for the files in it."""
-    paths = dict.fromkeys(path for file in files for path in file.reading.labels or ())
-    return [file for path in paths for file in (sorted(path.glob("[!.]*.*")) if path.is_dir() else [path])]
+def _label_files(files: Iterable[File]) -> dict[Path, str]:
+    """Those that --labels names for these recordings, each with the recording that it is named after."""
+    found = {}
+    for path in dict.fromkeys(path for file in files for path in file.reading.labels or ()):
+        if not path.is_dir():
+            found[path] = path.stem
+        elif inside := [file for file in walk(path) if file.suffix]:
+            found |= {file: file.relative_to(path).with_suffix("").as_posix() for file in inside}
+        else:
+            raise HarError(f"--labels {path} holds no file. Name a label file, or a folder of them.")
+    return found
 
 
 def _bundles(

@@ -1,7 +1,8 @@
 """Options of reading and preprocessing: for the command line, the library, har.toml and datasets.toml."""
 
+from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field
 
@@ -37,6 +38,10 @@ def _merges(texts: list[str]) -> dict[str, list[str]]:
             raise ValueError("write it as 'NEW=A,B'")
         merges.setdefault(new.strip(), []).extend(split(old))
     return merges
+
+
+def _without(table: Mapping[str, Any], keys: Collection[str]) -> dict[str, Any]:
+    return {key: value for key, value in table.items() if key not in keys}
 
 
 class Reading(Options, frozen=True, coerce_numbers_to_str=True):
@@ -164,6 +169,22 @@ class Reading(Options, frozen=True, coerce_numbers_to_str=True):
         """In seconds. Shorter gaps are interpolated."""
         return 0.25 if self.max_gap is None else self.max_gap
 
+    def trusting_times(self) -> Self:
+        """For files whose times need not agree with `source_rate`, since it is meant for other files."""
+        return self.model_copy(update={"source_rate": None})
+
+    def over(self, base: "Reading") -> Self:
+        """These options, with `base` filling in. Units, merges and patterns to exclude add up."""
+        shared = type(self).model_fields.keys() & type(base).model_fields.keys()
+        values = {name: getattr(base, name) for name in shared if getattr(self, name) is None}
+        if self.units and base.units:  # the last unit that fits a channel counts
+            values["units"] = _without(base.units, self.units) | self.units
+        if self.merge and base.merge:  # the first merge that fits a class counts
+            values["merge"] = self.merge | _without(base.merge, self.merge)
+        if self.exclude and base.exclude:
+            values["exclude"] = tuple(dict.fromkeys((*base.exclude, *self.exclude)))
+        return self.model_copy(update=values)
+
 
 class ModelReading(Reading, frozen=True):
     """How to read a recording for a model that has been trained."""
@@ -274,11 +295,9 @@ class Settings(Reading, frozen=True):
         tuple[str, ...] | None, Option("The people to validate on. Default: about an eighth of them.")
     ] = None
 
-    def over(self, base: "Settings") -> "Settings":
-        """These settings, with `base` filling in. A stride goes with its window, and inputs with channels."""
-        given = self.model_dump(exclude_none=True)
-        if self.window not in (None, base.window):
-            given.setdefault("stride", None)
-        if self.channels:
-            given.setdefault("inputs", None)
-        return base.model_copy(update=given)
+    def over(self, base: Reading) -> Self:
+        """A stride goes with its window, and inputs go with their channels."""
+        merged = super().over(base)
+        if self.window not in (None, getattr(base, "window", None)):
+            merged = merged.model_copy(update={"stride": self.stride})
+        return merged.model_copy(update={"inputs": self.inputs}) if self.channels else merged

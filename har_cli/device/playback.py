@@ -11,6 +11,7 @@ from har_cli import artifacts
 from har_cli.artifacts.kinds import TaskInfo
 from har_cli.axes import matrix_of
 from har_cli.data.settings import ModelReading
+from har_cli.data.signal.plausibility import unit_with_gravity_at
 from har_cli.data.windows import takes
 from har_cli.device.link import Port
 from har_cli.device.ports import SIM, SerialPort, open_port
@@ -65,7 +66,7 @@ def _check_units(path: Path, motion: np.ndarray) -> None:
     g = np.median(np.linalg.norm(motion[:, 3:], axis=1))
     if g > _MOST_G or (np.abs(motion[:, :3]) > _MOST_DPS).mean() > 0.01:
         cause, example = (
-            (f"acceleration is usually {g:.3g} g", "acc=m/s2")
+            (f"acceleration is usually {g:.3g} g", f"acc={unit_with_gravity_at(g)}")
             if g > _MOST_G
             else (f"angular rate often passes {_MOST_DPS}°/s", "gyro=deg/s")
         )

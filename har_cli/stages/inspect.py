@@ -35,7 +35,7 @@ class Summary:
 class Inspected:
     recordings: list[Summary]  # The recordings that were read.
     skipped: list[dict[str, str]]  # Each `file` that was not read, with the `reason`.
-    refusals: list[str]  # What `har preprocess` would stop at.
+    refusals: list[str]  # What `har preprocess` would stop at in reading the files.
     warnings: list[str]  # What `har preprocess` would warn of.
     # What would be left out: each entry has a `count`, what it is `of`, and `why`.
     dropped: list[dict[str, Any]]
@@ -93,6 +93,9 @@ def inspect(
         summaries = [_summary(recording, channels, tally) for recording in recordings]
         if recordings:
             load_recordings(found, recordings, channels, settings_of(roots), tally)
+    with tally.refusing():
+        if background := settings_of(roots).background:
+            find_input([background])
     saved = [folders.save(root) for root in roots] if save else [None]
     skipped, tally.skipped = [{"file": name, "reason": reason} for name, reason in tally.skipped.items()], {}
     refusals = list(dict.fromkeys(tally.refusals))

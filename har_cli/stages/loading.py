@@ -200,10 +200,12 @@ def read_checked(
     )
     channels, kept = harmonise.choose_channels(recordings, settings.channels), []
     holders = {channel: recording.name for recording in recordings for channel in recording.channels}
+    some_lack_times = any(track.time is None for recording in recordings for track in recording.tracks)
+    clocks = settings.trusting_times() if some_lack_times else settings
     for recording in _emptying(recordings):
         with tally.refusing(recording.name):
             harmonise.check_has(recording, channels, holders)
-            even = timed(recording, settings, tally)
+            even = timed(recording, clocks, tally)
             kept.append(fit_to_train_on(even, {c.name for c in channels}, settings.units or {}, tally))
     return kept, channels
 

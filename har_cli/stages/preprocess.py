@@ -237,8 +237,7 @@ def preprocess(
         sizes = asked.model_copy(update={"events": settings.events}) if found.is_published else settings
         marked = events.mark(loaded.stretches, loaded.recipe, loaded.classes, sizes, tally)
         loaded = replace(loaded, recipe=marked.recipe, stretches=marked.stretches)
-    people = {stretch.subject for stretch in loaded.stretches if stretch.subject}
-    background = conformed(everyday, loaded.recipe, people) if everyday else None
+    background = conformed(everyday, loaded.recipe, loaded.stretches) if everyday else None
     if marked and background:
         _in_one_range(marked, background, tally)
     try:

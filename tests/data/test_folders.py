@@ -200,6 +200,25 @@ def test_files_may_differ_in_unit_rate_case_and_column_order():
     assert windows(root).x == pytest.approx(clean.x, abs=2e-3)
 
 
+def test_files_may_spell_a_channel_differently_and_only_some_may_have_times():
+    root = folder("{label}/{n}.csv", header=("time", "acc_x", "acc_y", "acc_z"), rate=25)
+    clean = windows(root)
+    save(root / "walk/2.csv", take("walk", 1, rate=25, header=("time", "aX", "aY", "aZ")))
+    assert np.array_equal(windows(root).x, clean.x)
+    untimed = [list(map(str, row)) for row in motion("walk", 2, 512, 50)]
+    save(root / "walk/3.csv", text(untimed, ["ax", "ay", "az"]))
+    assert windows(root, source_rate=50).x == pytest.approx(clean.x, abs=0.03)
+
+
+@pytest.mark.parametrize("units", [None, "acc=m/s2"])
+def test_no_option_lets_one_file_in_another_unit_through(units):
+    header = ("time", "ax (g)", "ay (g)", "az (g)")
+    root = folder("{label}/{n}.csv", header=header)
+    save(root / "walk/3.csv", take("walk", 2, header=header, scale=G))
+    with pytest.raises(HarError, match=r"walk/3\.csv seem to have acc in different units"):
+        preprocess(root, units=units)
+
+
 @pytest.mark.parametrize(
     ("odd", "message"),
     [

@@ -2,6 +2,7 @@
 
 import shutil
 import tomllib
+from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +10,9 @@ import pytest
 
 from har_cli.data.conform import read_for
 from har_cli.errors import HarError
+from har_cli.stages.inspect import inspect
 from har_cli.stages.preprocess import preprocess
-from tests.data.samples import NAMES, noisy, save, table_of, text, windows
+from tests.data.samples import NAMES, folder, noisy, save, table_of, take, text, windows
 
 
 @pytest.fixture
@@ -145,3 +147,23 @@ def test_an_archive_takes_the_options_beside_it_and_asks_about_those_inside(har,
 def test_a_question_about_every_file_is_shown_once(har, counts):
     shown = har("inspect", "data").out
     assert shown.count("--source-rate") == 1 and "The same holds for data/ann/walk.csv, " in shown
+
+
+def test_typed_units_and_merges_add_to_the_saved_ones():
+    root = folder("{label}/{n}.csv", header=("time", "ax (g)", "ay (g)", "az (g)"))
+    inspect(root, units="acc=-1g", merge={"slow": ["walk"]}, save=True)
+    typed = {"units": "ax=g", "merge": {"quick": ["run"]}}
+    cut = windows(root, **typed)
+    assert cut.classes == ("quick", "slow") and cut.x[..., 2].mean() == pytest.approx(-1, abs=0.05)
+    inspect(root, **typed, save=True)
+    assert np.array_equal(windows(root).x, cut.x) and windows(root).classes == cut.classes
+    assert windows(root, merge={"stroll": ["walk"]}).classes == ("quick", "stroll")
+
+
+def test_a_saved_background_is_found_from_any_folder():
+    root = folder("{label}/{n}.csv")
+    assert "days is not a file" in inspect(root, background="days").refusals[0]
+    save("days/monday.csv", take("walk", 9, 9000))
+    inspect(root, background="days", save=True)
+    with chdir(root):
+        assert windows(".").background

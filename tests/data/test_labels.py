@@ -8,10 +8,23 @@ import pandas as pd
 import pytest
 
 from har_cli.data.conform import read_for
+from har_cli.data.reading import read_in_pieces
+from har_cli.data.recording import Tally
 from har_cli.data.settings import Reading
+from har_cli.data.sources.folders import root_at
 from har_cli.errors import HarError
 from har_cli.stages.preprocess import preprocess
-from tests.data.samples import NAMES, assert_labelled_rightly, folder, noisy, save, text, windows
+from tests.data.samples import (
+    NAMES,
+    assert_labelled_rightly,
+    folder,
+    labels_of,
+    noisy,
+    save,
+    take,
+    text,
+    windows,
+)
 
 SPANS = [(1.0, 7.5, "walk"), (8.5, 15.0, "run")]  # seconds from the first sample
 START_MS = 1_709_287_200_000  # 2024-03-01 10:00 UTC
@@ -88,6 +101,9 @@ FORMS = {
     "milliseconds": one_table(
         ["file,start_ms,end_ms,label"], lambda n, a, b, c: f"{n},{a * 1000},{b * 1000},{c}"
     ),
+    "samples": one_table(
+        ["file,start_sample,end_sample,label"], lambda n, a, b, c: f"{n},{a * 50:.0f},{b * 50:.0f},{c}"
+    ),
     "minutes": one_table(HEADER, "{},0:{:04.1f},0:{:04.1f},{}".format),
     "dates": one_table(HEADER, lambda n, a, b, c: f"{n},{as_date(a)},{as_date(b)},{c}"),
     "times of day": one_table(HEADER, lambda n, a, b, c: f"{n},{as_date(a)[11:]},{as_date(b)[11:]},{c}"),
@@ -157,6 +173,44 @@ def test_intervals_may_be_in_a_workbook(study, has_a_tab_each):
         for tab, table in tabs.items():
             table.to_excel(workbook, sheet_name=tab, index=False, startrow=2)
     assert_spans_are_labelled(study, ["labels.xlsx"])
+
+
+def test_milliseconds_since_1970_label_a_recording_whose_times_are_dates(study):
+    for path in Path(study).iterdir():
+        table = pd.read_csv(path)
+        table.assign(time=pd.to_datetime(table["time"], unit="ms")).to_csv(path, index=False)
+    assert_spans_are_labelled(study, [save("labels.csv", FORMS["the file's own clock"]["labels.csv"])])
+
+
+def test_numbers_of_rows_count_on_through_the_pieces_of_a_long_recording():
+    save("long.csv", take("walk", 0, 300_000))
+    reading = Reading(labels=[save("marks.csv", "start row,end row,label\n245000,250000,walk")])
+    pieces = list(read_in_pieces(root_at(Path("long.csv"), reading), Tally(), 10_000))
+    labels = np.concatenate([piece.tracks[0].labels for piece in pieces])
+    assert len(pieces) > 1 and np.flatnonzero(labels >= 0).tolist() == list(range(245_000, 250_000))
+
+
+def test_label_files_may_lie_in_folders_like_those_of_the_recordings():
+    root = folder("{label}/{name}.csv")
+    for label in ("walk", "run"):
+        for name in NAMES:
+            save(f"marks/{label}/{name}.txt", f"0\t5.12\tgood {label}\n")
+    cut = windows(root, labels=["marks"])
+    assert cut.classes == ("good run", "good walk")
+    assert [cut.origin(index)[0][:3] for index in range(len(cut))] == [y[5:8] for y in labels_of(cut)]
+    with pytest.raises(HarError, match="give --labels the folder above them"):
+        preprocess(root, labels=["marks/run"])
+    Path("empty").mkdir()
+    with pytest.raises(HarError, match="holds no file"):
+        preprocess(root, labels=["empty"])
+
+
+def test_people_do_not_become_classes_when_the_labels_are_forgotten():
+    for number in range(4):
+        save(f"data/subject{number}.csv", take("walk", number, 1000))
+    with pytest.raises(HarError, match=r"a person's name.*--labels"):
+        preprocess("data")
+    assert preprocess("data", layout="{label}").classes[0] == "subject0"
 
 
 def test_intervals_without_a_label_narrow_down_the_files_own_and_may_lie_among_the_recordings():

@@ -111,7 +111,7 @@ def test_a_recording_is_converted_to_what_the_model_takes(trained, kind, form, o
         ({"columns": slice(5)}, "lacks gyro_z"),
         ({"scale": [G] * 3 + [1] * 3}, "acc is about 10.*another unit.*--units acc=m/s2"),
         ({"scale": [1 / G] * 3 + [1] * 3}, "acc is about 0.1.*another unit"),
-        ({"scale": [4096] * 3 + [1] * 3}, "acc is about.*another unit"),
+        ({"scale": [4096] * 3 + [1] * 3}, "acc is about.*another unit.*--units acc=1/4096g"),
         ({"scale": [G] * 3 + [1] * 3, "header": UNITS}, "not the g that it was read as"),
         ({"scale": [1] * 3 + [57.3] * 3}, "gyro.*--units gyro=deg/s"),
         ({"scale": [1] * 3 + [1 / 57.3] * 3}, "gyro.*another unit"),
@@ -126,6 +126,12 @@ def test_a_recording_is_converted_to_what_the_model_takes(trained, kind, form, o
 def test_a_missing_channel_or_another_unit_is_an_error_and_not_an_answer(trained, form, message):
     with pytest.raises(HarError, match=f"new.csv.*{message}"):
         predict(trained / "program", recording(**form))
+
+
+def test_a_violent_stretch_is_not_taken_for_another_unit_if_the_rest_shows_gravity(trained):
+    scale = np.ones((1280, 6))
+    scale[:200, :2] = 60
+    assert predict(trained / "program", recording(UNITS, scale)).predictions[-1].label == CLASSES["run"]
 
 
 @pytest.mark.parametrize("vigour", [0.001, 0.3, 2])

@@ -3,7 +3,7 @@
 import csv
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import dropwhile
 from pathlib import Path
@@ -25,6 +25,7 @@ from har_cli.data.recording import Tally
 from har_cli.errors import HarError
 
 _START, _END, _FILE = "start|begin|onset|from", "end|stop|offset|to", "file(name)?|path|recording"
+_ROWS, _TIME = "samples?|rows?|index|idx", "time(stamp)?|m?s(ec)?|seconds"
 _DAMAGE = (ValueError, LookupError, TypeError, NoTable, csv.Error, ElementTree.ParseError, BadZipFile)
 
 
@@ -35,6 +36,7 @@ class Interval:
     end: float
     label: str | None  # None is the recording's own label
     in_counts: bool = False  # of the recording's time column, or of rows if it has none; otherwise seconds
+    in_rows: bool = False  # whether or not it has a time column
 
 
 def _seconds(cell: object, title: str = "") -> float:
@@ -69,12 +71,12 @@ def _label_studio(tasks: list[dict[str, Any]], stem: str) -> Iterator[Interval]:
             yield Interval(file, _seconds(start), _seconds(end), tidy(label), is_number(str(start)))
 
 
-def _elan(path: Path) -> Iterator[Interval]:
+def _elan(path: Path, stem: str) -> Iterator[Interval]:
     document = ElementTree.parse(path)
     slots = {slot.get("TIME_SLOT_ID"): slot.get("TIME_VALUE", "") for slot in document.iter("TIME_SLOT")}
     for note in document.iter("ALIGNABLE_ANNOTATION"):
         start, end = (float(slots[note.get(f"TIME_SLOT_REF{n}")]) / 1000 for n in (1, 2))
-        yield Interval(path.stem, start, end, tidy(note.findtext("ANNOTATION_VALUE", "")))
+        yield Interval(stem, start, end, tidy(note.findtext("ANNOTATION_VALUE", "")))
 
 
 def _without_header(row: list[str], stem: str) -> Interval:
@@ -103,13 +105,15 @@ def _under_header(header: list[str], rows: list[list[str]], stem: str) -> Iterat
     assert start is not None and end is not None
     rest = [at for at, title in enumerate(header) if title and at not in (start, end, file, duration)]
     label = min(rest, key=lambda at: role(split_unit(header[at])[0]) != "label", default=None)
+    in_rows = _column([header[start]], _ROWS) == 0 and _column([header[start]], _TIME) is None
     for cells in rows:
         row = cells + [""] * (len(header) - len(cells))
         try:
             times = _seconds(row[start], header[start]), _seconds(row[end], header[end])
         except ValueError as error:
             raise ValueError(f"in the row {','.join(cells)!r}, {error}") from error
-        yield Interval(stem if file is None else row[file], *times, None if label is None else row[label])
+        named = stem if file is None else row[file]
+        yield Interval(named, *times, None if label is None else row[label], in_rows=in_rows)
 
 
 def _table(text: str, stem: str) -> Iterator[Interval]:
@@ -126,18 +130,18 @@ def _table(text: str, stem: str) -> Iterator[Interval]:
     return (_without_header(row, stem) for row in rows)
 
 
-def _read(path: Path, encoding: str | None) -> list[Interval]:
+def _read(path: Path, stem: str, encoding: str | None) -> list[Interval]:
     try:
         if path.suffix.lower() == ".eaf":
-            return list(_elan(path))
+            return list(_elan(path, stem))
         if path.suffix.lower() == ".json":
             tasks = json.loads(path.read_bytes())
-            return list(_label_studio(tasks if isinstance(tasks, list) else [tasks], path.stem))
+            return list(_label_studio(tasks if isinstance(tasks, list) else [tasks], stem))
         if path.suffix.lower() in WORKBOOKS:  # one of several tabs may be named after its recording
             tabs = {tab: text for tab, text in tabs_of(path) if text.strip()}
-            return [one for tab in tabs for one in _table(tabs[tab], tab if len(tabs) > 1 else path.stem)]
+            return [one for tab in tabs for one in _table(tabs[tab], tab if len(tabs) > 1 else stem)]
         guessed = None if encoding else guess_encoding(path, str(path))
-        found = list(_table("".join(text_of(path, str(path), encoding or guessed)), path.stem))
+        found = list(_table("".join(text_of(path, str(path), encoding or guessed)), stem))
         if guessed:
             check_spelling({one.label for one in found if one.label}, guessed, str(path))
         return found
@@ -180,14 +184,17 @@ def _check_misspelling(absent: Sequence[str], unlabelled: Sequence[str], tally: 
 
 
 def intervals_for(
-    paths: Sequence[Path],
+    stems: Mapping[Path, str],
     names: Sequence[Sequence[str]],
     encoding: str | None,
     tally: Tally,
     must_apply: bool,
 ) -> list[list[Interval]]:
-    """The intervals of each recording, which may go by any of its `names`, or by the end of one."""
-    intervals = [one for path in paths for one in _read(path, encoding) if one.label != ""]
+    """The intervals of each recording, which may go by any of its `names`, or by the end of one.
+
+    `stems` has each label file, with the recording that it is about unless it names others.
+    """
+    intervals = [one for path in stems for one in _read(path, stems[path], encoding) if one.label != ""]
     known: dict[tuple[str, ...], set[int]] = {}
     for index, each in enumerate(names):
         for key in map(_key, each):
@@ -196,7 +203,7 @@ def intervals_for(
     result: list[list[Interval]] = [[] for _ in names]
     # One export that names no recording is for the only one, whatever that is called.
     for_any = (
-        must_apply and len(names) == len(paths) == 1 and all(one.file == paths[0].stem for one in intervals)
+        must_apply and len(names) == len(stems) == 1 and all(one.file in stems.values() for one in intervals)
     )
     absent = []
     for one in intervals:
@@ -206,7 +213,8 @@ def intervals_for(
         if len(found) > 1:
             raise HarError(
                 f"--labels: {one.file} could be {names[min(found)][0]} or {names[max(found)][0]}. "
-                "Give its folder too."
+                "Give its folder too. If each recording has its own label file, put those in folders of the "
+                "same names, and give --labels the folder above them."
             )
         tally.drop(not found, "intervals", "--labels names a recording that is not here")
         if not found and one.label:
@@ -214,7 +222,7 @@ def intervals_for(
         for index in found:
             result[index].append(one)
     if must_apply and not intervals:
-        raise HarError(f"--labels {paths[0]} has no labelled interval. Add rows of file,start,end,label.")
+        raise HarError(f"--labels {min(stems)} has no labelled interval. Add rows of file,start,end,label.")
     if must_apply and not any(result):
         raise HarError(
             f"--labels names {intervals[0].file!r}, and the recordings have names such as {names[0][0]}. Use "

@@ -11,6 +11,7 @@ from har_cli.data.recording import UNLABELLED, Recording, Tally
 from har_cli.errors import HarError
 
 _TOUCHING = 0.1  # seconds by which two labels may overlap
+_EPOCH_MS = 1e11  # a number above this is no time in seconds since 1970
 
 
 class _Labeller:
@@ -25,9 +26,10 @@ class _Labeller:
         track, spans = recording.tracks[0], np.array([(one.start, one.end) for one in intervals])
         if intervals[0].in_counts:
             spans *= track.seconds_a_count if track.time is not None else 1 / (track.rate_hz or 1)
-        else:
+        elif not intervals[0].in_rows:
             midnight = first // 86_400 * 86_400
             readings = [first + spans, spans, spans * track.seconds_a_count, midnight + spans]
+            readings += [spans / 1000] if spans.min() > _EPOCH_MS else []
             spans = max(readings, key=lambda each: np.sum((each >= first - 1) & (each <= last + 1)))
             if spans.max() > last + 1 and 100 < readings[1].max() / (last - first + 1) <= 1000:
                 raise HarError(
@@ -73,26 +75,29 @@ class _Labeller:
 def with_intervals(recording: Recording, intervals: Sequence[Interval], tally: Tally) -> Recording:
     if not intervals:
         return recording
-    time = recording.tracks[0].seconds
+    [(_, time)] = _with_times([recording], intervals[0].in_rows)
     labeller = _Labeller(recording, intervals, np.nanmin(time), np.nanmax(time))
     recording = labeller.labelled(recording, time)
     labeller.count_unused(tally)
     return recording
 
 
-def _with_times(pieces: Iterable[Recording]) -> Iterator[tuple[Recording, np.ndarray]]:
-    """Each piece with the times of its rows. Rows without stamps count on from the piece before."""
-    elapsed = 0.0
+def _with_times(pieces: Iterable[Recording], in_rows: bool) -> Iterator[tuple[Recording, np.ndarray]]:
+    """Each piece with the times of its rows, or their numbers. Those count on from the piece before."""
+    before = 0
     for piece in pieces:
-        track, elapsed = piece.tracks[0], elapsed if piece.continues else 0.0
-        yield piece, elapsed + track.seconds if track.time is None else track.time
-        elapsed += len(track.values) / (track.rate_hz or 1)
+        track, before = piece.tracks[0], before if piece.continues else 0
+        if in_rows:
+            yield piece, before + np.arange(len(track.values))
+        else:
+            yield piece, before / (track.rate_hz or 1) + track.seconds if track.time is None else track.time
+        before += len(track.values)
 
 
 def _extents(pieces: Iterable[Recording]) -> dict[str, tuple[float, float]]:
     """The earliest and the latest time of each recording, by its name."""
     found: dict[str, tuple[float, float]] = {}
-    for piece, time in _with_times(pieces):
+    for piece, time in _with_times(pieces, in_rows=False):
         first, last = found.get(piece.name, (np.nan, np.nan))
         found[piece.name] = np.fmin.reduce(time, initial=first), np.fmax.reduce(time, initial=last)
     return found
@@ -109,7 +114,8 @@ def pieces_with_intervals(
         yield from read(tally)
         return
     extents: dict[str, tuple[float, float]] = {}
-    for (piece, time), (following, _) in pairwise(chain(_with_times(read(tally)), [(None, None)])):
+    pieces = _with_times(read(tally), intervals[0].in_rows)
+    for (piece, time), (following, _) in pairwise(chain(pieces, [(None, None)])):
         assert piece and time is not None
         is_first, is_last = not piece.continues, not (following and following.continues)
         if is_first and is_last:

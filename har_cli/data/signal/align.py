@@ -67,11 +67,11 @@ def timed(recording: Recording, reading: Reading, tally: Tally) -> Recording:
             continue
         ordered = clock.in_order(track, recording.name, reading.longest_gap, shared, tally)
         tracks.append(clock.fit(ordered, recording.name, tally))
-        stated, measured = track.rate_hz, tracks[-1].rate_hz
+        stated, measured = reading.source_rate, tracks[-1].rate_hz
         if stated and measured and abs(measured / stated - 1) > 0.1:
             raise HarError(
                 f"{recording.name}: its times give {measured:.4g} Hz, and --source-rate says {stated:g}. "
-                "Leave that option out, or ignore the times with --time-column none."
+                "Leave that option out. If the times are wrong, ignore them with --time-column none."
             )
     return replace(recording, tracks=tuple(tracks))
 

@@ -157,7 +157,8 @@ def fit_to_train_on(
                 unit = channel.unit.replace("²", "2")
                 raise HarError(
                     f"{recording.name}: {sensor} is said to be in {unit}, but stays near 1, as gravity does "
-                    f"in g. Give --units {sensor}=g; or --units {sensor}={unit} if the header is right."
+                    f"in g. Correct its header. For all the files at once, give --units {sensor}=g; or "
+                    f"--units {sensor}={unit} if the header is right."
                 )
             still, seconds = _flat_runs(values, track.seconds)
             frozen, pauses = still[seconds > FROZEN_S], np.sum((seconds > PAUSE_S) & (seconds <= FROZEN_S))

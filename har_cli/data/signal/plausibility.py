@@ -1,7 +1,7 @@
 """What a model's training signals were like, so that another unit can be told from another activity."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from har_cli.recipe import Channel, Recipe, Signal
 _PERCENTILES = (1, 10, 50, 90, 99, 100)
 _MOST_WINDOWS = 4000
 _MOVING = 0.05  # of an accelerometer's level: below it, noise and bias outweigh motion
+_UNLIKE = 4  # gravity in two recordings differs by this factor only if their units differ
 
 
 def _groups(recipe: Recipe) -> dict[str, list[int]]:
@@ -91,7 +92,7 @@ def _size_objection(seen: _Seen, trained: _Trained, channel: Channel, stated: bo
     too_steady = np.median(seen["steady"]) > 2.5 * trained["steady"][99]
     if ruler and (typical < 0.4 * trained["level"][1] or too_steady):
         return f"is about {typical:.3g} in size, and in the model's training data it is about {usual:.3g}"
-    if most > 0 and (typical > 3 * most or high > 5 * most):
+    if most > 0 and (typical > 3 * most or (high > 5 * most and not ruler)):
         return f"reaches about {high:.3g}, and the model's training data stays under {most:.3g}"
     if stated:
         return None
@@ -126,17 +127,21 @@ def check(x: np.ndarray, recipe: Recipe, signal: Signal, name: str, sources: Map
         trained = {kind: dict(zip(_PERCENTILES, v, strict=True)) for kind, v in signal[group].items()}
         accelerometer = _is_accelerometer(channel, groups[group])
         usual = {"g": "m/s2", "rad/s": "deg/s"}.get(channel.unit, "UNIT")
+        if accelerometer and channel.unit == "g" and _has_gravity(trained):
+            usual = unit_with_gravity_at(np.median(seen["level"]) or 1)
         give = f"Give its unit, as in --units {sensor}={usual}"
         if accelerometer and (objection := _gravity_objection(seen, trained)):
             remedy = "Record the same kind of acceleration as for training, or choose it with --map"
         elif objection := _size_objection(seen, trained, channel, bool(source.unit and channel.unit)):
             if not channel.unit:
                 remedy = (
-                    "It seems to be in another unit, and the model's unit is not known. Train with --units"
+                    "It seems to be in another unit, and the model's unit is not known. Preprocess the "
+                    "training data with --units, and train again"
                 )
             elif source.unit:
                 remedy = (
-                    f"It seems to be in another unit, not the {source.unit} that it was read as. Give --units"
+                    f"It seems to be in another unit, not the {source.unit} that it was read as. Give the "
+                    "true unit with --units, or give --no-unit-check if the motion really is so unlike"
                 )
             else:
                 remedy = f"It seems to be in another unit than {channel.unit}. {give}"
@@ -148,29 +153,60 @@ def check(x: np.ndarray, recipe: Recipe, signal: Signal, name: str, sources: Map
         raise HarError(f"{name}: {sensor} {objection}. {remedy}.")
 
 
-def check_gravity(stretches: Sequence[Stretch], recipe: Recipe) -> None:
-    """Refuse training recordings if gravity has another size in some, or is said to be far more than 1 g."""
+def _gravity_by_recording(
+    stretches: Sequence[Stretch], columns: Sequence[int], unit: str
+) -> dict[str, float]:
+    """Its size in each recording that shows it. A small steady part may be mere bias, unless it is in g."""
+    sizes = defaultdict(list)
+    for stretch in stretches:
+        samples = stretch.samples[:1000, columns].astype(np.float64)
+        steady, norms = np.linalg.norm(samples.mean(axis=0)), np.linalg.norm(samples, axis=1)
+        level = np.median(norms)
+        is_gravity = steady > 0.9 * level and (level > 0.5 or (unit == "g" and 0 < level < norms.max() < 0.5))
+        if is_gravity or (unit == "g" and level > 8):
+            sizes[stretch.recording].append(level)
+    return {recording: float(np.median(levels)) for recording, levels in sizes.items()}
+
+
+def _accelerometers(recipe: Recipe) -> Iterator[tuple[str, list[int], str]]:
+    """The name, columns and unit of each that may have gravity in it."""
     for columns in _groups(recipe).values():
         channel = recipe.channels[columns[0]]
-        if not _is_accelerometer(channel, columns):
+        if _is_accelerometer(channel, columns):
+            yield channel.measured.sensor or channel.measured.name, columns, channel.unit
+
+
+def check_gravity(stretches: Sequence[Stretch], recipe: Recipe) -> None:
+    """Refuse training recordings if gravity has another size in some, or is said to be far more than 1 g."""
+    for sensor, columns, unit in _accelerometers(recipe):
+        sizes = _gravity_by_recording(stretches, columns, unit)
+        if max(sizes.values(), default=0) <= 0.5:
             continue
-        sensor, sizes = channel.measured.sensor or channel.measured.name, {}
-        for stretch in stretches:
-            samples = stretch.samples[:1000, columns].astype(np.float64)
-            steady, level = np.linalg.norm(samples.mean(axis=0)), np.median(np.linalg.norm(samples, axis=1))
-            if (steady > 0.9 * level and level > 0.5) or (channel.unit == "g" and level > 8):
-                sizes[stretch.recording] = level
-        least, most = (choose(sizes, key=sizes.__getitem__, default="") for choose in (min, max))
-        if sizes and channel.unit == "g" and sizes[most] > 4:
+        least, most = (choose(sizes, key=sizes.__getitem__) for choose in (min, max))
+        if sizes[most] > _UNLIKE * sizes[least]:
+            raise HarError(
+                f"{least} and {most} seem to have {sensor} in different units: gravity is {sizes[least]:.3g} "
+                f"and {sizes[most]:.3g}. Put each file's true unit in its header, as in `ax (m/s2)`, and "
+                "give no --units for it."
+            )
+        if unit == "g" and sizes[most] > _UNLIKE:
             raise HarError(
                 f"{most}: {sensor} is said to be in g, but stays near {sizes[most]:,.5g}. "
                 f"Correct its header, or give --units {sensor}={unit_with_gravity_at(sizes[most])}."
             )
-        if sizes and sizes[most] > 4 * sizes[least]:
-            raise HarError(
-                f"{least} and {most} seem to have {sensor} in different units: gravity is {sizes[least]:.3g} "
-                f"and {sizes[most]:.3g}. Put each file's unit in its header, as in `ax (m/s2)`."
-            )
+
+
+def check_background(background: Sequence[Stretch], labelled: Sequence[Stretch], recipe: Recipe) -> None:
+    """Refuse a background in which gravity has another size than in the labelled recordings."""
+    for sensor, columns, unit in _accelerometers(recipe):
+        usual = np.median([*_gravity_by_recording(labelled, columns, unit).values()] or [0])
+        for recording, size in _gravity_by_recording(background, columns, unit).items():
+            if usual > 0.5 and not usual / _UNLIKE < size < usual * _UNLIKE:
+                raise HarError(
+                    f"--background: {recording} seems to have {sensor} in another unit: gravity is "
+                    f"{size:.3g} there, and {usual:.3g} in the labelled recordings. Put its true unit in its "
+                    "header, or save it with `har inspect FOLDER --units UNIT --save`."
+                )
 
 
 def unit_with_gravity_at(size: float) -> str:

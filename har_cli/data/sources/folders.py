@@ -68,17 +68,10 @@ def _load(file: Path) -> Settings:
 
 
 def root_at(path: Path, asked: Options) -> Root[Options]:
-    """Merge the options that were `asked` with the har.toml for `path`. Patterns to exclude add up."""
+    """Merge the options that were `asked` with the har.toml for `path`."""
     if (file := _saved_file(path)) is None:
         return Root(path, asked, asked)
-    saved = _load(file)
-    if isinstance(asked, Settings):
-        values = dict(asked.over(saved))
-    else:
-        values = {key: value for key, value in saved if key in Reading.model_fields}
-        values |= asked.model_dump(exclude_none=True)
-    values["exclude"] = tuple(dict.fromkeys((*(saved.exclude or ()), *(asked.exclude or ())))) or None
-    return Root(path, asked, asked.model_copy(update=values), file)
+    return Root(path, asked, asked.over(_load(file)), file)
 
 
 def save(root: Root[Settings]) -> Path:
@@ -88,11 +81,12 @@ def save(root: Root[Settings]) -> Path:
     given, path = root.asked, root.path
     file = root.saved or (path if path.is_dir() else path.parent) / SAVED
     document = tomlkit.parse(file.read_text(encoding="utf-8-sig") if file.exists() else _HEADING)
-    values: dict[str, Any] = given.model_dump(mode="json", exclude_none=True)
+    typed = set(given.model_dump(exclude_none=True))
+    values: dict[str, Any] = root.reading.model_dump(mode="json", include=typed)
     if given.labels:
         values["labels"] = [Path(os.path.relpath(one, file.parent)).as_posix() for one in given.labels]
-    if given.exclude:
-        values["exclude"] = list(root.reading.exclude or ())
+    if given.background and Path(given.background).exists():
+        values["background"] = Path(os.path.relpath(given.background, file.parent)).as_posix()
     document.update(values)
     with files.replacing(file) as draft:
         draft.write_text(tomlkit.dumps(document), encoding="utf-8")
@@ -107,7 +101,7 @@ def is_artifact(folder: Path) -> bool:
         return False
 
 
-def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+def walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
     """Files, in natural order, without clutter, Python environments and what har itself wrote there."""
     above = (*above, folder.resolve())
     for name in natural(child.name for child in folder.iterdir()):
@@ -117,7 +111,7 @@ def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
         if not path.is_dir():
             yield path
         elif path.resolve() not in above and not is_artifact(path) and not (path / "pyvenv.cfg").is_file():
-            yield from _walk(path, above)
+            yield from walk(path, above)
 
 
 def _matches(pattern: str, file: File) -> bool:
@@ -137,7 +131,7 @@ def _unused_options(file: File) -> HarError:
 
 
 def _files(root: File, tally: Tally, stack: ExitStack) -> Iterator[File]:
-    for path in [root.path] if root.is_named else _walk(root.path):
+    for path in [root.path] if root.is_named else walk(root.path):
         file = root
         if not root.is_named:
             inside = path.relative_to(root.path).as_posix()

@@ -188,8 +188,14 @@ def labels_from(entries: Sequence[Entry]) -> Sequence[str]:
     stems = [_bare(entry.parts[-1]) for entry in entries]
     folders = [[_bare(part) for part in entry.parts[:-1] if _bare(part)] for entry in entries]
     stems_have_words = any(map(_has_words, stems))
-    if not stems_have_words and not any(folders):  # then p1 and p2 are classes
-        return [entry.parts[0] for entry in entries]
+    if not stems_have_words and not any(folders):  # then p1 and p2 are classes, though subject1 is not
+        names = [entry.parts[0] for entry in entries]
+        if all((person := NUMBERED_PERSON.search(name)) and len(person[1]) > 1 for name in names):
+            raise HarError(
+                f"The recordings have no labels, and {names[0]} is a person's name. Say where the labels are "
+                "with --labels or --label-column. To tell the people apart, give --layout '{label}'."
+            )
+        return names
     shared = ""
     while all(folders) and len({path[0] for path in folders}) == 1:
         shared, folders = folders[0][0], [path[1:] for path in folders]
