@@ -25,10 +25,11 @@ def gravity(cut):
 
 
 @pytest.mark.parametrize("header", [IN_G, BARE])
-def test_a_background_in_another_unit_than_it_seems_is_refused_until_its_own_is_saved(header):
+@pytest.mark.parametrize("vigour", [1, 8])
+def test_a_background_in_another_unit_than_it_seems_is_refused_until_its_own_is_saved(header, vigour):
     labelled = folder("{label}/{name}.csv", scale=1000)
     with pytest.raises(HarError, match=r"monday\.csv seems to have acc in another unit"):
-        preprocess(labelled, units="mg", background=days(header, G))
+        preprocess(labelled, units="mg", background=days(header, G * np.array([vigour, vigour, 1])))
     save("days/har.toml", 'units = { acc = "m/s2" }')
     assert gravity(windows(labelled, units="mg", background="days")) == pytest.approx(1, abs=0.02)
 

@@ -154,32 +154,32 @@ def check(x: np.ndarray, recipe: Recipe, signal: Signal, name: str, sources: Map
 
 
 def _gravity_by_recording(
-    stretches: Sequence[Stretch], columns: Sequence[int], unit: str
+    stretches: Sequence[Stretch], columns: Sequence[int], channel: Channel
 ) -> dict[str, float]:
-    """Its size in each recording that shows it. A small steady part may be mere bias, unless it is in g."""
+    """Its size in each recording that is steady enough to show it, or that cannot be in the g it claims."""
     sizes = defaultdict(list)
     for stretch in stretches:
         samples = stretch.samples[:1000, columns].astype(np.float64)
         steady, norms = np.linalg.norm(samples.mean(axis=0)), np.linalg.norm(samples, axis=1)
         level = np.median(norms)
-        is_gravity = steady > 0.9 * level and (level > 0.5 or (unit == "g" and 0 < level < norms.max() < 0.5))
-        if is_gravity or (unit == "g" and level > 8):
+        is_faint = 0 < level <= norms.max() < 0.5 and "linear" not in channel.sensor
+        if (steady > 0.9 * level and level > 0.5) or (channel.unit == "g" and (level > 8 or is_faint)):
             sizes[stretch.recording].append(level)
     return {recording: float(np.median(levels)) for recording, levels in sizes.items()}
 
 
-def _accelerometers(recipe: Recipe) -> Iterator[tuple[str, list[int], str]]:
-    """The name, columns and unit of each that may have gravity in it."""
+def _accelerometers(recipe: Recipe) -> Iterator[tuple[str, list[int], Channel]]:
+    """The name, columns and first channel of each that may have gravity in it."""
     for columns in _groups(recipe).values():
         channel = recipe.channels[columns[0]]
         if _is_accelerometer(channel, columns):
-            yield channel.measured.sensor or channel.measured.name, columns, channel.unit
+            yield channel.measured.sensor or channel.measured.name, columns, channel
 
 
 def check_gravity(stretches: Sequence[Stretch], recipe: Recipe) -> None:
     """Refuse training recordings if gravity has another size in some, or is said to be far more than 1 g."""
-    for sensor, columns, unit in _accelerometers(recipe):
-        sizes = _gravity_by_recording(stretches, columns, unit)
+    for sensor, columns, channel in _accelerometers(recipe):
+        sizes = _gravity_by_recording(stretches, columns, channel)
         if max(sizes.values(), default=0) <= 0.5:
             continue
         least, most = (choose(sizes, key=sizes.__getitem__) for choose in (min, max))
@@ -189,7 +189,7 @@ def check_gravity(stretches: Sequence[Stretch], recipe: Recipe) -> None:
                 f"and {sizes[most]:.3g}. Put each file's true unit in its header, as in `ax (m/s2)`, and "
                 "give no --units for it."
             )
-        if unit == "g" and sizes[most] > _UNLIKE:
+        if channel.unit == "g" and sizes[most] > _UNLIKE:
             raise HarError(
                 f"{most}: {sensor} is said to be in g, but stays near {sizes[most]:,.5g}. "
                 f"Correct its header, or give --units {sensor}={unit_with_gravity_at(sizes[most])}."
@@ -198,9 +198,9 @@ def check_gravity(stretches: Sequence[Stretch], recipe: Recipe) -> None:
 
 def check_background(background: Sequence[Stretch], labelled: Sequence[Stretch], recipe: Recipe) -> None:
     """Refuse a background in which gravity has another size than in the labelled recordings."""
-    for sensor, columns, unit in _accelerometers(recipe):
-        usual = np.median([*_gravity_by_recording(labelled, columns, unit).values()] or [0])
-        for recording, size in _gravity_by_recording(background, columns, unit).items():
+    for sensor, columns, channel in _accelerometers(recipe):
+        usual = np.median([*_gravity_by_recording(labelled, columns, channel).values()] or [0])
+        for recording, size in _gravity_by_recording(background, columns, channel).items():
             if usual > 0.5 and not usual / _UNLIKE < size < usual * _UNLIKE:
                 raise HarError(
                     f"--background: {recording} seems to have {sensor} in another unit: gravity is "
