@@ -63,7 +63,7 @@ def _recipe(window, stride, channels, rate_hz, inputs="plain"):
     return recipe
 
 
-def _random_decision(classes, features):
+def random_decision(classes, features):
     """With `unknown`, and a space to learn in."""
     rng, rank = np.random.default_rng(0), min(features, 8)
     layer = random_conv(rng, "", "", features, rank, points=0)
@@ -98,7 +98,7 @@ def program_for(
         part = DecisionPart(classes, 1.0)
         info = EventInfo(classes=program.classes[1::2], lead=4, false_per_hour=1, threshold=0.5)
     else:
-        part = _random_decision(classes, sum(program.tensors[name].size for name in features))
+        part = random_decision(classes, sum(program.tensors[name].size for name in features))
         operators += [part.novelty_operator(("head", *features)), Widen("class_scores", ("head",))]
     steps = list(complete(recipe, operators, smooth or 1))
     weight = NO_STEADYING if smooth else steady_weight(recipe)

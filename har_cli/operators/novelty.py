@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from har_cli.operators.base import Code, Tensor, WindowOperator, c_call, c_loop
+from har_cli.operators.base import Code, Tensor, Value, WindowOperator, c_call, c_loop
 from har_cli.operators.conv import Conv
 
 GAIN_BITS = 16  # fraction bits of a gain from scores to logits
@@ -33,6 +33,21 @@ class Novelty(WindowOperator):
         if self.slopes is not None:
             logit -= scores[:, 0].max(axis=1).astype(np.int64) * self.slopes[best] >> GAIN_BITS
         return logit.astype(np.int32)[:, None, None]
+
+    def graph(self, scores: Value, *features: Value) -> Value:
+        graph, classes = scores.graph, len(self.centres)
+        top = scores.reduce("max", 2)
+        is_top = (scores - top + 1).binary("maximum", 0)
+        best = ((is_top * np.arange(classes, 0, -1)).reduce("max", 2) - classes) * -1  # the first of a tie
+
+        def of_best(values: np.ndarray) -> Value:
+            return graph.constant(values).take(best).reshape(1, -1)
+
+        project = Conv("", (), self.projection, self.bias, self.multiplier)
+        away = project.graph(graph.concatenate(features, 2)) - of_best(self.centres)
+        distance = (away.binary("maximum", away * -1) * of_best(self.weights)).reduce("sum", 2)
+        logit = distance // (1 << self.shift) + of_best(self.offsets)
+        return logit if self.slopes is None else logit - top * of_best(self.slopes) // (1 << GAIN_BITS)
 
     def multiply_accumulates(self, output: Tensor) -> int:
         return self.projection.size

@@ -116,14 +116,19 @@ class TaskProgram:
             values[operator.name] = operator.run(*(values[name] for name in operator.inputs))
         return values
 
+    def outputs_of(self, names: Sequence[str], counts: np.ndarray) -> list[np.ndarray]:
+        """Those of some window operators. The windows run in batches, so that memory stays small."""
+        found = [np.empty((len(counts), *self.tensors[name][1:]), self.tensors[name].dtype) for name in names]
+        for part in _batches(len(counts), self.tensors[INPUT].size):
+            values = self.trace(np.ascontiguousarray(counts[part]))
+            for name, output in zip(names, found, strict=True):
+                output[part] = values[name]
+        return found
+
     def run(self, counts: np.ndarray) -> np.ndarray:
         """The window operators: int16 [window, time, channel] to int32 scores [window, class]."""
-        scores = np.empty((len(counts), len(self.classes)), np.int32)
-        for part in _batches(len(counts), self.tensors[INPUT].size):
-            scores[part] = self.trace(np.ascontiguousarray(counts[part]))[self.window_operators[-1].name][
-                :, 0
-            ]
-        return scores
+        [scores] = self.outputs_of([self.window_operators[-1].name], counts)
+        return scores[:, 0].astype(np.int32)
 
     def labels(self, scores: np.ndarray) -> np.ndarray:
         """The highest score wins, and a tie goes to the earlier class."""

@@ -13,7 +13,7 @@ from har_cli.artifacts.kinds.firmware import FirmwareInfo, GraphInfo
 from har_cli.axes import turned, undoing
 from har_cli.data.windows import Windows
 from har_cli.errors import CheckFailed, HarError
-from har_cli.export.interchange import express_program
+from har_cli.export.interchange import expected_scores, express_program, score_names
 from har_cli.feedback import progress
 from har_cli.operators.base import DecisionOperator, StreamOperator, saturate
 from har_cli.operators.base.graph import Graph
@@ -71,10 +71,15 @@ def _interface(task: Task, program: TaskProgram | None, axes: str) -> dict[str, 
         if isinstance(operator, StreamOperator) and not isinstance(operator, Decide):  # a graph has no label
             (after if isinstance(operator, DecisionOperator) else before).append(operator.describe())
     after.append("Take the highest score; a tie goes to the earlier class.")
+    if not program and task.info.decision.unknown:
+        after.append("To get `unknown` too, run `har quantize` and export the program instead.")
     return {
         "model_hash": program.hash if program else task.hash,
         "window": {"type": "int16" if program else "float32", "samples": recipe.window, "channels": channels},
-        "scores": {"type": "int32" if program else "float32", "classes": task.info.classes},
+        "scores": {
+            "type": "int32" if program else "float32",
+            "classes": score_names(program) if program else task.info.classes,
+        },
         "axes": axes,
         "rate_hz": recipe.rate_hz,
         "stride": recipe.stride,
@@ -124,6 +129,11 @@ def export_graph(
         raise HarError("A graph holds one task. Export each with its own --task.")
     kinds = ("program",) if format == "tflite" and path is None else ("program", "model")
     task = artifacts.one_task(artifacts.find(path, *kinds), tasks[0] if tasks else None)
+    if task.info.decision.lessons:
+        raise HarError(
+            f"{task.path} has learned from a wearer, and a graph cannot hold those lessons. Export it with "
+            "--format library, or export the one from before `har enroll`."
+        )
     artifacts.check_destination("firmware", out, force)
     (recorded,) = artifacts.windows_of([task], data)
     if recorded is None:
@@ -140,7 +150,7 @@ def export_graph(
     if program:
         graph = _integer_graph(program, format, axes)
         felt = program.channel_units.turned(undoing(axes), channels).counts(felt)
-        ours = program.run(saturate(turned(felt.astype(np.int32), axes, channels), np.int16))
+        ours = expected_scores(program, saturate(turned(felt.astype(np.int32), axes, channels), np.int16))
     else:
         graph = network = _float_graph(task, format, axes)
         ours = network.model.scores(x)

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import pytest
 
 from har_cli import models
 from har_cli.errors import HarError
-from har_cli.export.interchange import express_program
+from har_cli.export.interchange import expected_scores, express_program
 from har_cli.export.interchange.network import OnnxNetwork
 from har_cli.export.interchange.onnx import OnnxGraph
 from har_cli.operators import INPUT, Operator, conv
@@ -24,6 +25,7 @@ from har_cli.operators.edge_splines import EdgeSplines
 from har_cli.operators.mean import Mean
 from har_cli.operators.project import Project
 from har_cli.operators.rerank import Rerank
+from har_cli.operators.rescale import Widen
 from har_cli.operators.standardise import Standardise
 from har_cli.program import Program
 from har_cli.stages.quantize import quantize
@@ -37,6 +39,7 @@ from tests.programs import (
     random_program,
     streaming_program,
 )
+from tests.shapes import random_decision
 from tests.synthetic import QUICK, make_windows, write_windows
 from tests.tsetlin import random_machine
 
@@ -141,6 +144,38 @@ def test_onnx_gives_the_float_scores_of_every_encoder_and_head(name, head):
     assert b".py" not in Path("graph").read_bytes()  # torch notes each operation's source file
 
 
+def rejecting_program(slopes):
+    """Half of random windows are `unknown`. Its first two classes always tie."""
+    plain, rng = random_program(classes=4), np.random.default_rng(0)
+    head = next(operator for operator in plain.operators if operator.name == "head")
+    for values in (head.weight, head.bias, head.multiplier):
+        values[1] = values[0]
+    part = random_decision(4, plain.tensors["dense"].size + plain.tensors["statistics"].size)
+    novelty = part.novelty_operator(("head", "dense", "statistics"))
+    novelty = replace(novelty, slopes=rng.integers(0, 2**18, 4, np.int32) if slopes else None)
+    more = novelty, Widen("class_scores", ("head",)), part.operator("class_scores", ("dense", "statistics"))
+    program = replace(plain, operators=(*plain.operators, *more))
+    novelty.offsets[:] -= int(np.median(program.trace(random_counts(program, 200))["novelty"]))
+    return program
+
+
+@pytest.mark.parametrize("slopes", [False, True])
+@pytest.mark.parametrize("format", ["onnx", pytest.param("tflite", marks=needs_tflite)])
+def test_the_highest_score_of_a_graph_is_the_programs_answer_and_may_be_unknown(format, slopes, monkeypatch):
+    graph = OnnxGraph()
+    if format == "tflite":
+        from har_cli.export.interchange.tflite import TfliteGraph
+
+        graph = TfliteGraph()
+        monkeypatch.setattr(conv.Conv, "run", rounded_twice)
+    program = rejecting_program(slopes)
+    counts = random_counts(program, 200)
+    scores, answers = graph_scores(graph, program, counts), program.answers(counts)
+    assert 0.3 < np.mean(answers.labels == 4) < 0.7 and (answers.scores.argmax(axis=1) == 0).any()
+    np.testing.assert_array_equal(scores.argmax(axis=1), answers.labels)
+    np.testing.assert_array_equal(scores, expected_scores(program, counts), strict=True)
+
+
 def rounded_twice(self, x):
     """`Conv.run` with TFLite's rounding: after the normalised multiplier, and again after the shift."""
     kernel = self.weight.shape[1]
@@ -198,9 +233,11 @@ def test_the_files_alone_tell_a_user_how_to_run_the_graph(har, program):
     counts = np.rint(test.x / [channel["units_a_count"] for channel in interface["window"]["channels"]])
     session = onnxruntime.InferenceSession("a folder/model.onnx")
     (scores,) = session.run(["scores"], {"window": counts.astype(interface["window"]["type"])})
-    assert [interface["scores"]["classes"][k] for k in scores.argmax(axis=1)] == [
-        test.classes[k] for k in test.y
-    ]
+    said = [interface["scores"]["classes"][k] for k in scores.argmax(axis=1)]
+    assert said.count("unknown") < 3
+    assert all(name in ("unknown", test.classes[k]) for name, k in zip(said, test.y, strict=True))
+    (scores,) = session.run(["scores"], {"window": (40 * counts).clip(-32768, 32767).astype("int16")})
+    assert interface["scores"]["classes"][np.bincount(scores.argmax(axis=1)).argmax()] == "unknown"
     assert "holds no image" in har("bench").err
 
 
@@ -209,6 +246,7 @@ def test_a_float_model_exports_and_moved_windows_are_asked_for(har, program):
     assert "--data" in har("export", "model", "--format", "onnx").err
     ran = har("export", "model", "--format", "onnx", "--data", "moved")
     assert ran.status == 0 and "float32 [32, 6]" in ran.out and "60 of 60" in ran.out
+    assert "To get `unknown` too" in ran.out
 
 
 @needs_tflite
@@ -217,13 +255,13 @@ def test_tflite_has_int8_layers_and_only_built_in_operators(har, program):
 
     first = har("export", "--format", "tflite", "-o", "one", "--json").json
     assert first["agreement"] == 1 and first["model_hash"] == Program.load(program).hash
-    assert first["largest_difference"] <= 2  # of int8's 255 steps, in any window
+    assert first["largest_difference"] <= 32  # an eighth of a bit in the logit of `unknown`
     model = schema.ModelT.InitFromPackedBuf(Path("one/model.tflite").read_bytes())
     codes, (graph,) = [code.builtinCode for code in model.operatorCodes], model.subgraphs
     assert schema.BuiltinOperator.CUSTOM not in codes
     assert schema.BuiltinOperator.SUM not in codes  # it is slow in TFLite Micro
     layers = [op for op in graph.operators if codes[op.opcodeIndex] == schema.BuiltinOperator.CONV_2D]
-    assert len(layers) == 4
+    assert len(layers) == 5
     assert {graph.tensors[i].type for op in layers for i in (*op.inputs[:2], *op.outputs)} == {
         schema.TensorType.INT8
     }
