@@ -18,7 +18,8 @@ from har_cli.events.detect import events_in
 from har_cli.events.scoring import Trial, match, rate_interval
 from har_cli.models import Job, Trainer, folds
 from har_cli.models.lowering import lower
-from har_cli.stages.background import conformed, read_everyday
+from har_cli.stages.background import conformed
+from har_cli.stages.everyday import read_everyday
 from har_cli.stages.loading import find_input
 
 FOLDS = 5

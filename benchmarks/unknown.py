@@ -13,7 +13,8 @@ from benchmarks.common import SETS, accuracy, fitted, header, parser_of, row, sp
 from har_cli import metrics
 from har_cli.data.settings import Settings
 from har_cli.models.lowering import lower
-from har_cli.stages.background import conformed, read_everyday
+from har_cli.stages.background import conformed
+from har_cli.stages.everyday import read_everyday
 from har_cli.stages.loading import find_input
 from har_cli.stages.train import job_for
 

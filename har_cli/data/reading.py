@@ -1,10 +1,9 @@
 """A user's files, folders and archives as recordings, each with its labels, person and split."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -18,7 +17,8 @@ from har_cli.data.settings import Reading
 from har_cli.data.sources import paths as path_names
 from har_cli.data.sources import people
 from har_cli.data.sources.bundles import Member, bundles_of
-from har_cli.data.sources.folders import File, Root, list_files, walk
+from har_cli.data.sources.folders import Root, list_files
+from har_cli.data.sources.label_files import intervals_for, label_files
 from har_cli.data.sources.paths import Entry
 from har_cli.errors import HarError
 from har_cli.feedback import progress
@@ -91,34 +91,21 @@ def _nothing_read(roots: Sequence[Root[Reading]], tally: Tally) -> HarError:
     return HarError(f"{', '.join(map(str, paths))} holds no samples that har can read.{reasons}")
 
 
-def _label_files(files: Iterable[File]) -> dict[Path, str]:
-    """Those that --labels names for these recordings, each with the recording that it is named after."""
-    found = {}
-    for path in dict.fromkeys(path for file in files for path in file.reading.labels or ()):
-        if not path.is_dir():
-            found[path] = path.stem
-        elif inside := [file for file in walk(path) if file.suffix]:
-            found |= {file: file.relative_to(path).with_suffix("").as_posix() for file in inside}
-        else:
-            raise HarError(f"--labels {path} holds no file. Name a label file, or a folder of them.")
-    return found
-
-
 def _bundles(
     roots: Sequence[Root[Reading]], tally: Tally, stack: ExitStack, shown: str | None
 ) -> list[list[Member]]:
     files = list_files(roots, tally, stack, shown)
-    labels = {path.resolve() for path in _label_files(files)}
+    labels = {path.resolve() for path in label_files(files)}
     return bundles_of([file for file in files if not labels or file.path.resolve() not in labels], tally)
 
 
 def _intervals(
     bundles: Sequence[Sequence[Member]], tally: Tally, must_apply: bool
 ) -> list[list[intervals.Interval]]:
-    if not (files := _label_files(bundle[0].file for bundle in bundles)):
+    if not (files := label_files(bundle[0].file for bundle in bundles)):
         return [[] for _ in bundles]
     names = [[*(member.sheet.name for member in bundle), "/".join(bundle[0].parts)] for bundle in bundles]
-    return intervals.intervals_for(files, names, bundles[0][0].file.reading.encoding, tally, must_apply)
+    return intervals_for(files, names, bundles[0][0].file.reading.encoding, tally, must_apply)
 
 
 def read_in_pieces(root: Root[Reading], tally: Tally, most_rows: float = np.inf) -> Iterator[Recording]:

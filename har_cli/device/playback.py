@@ -11,7 +11,7 @@ from har_cli import artifacts
 from har_cli.artifacts.kinds import TaskInfo
 from har_cli.axes import matrix_of
 from har_cli.data.settings import ModelReading
-from har_cli.data.signal.plausibility import unit_with_gravity_at
+from har_cli.data.signal.gravity import unit_with_gravity_at
 from har_cli.data.windows import takes
 from har_cli.device.link import Port
 from har_cli.device.ports import SIM, SerialPort, open_port

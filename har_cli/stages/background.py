@@ -1,116 +1,27 @@
-"""Reading `--background`: everyday motion from any device, in the channels and at the rate of a recipe."""
+"""A background in the channels and at the rate of a recipe, with the people that it is split by."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from har_cli.artifacts import Artifact
 from har_cli.axes import triads_in
-from har_cli.data.formats.fetched import Source
-from har_cli.data.formats.published import READERS
-from har_cli.data.harmonise import with_units
 from har_cli.data.matching import match_channels
 from har_cli.data.recording import Recording, Tally, natural
-from har_cli.data.settings import Reading, Settings
-from har_cli.data.signal import clock, filters, plausibility, units
-from har_cli.data.signal.align import Stretch, align, timed
-from har_cli.data.signal.checks import checked
-from har_cli.data.sources.catalogue import Dataset
-from har_cli.data.sources.folders import Root, root_at
+from har_cli.data.signal import filters, gravity, units
+from har_cli.data.signal.align import Stretch, align
 from har_cli.data.sources.paths import NUMBERED_PERSON
 from har_cli.data.windows.background import Background, estimated_rate
 from har_cli.errors import HarError
-from har_cli.feedback import log, progress
-from har_cli.recipe import Channel, Recipe, channel_indices
-from har_cli.stages.loading import Input
+from har_cli.feedback import progress
+from har_cli.recipe import Channel, Recipe
+from har_cli.stages.everyday import Everyday
 
 _LEAST_PEOPLE = 3  # one for each split
 _BLOCKS = 8  # of time, which stand in for people where there are too few
-_OF_THE_DEVICE = {"source_rate", "columns", "time_column", "time_unit", "encoding"}
-
-
-@dataclass(frozen=True)
-class Everyday:
-    """A background as it was recorded."""
-
-    source: Input
-    recordings: list[Recording]
-    max_gap: float
-
-    @property
-    def rate_hz(self) -> float:
-        rates = [max(track.rate_hz or 0 for track in one.tracks) for one in self.recordings]
-        return clock.nominal(float(np.median(rates)))
-
-
-def _published(dataset: Dataset, raw: Artifact) -> Iterator[Recording]:
-    names, tally = dataset.defaults.channels or [channel.name for channel in dataset.channels], Tally()
-    channels = [dataset.channels[i].name for i in channel_indices(dataset.channels, names)]
-    wanted = Source(raw, dataset, channels, list(dataset.classes), tally, lambda _: None)
-    return (timed(recording, dataset.defaults, tally) for recording in READERS[dataset.reader](wanted))
-
-
-def _from_files(root: Root[Reading]) -> list[Recording]:
-    from har_cli.data.reading import read_in_pieces  # it brings Arrow, which is slow to import
-
-    tally, clocks = Tally(), root.reading.trusting_times()
-    return [
-        checked(timed(recording, clocks, tally), {channel.name for channel in recording.channels}, tally)
-        for recording in read_in_pieces(root, tally, np.inf)
-    ]
-
-
-def _from_same_device(root: Root[Reading], labelled: Settings) -> list[Recording]:
-    """What neither the files nor their har.toml say is taken from the options of the `labelled` ones."""
-    borrowed = {}
-    try:
-        recordings = _from_files(root)
-    except HarError:
-        borrowed = labelled.model_dump(include=_OF_THE_DEVICE, exclude_none=True)
-        if not borrowed:
-            raise
-        recordings = _from_files(replace(root, reading=root.reading.over(Reading(**borrowed))))
-    if labelled.units and not any(c.unit for recording in recordings for c in recording.channels):
-        borrowed["units"] = labelled.units
-        recordings = [with_units(recording, labelled.units) for recording in recordings]
-    if borrowed:
-        options = ", ".join(map(Reading.label, borrowed))
-        log.info("The background is read with the labelled recordings' %s.", options)
-    return recordings
-
-
-def _recordings(source: Input, root: Root[Reading], labelled: Settings) -> list[Recording]:
-    if not (dataset := source.dataset):
-        return _from_same_device(root, labelled)
-    assert source.raw
-    if source.is_published:
-        found: Iterable[Recording] = _published(dataset, source.raw)
-    else:
-        for name in source.raw.manifest.files:
-            source.raw.file(name)  # which checks its hash
-        found = _from_files(root)
-    return [replace(one, from_ios=one.from_ios or dataset.platform == "ios") for one in found]
-
-
-def read_everyday(source: Input, labelled: Settings) -> Everyday:
-    path, dataset = source.paths[0], source.dataset
-    root: Root[Reading] = Root(path, Reading(), dataset.defaults) if dataset else root_at(path, Reading())
-    root = replace(root, reading=root.reading.over(Reading(max_gap=labelled.max_gap)))
-    with progress("Reading the background"):
-        try:
-            recordings = _recordings(source, root, labelled)
-        except HarError as error:
-            raise HarError(
-                f"--background: {error} A background takes its reading options from a har.toml in its "
-                "folder, which `har inspect --save` writes."
-            ) from error
-    if not (recordings := [one for one in recordings if any(track.rate_hz for track in one.tracks)]):
-        raise HarError(f"--background: {source.name} holds no recording. Check the path.")
-    return Everyday(source, recordings, root.reading.longest_gap)
 
 
 def _matches(recording: Recording, recipe: Recipe) -> dict[int, Channel]:
@@ -218,7 +129,7 @@ def conformed(everyday: Everyday, recipe: Recipe, labelled: Sequence[Stretch] = 
                     stretches.append(replace(stretch, samples=derived, labels=np.empty(0), subject=person))
             advance(1)
 
-    plausibility.check_background(stretches, labelled, recipe)
+    gravity.check_background(stretches, labelled, recipe)
     if len({stretch.subject for stretch in stretches}) < _LEAST_PEOPLE:
         stretches, split_by = _in_blocks(stretches, recipe), "time"
     if len(people := natural(stretch.subject or "" for stretch in stretches)) < _LEAST_PEOPLE:

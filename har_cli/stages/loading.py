@@ -13,7 +13,7 @@ from har_cli.data.formats.fetched import Source
 from har_cli.data.formats.published import READERS
 from har_cli.data.recording import Recording, Tally, natural
 from har_cli.data.settings import Reading, Settings
-from har_cli.data.signal import advice, plausibility
+from har_cli.data.signal import advice, gravity
 from har_cli.data.signal.align import Stretch, timed
 from har_cli.data.signal.checks import fit_to_train_on
 from har_cli.data.sources.catalogue import USERS_READER, Dataset, cached, catalogue, find_dataset
@@ -230,7 +230,7 @@ def load_recordings(
     stretches, rates = stretches_of(
         _emptying(recordings), recipe, settings.longest_gap, tally, pads_whole=True
     )
-    plausibility.check_gravity(stretches, recipe)
+    gravity.check_gravity(stretches, recipe)
     for name in giveaways(stretches, recipe):
         fault = f"The channel {name!r} has one level for each class, as a copy of the label would."
         if not settings.channels:

@@ -26,7 +26,8 @@ from har_cli.errors import HarError
 from har_cli.feedback import log, progress
 from har_cli.options import Force, Option, Out, Spread, checked
 from har_cli.recipe import Recipe, channel_indices
-from har_cli.stages.background import Everyday, conformed, read_everyday
+from har_cli.stages.background import conformed
+from har_cli.stages.everyday import Everyday, read_everyday
 from har_cli.stages.loading import (
     Input,
     Loaded,

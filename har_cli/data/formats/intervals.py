@@ -3,7 +3,7 @@
 import csv
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import dropwhile
 from pathlib import Path
@@ -21,7 +21,6 @@ from har_cli.data.formats.containers import WORKBOOKS, extension, tabs_of
 from har_cli.data.formats.decoding import check_spelling, guess_encoding, text_of
 from har_cli.data.formats.dialect import is_number
 from har_cli.data.formats.sheet import NoTable
-from har_cli.data.recording import Tally
 from har_cli.errors import HarError
 
 _START, _END, _FILE = "start|begin|onset|from", "end|stop|offset|to", "file(name)?|path|recording"
@@ -130,7 +129,7 @@ def _table(text: str, stem: str) -> Iterator[Interval]:
     return (_without_header(row, stem) for row in rows)
 
 
-def _read(path: Path, stem: str, encoding: str | None) -> list[Interval]:
+def read_intervals(path: Path, stem: str, encoding: str | None) -> list[Interval]:
     try:
         if path.suffix.lower() == ".eaf":
             return list(_elan(path, stem))
@@ -150,85 +149,3 @@ def _read(path: Path, stem: str, encoding: str | None) -> list[Interval]:
             f"--labels {path} cannot be read ({error}). It takes a table of file,start,end,label, "
             "or an export of Audacity, ELAN or Label Studio."
         ) from error
-
-
-def _key(name: str) -> tuple[str, ...]:
-    """A path's folders and name, in lower case and without the extension."""
-    name = re.sub(r"\.[a-z]{2,7}(\.gz|\.xz|\.bz2)?$", "", tidy(name).casefold())
-    return tuple(part for part in re.split(r"[/\\]", name) if part not in ("", "."))
-
-
-def _numbers(name: str) -> list[int]:
-    return [int(digits) for digits in re.findall(r"\d+", "".join(_key(name)[-1:]))]
-
-
-def _check_misspelling(absent: Sequence[str], unlabelled: Sequence[str], tally: Tally) -> None:
-    """A recording with no interval counts as holding no event, which is wrong if its name was mistyped.
-
-    `absent` are names in the label files that no recording has. Other numbers suggest another recording.
-    """
-    skipped = {key[depth:] for key in map(_key, tally.skipped) for depth in range(len(key))}
-    absent = [name for name in absent if _key(name) not in skipped]
-    numbered = {tuple(_numbers(name)): name for name in unlabelled}
-    for name in absent:
-        if twin := numbered.get(tuple(_numbers(name))):
-            raise HarError(
-                f"--labels names {name!r}, which is not among the recordings, and has no row for {twin}. If "
-                f"they are the same recording, correct the name. Otherwise delete the rows for {name!r}."
-            )
-    if absent and unlabelled:
-        tally.cautions.append(
-            f"--labels names {absent[0]!r}, which is not among the recordings, and has no row for "
-            f"{unlabelled[0]}. Make sure that no name is mistyped."
-        )
-
-
-def intervals_for(
-    stems: Mapping[Path, str],
-    names: Sequence[Sequence[str]],
-    encoding: str | None,
-    tally: Tally,
-    must_apply: bool,
-) -> list[list[Interval]]:
-    """The intervals of each recording, which may go by any of its `names`, or by the end of one.
-
-    `stems` has each label file, with the recording that it is about unless it names others.
-    """
-    intervals = [one for path in stems for one in _read(path, stems[path], encoding) if one.label != ""]
-    known: dict[tuple[str, ...], set[int]] = {}
-    for index, each in enumerate(names):
-        for key in map(_key, each):
-            for depth in range(len(key)):
-                known.setdefault(key[depth:], set()).add(index)
-    result: list[list[Interval]] = [[] for _ in names]
-    # One export that names no recording is for the only one, whatever that is called.
-    for_any = (
-        must_apply and len(names) == len(stems) == 1 and all(one.file in stems.values() for one in intervals)
-    )
-    absent = []
-    for one in intervals:
-        key = _key(one.file)
-        ends = (key[depth:] for depth in range(len(key)) if not depth or Path(one.file).is_absolute())
-        found = {0} if for_any else next((known[end] for end in ends if end in known), set())
-        if len(found) > 1:
-            raise HarError(
-                f"--labels: {one.file} could be {names[min(found)][0]} or {names[max(found)][0]}. "
-                "Give its folder too. If each recording has its own label file, put those in folders of the "
-                "same names, and give --labels the folder above them."
-            )
-        tally.drop(not found, "intervals", "--labels names a recording that is not here")
-        if not found and one.label:
-            absent.append(one.file)
-        for index in found:
-            result[index].append(one)
-    if must_apply and not intervals:
-        raise HarError(f"--labels {min(stems)} has no labelled interval. Add rows of file,start,end,label.")
-    if must_apply and not any(result):
-        raise HarError(
-            f"--labels names {intervals[0].file!r}, and the recordings have names such as {names[0][0]}. Use "
-            "the recordings' names in the label file."
-        )
-    if must_apply:
-        unlabelled = [each[0] for each, theirs in zip(names, result, strict=True) if not theirs]
-        _check_misspelling(list(dict.fromkeys(absent)), unlabelled, tally)
-    return result

@@ -8,7 +8,7 @@ from har_cli.axes import sensors_in
 from har_cli.data.harmonise import NAME_THE_AXES
 from har_cli.data.recording import Recording
 from har_cli.data.signal.checks import gravity_in
-from har_cli.data.signal.plausibility import unit_with_gravity_at
+from har_cli.data.signal.gravity import unit_with_gravity_at
 from har_cli.data.signal.summary import spaced
 from har_cli.recipe import Channel
 

@@ -1,38 +1,23 @@
 """What a model's training signals were like, so that another unit can be told from another activity."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
-from har_cli.data.signal.align import Stretch
+from har_cli.data.signal.gravity import is_accelerometer, sensor_groups, unit_with_gravity_at
 from har_cli.errors import HarError
 from har_cli.recipe import Channel, Recipe, Signal
 
 _PERCENTILES = (1, 10, 50, 90, 99, 100)
 _MOST_WINDOWS = 4000
 _MOVING = 0.05  # of an accelerometer's level: below it, noise and bias outweigh motion
-_UNLIKE = 4  # gravity in two recordings differs by this factor only if their units differ
-
-
-def _groups(recipe: Recipe) -> dict[str, list[int]]:
-    """A sensor's axes are judged together, because turning the sensor moves signal between them."""
-    groups = defaultdict(list)
-    for index, channel in enumerate(recipe.channels):
-        groups[(channel.sensor or "xyz") if channel.axis else channel.name].append(index)
-    return groups
-
-
-def _is_accelerometer(channel: Channel, columns: Sequence[int]) -> bool:
-    """Whether this group of channels may have gravity in it."""
-    return channel.quantity == "acceleration" and len(columns) == 3 and channel.part != "body"
 
 
 def _measures(x: np.ndarray, recipe: Recipe) -> dict[str, dict[str, np.ndarray]]:
     """For each sensor and window: its `level` (RMS), `steady` part (mean) and `motion` (the rest)."""
     x = x[:: len(x) // _MOST_WINDOWS + 1]
     mean, variance = x.mean(axis=1, dtype=np.float64), x.var(axis=1, dtype=np.float64)
-    groups, result = _groups(recipe), {}
+    groups, result = sensor_groups(recipe), {}
     for name, columns in groups.items():
         steady, motion = np.linalg.norm(mean[:, columns], axis=1), np.sqrt(variance[:, columns].sum(axis=1))
         result[name] = {"level": np.hypot(steady, motion), "steady": steady, "motion": motion}
@@ -118,14 +103,14 @@ def check(x: np.ndarray, recipe: Recipe, signal: Signal, name: str, sources: Map
 
     `sources` has the recording's own channel for each of the recipe's sensor channels.
     """
-    measures, groups = _measures(x, recipe), _groups(recipe)
+    measures, groups = _measures(x, recipe), sensor_groups(recipe)
     # An accelerometer's fault would also put its gyroscope's ratio out, and is the one to name.
     first = {group: recipe.channels[columns[0]] for group, columns in groups.items()}
     for group, channel in sorted(first.items(), key=lambda item: item[1].quantity != "acceleration"):
         source = sources[channel.measured.name]
         sensor, seen = source.sensor if source.axis and source.sensor else source.name, measures[group]
         trained = {kind: dict(zip(_PERCENTILES, v, strict=True)) for kind, v in signal[group].items()}
-        accelerometer = _is_accelerometer(channel, groups[group])
+        accelerometer = is_accelerometer(channel, groups[group])
         usual = {"g": "m/s2", "rad/s": "deg/s"}.get(channel.unit, "UNIT")
         if accelerometer and channel.unit == "g" and _has_gravity(trained):
             usual = unit_with_gravity_at(np.median(seen["level"]) or 1)
@@ -151,67 +136,3 @@ def check(x: np.ndarray, recipe: Recipe, signal: Signal, name: str, sources: Map
         else:
             continue
         raise HarError(f"{name}: {sensor} {objection}. {remedy}.")
-
-
-def _gravity_by_recording(
-    stretches: Sequence[Stretch], columns: Sequence[int], channel: Channel
-) -> dict[str, float]:
-    """Its size in each recording that is steady enough to show it, or that cannot be in the g it claims."""
-    sizes = defaultdict(list)
-    for stretch in stretches:
-        samples = stretch.samples[:1000, columns].astype(np.float64)
-        steady, norms = np.linalg.norm(samples.mean(axis=0)), np.linalg.norm(samples, axis=1)
-        level = np.median(norms)
-        is_faint = 0 < level <= norms.max() < 0.5 and "linear" not in channel.sensor
-        if (steady > 0.9 * level and level > 0.5) or (channel.unit == "g" and (level > 8 or is_faint)):
-            sizes[stretch.recording].append(level)
-    return {recording: float(np.median(levels)) for recording, levels in sizes.items()}
-
-
-def _accelerometers(recipe: Recipe) -> Iterator[tuple[str, list[int], Channel]]:
-    """The name, columns and first channel of each that may have gravity in it."""
-    for columns in _groups(recipe).values():
-        channel = recipe.channels[columns[0]]
-        if _is_accelerometer(channel, columns):
-            yield channel.measured.sensor or channel.measured.name, columns, channel
-
-
-def check_gravity(stretches: Sequence[Stretch], recipe: Recipe) -> None:
-    """Refuse training recordings if gravity has another size in some, or is said to be far more than 1 g."""
-    for sensor, columns, channel in _accelerometers(recipe):
-        sizes = _gravity_by_recording(stretches, columns, channel)
-        if max(sizes.values(), default=0) <= 0.5:
-            continue
-        least, most = (choose(sizes, key=sizes.__getitem__) for choose in (min, max))
-        if sizes[most] > _UNLIKE * sizes[least]:
-            raise HarError(
-                f"{least} and {most} seem to have {sensor} in different units: gravity is {sizes[least]:.3g} "
-                f"and {sizes[most]:.3g}. Put each file's true unit in its header, as in `ax (m/s2)`, and "
-                "give no --units for it."
-            )
-        if channel.unit == "g" and sizes[most] > _UNLIKE:
-            raise HarError(
-                f"{most}: {sensor} is said to be in g, but stays near {sizes[most]:,.5g}. "
-                f"Correct its header, or give --units {sensor}={unit_with_gravity_at(sizes[most])}."
-            )
-
-
-def check_background(background: Sequence[Stretch], labelled: Sequence[Stretch], recipe: Recipe) -> None:
-    """Refuse a background in which gravity has another size than in the labelled recordings."""
-    for sensor, columns, channel in _accelerometers(recipe):
-        usual = np.median([*_gravity_by_recording(labelled, columns, channel).values()] or [0])
-        for recording, size in _gravity_by_recording(background, columns, channel).items():
-            if usual > 0.5 and not usual / _UNLIKE < size < usual * _UNLIKE:
-                raise HarError(
-                    f"--background: {recording} seems to have {sensor} in another unit: gravity is "
-                    f"{size:.3g} there, and {usual:.3g} in the labelled recordings. Put its true unit in its "
-                    "header, or save it with `har inspect FOLDER --units UNIT --save`."
-                )
-
-
-def unit_with_gravity_at(size: float) -> str:
-    """The usual unit in which gravity is nearest to `size`."""
-    units = {1: "g", 9.8: "m/s2", 1000: "mg"} | {
-        2**bits: f"1/{2**bits}g" for bits in range(5, 21) if bits != 10
-    }
-    return units[min(units, key=lambda gravity: abs(np.log(gravity / size)))]
