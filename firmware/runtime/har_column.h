@@ -25,6 +25,16 @@ typedef int8_t har_step_t[16];
 #define HAR_STEP(...) {__VA_ARGS__}
 #endif
 
+/* The Cortex-M4 keeps the sums of a and c times 256, with those of b and d added. Its multipliers allow for that. */
+#if HAR_ALIGNED_ASSEMBLY
+#define HAR_JOINED(a, b) (int32_t)(256u * (uint32_t)(a) + (uint32_t)(b)) /* it may wrap, as the sums do */
+#define HAR_BIASES(a, b, c, d) {HAR_JOINED(a, b), b, HAR_JOINED(c, d), d}
+#define HAR_MULTIPLIERS(a, b, c, d) {a, 256 * b, c, 256 * d}
+#else
+#define HAR_BIASES(...) {__VA_ARGS__}
+#define HAR_MULTIPLIERS(...) {__VA_ARGS__}
+#endif
+
 /* The constants of four neighbouring output channels. Channels and taps are padded with zeros. */
 #define HAR_GROUP(steps, points)                                                                             \
     struct {                                                                                                 \

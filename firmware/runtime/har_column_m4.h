@@ -30,29 +30,48 @@
 /* Starts a group's sums from its biases, and enters the loop at r3. */
 .macro har_column_start
     ldm r1!, {r8-r11}
-    add r8, r9, r8, lsl #8
-    add r10, r11, r10, lsl #8
     mov pc, r3
 .endm
 
-/* Requantises a sum that has been scaled by 256, and applies the group's spline number `channel`.
- * r0 is the interpolation's rounding. */
-.macro har_column_finish sum, multiplier, channel, points, bits
-    smmulr \multiplier, \sum, \multiplier
-    ssat \multiplier, #8, \multiplier
+/* Requantises a sum that has been scaled by 256, in place of its multiplier. `sum` then points into the splines. */
+.macro har_column_locate sum, value, points, bits
+    smmulr \value, \sum, \value
+    ssat \value, #8, \value
     .if \points && \bits
-    add r2, r1, \multiplier, asr #\bits
-    and \multiplier, \multiplier, #(1 << \bits) - 1
-    ldrsb r3, [r2, #\channel * \points + \points / 2]
-    ldrsb r2, [r2, #\channel * \points + \points / 2 + 1]
-    subs r2, r2, r3
-    smlabb r2, r2, \multiplier, r0
-    add \multiplier, r3, r2, asr #\bits
+    add \sum, r1, \value, asr #\bits
+    and \value, \value, #(1 << \bits) - 1
     .elseif \points
-    adds r2, r1, \multiplier
-    ldrsb \multiplier, [r2, #\channel * \points + \points / 2]
+    add \sum, r1, \value
     .endif
-    strh \multiplier, [lr], #2
+.endm
+
+/* r0 is the rounding. */
+.macro har_column_interpolate fraction, left, right, bits
+    subs \right, \right, \left
+    smlabb \right, \right, \fraction, r0
+    add \fraction, \left, \right, asr #\bits
+.endm
+
+/* Finishes the group's channels `first` and `first` + 1, whose sums are a and b, and multipliers x and y.
+ * Their loads stand together, because each but the first then takes one cycle. */
+.macro har_column_finish a, b, x, y, first, points, bits
+    .set har_middle, \first * \points + \points / 2
+    sub \a, \a, \b
+    har_column_locate \a, \x, \points, \bits
+    har_column_locate \b, \y, \points, \bits
+    .if \points && \bits
+    ldrsb r2, [\a, #har_middle + 1]
+    ldrsb r3, [\b, #har_middle + \points + 1]
+    ldrsb \a, [\a, #har_middle]
+    ldrsb \b, [\b, #har_middle + \points]
+    har_column_interpolate \x, \a, r2, \bits
+    har_column_interpolate \y, \b, r3, \bits
+    .elseif \points
+    ldrsb \x, [\a, #har_middle]
+    ldrsb \y, [\b, #har_middle + \points]
+    .endif
+    strh \x, [lr], #2
+    strh \y, [lr], #2
 .endm
 
 /* void name(const int16_t *x, int16_t *y, const void *groups, uint32_t shape)
@@ -83,17 +102,11 @@
     bne .L\name\()_steps
 
     ldm r1!, {r4-r7}
-    sub r8, r8, r9
-    lsls r5, r5, #8
-    sub r10, r10, r11
-    lsls r7, r7, #8
     .if \points && \bits
     movs r0, #(1 << \bits) / 2
     .endif
-    har_column_finish r8, r4, 0, \points, \bits
-    har_column_finish r9, r5, 1, \points, \bits
-    har_column_finish r10, r6, 2, \points, \bits
-    har_column_finish r11, r7, 3, \points, \bits
+    har_column_finish r8, r9, r4, r5, 0, \points, \bits
+    har_column_finish r10, r11, r6, r7, 2, \points, \bits
     har_add r1, (4*\points), r2
     ldm sp, {r0, r3, r4}
     cmp lr, r4

@@ -21,6 +21,10 @@ def _grouped(values: np.ndarray) -> np.ndarray:
     return np.concatenate([values, padding]).reshape(-1, GROUP, *values.shape[1:])
 
 
+def _macro(name: str, values: np.ndarray) -> str:
+    return f"{name}({', '.join(map(str, values.tolist()))})"
+
+
 def _define_groups(op: Conv, code: Code) -> tuple[int, int]:
     """Defines the layer's HAR_GROUP array, and returns its groups and steps."""
     weight = op.weight.reshape(len(op.weight), -1)
@@ -34,10 +38,12 @@ def _define_groups(op: Conv, code: Code) -> tuple[int, int]:
     lines = [f"static const {kind} {op.name}[{groups}] = {{"]
     for group in range(groups):
         lines += ["    {", "        .weight = {"]
-        for step in weights[group].T.reshape(steps, -1):
-            lines.append(f"            HAR_STEP({', '.join(map(str, step.tolist()))}),")
+        lines += [f"            {_macro('HAR_STEP', step)}," for step in weights[group].T.reshape(steps, -1)]
         lines.append("        },")
-        lines += [f"        .{name} = {c_values(values[group], 8)}," for name, values in members.items()]
+        lines.append(f"        .bias = {_macro('HAR_BIASES', members['bias'][group])},")
+        lines.append(f"        .multiplier = {_macro('HAR_MULTIPLIERS', members['multiplier'][group])},")
+        if op.table is not None:
+            lines.append(f"        .table = {c_values(members['table'][group], 8)},")
         lines.append("    },")
     code.define("\n".join([*lines, "};"]), weights.nbytes + sum(values.nbytes for values in members.values()))
     return groups, steps

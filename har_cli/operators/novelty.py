@@ -8,6 +8,14 @@ from har_cli.operators.conv import Conv
 GAIN_BITS = 16  # fraction bits of a gain from scores to logits
 
 
+def _packed(projection: np.ndarray, sizes: list[int]) -> np.ndarray:
+    """[coordinate, feature] as the words of `har_four_sums`. Each input is padded to whole pairs."""
+    parts = np.split(projection, np.cumsum(sizes)[:-1], axis=1)
+    padded = np.hstack([np.pad(part, ((0, -len(part) % 4), (0, part.shape[1] % 2))) for part in parts])
+    split = padded.reshape(len(padded) // 4, 2, 2, -1, 2)  # [group, word, sum, pair, tap]
+    return split.transpose(0, 3, 1, 4, 2).ravel().view("<u4")
+
+
 class Novelty(WindowOperator):
     """Turns scores and int8 features into the int32 logit of `unknown`, in 1/256 bit. Above 0 is unknown.
 
@@ -55,25 +63,25 @@ class Novelty(WindowOperator):
     def emit(self, code: Code) -> None:
         """It has a kernel of its own, since CMSIS-NN is three times slower on one row."""
         (scores, *_, y), (classes, rank) = code.pointers(self), self.centres.shape
-        padded = np.pad(self.projection[:, 0], ((0, -rank % 4), (0, 0)))
-        by_fours = code.array(self, "projection", padded.reshape(len(padded) // 4, 4, -1).swapaxes(1, 2))
+        sizes, groups = {name: code.tensors[name].size for name in self.inputs[1:]}, -(-rank // 4)
+        by_fours = code.array(self, "projection", _packed(self.projection[:, 0], list(sizes.values())))
+        for name, size in sizes.items():
+            code.read_past(name, code.places[name].dtype.itemsize * (size % 2))
         *requantising, centres, weights, offsets = code.arrays(
             self, "bias", "multiplier", "centres", "weights", "offsets"
         )
         products = [
-            c_call(
-                "next = har_four_sums", "&sums[4 * i]", code.pointer(name), code.tensors[name].size, "next"
-            )
-            for name in self.inputs[1:]
+            c_call("next = har_four_sums", "&sums[4 * i]", code.pointer(name), -(-size // 2), "next")
+            for name, size in sizes.items()
         ]
         rows = f"&{centres}[{rank} * best]", f"&{weights}[{rank} * best]"
         statements = [
-            f"const int8_t *next = {by_fours};",
-            f"int32_t sums[{len(padded)}];",
+            f"const uint32_t *next = {by_fours};",
+            f"int32_t sums[{4 * groups}];",
             "int best = 0;",
-            c_loop(len(padded), "sums[i] = 0;"),
+            c_loop(4 * groups, "sums[i] = 0;"),
             "HAR_UNROLL(1)",
-            c_loop(len(padded) // 4, "\n".join(products)),
+            c_loop(groups, "\n".join(products)),
             "HAR_UNROLL(1)",
             c_loop(classes, f"best = ({scores})[i] > ({scores})[best] ? i : best;"),
             c_call("const int32_t distance = har_weighted_distance", "sums", *requantising, *rows, rank),
