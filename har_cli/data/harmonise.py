@@ -155,6 +155,7 @@ def with_one_spelling(recordings: Sequence[Recording]) -> list[Recording]:
     subjects = Counter(_plain_number(one.subject) for one in recordings if one.subject)
     people = _spellings(subjects, _person_key, "person")
     first: dict[object, Channel] = {}
+    others: dict[str, str] = {}
     meanings = [Counter(map(columns.signal_of, channels)) for channels in {r.channels for r in recordings}]
     unclear = {meaning for counts in meanings for meaning, count in counts.items() if count > 1}
 
@@ -163,6 +164,8 @@ def with_one_spelling(recordings: Sequence[Recording]) -> list[Recording]:
         meaning, letters = columns.signal_of(channel), "".join(columns.words(channel.name)) or channel.name
         is_clear = meaning.kind and meaning.axis and meaning not in unclear
         known = first.setdefault(meaning if is_clear else letters, channel)
+        if channel.axis == "x" and columns.words(known.name) != columns.words(channel.name):
+            others[channel.name] = known.name
         return channel.model_copy(update={"name": known.name, "sensor": known.sensor})
 
     result = []
@@ -176,6 +179,12 @@ def with_one_spelling(recordings: Sequence[Recording]) -> list[Recording]:
         }
         subject = recording.subject and people[_plain_number(recording.subject)]
         result.append(replace(renamed, subject=subject, aside=aside))
+    if others:
+        log.info(
+            "Some files name their channels otherwise: %s. If another device made them, make sure that its "
+            "axes are the same, or give its folder a har.toml with `axes`.",
+            ", ".join(f"{theirs} is read as {ours}" for theirs, ours in others.items()),
+        )
     return result
 
 

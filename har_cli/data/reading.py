@@ -160,7 +160,7 @@ def read_study(roots: Sequence[Root[Reading]], tally: Tally, shown: str | None =
     for entry, split, each in zip(entries, splits, spans, strict=True):
         entry.recordings = [replace(one, split=one.split or split) for one in entry.recordings]
         with tally.refusing():
-            entry.recordings = [with_intervals(one, each, tally) for one in entry.recordings]
+            entry.recordings = with_intervals(entry.recordings, each, tally)
     with tally.refusing():
         if not reading.subject_column:
             return people.with_people(entries, tally, bool(reading.layout))

@@ -1,8 +1,7 @@
 """Options of reading and preprocessing: for the command line, the library, har.toml and datasets.toml."""
 
-from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field
 
@@ -38,10 +37,6 @@ def _merges(texts: list[str]) -> dict[str, list[str]]:
             raise ValueError("write it as 'NEW=A,B'")
         merges.setdefault(new.strip(), []).extend(split(old))
     return merges
-
-
-def _without(table: Mapping[str, Any], keys: Collection[str]) -> dict[str, Any]:
-    return {key: value for key, value in table.items() if key not in keys}
 
 
 class Reading(Options, frozen=True, coerce_numbers_to_str=True):
@@ -178,9 +173,13 @@ class Reading(Options, frozen=True, coerce_numbers_to_str=True):
         shared = type(self).model_fields.keys() & type(base).model_fields.keys()
         values = {name: getattr(base, name) for name in shared if getattr(self, name) is None}
         if self.units and base.units:  # the last unit that fits a channel counts
-            values["units"] = _without(base.units, self.units) | self.units
+            kept = {name: unit for name, unit in base.units.items() if name not in self.units}
+            values["units"] = kept | self.units
         if self.merge and base.merge:  # the first merge that fits a class counts
-            values["merge"] = self.merge | _without(base.merge, self.merge)
+            values["merge"] = {
+                new: tuple(dict.fromkeys((*base.merge.get(new, ()), *self.merge.get(new, ()))))
+                for new in self.merge | base.merge
+            }
         if self.exclude and base.exclude:
             values["exclude"] = tuple(dict.fromkeys((*base.exclude, *self.exclude)))
         return self.model_copy(update=values)

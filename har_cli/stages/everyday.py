@@ -1,6 +1,6 @@
 """Reading `--background`: everyday motion from any device, as it was recorded."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -55,19 +55,39 @@ def _from_files(root: Root[Reading]) -> list[Recording]:
     ]
 
 
+def _check_sketch_units(recording: Recording, units: Mapping[str, str]) -> None:
+    """An Arduino sketch's header only suggests its units, so it cannot outrank the labelled files' own."""
+    from har_cli.data.formats.vendors.loggers import SKETCH_HEADER
+
+    is_sketch = {channel.name for channel in recording.channels} == set(SKETCH_HEADER)
+    if is_sketch and with_units(recording, units).channels != recording.channels:
+        raise HarError(
+            f"{recording.name} has the header of an Arduino sketch, which means g and deg/s, but --units "
+            "gives the labelled recordings other units. Save the background's own --units."
+        )
+
+
 def _from_same_device(root: Root[Reading], labelled: Settings) -> list[Recording]:
-    """What neither the files nor their har.toml say is taken from the options of the `labelled` ones."""
-    borrowed = {}
+    """Files that cannot be read alone, or that state no unit, take the options of the `labelled` ones."""
+
+    def lack_units(recordings: list[Recording]) -> bool:
+        return bool(labelled.units) and not any(c.unit for one in recordings for c in one.channels)
+
+    device = labelled.model_dump(include=_OF_THE_DEVICE, exclude_none=True)
     try:
         recordings = _from_files(root)
+        borrowed = device if lack_units(recordings) else {}
     except HarError:
-        borrowed = labelled.model_dump(include=_OF_THE_DEVICE, exclude_none=True)
-        if not borrowed:
+        if not (borrowed := device):
             raise
+    if borrowed:
+        recordings = []  # which frees their memory
         recordings = _from_files(replace(root, reading=root.reading.over(Reading(**borrowed))))
-    if labelled.units and not any(c.unit for recording in recordings for c in recording.channels):
-        borrowed["units"] = labelled.units
-        recordings = [with_units(recording, labelled.units) for recording in recordings]
+    if lack_units(recordings):
+        borrowed |= {"units": labelled.units}
+        recordings = [with_units(recording, labelled.units or {}) for recording in recordings]
+    elif labelled.units and not root.reading.units:
+        _check_sketch_units(recordings[0], labelled.units)
     if borrowed:
         options = ", ".join(map(Reading.label, borrowed))
         log.info("The background is read with the labelled recordings' %s.", options)

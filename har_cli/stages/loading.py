@@ -187,11 +187,10 @@ def read_checked(
     recordings = harmonise.without_missing_labels(
         recordings, settings.classes or (dataset.classes if dataset else ())
     )
+    with tally.refusing():
+        harmonise.check_units_apply([c for recording in recordings for c in recording.channels], asked.units)
     recordings = harmonise.with_one_spelling(recordings)
     with tally.refusing():
-        harmonise.check_units_apply(
-            [c for recording in recordings for c in recording.channels], settings.units
-        )
         harmonise.check_merge_applies(
             natural(name for one in recordings for name in one.classes), asked.merge
         )

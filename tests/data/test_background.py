@@ -54,3 +54,23 @@ def test_an_error_code_in_a_background_is_no_motion():
     background = days(change=lambda values: values[500].fill(-9999))
     cut = windows(folder("{label}/{name}.csv", header=IN_G), background=background)
     assert np.abs(cut.background.samples).max() < 2
+
+
+def test_a_background_with_no_units_is_from_the_same_device_and_takes_its_options():
+    options = {"units": "g", "time_column": "none", "source_rate": 100}
+    cut = windows(folder("{label}/{name}.csv", length=600), background=days(BARE), **options)
+    assert cut.background.info.source_rate_hz == 100
+
+
+def test_an_arduino_header_does_not_outrank_the_units_of_the_labelled_recordings():
+    def log(label, seed):
+        values = np.hstack([noisy(label, seed, 1000), noisy(label, seed + 50, 1000)])
+        return text([list(map(str, row)) for row in values], ["aX", "aY", "aZ", "gX", "gY", "gZ"])
+
+    for seed, name in enumerate(NAMES):
+        save(f"days/{name}/monday.csv", log("walk", 20 + seed))
+    options = {"source_rate": 50, "units": "gyro=rad/s", "background": "days"}
+    with pytest.raises(HarError, match="Save the background's own --units"):
+        preprocess(labelled := folder("{label}/{name}.csv", log), **options)
+    save("days/har.toml", 'units = { gyro = "rad/s" }')
+    assert windows(labelled, **options).background.samples[:, 5].mean() == pytest.approx(1, abs=0.02)

@@ -158,6 +158,13 @@ def test_typed_units_and_merges_add_to_the_saved_ones():
     inspect(root, **typed, save=True)
     assert np.array_equal(windows(root).x, cut.x) and windows(root).classes == cut.classes
     assert windows(root, merge={"stroll": ["walk"]}).classes == ("quick", "stroll")
+    with pytest.raises(HarError, match="one class only, 'slow'"):
+        preprocess(root, merge={"slow": ["run"]})
+
+
+def test_a_saved_unit_may_be_for_a_sensor_that_these_files_lack():
+    save("my data/har.toml", 'units = { acc = "g", gyro = "deg/s" }')
+    assert windows(folder("{label}/{n}.csv")).recipe.channels[0].unit == "g"
 
 
 def test_a_saved_background_is_found_from_any_folder():

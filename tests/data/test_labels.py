@@ -190,6 +190,77 @@ def test_numbers_of_rows_count_on_through_the_pieces_of_a_long_recording():
     assert len(pieces) > 1 and np.flatnonzero(labels >= 0).tolist() == list(range(245_000, 250_000))
 
 
+def write_sessions(clock):
+    """One file for each person, who walks in one session and runs in the next."""
+    for seed, name in enumerate(NAMES):
+        values = np.concatenate([noisy("walk", seed, 400), noisy("run", seed + 9, 400)])
+        rows = [[clock(i), str(i // 400), *map(str, row)] for i, row in enumerate(values)]
+        save(f"data/{name}.csv", text(rows, ["time", "session", "ax", "ay", "az"]))
+    return "data"
+
+
+@pytest.mark.parametrize("start_s", [0, 500])
+def test_intervals_may_count_through_all_the_sessions_of_a_file(start_s):
+    labels = [save("labels.csv", FORMS["table"]["labels.csv"])]
+    assert_labelled_rightly(windows(write_sessions(lambda i: f"{start_s + i / 50:.2f}"), labels=labels))
+
+
+@pytest.mark.parametrize("form", ["table", "samples"])
+def test_intervals_beyond_sessions_that_each_start_afresh_are_refused(form):
+    labels = [save("labels.csv", FORMS[form]["labels.csv"])]
+    with pytest.raises(HarError, match="holds 2 recordings, each with its own start"):
+        preprocess(write_sessions(lambda i: f"{i % 400 / 50:.2f}"), labels=labels)
+
+
+def test_numbers_of_samples_are_those_of_a_column_that_counts_them(study):
+    for path in Path(study).iterdir():
+        pd.read_csv(path).assign(time=range(1000, 1800)).to_csv(path, index=False)
+    table = one_table(
+        ["file,start_sample,end_sample,label"], lambda n, a, b, c: f"{n},{1000 + a * 50},{1000 + b * 50},{c}"
+    )
+    cut = windows(
+        study, labels=[save("labels.csv", table["labels.csv"])], time_unit="20ms", window=100, stride=100
+    )
+    assert_labelled_rightly(cut)
+
+
+@pytest.mark.parametrize("times", [("10:00:00", "10:00:08", "10:01:00"), (0, 8, 9999)])
+def test_the_last_interval_may_end_long_after_the_recording(study, times):
+    for path in Path(study).iterdir():
+        pd.concat([table := pd.read_csv(path), table[:1].assign(time=START_MS + 50_000)]).to_csv(
+            path, index=False
+        )
+    rows = [f"{name},{times[k]},{times[k + 1]},{SPANS[k][2]}" for name in NAMES for k in (0, 1)]
+    labels = [save("labels.csv", "\n".join(HEADER + rows))]
+    assert_labelled_rightly(windows(study, labels=labels, window=100, stride=100))
+
+
+@pytest.mark.parametrize("content", ["start,end\n0,2.56", "start;end\n0,0;2,56"])
+def test_a_label_file_may_have_only_times(content):
+    save("marks/run/1.csv", content)
+    counts = preprocess(folder("{label}/{n}.csv"), labels=["marks"], stride=128).windows_by_class
+    assert [sum(counts[name].values()) for name in ("run", "walk")] == [7, 8]
+
+
+def test_an_old_copy_in_a_folder_of_label_files_is_not_merged_in(study):
+    for path in ("marks/labels.csv", "marks/old/labels.csv"):
+        save(path, FORMS["table"]["labels.csv"])
+    with pytest.raises(HarError, match="both label"):
+        preprocess(study, labels=["marks"])
+
+
+def test_the_same_take_of_a_person_who_is_left_out_is_no_misspelling():
+    for seed, path in enumerate(f"S{person}/trial{n}.csv" for person in range(1, 5) for n in (1, 2, 3)):
+        save(f"data/{path}", take(("walk", "run")[seed % 3 % 2], seed))
+    rows = [
+        f"S{person}/trial{n},0,5.12,{label}"
+        for person in range(1, 6)
+        for n, label in ((1, "walk"), (2, "run"))
+    ]
+    labels = save("labels.csv", "\n".join([*HEADER, *rows, "S5/trial3,0,5,walk"]))
+    assert_labelled_rightly(windows("data", labels=[labels]))
+
+
 def test_label_files_may_lie_in_folders_like_those_of_the_recordings():
     root = folder("{label}/{name}.csv")
     for label in ("walk", "run"):

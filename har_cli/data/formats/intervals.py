@@ -117,7 +117,8 @@ def _under_header(header: list[str], rows: list[list[str]], stem: str) -> Iterat
 
 def _table(text: str, stem: str) -> Iterator[Interval]:
     lines = [line for line in text.splitlines() if line.strip(' \t,;"') and not line.startswith(("\\", "#"))]
-    separator = max("\t;,", key=lambda mark: sum(line.count(mark) >= 2 for line in lines))
+    timed = [line for line in lines if re.search(r"\d", line)]
+    separator = next((mark for mark in "\t;" if 2 * sum(mark in line for line in timed) >= len(timed)), ",")
     rows = [list(map(tidy, row)) for row in csv.reader(lines, delimiter=separator, skipinitialspace=True)]
     if "timeserieslabels" in text:
         return _label_studio([dict(zip(rows[0], row, strict=False)) for row in rows[1:]], stem)
@@ -129,6 +130,16 @@ def _table(text: str, stem: str) -> Iterator[Interval]:
     return (_without_header(row, stem) for row in rows)
 
 
+def _workbook(path: Path, stem: str) -> Iterator[Interval]:
+    """One of several tabs may be named after its recording."""
+    tabs = {tab: text for tab, text in tabs_of(path) if re.search(r"\d", text)}
+    for tab, text in tabs.items():
+        try:
+            yield from _table(text, tab if len(tabs) > 1 else stem)
+        except ValueError as error:
+            raise ValueError(f"in the tab {tab!r}: {error}") from error
+
+
 def read_intervals(path: Path, stem: str, encoding: str | None) -> list[Interval]:
     try:
         if path.suffix.lower() == ".eaf":
@@ -136,9 +147,8 @@ def read_intervals(path: Path, stem: str, encoding: str | None) -> list[Interval
         if path.suffix.lower() == ".json":
             tasks = json.loads(path.read_bytes())
             return list(_label_studio(tasks if isinstance(tasks, list) else [tasks], stem))
-        if path.suffix.lower() in WORKBOOKS:  # one of several tabs may be named after its recording
-            tabs = {tab: text for tab, text in tabs_of(path) if text.strip()}
-            return [one for tab in tabs for one in _table(tabs[tab], tab if len(tabs) > 1 else stem)]
+        if path.suffix.lower() in WORKBOOKS:
+            return list(_workbook(path, stem))
         guessed = None if encoding else guess_encoding(path, str(path))
         found = list(_table("".join(text_of(path, str(path), encoding or guessed)), stem))
         if guessed:

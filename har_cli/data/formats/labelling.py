@@ -7,7 +7,7 @@ from itertools import chain, pairwise
 import numpy as np
 
 from har_cli.data.formats.intervals import Interval
-from har_cli.data.recording import UNLABELLED, Recording, Tally
+from har_cli.data.recording import UNLABELLED, Recording, Tally, Track
 from har_cli.errors import HarError
 
 _TOUCHING = 0.1  # seconds by which two labels may overlap
@@ -31,13 +31,16 @@ class _Labeller:
             readings = [first + spans, spans, spans * track.seconds_a_count, midnight + spans]
             readings += [spans / 1000] if spans.min() > _EPOCH_MS else []
             spans = max(readings, key=lambda each: np.sum((each >= first - 1) & (each <= last + 1)))
-            if spans.max() > last + 1 and 100 < readings[1].max() / (last - first + 1) <= 1000:
+            given, length = readings[1][readings[1] > 0], last - first + 1
+            is_mostly_beyond = spans is readings[0] and 2 * np.sum(given > length) > len(given)
+            if is_mostly_beyond and 100 < given.max() / length <= 1000:
                 raise HarError(
                     f"--labels: {recording.name} lasts {last - first:,.0f} s, and its intervals run to "
-                    f"{readings[1].max():,.0f} s. If their times are milliseconds, name the columns start_ms "
+                    f"{given.max():,.0f} s. If their times are milliseconds, name the columns start_ms "
                     "and end_ms."
                 )
         self._name, self._intervals, self._spans = recording.name, intervals, spans
+        self.latest_start = spans[:, 0].max()
         self._labels = [one.label or "".join(recording.classes[:1]) for one in intervals]
         self._classes = tuple(dict.fromkeys(self._labels))
         self._has_rows = np.zeros(len(intervals), bool)
@@ -72,14 +75,38 @@ class _Labeller:
         tally.drop(np.sum(~self._has_rows), "intervals", reason)
 
 
-def with_intervals(recording: Recording, intervals: Sequence[Interval], tally: Tally) -> Recording:
+def with_intervals(
+    recordings: Sequence[Recording], intervals: Sequence[Interval], tally: Tally
+) -> list[Recording]:
+    """The recordings of one file. Intervals that start too late for any of them are for the whole file."""
     if not intervals:
-        return recording
-    [(_, time)] = _with_times([recording], intervals[0].in_rows)
-    labeller = _Labeller(recording, intervals, np.nanmin(time), np.nanmax(time))
-    recording = labeller.labelled(recording, time)
-    labeller.count_unused(tally)
-    return recording
+        return list(recordings)
+    times = [time for _, time in _with_times(recordings, intervals[0].in_rows)]
+    extents = [(np.nanmin(time), np.nanmax(time)) for time in times]
+    if max(one.start for one in intervals) <= max(last - first for first, last in extents):
+        labellers = [_Labeller(one, intervals, *ends) for one, ends in zip(recordings, extents, strict=True)]
+    else:
+        whole = _Labeller(recordings[0], intervals, np.min(extents), np.max(extents))
+        restarts = any(later[0] < earlier[1] for earlier, later in pairwise(sorted(extents)))
+        if restarts and whole.latest_start > np.max(extents):
+            raise HarError(
+                f"--labels: {recordings[0].files[0]} holds {len(recordings)} recordings, each with its own "
+                "start, and an interval lies beyond them all. Save each in a file of its own, or put the "
+                "labels in a column."
+            )
+        labellers = [whole] * len(recordings)
+    found = [by.labelled(one, time) for by, one, time in zip(labellers, recordings, times, strict=True)]
+    for labeller in dict.fromkeys(labellers):
+        labeller.count_unused(tally)
+    return found
+
+
+def _sample_numbers(track: Track, before: int) -> np.ndarray:
+    """Those of a time column that counts samples, or else the rows' own."""
+    counts = np.empty(0) if track.time is None else track.time / track.seconds_a_count
+    if len(counts) > 1 and np.isclose(np.nanmedian(np.diff(counts)), 1):
+        return np.rint(counts)
+    return before + np.arange(len(track.values))
 
 
 def _with_times(pieces: Iterable[Recording], in_rows: bool) -> Iterator[tuple[Recording, np.ndarray]]:
@@ -88,7 +115,7 @@ def _with_times(pieces: Iterable[Recording], in_rows: bool) -> Iterator[tuple[Re
     for piece in pieces:
         track, before = piece.tracks[0], before if piece.continues else 0
         if in_rows:
-            yield piece, before + np.arange(len(track.values))
+            yield piece, _sample_numbers(track, before)
         else:
             yield piece, before / (track.rate_hz or 1) + track.seconds if track.time is None else track.time
         before += len(track.values)
@@ -119,7 +146,7 @@ def pieces_with_intervals(
         assert piece and time is not None
         is_first, is_last = not piece.continues, not (following and following.continues)
         if is_first and is_last:
-            yield with_intervals(piece, intervals, tally)
+            yield from with_intervals([piece], intervals, tally)
             continue
         if is_first:
             extents = extents or _extents(read(Tally()))

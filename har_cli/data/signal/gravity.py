@@ -59,7 +59,7 @@ def check_gravity(stretches: Sequence[Stretch], recipe: Recipe) -> None:
             raise HarError(
                 f"{least} and {most} seem to have {sensor} in different units: gravity is {sizes[least]:.3g} "
                 f"and {sizes[most]:.3g}. Put each file's true unit in its header, as in `ax (m/s2)`, and "
-                "give no --units for it."
+                "give no --units for it. If the sensor leaves gravity out, name it as in `linear_acc_x`."
             )
         if channel.unit == "g" and sizes[most] > _UNLIKE:
             raise HarError(

@@ -30,8 +30,8 @@ def _key(name: str) -> tuple[str, ...]:
     return tuple(part for part in re.split(r"[/\\]", name) if part not in ("", "."))
 
 
-def _numbers(name: str) -> list[int]:
-    return [int(digits) for digits in re.findall(r"\d+", "".join(_key(name)[-1:]))]
+def _numbers(parts: Sequence[str]) -> tuple[tuple[int, ...], ...]:
+    return tuple(tuple(map(int, re.findall(r"\d+", part))) for part in parts)
 
 
 def _check_misspelling(absent: Sequence[str], unlabelled: Sequence[str], tally: Tally) -> None:
@@ -41,9 +41,10 @@ def _check_misspelling(absent: Sequence[str], unlabelled: Sequence[str], tally: 
     """
     skipped = {key[depth:] for key in map(_key, tally.skipped) for depth in range(len(key))}
     absent = [name for name in absent if _key(name) not in skipped]
-    numbered = {tuple(_numbers(name)): name for name in unlabelled}
+    keys = {name: _key(name) for name in unlabelled}
+    numbered = {_numbers(key[depth:]): name for name, key in keys.items() for depth in range(len(key))}
     for name in absent:
-        if twin := numbered.get(tuple(_numbers(name))):
+        if twin := numbered.get(_numbers(_key(name))):
             raise HarError(
                 f"--labels names {name!r}, which is not among the recordings, and has no row for {twin}. If "
                 f"they are the same recording, correct the name. Otherwise delete the rows for {name!r}."
@@ -66,9 +67,9 @@ def intervals_for(
 
     `stems` has each label file, with the recording that it is about unless it names others.
     """
-    intervals = [
-        one for path in stems for one in read_intervals(path, stems[path], encoding) if one.label != ""
-    ]
+    read = [(path, one) for path in stems for one in read_intervals(path, stems[path], encoding)]
+    intervals = [one for _, one in read if one.label != ""]
+    tally.drop(len(read) - len(intervals), "intervals", "--labels gives them no label")
     known: dict[tuple[str, ...], set[int]] = {}
     for index, each in enumerate(names):
         for key in map(_key, each):
@@ -79,8 +80,9 @@ def intervals_for(
     for_any = (
         must_apply and len(names) == len(stems) == 1 and all(one.file in stems.values() for one in intervals)
     )
-    absent = []
-    for one in intervals:
+    absent: list[str] = []
+    sources: dict[int, Path] = {}  # the first label file of each recording
+    for path, one in (each for each in read if each[1].label != ""):
         key = _key(one.file)
         ends = (key[depth:] for depth in range(len(key)) if not depth or Path(one.file).is_absolute())
         found = {0} if for_any else next((known[end] for end in ends if end in known), set())
@@ -94,6 +96,10 @@ def intervals_for(
         if not found and one.label:
             absent.append(one.file)
         for index in found:
+            if Path(stems[first := sources.setdefault(index, path)]).parent != Path(stems[path]).parent:
+                raise HarError(
+                    f"--labels: {first} and {path} both label {names[index][0]}. Move one out of the folder."
+                )
             result[index].append(one)
     if must_apply and not intervals:
         raise HarError(f"--labels {min(stems)} has no labelled interval. Add rows of file,start,end,label.")

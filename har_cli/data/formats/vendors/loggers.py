@@ -15,7 +15,7 @@ from har_cli.data.sources.catalogue import catalogue
 from har_cli.errors import HarError
 
 _SHIMMER = re.compile(r"(Shimmer_[0-9A-F]{4}_)?(.+)_CAL\b")  # its device, and its signal
-_SKETCH = ("aX", "aY", "aZ", "gX", "gY", "gZ")
+SKETCH_HEADER = ("aX", "aY", "aZ", "gX", "gY", "gZ")
 _LIVELY_G, _MOST_RAD_S = 0.3, 35  # a gyroscope's widest usual range is 2000 deg/s
 _HAPT = re.compile(r"(?:acc|gyro)(_exp(\d+)_user(\d+)\.txt)")
 
@@ -75,24 +75,24 @@ def empatica(sheet: Sheet, path: Path) -> Sheet | None:
 
 def _in_arduino_units(recording: Recording) -> Recording:
     [track] = recording.tracks
-    acceleration = track.values[:, [c.name in _SKETCH[:3] for c in track.channels]]
+    acceleration = track.values[:, [c.name in SKETCH_HEADER[:3] for c in track.channels]]
     if not 0.7 < np.nanmedian(np.linalg.norm(acceleration, axis=1)) < 3:
         return recording
-    rotation = track.values[:, [c.name in _SKETCH[3:] and not c.unit for c in track.channels]]
+    rotation = track.values[:, [c.name in SKETCH_HEADER[3:] and not c.unit for c in track.channels]]
     is_lively = np.nanstd(acceleration, axis=0).max() > _LIVELY_G
     if is_lively and rotation.size and 0 < np.nanmax(np.abs(rotation)) < _MOST_RAD_S:
         raise HarError(
             f"{recording.name} has the header of an Arduino sketch, whose rotation is in deg/s, but it is "
             "too slow for that much motion. Give --units gyro=rad/s, or --units gyro=deg/s."
         )
-    units = {name: "g" if name in _SKETCH[:3] else "deg/s" for name in _SKETCH}
+    units = {name: "g" if name in SKETCH_HEADER[:3] else "deg/s" for name in SKETCH_HEADER}
     channels = tuple(channel(c.name, c.unit or units.get(c.name, "")) for c in track.channels)
     return replace(recording, tracks=(replace(track, channels=channels),))
 
 
 def arduino(sheet: Sheet, path: Path) -> Sheet | None:
     """The header of Arduino's capture sketch means g and deg/s, if the sizes of the values agree."""
-    is_sketch = sorted(sheet.titles or ()) == list(_SKETCH)
+    is_sketch = sorted(sheet.titles or ()) == list(SKETCH_HEADER)
     return replace(sheet, finish=_in_arduino_units) if is_sketch else None
 
 
