@@ -136,18 +136,35 @@ def evaluate_answers(
     return scores
 
 
+def _moved(held_out: Scores, before: Scores, after: Scores) -> dict[str, Any]:
+    moved = dict(held_out)
+    for key in held_out:
+        if not all(isinstance(scores.get(key), float) for scores in (held_out, before, after)):
+            continue
+        change = after[key] - before[key]
+        if key == "unknown_share":  # which is chosen, so it follows a change either way
+            moved[key] = float(np.clip(held_out[key] + change, 0, 1)) if after[key] else 0.0
+        elif key == "false_per_hour":
+            moved[key] = held_out[key] + max(change, 0)
+        elif key.endswith(("accuracy", "precision", "recall", "f1")):
+            moved[key] = max(held_out[key] + min(change, 0), 0.0)
+    if interval := held_out.get("false_per_hour_interval"):
+        rise = moved["false_per_hour"] - held_out["false_per_hour"]
+        moved["false_per_hour_interval"] = [end + rise for end in interval]
+    for table in held_out.keys() & before.keys() & {"per_subject", "per_class"}:
+        moved[table] = {
+            name: _moved(scores, before[table].get(name, {}), after[table].get(name, {}))
+            for name, scores in held_out[table].items()
+        }
+    return moved
+
+
 def after_loss(held_out: Scores, before: Scores, after: Scores) -> dict[str, Any]:
     """The folds' scores, less what a change to the model cost on the windows that it was trained on.
 
     A model that saw everyone has nobody left to test its integer program on. A gain is not counted.
     """
-
-    def lowered(scores: Scores, before: Scores, after: Scores) -> dict[str, Any]:
-        losses = {key: max(0.0, before[key] - after[key]) for key in before if isinstance(before[key], float)}
-        return {**scores, **{key: max(0.0, scores[key] - loss) for key, loss in losses.items()}}
-
-    people = {
-        name: lowered(scores, before["per_subject"][name], after["per_subject"][name])
-        for name, scores in held_out["per_subject"].items()
-    }
-    return lowered(held_out, before, after) | {"per_subject": people}
+    scores = _moved(held_out, before, after)
+    if "events" in held_out:
+        scores["events"] = _moved(held_out["events"], before["events"], after["events"])
+    return scores

@@ -27,6 +27,14 @@ class Learner:
     def learned(self) -> bytes:
         return self._link.request(Kind.LEARNED).payload
 
+    def to_store(self) -> bytes:
+        """With the names of the slots that `har enroll` filled, which another image does not know."""
+        model = live.describe(self._link, self._hello)
+        slots = model.names[len(model.names) - model.spares :]
+        names = (b"" if _FREE_SLOT.fullmatch(name) else name.encode() for name in slots)
+        kept = b"".join(name[: live.NAME_BYTES].ljust(live.NAME_BYTES, b"\0") for name in names)
+        return self.learned()[: self._size - len(kept)] + kept
+
     def _write(self, data: bytes, offset: int = 0) -> None:
         """The board checks what it holds when it starts to predict, and forgets all if that is damaged."""
         self._link.enter(Mode.IDLE)

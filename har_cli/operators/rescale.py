@@ -13,6 +13,9 @@ class Narrow(WindowOperator):
     def run(self, x: np.ndarray) -> np.ndarray:
         return saturate(x >> self.shift, np.int8)
 
+    def graph(self, x: Value) -> Value:
+        return (x // (1 << self.shift)).clip(-128, 127)
+
     def emit(self, code: Code) -> None:
         x, y = code.pointers(self)
         narrowed = f"({y})[i] = (har_activation_t)har_saturate(({x})[i] >> {self.shift}, 128);"

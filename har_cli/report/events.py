@@ -11,6 +11,7 @@ from har_cli.metrics import Scores
 from har_cli.report import mistakes, people
 from har_cli.report.blocks import Picture, Section, Table, Tile
 from har_cli.report.formatting import counted, first_few, percent, sentences
+from har_cli.report.people import integer_loss
 
 _COLOURS = {"validation": "#9ecae1", "test": "#2f6fb0"}
 _RATES = (0, 0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)  # marked on an axis that is linear up to 1
@@ -152,6 +153,7 @@ def section(task: Task, windows: Windows | None) -> Section:
         lead += " An episode is found however often it fires."
     if task.info.folds:
         lead += " The test scores are those of the folds' float models, each with its own threshold."
+        lead = sentences(lead, integer_loss(task))
     return Section(lead, blocks, _summary(task), list(_concerns(task)))
 
 

@@ -52,7 +52,10 @@ class Lineage:
 
     @property
     def tasks(self) -> list[Task]:
-        return tasks_of(self.scored) if self.scored else []
+        """An image may hold only some of its program's."""
+        firmware = self.nearest("firmware")
+        held = [task.name for task in firmware.info.tasks if task.name] if firmware else None
+        return tasks_of(self.scored, held) if self.scored else []
 
     @property
     def windows(self) -> dict[str, Artifact]:

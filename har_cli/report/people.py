@@ -69,7 +69,7 @@ def integer_loss(task: Task) -> str:
     """How a program's scores come from those of its float model's folds."""
     if task.kind != "program":
         return ""
-    return "What the integer program loses on the training windows has been taken off the accuracies."
+    return "What the integer program loses on the training windows has been taken off the percentages."
 
 
 def folds_section(task: Task) -> Section:

@@ -1,6 +1,7 @@
 """How well a model classifies windows, and what its scores mean."""
 
 from collections.abc import Iterator
+from statistics import fmean
 
 import numpy as np
 
@@ -109,6 +110,12 @@ def tiles(lineage: Lineage) -> list[Tile]:
     found = [Tile(words(key), percent(figures[key])) for key in _ZERO_SHOT if key in figures]
     scored = lineage.scored or lineage.nearest("sweep")
     figures = scored.metrics if scored else {}
+    if scored and scored.kind == "program":  # of which an image may hold only some tasks
+        tests = [
+            task.metrics["test"] for task in lineage.tasks if task.metrics["test"]["accuracy"] is not None
+        ]
+        mean = {"accuracy": fmean(test["accuracy"] for test in tests) if tests else None}
+        figures = {"test": tests[0] if len(tests) == len(lineage.tasks) == 1 else mean}
     if "last_performance" in figures:
         found.append(Tile("Last performance", percent(figures["last_performance"]), "weighted F1"))
         found.append(Tile("Forgetting", percent(figures["forgetting"]), "of the earlier tasks"))

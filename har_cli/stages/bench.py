@@ -27,7 +27,7 @@ from har_cli.export.library import synthetic_motion
 from har_cli.feedback import log
 from har_cli.options import Data, Force, Option, Out, Tasks, checked
 from har_cli.program import TaskProgram
-from har_cli.stages.identify import task_for
+from har_cli.stages.identify import check_frame_is_known, task_for
 from har_cli.targets import DEFAULT_BOARD
 
 
@@ -230,6 +230,7 @@ def bench(
     artifacts.check_destination("bench", out, force, reads=[stream, data])
     if playback:
         chosen = [task_for(chosen, playback.path, playback.reading, playback.reading.mapping)]
+        check_frame_is_known(source, chosen[0], playback.path, playback.reading)
     programs = [TaskProgram.load(task) for task in chosen]
     if max_false_per_hour is not None and not chosen[0].info.events:
         raise HarError(

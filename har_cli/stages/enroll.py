@@ -25,7 +25,7 @@ from har_cli.models.options import head
 from har_cli.names import class_named
 from har_cli.options import Data, Force, Option, Out, Spread, checked, last_written
 from har_cli.program import TaskProgram
-from har_cli.stages.train import job_for, score_splits
+from har_cli.stages.train import job_for, score_everyone, score_splits
 from har_cli.zeroshot.descriptions import Activity, Descriptions, read, shipped
 from har_cli.zeroshot.text import TextEncoder
 
@@ -112,11 +112,6 @@ def _carry_folds(parent: Task[ModelTask], draft: Draft, before: dict, after: dic
     draft.metrics.update(folds=parent.metrics["folds"], score_note=parent.info.score_note)
     draft.save_array("fold_scores", parent.array("fold_scores"))
     return {f"fold_{key}": draft.metrics["test"][key] for key in ("accuracy", "macro_f1")}
-
-
-def _on_everyone(model: models.Model, windows: Windows) -> dict[str, Any]:
-    said = model.scores(windows.x).argmax(axis=1)
-    return metrics.evaluate(windows.y, said, model.classes, windows.subject, windows.subjects)
 
 
 def _enroll_program(parent: Task[ProgramTask], takes: Takes, out: Path | None, force: bool) -> Enrolled:
@@ -272,7 +267,7 @@ def enroll(
         draft.metrics.update(scores, parameters=model.parameters)
         if info.folds:
             before = score_splits(windows, old)
-            kept |= _carry_folds(parent, draft, *(_on_everyone(each, windows) for each in (old, model)))
+            kept |= _carry_folds(parent, draft, *(score_everyone(windows, each) for each in (old, model)))
         model.store(draft, **kept)
         draft.run["recordings"] = [str(path) for path in paths]
     return Enrolled(draft.artifact, model, label, scores["val"], scores["test"], before, tally)

@@ -108,6 +108,11 @@ def _names(new: Sequence[Artifact], given: Sequence[str] | None, earlier: Sequen
 
 def _load(source: Artifact, channels: Sequence[str] | None) -> Windows:
     windows = Windows.load(source)
+    if windows.events:
+        raise HarError(
+            f"{source.path} has events, and a task of `har incremental` has no trigger. Give those windows "
+            "to `har train`, and link the two models as libraries with different --name."
+        )
     try:
         job_for(windows, 0)
         return windows.select(channels)

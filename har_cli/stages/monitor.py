@@ -34,7 +34,7 @@ def _learning(learner: Learner, saved: files.OutputFile | None) -> Iterator[None
             learner.end_lesson()
             if saved:
                 with saved.writing() as draft:
-                    draft.write_bytes(learner.learned())
+                    draft.write_bytes(learner.to_store())
                 log.info("Wrote %s", saved.path)
 
 

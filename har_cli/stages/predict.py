@@ -27,7 +27,7 @@ from har_cli.options import Option, Spread, checked
 from har_cli.program import TaskProgram
 from har_cli.report import timeline
 from har_cli.report.timeline import Outline, Prediction
-from har_cli.stages.identify import task_for
+from har_cli.stages.identify import check_frame_is_known, task_for
 
 _BATCH = 1024
 
@@ -217,6 +217,7 @@ def predict(
     picture = plot and files.OutputFile(plot, "a timeline plot")
     artifact = _find(None if model is None else Path(model))
     chosen = task_for(artifacts.tasks_of(artifact, [task] if task else None), path, how, how.mapping)
+    check_frame_is_known(artifact, chosen, path, how)
     runner, info = _Model(chosen) if artifact.kind == "model" else _Program(chosen), chosen.info
     scorer, events = (Scorer(info, path), info.events.classes) if info.events else (None, ())
     outlines: list[Outline] = []

@@ -24,7 +24,7 @@ from har_cli.options import Data, Force, Option, Out, Seed, Tasks, checked, last
 from har_cli.program import Program, TaskProgram
 from har_cli.program.stillness import choose_tolerance, skipping_still
 from har_cli.recipe import channel_indices
-from har_cli.stages.train import job_for, score_splits
+from har_cli.stages.train import job_for, score_everyone, score_splits
 
 EPOCHS = 10
 _NOTABLE_LOSS = 0.02
@@ -75,10 +75,7 @@ def _integer_scores(
     if not task.info.folds:
         return score_splits(windows, program)
     # The model was trained on every window, so they can only show what rounding and pruning have lost.
-    before, after = (
-        metrics.evaluate(windows.y, scores.argmax(axis=1), windows.classes, windows.subject, windows.subjects)
-        for scores in (model.scores(windows.x), program.run(program.counts(windows.x)))
-    )
+    before, after = score_everyone(windows, model), score_everyone(windows, program)
     return {
         **{split: metrics.after_loss(task.metrics[split], before, after) for split in _SPLITS},
         "folds": task.metrics["folds"],

@@ -76,6 +76,16 @@ def score_splits(
     return result
 
 
+def score_everyone(windows: Windows, runner: models.Model | TaskProgram) -> dict[str, Any]:
+    """For a model that was trained on every window. Its scores serve only to compare two forms of it."""
+    answers = answered(runner, replace(windows, background=None))
+    scores = metrics.evaluate_answers(answers, runner.classes, runner.label_names, windows.subjects)
+    if Detector.of(runner):  # a whole background could take minutes
+        sampled = replace(windows, background=windows.part("test").background)
+        scores["events"] = Trial(runner, sampled).outcome().scores
+    return scores
+
+
 @checked
 def train(
     source: Annotated[Path | None, last_written("WINDOWS|BITS")] = None,

@@ -71,7 +71,8 @@ class Search:
                 return True
             if isinstance(row, HarError):
                 raise row
-            over = self.aims(row)[1] > 1
+            assert row.cost
+            over = self.limits.share(row.cost) > 1
             if over and scale == SCALES[0] and rate_hz == self.rates[0] and self._starts_cheapest:
                 raise CheckFailed(
                     f"The smallest {model} needs {row.cost}, and the budget is {self.limits}. Relax the "

@@ -227,12 +227,12 @@ def test_a_port_with_no_rows_leaves_no_file():
 
 def test_a_recording_without_units_is_not_played_as_if_it_were_in_g(har):
     export(capture=True)
-    Path("log.csv").write_text("ax,ay,az\n" + "0,3,30\n" * 100)
+    Path("log.csv").write_text("ax,ay,az\n" + "0,3,10\n" * 100)
     command = ["record", "--port", "sim", "--label", "a", "--subject", "b", "--play", "log.csv", "--json"]
     refused = har(*command, "--source-rate", 52)
     assert refused.status == 2 and "--units acc=m/s2" in refused.err
     saved = har(*command, "--source-rate", 52, "--units", "acc=m/s2").json
-    assert float(rows_of(saved["path"])[50][3]) == pytest.approx(30 / 9.80665, abs=1e-3)
+    assert float(rows_of(saved["path"])[50][3]) == pytest.approx(10 / 9.80665, abs=1e-3)
 
 
 def test_an_option_for_reading_a_recording_is_not_passed_over_without_one(har):

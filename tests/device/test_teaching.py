@@ -12,6 +12,7 @@ from har_cli.export.firmware import Firmware
 from har_cli.export.sensor import plan_live
 from har_cli.program import TaskProgram
 from har_cli.stages.bench import bench
+from har_cli.stages.enroll import enroll
 from har_cli.stages.export import export
 from har_cli.stages.quantize import quantize
 from har_cli.stages.train import train
@@ -88,6 +89,15 @@ def test_what_was_learned_outlasts_a_command_and_can_be_stored_forgotten_and_res
             refused = har("monitor", "--port", port, "--restore", "bad.wearer", "--count", 1)
             assert refused.status == 2 and "bad.wearer is damaged" in refused.err
         assert last_label() == "rów"
+
+
+def test_stored_lessons_keep_the_name_of_an_enrolled_class_on_another_image(image, har):
+    play = ["--port", "sim", *write_rowing(), "--count", 6]
+    enroll(image.parent("program").path, ["row.csv"], label="rowing", source_rate=52, check_units=False)
+    export(live=True)
+    assert har("monitor", *play, "--store", "me.wearer").status == 0
+    answers = har("monitor", image.path, *play, "--restore", "me.wearer", "--json").json["predictions"]
+    assert answers[-1]["label"] == "rowing"
 
 
 def test_what_cannot_be_taught_or_stored_is_refused(image, har):

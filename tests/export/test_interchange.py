@@ -28,6 +28,7 @@ from har_cli.operators.rerank import Rerank
 from har_cli.operators.rescale import Widen
 from har_cli.operators.standardise import Standardise
 from har_cli.program import Program
+from har_cli.stages.export import export
 from har_cli.stages.quantize import quantize
 from har_cli.stages.train import job_for, train
 from tests.graphs import graph_scores, onnx_scores
@@ -312,6 +313,17 @@ def test_what_a_format_cannot_express_is_refused_with_the_reason(har, program):
         ran = har("export", *arguments, "-o", "graph")
         assert ran.status == 2 and reason in ran.err, arguments
     assert not Path("graph").exists()
+
+
+@pytest.mark.parametrize("family", ["kan-dense", "cnn", "tsetlin"])
+def test_every_family_that_runs_on_a_chip_has_an_exact_graph_with_unknown(family):
+    write_windows()
+    train(model=family, options={"epochs": 1})
+    quantize()
+    graph = export(format="onnx").artifact
+    assert (
+        graph.metrics["identical"] == 60 and graph.info.graph.interface["scores"]["classes"][-1] == "unknown"
+    )
 
 
 @pytest.mark.parametrize("format", ["onnx", pytest.param("tflite", marks=needs_tflite)])

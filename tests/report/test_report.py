@@ -247,6 +247,9 @@ def test_several_tasks_each_get_their_scores_and_cycles(show):
         "ankle",
     ]
     assert card(page, "Cycles by operator").count() == 2
+    export(tasks=["ankle"])
+    page = show(report(explain=False).page)
+    assert "Scores on wrist" not in sections(page) and "mean of the tasks" not in page.inner_text(".tiles")
 
 
 def test_a_split_that_is_not_by_person_is_named_beside_each_score(whole, show):

@@ -171,7 +171,7 @@ def test_the_firmware_fires_the_hosts_events_and_false_ones_fail_a_gate(made, ha
 
 
 def test_a_search_ranks_programs_by_their_events(made, har):
-    options = ["--max-flash", "32kB", "--trials", 1, "-g", "epochs=8", "-g", "size=tiny", "--threads", 1]
+    options = ["--max-flash", "32kB", "--trials", 1, "-g", "epochs=8", "--threads", 1]
     done = har("sweep", made / "windows", *options, "--winner", "won")
     assert done.status == 0 and "trade-offs of event F1" in done.out and "False per hour" in done.out
     searched, program = (
@@ -179,3 +179,29 @@ def test_a_search_ranks_programs_by_their_events(made, har):
     )
     for split in ("val", "test"):
         assert searched[split]["event_f1"] == pytest.approx(program[split]["events"]["f1"])
+
+
+def test_what_quantizing_loses_is_taken_off_the_folds_event_scores(made):
+    folded = train(made / "windows", options={"epochs": 8}, folds=2, threads=1)
+    scores = [
+        quantize(folded.artifact.path, input_scale=scale).artifact.metrics["test"]["events"]["recall"]
+        for scale in ({"acc": "0.244mg"}, {"acc": "0.01mg"})
+    ]
+    assert scores[0] == pytest.approx(folded.test["events"]["recall"], abs=0.1) and scores[0] > 0.8
+    assert scores[1] < 0.6
+
+
+def test_incremental_learning_does_not_drop_events_in_silence(made, har):
+    assert "has no trigger" in har("incremental", made / "windows").err
+
+
+def test_an_image_that_turns_its_axes_asks_whose_a_recording_has(made, har):
+    export(made / "program", live=True, axes="y,-x,z", out="image")
+    write("day.csv", 40, EVENTS)
+    for command in (["predict", "image"], ["bench", "--stream"]):
+        assert "give --axes=y,-x,z" in " ".join(har(*command, "day.csv").err.split())
+    assert [event.label for event in predict("image", "day.csv", axes="x,y,z").events] == [
+        "tap",
+        "=lift",
+        "tap",
+    ]

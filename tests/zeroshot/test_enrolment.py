@@ -243,4 +243,5 @@ def test_a_model_trained_on_everyone_keeps_its_folds_scores_when_enrolled(kit, h
     assert task.decision.threshold == folded.model.decision.threshold
     assert har("quantize", "--json").json["test"]["accuracy"] <= task.fold_accuracy
     assert har("report", "--no-explain").status == 0
-    assert "trained on everyone" in har("enroll", enrolled.path, "--unknown", 0.1).err
+    assert "trained on everyone" in har("enroll", enrolled.path, "--unknown", 0.3).err
+    assert artifacts.find(None, "model").metrics["test"]["unknown_share"] > 0.2 > folded.test["unknown_share"]
